@@ -1,0 +1,45 @@
+/* An arena owns many allocations and frees them together. One thread uses it at a time. */
+#ifndef GP_BASE_ARENA_H
+#define GP_BASE_ARENA_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/macros.h"
+
+typedef struct gp_arena gp_arena;
+
+/* Everything here that returns a pointer returns NULL when memory runs out. */
+gp_arena *gp_arena_create(void);
+void gp_arena_destroy(gp_arena *arena); /* accepts NULL */
+
+/* Frees every allocation and keeps the arena. */
+void gp_arena_reset(gp_arena *arena);
+
+/* Zeroed and aligned for any type. A count of 0 gives a valid pointer. */
+void *gp_arena_alloc(gp_arena *arena, size_t count, size_t size);
+
+#define GP_NEW(arena, type) ((type *)gp_arena_alloc(arena, 1, sizeof(type)))
+#define GP_NEW_ARRAY(arena, type, count) ((type *)gp_arena_alloc(arena, count, sizeof(type)))
+
+/* The copy is followed by a NUL, so this also cuts a string out of a longer text. */
+void *gp_arena_copy(gp_arena *arena, const void *data, size_t size);
+char *gp_arena_strdup(gp_arena *arena, const char *text);
+char *gp_arena_printf(gp_arena *arena, const char *format, ...) GP_PRINTF(2, 3);
+char *gp_arena_vprintf(gp_arena *arena, const char *format, va_list arguments) GP_PRINTF(2, 0);
+
+/*
+ * Adds a zeroed element to an array that is kept as a pointer and a size_t count, and returns it:
+ *
+ *     gp_step *step = GP_PUSH(arena, job->steps, job->step_count);
+ *
+ * The array may move. Its capacity follows from its count, so it must have been built by GP_PUSH
+ * alone, starting from NULL; lowering the count is fine.
+ */
+#define GP_PUSH(arena, array, count)                                                               \
+    ((__typeof__(array))gp_arena_push(arena, (void *)&(array), &(count), sizeof *(array)))
+
+void *gp_arena_push(gp_arena *arena, void *array_address, size_t *count, size_t size);
+
+#endif

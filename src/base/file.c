@@ -1,0 +1,227 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/text.h"
+
+enum {
+    READ_SIZE = 64 * 1024,
+};
+
+const char *gp_file_label(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static bool fail_too_large(const char *label, size_t limit, gp_error *error)
+{
+    return gp_fail(error, GP_ERROR_LIMIT, "%s: larger than the limit of %zu bytes", label, limit);
+}
+
+static bool read_to_end(int descriptor, const char *label, size_t limit, gp_buffer *out,
+                        gp_error *error)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+        (uint64_t)status.st_size > limit)
+        return fail_too_large(label, limit, error);
+    for (;;) {
+        size_t old_size = out->size;
+        uint8_t *room = gp_buffer_extend(out, READ_SIZE);
+        if (!room)
+            return gp_fail_memory(error);
+        ssize_t got = read(descriptor, room, READ_SIZE);
+        if (got < 0 && errno != EINTR)
+            return gp_fail_errno(error, "cannot read %s", label);
+        gp_buffer_truncate(out, old_size + (size_t)GP_MAX(got, 0));
+        if (out->size > limit)
+            return fail_too_large(label, limit, error);
+        if (got == 0)
+            return true;
+    }
+}
+
+bool gp_file_read(gp_arena *arena, const char *path, size_t limit, gp_bytes *contents,
+                  gp_error *error)
+{
+    bool is_standard = strcmp(path, "-") == 0;
+    int descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return gp_fail_errno(error, "cannot read %s", path);
+    gp_buffer buffer = {0};
+    bool ok = read_to_end(descriptor, gp_file_label(path), limit, &buffer, error);
+    if (!is_standard)
+        close(descriptor);
+    if (!ok) {
+        gp_buffer_release(&buffer);
+        return false;
+    }
+    contents->size = buffer.size;
+    contents->data = (const uint8_t *)gp_buffer_finish(&buffer, arena);
+    return contents->data || gp_fail_memory(error);
+}
+
+char *gp_file_read_text(gp_arena *arena, const char *path, size_t limit, gp_error *error)
+{
+    gp_bytes contents;
+    if (!gp_file_read(arena, path, limit, &contents, error))
+        return NULL;
+    char *text = gp_text_decode(arena, contents, error);
+    if (!text)
+        gp_error_prefix(error, "%s", gp_file_label(path));
+    return text;
+}
+
+bool gp_write_all(int descriptor, const void *data, size_t size)
+{
+    const uint8_t *next = data;
+    while (size > 0) {
+        ssize_t written = write(descriptor, next, size);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
+            return false;
+        next += written;
+        size -= (size_t)written;
+    }
+    return true;
+}
+
+static bool close_after(int descriptor, bool ok)
+{
+    int first_errno = errno;
+    bool closed = close(descriptor) == 0;
+    if (!ok)
+        errno = first_errno;
+    return ok && closed;
+}
+
+/*
+ * A file's draft has one name, so the next writer takes over what SIGKILL left, and a lock makes
+ * writers take turns. A writer that waited must see that the draft has not been renamed meanwhile.
+ */
+static int open_draft(const char *draft)
+{
+    for (;;) {
+        int descriptor = open(draft, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (descriptor < 0)
+            return -1;
+        struct stat opened;
+        struct stat named;
+        /* Where the file system has no locks, go on without. */
+        (void)flock(descriptor, LOCK_EX);
+        if (fstat(descriptor, &opened) != 0) {
+            close_after(descriptor, false);
+            return -1;
+        }
+        if (lstat(draft, &named) == 0 && named.st_ino == opened.st_ino)
+            return descriptor;
+        close(descriptor);
+    }
+}
+
+static bool replace(const char *path, const struct stat *old, gp_bytes contents, bool durable)
+{
+    const char *name = gp_path_name(path);
+    char draft[PATH_MAX + 32];
+    snprintf(draft, sizeof draft, "%.*s.gpuprobe-%016llx", (int)(name - path), path,
+             (unsigned long long)gp_hash(name, strlen(name), 0));
+    int descriptor = open_draft(draft);
+    if (descriptor < 0)
+        return false;
+    if (old)
+        (void)fchmod(descriptor, old->st_mode & 0777); /* some file systems have no modes */
+    /* Closing a second descriptor makes a network file system report a full disk in time. */
+    bool ok = ftruncate(descriptor, 0) == 0 &&
+              gp_write_all(descriptor, contents.data, contents.size) &&
+              (durable ? fsync(descriptor) : close(fcntl(descriptor, F_DUPFD_CLOEXEC, 0))) == 0 &&
+              rename(draft, path) == 0;
+    int first_errno = errno;
+    if (!ok)
+        unlink(draft);
+    close(descriptor);
+    errno = first_errno;
+    return ok;
+}
+
+static bool write_in_place(const char *path, gp_bytes contents)
+{
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    return close_after(descriptor, gp_write_all(descriptor, contents.data, contents.size));
+}
+
+static bool write_file(const char *path, gp_bytes contents, bool durable, gp_error *error)
+{
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+        bool written = fflush(stdout) == 0 && gp_write_all(1, contents.data, contents.size);
+        return written || gp_fail_errno(error, "cannot write to standard output");
+    }
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return write_in_place(path, contents) || gp_fail_errno(error, "cannot write %s", path);
+
+    char target[PATH_MAX];
+    const char *real_path = exists && realpath(path, target) ? target : path;
+    sigset_t saved;
+    gp_interrupt_block(&saved);
+    bool ok = replace(real_path, exists ? &old : NULL, contents, durable);
+    gp_interrupt_restore(&saved);
+    return ok || gp_fail_errno(error, "cannot write %s", path);
+}
+
+bool gp_file_write(const char *path, const void *data, size_t size, gp_error *error)
+{
+    return write_file(path, (gp_bytes){data, size}, false, error);
+}
+
+bool gp_file_write_durably(const char *path, const void *data, size_t size, gp_error *error)
+{
+    return write_file(path, (gp_bytes){data, size}, true, error);
+}
+
+bool gp_file_write_buffer(const char *path, const gp_buffer *buffer, gp_error *error)
+{
+    return gp_buffer_check(buffer, error) && gp_file_write(path, buffer->data, buffer->size, error);
+}
+
+static bool make_one_directory(const char *path, mode_t mode)
+{
+    struct stat status;
+    if (mkdir(path, mode) == 0)
+        return true;
+    int mkdir_errno = errno;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    errno = mkdir_errno == EEXIST ? ENOTDIR : mkdir_errno;
+    return false;
+}
+
+bool gp_directory_make(const char *path, mode_t mode, gp_error *error)
+{
+    char *parent = strdup(path);
+    if (!parent)
+        return gp_fail_memory(error);
+    bool ok = true;
+    for (char *slash = strchr(parent, '/'); ok && slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        ok = slash == parent || make_one_directory(parent, mode);
+        *slash = '/';
+    }
+    free(parent);
+    return (ok && make_one_directory(path, mode)) ||
+           gp_fail_errno(error, "cannot make the directory %s", path);
+}

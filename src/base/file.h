@@ -1,0 +1,41 @@
+/* Whole files. Errors name the file. */
+#ifndef GP_BASE_FILE_H
+#define GP_BASE_FILE_H
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* "standard input" for "-", else the path: what messages call a file that is read. */
+const char *gp_file_label(const char *path);
+
+/*
+ * Reads a file, or standard input for "-", into the arena, aligned and followed by a NUL. A file of
+ * more than `limit` bytes is a GP_ERROR_LIMIT.
+ */
+bool gp_file_read(gp_arena *arena, const char *path, size_t limit, gp_bytes *contents,
+                  gp_error *error);
+
+/* The same, through gp_text_decode. NULL on failure. */
+char *gp_file_read_text(gp_arena *arena, const char *path, size_t limit, gp_error *error);
+
+/*
+ * Replaces a file in one step: after a failure or a signal, it is the old one or the whole new one.
+ * It keeps its permissions, and a symbolic link is followed. Standard output ("-"), devices and
+ * pipes are written to directly.
+ */
+bool gp_file_write(const char *path, const void *data, size_t size, gp_error *error);
+
+/* The same, and on the disk before it takes the name, for what must outlast a power cut. */
+bool gp_file_write_durably(const char *path, const void *data, size_t size, gp_error *error);
+
+/* gp_file_write of a buffer, which fails if the buffer has. */
+bool gp_file_write_buffer(const char *path, const gp_buffer *buffer, gp_error *error);
+
+/* write() until all is written. On failure errno says why. */
+bool gp_write_all(int descriptor, const void *data, size_t size);
+
+/* Makes a directory and its missing parents; one that exists is left as it is. */
+bool gp_directory_make(const char *path, mode_t mode, gp_error *error);
+
+#endif

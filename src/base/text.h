@@ -1,0 +1,40 @@
+/* Text as people save and type it. Nothing here depends on the locale. */
+#ifndef GP_BASE_TEXT_H
+#define GP_BASE_TEXT_H
+
+#include "base/buffer.h"
+
+/*
+ * A file's text as UTF-8 with "\n" line ends and a final NUL, in the arena. Takes UTF-8, and UTF-16
+ * of either byte order, with or without a byte-order mark, and CRLF or CR line ends. Other 8-bit
+ * bytes pass unchanged. A NUL in the text is an error.
+ */
+char *gp_text_decode(gp_arena *arena, gp_bytes bytes, gp_error *error);
+
+bool gp_text_starts_with(const char *text, const char *prefix);
+
+/* Replaces control characters and broken UTF-8 by '?', so that a terminal shows it as text. */
+void gp_text_make_printable(char *text);
+
+/* Adds `text` made printable. */
+void gp_text_add_printable(gp_buffer *out, const char *text);
+
+/* Adds `text` as one word of a POSIX shell command, in quotes where it needs them. */
+void gp_text_add_shell_word(gp_buffer *out, const char *text);
+
+/* The whole of `text` as a decimal or 0x integer. */
+bool gp_text_to_integer(const char *text, int64_t *value);
+
+/* "500ms", "10s", "5m", "2h", or a bare number of seconds. */
+bool gp_text_to_duration(const char *text, double *seconds);
+
+/* Finds what a mistyped word meant. Starts as {.typed = word}; offer it each right word. */
+typedef struct {
+    const char *typed;
+    const char *best; /* NULL until a word is near enough */
+    size_t distance;
+} gp_suggestion;
+
+void gp_suggestion_offer(gp_suggestion *suggestion, const char *word);
+
+#endif

@@ -1,0 +1,149 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <gpuprobe/version.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/options.h"
+
+const cli_command *const cli_commands[] = {
+    &cli_execute_command,
+    &cli_interesting_command,
+    &cli_reduce_command,
+    &cli_fuzz_command,
+    &cli_autotune_command,
+    &cli_ptx_extract_command,
+    &cli_devices_command,
+    &cli_recondition_command,
+    &cli_cache_command,
+    &cli_completion_command,
+    NULL,
+};
+
+static cli_status print_version(void)
+{
+    printf("gpuprobe %s\n", gp_version());
+    return CLI_YES;
+}
+
+/* Complains if there is none. */
+static const cli_command *find_command(const char *name)
+{
+    gp_suggestion suggestion = {.typed = name};
+    for (const cli_command *const *command = cli_commands; *command; command++) {
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+        gp_suggestion_offer(&suggestion, (*command)->name);
+    }
+    gp_suggestion_offer(&suggestion, "--help");
+    gp_suggestion_offer(&suggestion, "--version");
+    if (suggestion.best)
+        cli_usage_error("unknown command '%s'; did you mean '%s'?", name, suggestion.best);
+    else
+        cli_usage_error("unknown command '%s'", name);
+    return NULL;
+}
+
+static cli_status print_help(const char *name)
+{
+    if (!name) {
+        cli_print_overview(stdout);
+        return CLI_YES;
+    }
+    const cli_command *command = find_command(name);
+    if (!command)
+        return CLI_TROUBLE;
+    cli_print_help(command);
+    return CLI_YES;
+}
+
+static cli_status run_command(gp_arena *arena, const cli_command *command, char *const *words)
+{
+    gp_error error;
+    cli_arguments arguments;
+    bool parsed = cli_parse(arena, command, words, &arguments, &error);
+    cli_console_set_up(command->name, arguments.common.quiet, arguments.common.verbose);
+    if (!parsed)
+        return cli_usage_error("%s", error.message);
+    if (arguments.common.help)
+        return print_help(command->name);
+    if (arguments.common.version)
+        return print_version();
+    return command->run(arena, arguments.options, arguments.operands);
+}
+
+static bool is_word(const char *word, const char *long_form, const char *short_form)
+{
+    return strcmp(word, long_form) == 0 || strcmp(word, short_form) == 0;
+}
+
+/* Moves the command before the common flags that precede it: "gpuprobe -v execute". */
+static void put_command_first(char **words)
+{
+    size_t at = 0;
+    while (words[at] && words[at + 1] &&
+           (is_word(words[at], "--verbose", "-v") || is_word(words[at], "--quiet", "-q")))
+        at++;
+    char *command = words[at];
+    words[at] = words[0];
+    words[0] = command;
+}
+
+static cli_status dispatch(char **words)
+{
+    put_command_first(words);
+    if (!words[0]) {
+        cli_print_overview(stderr);
+        return CLI_TROUBLE;
+    }
+    if (is_word(words[0], "--help", "-h") || strcmp(words[0], "help") == 0)
+        return print_help(words[1]);
+    if (is_word(words[0], "--version", "version"))
+        return print_version();
+    const cli_command *command = find_command(words[0]);
+    if (!command)
+        return CLI_TROUBLE;
+    gp_arena *arena = gp_arena_create();
+    if (!arena) {
+        cli_complain("out of memory");
+        return CLI_TROUBLE;
+    }
+    cli_status status = run_command(arena, command, words + 1);
+    gp_arena_destroy(arena);
+    return status;
+}
+
+/* If a standard stream is closed, a file that we open would take its place. */
+static void fill_standard_descriptors(void)
+{
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++) {
+        if (fcntl(standard, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    signal(SIGPIPE, SIG_DFL); /* a closed pipe ends us quietly, whatever the parent chose */
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, children's statuses are lost */
+    signal(SIGXFSZ, SIG_IGN); /* a file-size limit is a write error like any other */
+
+    cli_status status = dispatch(argv + (argc > 0));
+    cli_progress_clear();
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        cli_complain("cannot write to standard output: %s", strerror(errno));
+        status = CLI_TROUBLE;
+    }
+    /* Die of a deferred signal, so that a shell's loop stops too. */
+    if (gp_interrupted()) {
+        signal(gp_interrupted(), SIG_DFL);
+        raise(gp_interrupted());
+    }
+    return (int)status;
+}

@@ -1,0 +1,234 @@
+/*
+ * A job: everything that one run needs, as SPIR-V and bytes. Loaders make it, executors read it.
+ * It is plain data in its maker's arena and nobody changes it during a run, so a shallow copy with
+ * one field replaced is a new job, and threads may share one.
+ */
+#ifndef GP_JOB_JOB_H
+#define GP_JOB_JOB_H
+
+#include "base/buffer.h"
+#include "spirv/binary.h"
+
+typedef enum {
+    GP_TYPE_UNKNOWN, /* take it from the module */
+    GP_TYPE_I8,
+    GP_TYPE_I16,
+    GP_TYPE_I32,
+    GP_TYPE_I64,
+    GP_TYPE_U8,
+    GP_TYPE_U16,
+    GP_TYPE_U32,
+    GP_TYPE_U64,
+    GP_TYPE_F16,
+    GP_TYPE_F32,
+    GP_TYPE_F64,
+} gp_scalar_type;
+
+typedef struct {
+    const char *name;
+    gp_spirv code;
+} gp_shader;
+
+typedef enum {
+    GP_RESOURCE_BUFFER,
+    GP_RESOURCE_IMAGE,
+    GP_RESOURCE_SAMPLER,
+} gp_resource_kind;
+
+typedef struct {
+    uint32_t dimensions; /* 1, 2 or 3 */
+    uint32_t extent[3];
+    uint32_t layers;
+    uint32_t mip_levels;
+    uint32_t samples;
+} gp_image_shape;
+
+/* The numbers are those of VkFilter, VkSamplerAddressMode, VkBorderColor and VkCompareOp. */
+typedef struct {
+    uint32_t mag_filter;
+    uint32_t min_filter;
+    uint32_t address_mode[3];
+    uint32_t border_color;
+    uint32_t compare_op;
+    float min_lod;
+    float max_lod;
+    bool compare;
+    bool unnormalized;
+} gp_sampler_state;
+
+typedef struct {
+    gp_resource_kind kind;
+    const char *name;
+    /* What it holds at the start. An image is the tightly packed texels of its first mip level; a
+     * multisampled image and a sampler have none. */
+    gp_bytes contents;
+    uint32_t format; /* the VkFormat of an image or texel buffer, else 0 */
+    gp_image_shape image;
+    gp_sampler_state sampler;
+
+    /* What the job's author said, for showing and checking. Executors ignore these. */
+    gp_scalar_type type;
+    bool is_output;
+    bool has_given_contents;
+    bool is_hidden; /* a snapshot that a loader made for an expectation */
+} gp_resource;
+
+/* The numbers are those of VkDescriptorType. */
+typedef enum {
+    GP_BINDING_SAMPLER,
+    GP_BINDING_COMBINED_IMAGE_SAMPLER,
+    GP_BINDING_SAMPLED_IMAGE,
+    GP_BINDING_STORAGE_IMAGE,
+    GP_BINDING_UNIFORM_TEXEL_BUFFER,
+    GP_BINDING_STORAGE_TEXEL_BUFFER,
+    GP_BINDING_UNIFORM_BUFFER,
+    GP_BINDING_STORAGE_BUFFER,
+    GP_BINDING_UNIFORM_BUFFER_DYNAMIC,
+    GP_BINDING_STORAGE_BUFFER_DYNAMIC,
+} gp_binding_kind;
+
+/* One descriptor. A resource may be bound many times, and the shader need not use the binding. */
+typedef struct {
+    gp_binding_kind kind;
+    uint32_t set;
+    uint32_t binding;
+    uint32_t element;  /* in an array of descriptors */
+    uint32_t resource; /* index into the job's resources */
+    uint32_t sampler;  /* likewise, for a combined image sampler */
+    uint32_t base_mip_level;
+    uint32_t dynamic_offset;
+    uint64_t offset;
+    uint64_t range; /* 0: to the end */
+} gp_binding;
+
+/* A specialization constant; a bool takes 4 bytes. */
+typedef struct {
+    uint32_t id;
+    uint32_t size;
+    uint64_t bits;
+} gp_constant;
+
+#define GP_SUBGROUP_SIZE_MIN (UINT32_MAX - 1)
+#define GP_SUBGROUP_SIZE_MAX UINT32_MAX
+
+typedef struct {
+    uint32_t shader;   /* index into the job's shaders */
+    const char *entry; /* never NULL */
+    gp_constant *constants;
+    size_t constant_count;
+    gp_bytes push;
+    gp_binding *bindings;
+    size_t binding_count;
+    uint32_t subgroup_size; /* required of the device, or 0 */
+    bool full_subgroups;
+    bool varying_subgroup_size;
+} gp_pipeline;
+
+typedef enum {
+    GP_STEP_DISPATCH,
+    GP_STEP_COPY,
+} gp_step_kind;
+
+/* Each step sees all that the steps before it wrote. */
+typedef struct {
+    gp_step_kind kind;
+    uint32_t pipeline; /* dispatch */
+    uint32_t groups[3];
+    uint32_t source; /* copy: the whole contents, between two resources of one size */
+    uint32_t destination;
+} gp_step;
+
+/*
+ * Eight bytes that the executor fills with a buffer's device address before the first step. The
+ * report shows the job's own bytes there again, so that executors can be compared.
+ */
+typedef struct {
+    bool in_push;    /* the holder is a pipeline's push constants, not a resource */
+    uint32_t holder; /* index of that pipeline or resource */
+    uint64_t offset;
+    uint32_t target; /* the resource that it points into */
+    uint64_t target_offset;
+} gp_address;
+
+typedef enum {
+    GP_REQUIRE_FEATURE,  /* a member of a Vulkan feature struct: "robustBufferAccess" */
+    GP_REQUIRE_PROPERTY, /* a boolean member of a property struct */
+    GP_REQUIRE_DEVICE_EXTENSION,
+    GP_REQUIRE_INSTANCE_EXTENSION,
+    GP_REQUIRE_SUBGROUP_OPERATION, /* "vote", "shuffleRelative" */
+    GP_REQUIRE_SUBGROUP_STAGE,     /* "compute" */
+} gp_requirement_kind;
+
+/* What the job needs beyond what its modules declare. */
+typedef struct {
+    gp_requirement_kind kind;
+    const char *name;
+} gp_requirement;
+
+/* Timed runs of all the steps, each from the job's initial contents. All zero: no timing. */
+typedef struct {
+    uint32_t warm_ups;
+    uint32_t min_samples;
+    uint32_t max_samples;
+    uint64_t budget_ns;  /* past min_samples, stop when the samples add up to this; 0: never */
+    uint64_t give_up_ns; /* stop early when even the fastest run is slower; 0: never */
+    bool skip_contents;  /* the report needs no contents */
+} gp_timing;
+
+/* Two floats agree if they are within `absolute` + `relative` * |expected|, or are both NaN. */
+typedef struct {
+    double absolute;
+    double relative;
+} gp_tolerance;
+
+typedef enum {
+    GP_EXPECT_EQUAL,
+    GP_EXPECT_NOT_EQUAL,
+    GP_EXPECT_LESS,
+    GP_EXPECT_LESS_EQUAL,
+    GP_EXPECT_GREATER,
+    GP_EXPECT_GREATER_EQUAL,
+    GP_EXPECT_SAME_BYTES, /* these three compare with the resource `other` */
+    GP_EXPECT_RMSE,
+    GP_EXPECT_HISTOGRAM_EMD,
+} gp_expectation_kind;
+
+typedef struct {
+    gp_expectation_kind kind;
+    const char *origin; /* "file:line" */
+    uint32_t resource;
+    uint64_t offset;
+    gp_scalar_type type;
+    gp_bytes values; /* a packed run of `type` */
+    gp_tolerance tolerance;
+    uint32_t other;
+    double limit;
+} gp_expectation;
+
+typedef struct {
+    const char *name;
+    gp_shader *shaders;
+    size_t shader_count;
+    gp_resource *resources;
+    size_t resource_count;
+    gp_pipeline *pipelines;
+    size_t pipeline_count;
+    gp_step *steps;
+    size_t step_count;
+    gp_address *addresses;
+    size_t address_count;
+    gp_requirement *requirements;
+    size_t requirement_count;
+    gp_timing timing;
+    bool skip_validation;
+
+    /* For whoever judges the report. These never reach an executor. */
+    gp_expectation *expectations;
+    size_t expectation_count;
+    gp_tolerance tolerance;
+    bool has_given_tolerance;
+    const char **notes; /* what the loader has to tell the user */
+    size_t note_count;
+} gp_job;
+
+#endif

@@ -1,0 +1,81 @@
+/* A report: what one executor made of one job. Plain data, in the arena given to the executor. */
+#ifndef GP_JOB_REPORT_H
+#define GP_JOB_REPORT_H
+
+#include "job/job.h"
+
+typedef enum {
+    GP_OUTCOME_OK,
+    GP_OUTCOME_CRASH, /* the driver died, or failed a call that it had to serve */
+    GP_OUTCOME_TIMEOUT,
+    GP_OUTCOME_DEVICE_LOST,
+    GP_OUTCOME_UNSUPPORTED,  /* the executor lacks a feature, or a limit is too low */
+    GP_OUTCOME_INVALID,      /* the job or a module breaks a rule */
+    GP_OUTCOME_UNDEFINED,    /* reference: the run has undefined behaviour */
+    GP_OUTCOME_INCONCLUSIVE, /* reference: an uncertain value steered the run, or steps ran out */
+} gp_outcome;
+
+typedef enum {
+    GP_PHASE_NONE,
+    GP_PHASE_START,
+    GP_PHASE_SET_UP,
+    GP_PHASE_COMPILE,
+    GP_PHASE_RUN,
+    GP_PHASE_CLEAN_UP,
+} gp_phase;
+
+typedef enum {
+    GP_SPAN_INTERVAL,    /* one float, anywhere in [low, high] */
+    GP_SPAN_UNSPECIFIED, /* a sound driver may leave any bytes: the order of atomics, say */
+    GP_SPAN_UNDEFINED,   /* an undefined value was stored */
+} gp_span_kind;
+
+/* Bytes of a resource for which the reference allows more than the value that it shows. */
+typedef struct {
+    gp_span_kind kind;
+    uint64_t offset;
+    uint64_t size;
+    double low;
+    double high;
+    bool may_be_nan;
+    const char *reason; /* where the doubt began; may be NULL for an interval */
+} gp_span;
+
+typedef struct {
+    gp_bytes bytes;
+    gp_span *spans; /* in order of offset, never overlapping */
+    size_t span_count;
+} gp_contents;
+
+/* Strings that do not apply are NULL. They may come from a driver: print them as foreign text. */
+typedef struct {
+    gp_outcome outcome;
+    const char *executor; /* its short name */
+    const char *device;
+    const char *driver; /* name and version */
+
+    const char *message; /* one line on any outcome but OK */
+    const char *details; /* more lines: the driver's last words, or the reference's diagnosis */
+    gp_phase phase;
+    int signal;
+    const char *signature; /* of a crash: the same for the same fault, whatever the addresses */
+    const char *note;      /* something to tell the user although the run went ahead */
+
+    gp_contents *contents; /* one for each of the job's resources, when the outcome is OK */
+    size_t contents_count;
+
+    uint64_t *samples_ns; /* what gp_timing asked for */
+    size_t sample_count;
+    bool has_device_timestamps; /* else the samples are wall time */
+
+    uint64_t steps;           /* reference: instructions run */
+    uint64_t most_loop_trips; /* reference: by any one invocation */
+} gp_report;
+
+/* "ok", "device lost" */
+const char *gp_outcome_name(gp_outcome outcome);
+
+/* "compile", "run" */
+const char *gp_phase_name(gp_phase phase);
+
+#endif

@@ -17,8 +17,11 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 include third_party/libraries.mk
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
-	-Wformat=2 -Wvla $(if $(WERROR),-Werror)
+	-Wformat=2 -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+EDGE_COUNTERS := -fsanitize-coverage=inline-8bit-counters -fsanitize-coverage=pc-table
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+# With clang, also count the edges that guide libFuzzer.
+SANITIZERS += $(if $(SANITIZE),$(if $(findstring clang,$(CC)),$(EDGE_COUNTERS)))
 ALL_CPPFLAGS = -D_GNU_SOURCE $(if $(SANITIZE),-DGP_SANITIZE) -Iinclude -Isrc -I$(BUILD)/generated \
 	$(LIBRARY_CFLAGS) $(CPPFLAGS)
 # The reference must round each operation as it is written.

@@ -8,13 +8,12 @@ export LAVAPIPE SWIFTSHADER PYTHON
 
 PROCESSORS := $(shell nproc)
 REMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(PROCESSORS))
-unexport LIBRARY_CFLAGS
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 UNIT_SUPPORT := $(call objects,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
 
-$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra
+$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)
@@ -24,7 +23,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.a $(LIBRARY)
 	@echo "  LINK  $@"
 	@$(CC) $(ALL_LDFLAGS) $^ $(TEST_LIBS) $(DYNAMIC_LIBS) -o $@
 
-.PHONY: test test-programs run-tests bench run-bench
+.PHONY: test test-programs run-tests test-sanitized bench coverage
 
 test:
 	@$(PACKAGES) install test
@@ -33,4 +32,72 @@ test:
 test-programs: all $(UNIT_TESTS) $(TEST_AIDS)
 
 run-tests: test-programs
-	@BUILD=$(abspath $(BUILD)) tests/run.sh $(UNIT_TESTS) tests/cli/*.bats
+	@BUILD=$(abspath $(BUILD)) tests/run.sh tests/cli/*.bats $(UNIT_TESTS)
+
+# The parsers' fuzz targets share this build, and it shows clang's warnings besides gcc's.
+SANITIZED = BUILD=$(BUILD)/sanitized CC=clang SANITIZE=1
+
+test-sanitized:
+	@$(PACKAGES) install lint
+	@+$(REMAKE) $(SANITIZED) run-tests
+
+BENCHMARKS ?= $(basename $(notdir $(wildcard tests/bench/*.sh)))
+
+bench:
+	@$(PACKAGES) install bench
+	@+$(REMAKE) test-programs
+	@failed=0; for name in $(BENCHMARKS); do \
+		printf '\n== %s\n' "$$name"; \
+		BUILD=$(abspath $(BUILD)) tests/bench/"$$name".sh || failed=1; \
+	done; exit $$failed
+
+coverage:
+	@$(PACKAGES) install lint
+	@+$(REMAKE) BUILD=$(BUILD)/coverage LINK=dynamic CFLAGS='-O1 --coverage' LDFLAGS=--coverage \
+		run-tests
+	@gcovr --filter src/ --print-summary --gcov-ignore-parse-errors $(BUILD)/coverage
+
+# ---- libFuzzer targets. FUZZ_FLAGS=-max_total_time=600 makes a long run of each. ----
+
+FUZZ_TARGETS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_FLAGS ?= -seed=1 -runs=5000 -max_total_time=10
+
+$(FUZZ_TARGETS): %: %.o $(LIBRARY)
+	@echo "  LINK  $@"
+	@$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer $^ $(DYNAMIC_LIBS) -o $@
+
+.PHONY: fuzz-parsers run-fuzz-targets $(FUZZ_TARGETS:=.run)
+
+fuzz-parsers:
+	@$(PACKAGES) install lint
+	@+$(REMAKE) $(SANITIZED) run-fuzz-targets
+
+run-fuzz-targets: $(FUZZ_TARGETS:=.run)
+
+$(FUZZ_TARGETS:=.run): %.run: %
+	@tests/fuzz/run.sh $< $(FUZZ_FLAGS)
+
+# ---- Linters ----
+
+C_FILES := $(wildcard include/*/*.h src/*/*.[ch] src/*/*/*.[ch] tests/*/*.[ch] examples/*.c \
+	examples/*/*.c)
+SHELL_FILES := .ci/run $(wildcard */*.sh */*/*.sh tests/*/*.bash tests/*/*.bats)
+PYTHON_FILES := $(wildcard src/*/*.py tests/*/*.py examples/*/*.py)
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint run-linters
+
+lint:
+	@$(PACKAGES) install lint
+	@+$(REMAKE) run-linters
+
+run-linters: $(TIDY_STAMPS)
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+	$(PYTHON) -m flake8 $(PYTHON_FILES)
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(filter src/%,$(PYTHON_FILES))
+	mandoc -Tlint -Wwarning man/*.[15]
+
+$(BUILD)/%.tidy: %.c $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 >$@ 2>&1 || { cat $@; exit 1; }

@@ -1,19 +1,281 @@
-#include "cli/console.h"
+#include <inttypes.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "cli/console.h"
+#include "cli/ptx_listing.h"
+#include "fatbin/arch.h"
+
+enum {
+    FAULTS_SHOWN = 100, /* for each input, without -v */
+};
+
+typedef struct {
+    bool list;
+    bool kernels;
+    bool json;
+    bool to_stdout;
+    const char *prefix;
+    int64_t jobs;
+    cli_list archs;
+    const char *best_for;
+    cli_list kernel_globs;
+    bool unique;
+    bool cubins;
+} ptx_options;
+
+/* What the listener knows and gathers. */
+typedef struct {
+    const gp_extract_options *request;
+    bool json;
+    bool shares_terminal; /* results and the progress line would garble each other */
+    uint64_t ptx_count;
+    uint64_t cubin_count;
+    bool has_faults;
+} ptx_run;
+
+#define FIELD(name) offsetof(ptx_options, name)
+
+static const cli_option output_options[] = {
+    {"list", 'l', CLI_FLAG, FIELD(list), .help = "list the modules, without decompressing them"},
+    {"kernels", 0, CLI_FLAG, FIELD(kernels), .help = "list the modules with their kernels' names"},
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "describe each module as a line of JSON"},
+    {"stdout", 0, CLI_FLAG, FIELD(to_stdout),
+     .help = "write the modules, one after another, to standard output"},
+    {"prefix", 0, CLI_TEXT, FIELD(prefix), .value = "PREFIX",
+     .help = "start file names with this [the input's name up to its first dot]"},
+    {"jobs", 'j', CLI_INTEGER, FIELD(jobs), .value = "N",
+     .help = "use N threads, 64 at most [one for each processor]", .minimum = 1},
+    {0},
+};
+
+static const cli_option selection_options[] = {
+    {"arch", 0, CLI_LIST, FIELD(archs), .value = "ARCH,...",
+     .help = "keep these architectures; sm_90 takes sm_90a too"},
+    {"best-for", 0, CLI_TEXT, FIELD(best_for), .value = "ARCH",
+     .help = "of each container, keep the one module that such a GPU would use"},
+    {"kernel", 0, CLI_LIST, FIELD(kernel_globs), .value = "GLOB",
+     .help = "keep modules that define a kernel with such a (mangled) name"},
+    {"unique", 0, CLI_FLAG, FIELD(unique), .help = "keep only the first of identical modules"},
+    {"cubin", 0, CLI_FLAG, FIELD(cubins), .help = "take the cubins (ELF entries) too"},
+    {0},
+};
+
+static bool on_module(void *context, const gp_extract_module *module, gp_error *error)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
-    return CLI_TROUBLE;
+    ptx_run *run = context;
+    if (module->entry->kind == GP_FATBIN_KIND_PTX)
+        run->ptx_count++;
+    else
+        run->cubin_count++;
+    if (run->shares_terminal)
+        cli_progress_clear();
+    if (run->json)
+        return cli_ptx_print_json(module, run->request->with_kernels, error);
+    if (run->request->mode == GP_EXTRACT_LIST)
+        return cli_ptx_print_row(module, run->request->path_count > 1, error);
+    return run->request->mode != GP_EXTRACT_STREAM || cli_ptx_print_contents(module, error);
+}
+
+static void on_fault(void *context, const gp_extract_input *input, const char *message)
+{
+    ptx_run *run = context;
+    run->has_faults = true;
+    if (input->fault_count < FAULTS_SHOWN || cli_is_verbose())
+        cli_complain("%s", message);
+}
+
+static void explain_empty(const gp_extract_input *input, bool with_cubins)
+{
+    const gp_fatbin_tally *tally = &input->tally;
+    gp_buffer contents = {0};
+    gp_fatbin_describe_contents(tally, &contents);
+    if (tally->ptx.count > 0 || (with_cubins && tally->cubins.count > 0))
+        gp_buffer_add_text(&contents, "; none passes the filters");
+    else if (tally->cubins.count > 0)
+        gp_buffer_add_text(&contents, "; --cubin takes cubins too");
+    bool is_empty = gp_fatbin_file_size(input->file) == 0;
+    cli_note("%s: %s", gp_file_label(input->path),
+             is_empty ? "the file is empty" : gp_buffer_text(&contents));
+    gp_buffer_release(&contents);
+}
+
+static void note_skipped(const gp_extract_input *input)
+{
+    const char *label = gp_file_label(input->path);
+    gp_buffer skipped = {0};
+    gp_fatbin_describe_skipped(&input->tally, &skipped);
+    if (skipped.size > 0)
+        cli_note("%s: skipped %s", label, gp_buffer_text(&skipped));
+    gp_buffer_release(&skipped);
+    if (input->duplicate_count > 0)
+        cli_note("%s: left out %" PRIu64 " duplicate%s", label, input->duplicate_count,
+                 input->duplicate_count == 1 ? "" : "s");
+}
+
+static void on_input_done(void *context, const gp_extract_input *input)
+{
+    const ptx_run *run = context;
+    const char *label = gp_file_label(input->path);
+    if (input->fault_count > FAULTS_SHOWN && !cli_is_verbose())
+        cli_complain("%s: %" PRIu64 " faults in all; -v shows each", label, input->fault_count);
+    note_skipped(input);
+    if (input->module_count + input->duplicate_count + input->fault_count == 0)
+        explain_empty(input, run->request->selection.with_cubins);
+    if (input->has_numbered_prefix && input->module_count > 0 && run->request->directory)
+        cli_note("%s: its files start with %s, as an earlier input has the same prefix", label,
+                 input->prefix);
+}
+
+static void on_progress(void *context, uint64_t done, uint64_t found)
+{
+    (void)context;
+    cli_progress("%" PRIu64 " of %" PRIu64 " modules", done, found);
+}
+
+static bool add_archs(gp_arena *arena, const char *list, gp_fatbin_selection *selection,
+                      gp_error *error)
+{
+    char *rest = gp_arena_strdup(arena, list);
+    if (!rest)
+        return gp_fail_memory(error);
+    for (const char *word; (word = strsep(&rest, ","));) {
+        gp_fatbin_arch *arch = GP_PUSH(arena, selection->archs, selection->arch_count);
+        if (!arch)
+            return gp_fail_memory(error);
+        if (!gp_fatbin_parse_arch(word, arch, error))
+            return gp_fail_in(error, "--arch");
+    }
+    return true;
+}
+
+static bool read_selection(gp_arena *arena, const ptx_options *options,
+                           gp_fatbin_selection *selection, gp_error *error)
+{
+    gp_fatbin_arch gpu = {0};
+    if (options->best_for && !gp_fatbin_parse_arch(options->best_for, &gpu, error))
+        return gp_fail_in(error, "--best-for");
+    *selection = (gp_fatbin_selection){
+        .with_cubins = options->cubins,
+        .best_for = gpu.number,
+        .kernel_globs = options->kernel_globs.items,
+        .kernel_glob_count = options->kernel_globs.count,
+        .unique = options->unique,
+    };
+    for (size_t i = 0; i < options->archs.count; i++) {
+        if (!add_archs(arena, options->archs.items[i], selection, error))
+            return false;
+    }
+    return true;
+}
+
+static bool take_directory(gp_extract_options *request, gp_error *error)
+{
+    if (request->path_count < 2)
+        return gp_fail(error, GP_ERROR_INPUT, "give an OUT_DIR, or --list or --stdout");
+    request->directory = request->paths[--request->path_count];
+    if (strcmp(request->directory, "-") == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "for standard output, give --stdout and no OUT_DIR");
+    struct stat status;
+    if (stat(request->directory, &status) == 0 && !S_ISDIR(status.st_mode))
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "the last operand is OUT_DIR, but %s is not a directory",
+                       request->directory);
+    return true;
+}
+
+static bool read_request(gp_arena *arena, const ptx_options *options, cli_list operands,
+                         gp_extract_options *request, gp_error *error)
+{
+    *request = (gp_extract_options){
+        .mode = GP_EXTRACT_FILES,
+        .paths = operands.items,
+        .path_count = operands.count,
+        .prefix = options->prefix,
+        .with_kernels = options->kernels,
+        .threads = options->jobs ? (size_t)options->jobs : gp_processor_count(),
+    };
+    if (operands.count == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "give a FILE to read");
+    if (options->to_stdout && (options->list || options->kernels || options->json))
+        return gp_fail(error, GP_ERROR_INPUT, "--stdout excludes --list, --kernels and --json");
+    if (options->to_stdout)
+        request->mode = GP_EXTRACT_STREAM;
+    else if (options->list || options->kernels || (options->json && operands.count == 1))
+        request->mode = GP_EXTRACT_LIST;
+    else if (!take_directory(request, error))
+        return false;
+    return read_selection(arena, options, &request->selection, error);
+}
+
+/* The wording is that of d4r's script, even for one module. */
+static void print_summary(const ptx_run *run)
+{
+    gp_buffer summary = {0};
+    const char *directory = run->request->directory;
+    gp_buffer_printf(&summary, "%" PRIu64 " PTX modules written to %s", run->ptx_count, directory);
+    cli_progress_clear();
+    cli_print_indented(stdout, 0, gp_buffer_text(&summary));
+    if (run->request->selection.with_cubins) {
+        gp_buffer_truncate(&summary, 0);
+        gp_buffer_printf(&summary, "%" PRIu64 " cubins written to %s", run->cubin_count, directory);
+        cli_print_indented(stdout, 0, gp_buffer_text(&summary));
+    }
+    gp_buffer_release(&summary);
+}
+
+static cli_status run_ptx_extract(gp_arena *arena, const void *parsed, cli_list operands)
+{
+    const ptx_options *options = parsed;
+    gp_error error;
+    gp_extract_options request;
+    if (!read_request(arena, options, operands, &request, &error))
+        return cli_usage_error("%s", error.message);
+    /* Then every thread finishes the file that it is writing, and leaves no draft behind. */
+    if (request.directory && !gp_interrupt_defer(&error))
+        return cli_trouble(&error);
+#ifdef M_ARENA_MAX
+    /* glibc would reserve 64 MiB of address space for each thread, which breaks `ulimit -v`. */
+    mallopt(M_ARENA_MAX, 1);
+#endif
+
+    ptx_run run = {&request, options->json, .shares_terminal = isatty(STDOUT_FILENO)};
+    gp_extract_listener listener = {on_module, on_fault, on_input_done, on_progress, &run};
+    if (!gp_extract(&request, &listener, &error))
+        return cli_trouble(&error);
+    if (request.directory && !options->json && !cli_is_quiet())
+        print_summary(&run);
+    if (run.has_faults)
+        return CLI_TROUBLE;
+    return run.ptx_count + run.cubin_count > 0 ? CLI_YES : CLI_NO;
 }
 
 const cli_command cli_ptx_extract_command = {
     .name = "ptx-extract",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
-    .run = run,
+    .summary = "extract the PTX from CUDA programs, libraries and DLLs",
+    .usage = "[options] FILE... OUT_DIR\n"
+             "[options] --list FILE...\n"
+             "[options] --stdout FILE...",
+    .description =
+        "Finds the CUDA fatbins anywhere in each FILE ('-' is standard input) and writes their PTX "
+        "as OUT_DIR/PREFIX-NNNN-MM.ptx: entry MM of container NNNN.\n\n"
+        "Exits 0 if a module was found, 1 if none was, and 2 after damage or other trouble; "
+        "whatever is sound in a damaged file is still written.",
+    .examples = "gpuprobe ptx-extract nvngx_dlss.dll ptx\n"
+                "gpuprobe ptx-extract --list libcufft.so.12\n"
+                "gpuprobe ptx-extract --best-for sm_89 --unique a.out ptx\n"
+                "gpuprobe ptx-extract --kernel '*gemm*' --stdout libcublas.so.13 | less",
+    .groups =
+        (const cli_option_group[]){
+            {"Output", output_options, 0},
+            {"Selection", selection_options, 0},
+            {0},
+        },
+    .options_size = sizeof(ptx_options),
+    .run = run_ptx_extract,
 };

@@ -1,0 +1,163 @@
+#include "cli/ptx_listing.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "fatbin/arch.h"
+#include "fatbin/kernels.h"
+#include "fatbin/names.h"
+
+static const char *const compression_names[] = {
+    [GP_FATBIN_STORED] = "none",
+    [GP_FATBIN_LZ4] = "lz4",
+    [GP_FATBIN_ZSTD] = "zstd",
+    [GP_FATBIN_OLD_COMPRESSION] = "old",
+};
+
+typedef struct {
+    char text[48];
+} cell;
+
+static cell ptx_version_of(const gp_fatbin_entry *entry)
+{
+    cell version = {"-"};
+    if (entry->kind == GP_FATBIN_KIND_PTX)
+        snprintf(version.text, sizeof version.text, "%u.%u", entry->version_major,
+                 entry->version_minor);
+    return version;
+}
+
+static void add_titles(const gp_extract_input *input, bool name_input, gp_buffer *out)
+{
+    if (name_input) {
+        gp_text_add_printable(out, gp_file_label(input->path));
+        gp_buffer_add_text(out, ":\n");
+    }
+    gp_buffer_printf(out, "%s%-8s %10s  %-5s  %-7s  %-4s  %-11s %9s %9s  %s%s\n",
+                     cli_paint(CLI_BOLD), "INDEX", "OFFSET", "KIND", "ARCH", "PTX", "COMPRESSION",
+                     "STORED", "DECODED", "SOURCE  OPTIONS", cli_paint(CLI_PLAIN));
+}
+
+static void add_columns(const gp_fatbin_entry *entry, gp_buffer *out)
+{
+    cell index;
+    snprintf(index.text, sizeof index.text, "%04" PRIu64 "-%02" PRIu64, entry->container,
+             entry->index);
+    gp_buffer_printf(out, "%-8s %10" PRIu64 "  %-5s  %-7s  %-4s  %-11s %9" PRIu64 " %9" PRIu64 "  ",
+                     index.text, entry->offset, gp_fatbin_extension(entry),
+                     gp_fatbin_name_arch(entry->arch).text, ptx_version_of(entry).text,
+                     compression_names[entry->compression], entry->payload_size,
+                     entry->decoded_size);
+    bool has_source = entry->source_name[0] != '\0';
+    gp_text_add_printable(out, has_source ? entry->source_name : "-     ");
+    gp_buffer_add_text(out, "  ");
+    gp_text_add_printable(out, entry->ptxas_options[0] ? entry->ptxas_options : "-");
+    gp_buffer_add_char(out, '\n');
+}
+
+bool cli_ptx_print_row(const gp_extract_module *module, bool name_input, gp_error *error)
+{
+    gp_buffer out = {0};
+    if (module->input->module_count == 0)
+        add_titles(module->input, name_input, &out);
+    add_columns(module->entry, &out);
+    for (const char *name = NULL; (name = gp_fatbin_next_kernel(module->kernels, name));) {
+        gp_buffer_add_text(&out, "    ");
+        gp_text_add_printable(&out, name);
+        gp_buffer_add_char(&out, '\n');
+    }
+    bool ok = gp_buffer_check(&out, error);
+    if (ok)
+        fputs(gp_buffer_text(&out), stdout);
+    gp_buffer_release(&out);
+    return ok;
+}
+
+/* JSON has no way to carry bytes that are not UTF-8. */
+static json_t *json_foreign_text(const char *text)
+{
+    json_t *exact = json_string(text);
+    if (exact)
+        return exact;
+    char *copy = strdup(text);
+    if (copy)
+        gp_text_make_printable(copy);
+    json_t *printable = json_string(copy);
+    free(copy);
+    return printable;
+}
+
+static json_t *json_kernels(gp_bytes kernels)
+{
+    json_t *names = json_array();
+    for (const char *name = NULL; (name = gp_fatbin_next_kernel(kernels, name));) {
+        if (json_array_append_new(names, json_foreign_text(name)) != 0) {
+            json_decref(names);
+            return NULL;
+        }
+    }
+    return names;
+}
+
+static json_t *json_module(const gp_extract_module *module, bool with_kernels)
+{
+    const gp_fatbin_entry *entry = module->entry;
+    gp_fatbin_file_name name = gp_fatbin_name_file(module->input->prefix, entry);
+    bool is_ptx = entry->kind == GP_FATBIN_KIND_PTX;
+    const struct {
+        const char *key;
+        json_t *value;
+    } fields[] = {
+        {"file", json_foreign_text(module->input->path)},
+        {"name", json_foreign_text(name.text)},
+        {"container", json_integer((json_int_t)entry->container)},
+        {"index", json_integer((json_int_t)entry->index)},
+        {"offset", json_integer((json_int_t)entry->offset)},
+        {"kind", json_string(gp_fatbin_extension(entry))},
+        {"arch", json_string(gp_fatbin_name_arch(entry->arch).text)},
+        {"ptx_version", is_ptx ? json_string(ptx_version_of(entry).text) : json_null()},
+        {"compression", json_string(compression_names[entry->compression])},
+        {"stored_size", json_integer((json_int_t)entry->payload_size)},
+        {"decoded_size", json_integer((json_int_t)entry->decoded_size)},
+        {"source", json_foreign_text(entry->source_name)},
+        {"options", json_foreign_text(entry->ptxas_options)},
+    };
+    json_t *object = json_object();
+    int failed = 0;
+    for (size_t i = 0; i < GP_COUNT(fields); i++)
+        failed |= json_object_set_new(object, fields[i].key, fields[i].value);
+    if (with_kernels)
+        failed |= json_object_set_new(object, "kernels", json_kernels(module->kernels));
+    if (!failed)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+bool cli_ptx_print_json(const gp_extract_module *module, bool with_kernels, gp_error *error)
+{
+    json_t *object = json_module(module, with_kernels);
+    char *line = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
+    json_decref(object);
+    if (!line)
+        return gp_fail_memory(error);
+    puts(line);
+    free(line);
+    return true;
+}
+
+bool cli_ptx_print_contents(const gp_extract_module *module, gp_error *error)
+{
+    if (!isatty(STDOUT_FILENO))
+        return gp_file_write("-", module->contents.bytes, module->contents.size, error);
+    if (module->entry->kind != GP_FATBIN_KIND_PTX)
+        return gp_fail(error, GP_ERROR_INPUT, "a cubin is binary; redirect standard output");
+    cli_print_indented(stdout, 0, module->contents.bytes);
+    return true;
+}

@@ -1,0 +1,30 @@
+/*
+ * The queue between scanning and decoding. It holds a bounded number of items and works them off
+ * when it is full, so memory does not grow with the input.
+ */
+#ifndef GP_FATBIN_BATCH_H
+#define GP_FATBIN_BATCH_H
+
+#include "fatbin/extract.h"
+
+typedef struct gp_batch gp_batch;
+
+/* The options and listener must outlive the batch. NULL when out of memory. */
+gp_batch *gp_batch_create(const gp_extract_options *options, const gp_extract_listener *listener,
+                          gp_error *error);
+void gp_batch_destroy(gp_batch *batch); /* accepts NULL */
+
+/* Each of these copies its entry or message, may flush, and fails as gp_extract does. */
+bool gp_batch_add_module(gp_batch *batch, gp_extract_input *input, const gp_fatbin_entry *entry,
+                         gp_error *error);
+bool gp_batch_add_damage(gp_batch *batch, gp_extract_input *input, uint64_t offset,
+                         const char *fault, gp_error *error);
+bool gp_batch_add_unreadable(gp_batch *batch, gp_extract_input *input, const char *message,
+                             gp_error *error);
+
+/* Follows an input's other items. The file is closed when the batch gets here. */
+bool gp_batch_add_end(gp_batch *batch, gp_extract_input *input, gp_error *error);
+
+bool gp_batch_flush(gp_batch *batch, gp_error *error);
+
+#endif

@@ -1,0 +1,144 @@
+/* Scans each input in turn, and puts what is selected into the batch. */
+#include "fatbin/extract.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "fatbin/batch.h"
+#include "fatbin/names.h"
+
+/* The best entry so far of the container that is being scanned. */
+typedef struct {
+    bool exists;
+    gp_fatbin_entry entry;
+    char source_name[GP_FATBIN_MAX_STRING_LENGTH + 1];
+    char ptxas_options[GP_FATBIN_MAX_STRING_LENGTH + 1];
+} candidate;
+
+typedef struct {
+    const gp_extract_options *options;
+    gp_batch *batch;
+    gp_map prefixes;
+    gp_extract_input *input;
+    candidate best;
+    bool batch_failed; /* as opposed to the input, which does not end the run */
+} planner;
+
+static void set_candidate(candidate *best, const gp_fatbin_entry *entry)
+{
+    best->exists = true;
+    best->entry = *entry;
+    snprintf(best->source_name, sizeof best->source_name, "%s", entry->source_name);
+    snprintf(best->ptxas_options, sizeof best->ptxas_options, "%s", entry->ptxas_options);
+    best->entry.source_name = best->source_name;
+    best->entry.ptxas_options = best->ptxas_options;
+}
+
+static bool add_candidate(planner *plan, gp_error *error)
+{
+    if (!plan->best.exists)
+        return true;
+    plan->best.exists = false;
+    return gp_batch_add_module(plan->batch, plan->input, &plan->best.entry, error);
+}
+
+static bool select_entry(planner *plan, const gp_fatbin_entry *entry, gp_error *error)
+{
+    const gp_fatbin_selection *selection = &plan->options->selection;
+    if (!gp_fatbin_selects_entry(selection, entry))
+        return true;
+    if (!selection->best_for)
+        return gp_batch_add_module(plan->batch, plan->input, entry, error);
+    if (entry->container != plan->best.entry.container && !add_candidate(plan, error))
+        return false;
+    if (!plan->best.exists || gp_fatbin_is_preferred(entry, &plan->best.entry))
+        set_candidate(&plan->best, entry);
+    return true;
+}
+
+static bool visit_entry(void *context, const gp_fatbin_entry *entry, gp_error *error)
+{
+    planner *plan = context;
+    gp_fatbin_tally_add(&plan->input->tally, entry);
+    plan->batch_failed = !select_entry(plan, entry, error);
+    return !plan->batch_failed;
+}
+
+static bool visit_damage(void *context, uint64_t offset, const char *fault, gp_error *error)
+{
+    planner *plan = context;
+    plan->batch_failed = !gp_batch_add_damage(plan->batch, plan->input, offset, fault, error);
+    return !plan->batch_failed;
+}
+
+/* Lets the run go on after an input that cannot be read. */
+static bool absorb(planner *plan, const gp_error *failure, gp_error *error)
+{
+    if (plan->batch_failed || failure->code == GP_ERROR_INTERRUPTED)
+        return gp_fail(error, failure->code, "%s", failure->message);
+    return gp_batch_add_unreadable(plan->batch, plan->input, failure->message, error);
+}
+
+static bool scan_input(planner *plan, gp_error *error)
+{
+    const gp_extract_options *options = plan->options;
+    gp_extract_input *input = plan->input;
+    gp_error failure;
+    input->file = gp_fatbin_open(input->path, &failure);
+    if (!input->file)
+        return absorb(plan, &failure, error);
+    /* Not sooner, so that a mistyped input leaves no empty directory behind. */
+    if (options->mode == GP_EXTRACT_FILES && !gp_directory_make(options->directory, 0777, error))
+        return false;
+    gp_fatbin_visitor visitor = {visit_entry, visit_damage, plan};
+    unsigned threads = (unsigned)GP_MIN(options->threads, GP_EXTRACT_MAX_THREADS);
+    if (gp_fatbin_scan(input->file, threads, &visitor, &failure))
+        return true;
+    if (!plan->batch_failed)
+        gp_error_prefix(&failure, "%s", gp_file_label(input->path));
+    return absorb(plan, &failure, error);
+}
+
+static bool plan_input(planner *plan, gp_extract_input *input, const char *path, gp_error *error)
+{
+    plan->input = input;
+    input->path = path;
+    input->prefix = gp_fatbin_take_prefix(&plan->prefixes, path, plan->options->prefix,
+                                          &input->has_numbered_prefix);
+    if (!input->prefix)
+        return gp_fail_memory(error);
+    return scan_input(plan, error) && add_candidate(plan, error) &&
+           gp_batch_add_end(plan->batch, input, error);
+}
+
+static bool extract_inputs(planner *plan, gp_error *error)
+{
+    const gp_extract_options *options = plan->options;
+    gp_arena *arena = plan->prefixes.arena;
+    gp_extract_input *inputs = GP_NEW_ARRAY(arena, gp_extract_input, options->path_count);
+    if (!inputs)
+        return gp_fail_memory(error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < options->path_count; i++)
+        ok = plan_input(plan, &inputs[i], options->paths[i], error);
+    ok = ok && gp_batch_flush(plan->batch, error);
+    for (size_t i = 0; i < options->path_count; i++)
+        gp_fatbin_close(inputs[i].file);
+    return ok;
+}
+
+bool gp_extract(const gp_extract_options *options, const gp_extract_listener *listener,
+                gp_error *error)
+{
+    if (options->prefix && !gp_fatbin_check_prefix(options->prefix, error))
+        return false;
+    planner plan = {.options = options, .prefixes = {.arena = gp_arena_create()}};
+    if (!plan.prefixes.arena)
+        return gp_fail_memory(error);
+    plan.batch = gp_batch_create(options, listener, error);
+    bool ok = plan.batch && extract_inputs(&plan, error);
+    gp_batch_destroy(plan.batch);
+    gp_arena_destroy(plan.prefixes.arena);
+    return ok;
+}

@@ -1,0 +1,68 @@
+/*
+ * Lists, streams or writes out the selected modules of several files, on several threads. What the
+ * listener hears, and in what order, does not depend on their number.
+ */
+#ifndef GP_FATBIN_EXTRACT_H
+#define GP_FATBIN_EXTRACT_H
+
+#include "fatbin/selection.h"
+#include "fatbin/tally.h"
+
+enum {
+    GP_EXTRACT_MAX_THREADS = 64, /* more are not started */
+};
+
+typedef enum {
+    GP_EXTRACT_LIST,   /* decodes only if kernels or uniqueness ask for it */
+    GP_EXTRACT_STREAM, /* hands the contents to the listener */
+    GP_EXTRACT_FILES,
+} gp_extract_mode;
+
+typedef struct {
+    gp_extract_mode mode;
+    const char *const *paths; /* "-" is standard input */
+    size_t path_count;
+    const char *directory; /* for GP_EXTRACT_FILES; made if it is missing */
+    const char *prefix;    /* NULL for each input's default */
+    gp_fatbin_selection selection;
+    bool with_kernels; /* for GP_EXTRACT_LIST */
+    size_t threads;
+} gp_extract_options;
+
+typedef struct {
+    const char *path;
+    const char *prefix;
+    bool has_numbered_prefix; /* an earlier input had taken the plain one */
+    gp_fatbin_file *file;     /* NULL if it could not be opened */
+    bool is_unreadable;
+    gp_fatbin_tally tally;
+    uint64_t module_count; /* these three count what has been heard of so far */
+    uint64_t duplicate_count;
+    uint64_t fault_count;
+} gp_extract_input;
+
+typedef struct {
+    const gp_extract_input *input;
+    const gp_fatbin_entry *entry;
+    gp_fatbin_module contents; /* for GP_EXTRACT_STREAM */
+    gp_bytes kernels;          /* with `with_kernels`; see gp_fatbin_next_kernel */
+} gp_extract_module;
+
+/*
+ * Called in file order and one at a time, though from any thread. What is passed lasts for the
+ * call. A fault is damage or an unreadable input; the run goes on after it.
+ */
+typedef struct {
+    bool (*module)(void *context, const gp_extract_module *module, gp_error *error);
+    void (*fault)(void *context, const gp_extract_input *input, const char *message);
+    void (*input_done)(void *context, const gp_extract_input *input);
+    /* Modules decoded, and those found so far that need it. */
+    void (*progress)(void *context, uint64_t done, uint64_t found);
+    void *context;
+} gp_extract_listener;
+
+/* Fails on a write error, a noted signal, lack of memory, or the listener's word. */
+bool gp_extract(const gp_extract_options *options, const gp_extract_listener *listener,
+                gp_error *error);
+
+#endif

@@ -188,6 +188,7 @@ typedef enum {
     GP_EXPECT_LESS_EQUAL,
     GP_EXPECT_GREATER,
     GP_EXPECT_GREATER_EQUAL,
+    GP_EXPECT_WITHIN,     /* one value, between the two in `values` */
     GP_EXPECT_SAME_BYTES, /* these three compare with the resource `other` */
     GP_EXPECT_RMSE,
     GP_EXPECT_HISTOGRAM_EMD,
@@ -199,8 +200,10 @@ typedef struct {
     uint32_t resource;
     uint64_t offset;
     gp_scalar_type type;
-    gp_bytes values; /* a packed run of `type` */
-    gp_tolerance tolerance;
+    gp_bytes values;        /* a packed run of `type` */
+    uint32_t stride;        /* from one value to the next in the resource; 0: packed */
+    gp_tolerance tolerance; /* for equality, of integers too */
+    bool may_be_nan;        /* besides the range of GP_EXPECT_WITHIN */
     uint32_t other;
     double limit;
 } gp_expectation;
@@ -227,6 +230,7 @@ typedef struct {
     size_t expectation_count;
     gp_tolerance tolerance;
     bool has_given_tolerance;
+    uint64_t seed;      /* of the values that fill what a module needs and the job lacks */
     const char **notes; /* what the loader has to tell the user */
     size_t note_count;
 } gp_job;

@@ -1,0 +1,39 @@
+/* The options that shape a job, for every command that loads one. */
+#ifndef CLI_JOB_OPTIONS_H
+#define CLI_JOB_OPTIONS_H
+
+#include "cli/command.h"
+#include "job/load.h"
+
+/* All zero by default. */
+typedef struct {
+    const char *job;
+    const char *entry;
+    const char *target;
+    const char *groups;
+    const char *subgroup_size;
+    const char *tolerance;
+    cli_list buffers;
+    cli_list constants;
+    cli_list push;
+    cli_list defines;
+    cli_list settings;
+    int64_t seed;
+    bool robust;
+    bool no_validate;
+} cli_job_options;
+
+/* --job, --buffer, --groups, --const, --push, --set, --seed, --subgroup-size, --robust and
+ * --tolerance, and the next table's. */
+extern const cli_option cli_job_option_table[];
+
+/* Only --entry, --define, --target-env and --no-validate, for a command that needs no inputs. */
+extern const cli_option cli_shader_option_table[];
+
+gp_load_options cli_load_options(const cli_job_options *options);
+
+/* gp_job_load, which also prints the loader's notes. */
+bool cli_load_job(gp_arena *arena, const char *path, const gp_load_options *options, gp_job *job,
+                  gp_error *error);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * A recipe: a job file, or a bare shader, with its expressions still open. It makes one job for
+ * each choice of its parameters. Its sizes are fixed when it is loaded.
+ */
+#ifndef GP_JOB_RECIPE_H
+#define GP_JOB_RECIPE_H
+
+#include "base/expression.h"
+#include "job/load.h"
+
+#define GP_RECIPE_MAX_VARIABLES 64
+#define GP_PARAMETER_MAX_VALUES 65536
+
+typedef struct {
+    const char *name;
+    const int64_t *values; /* at least one, no two alike, in the file's order */
+    size_t count;
+    /* Set if the values are words for a define, such as "vec4". Value i then stands for words[i].
+     */
+    const char *const *words;
+    bool has_reference; /* tune.reference or a setting names it */
+} gp_parameter;
+
+typedef struct {
+    const gp_expression *expression; /* over the recipe's variables */
+    const char *origin;              /* "file:line" */
+} gp_constraint;
+
+typedef struct {
+    const char *name;
+
+    /* The variables are the sizes and then the parameters. A parameter's default is its reference
+     * value, or else its first. */
+    const char *names[GP_RECIPE_MAX_VARIABLES];
+    int64_t defaults[GP_RECIPE_MAX_VARIABLES];
+    size_t size_count;
+    gp_parameter parameters[GP_RECIPE_MAX_VARIABLES];
+    size_t parameter_count;
+
+    gp_constraint *constraints;
+    size_t constraint_count;
+    bool has_reference; /* there is a tune.reference */
+
+    uint64_t source_hash; /* of the shader's file as it is stored, without what it includes */
+    struct gp_recipe_text *text;
+} gp_recipe;
+
+/*
+ * Reads the file and checks its keys; nothing is compiled yet. The recipe lives in the arena, and
+ * goes on using it to remember compiled shaders and generated data, so one thread uses it at a
+ * time. A setting gives a size one value, or narrows a parameter to a list ("WG=32,64").
+ * AmberScript is refused.
+ */
+bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *options,
+                    gp_recipe *recipe, gp_error *error);
+
+/* What a failure to make a job means for other choices of the parameters. */
+typedef enum {
+    GP_FAULT_JOB,           /* none can do better */
+    GP_FAULT_CONFIGURATION, /* this choice gives a number or a module that cannot be used */
+    GP_FAULT_COMPILE,       /* the source does not compile with this choice's defines */
+} gp_recipe_fault;
+
+/*
+ * Makes the job for these values of all the variables, wholly in `arena`. Constraints are not
+ * checked. The file's resources come first and in its order, even those that this module does not
+ * use, whose expectations stay too. Their contents depend on no parameter that they do not name.
+ * `fault` may be NULL.
+ */
+bool gp_recipe_make_job(gp_arena *arena, const gp_recipe *recipe, const int64_t *values,
+                        gp_job *job, gp_recipe_fault *fault, gp_error *error);
+
+#endif

@@ -1,0 +1,286 @@
+#include "spirv/constants.h"
+
+#include "spirv/decorations.h"
+#include "spirv/types.h"
+
+enum {
+    MAX_COMPONENTS = 4
+};
+
+typedef struct {
+    uint64_t bits[MAX_COMPONENTS];
+    bool known[MAX_COMPONENTS];
+} value;
+
+struct gp_constants {
+    const gp_module *module;
+    uint32_t bound;
+    const value **values; /* by id; NULL where there is none */
+};
+
+static uint64_t literal_bits(const gp_module *module, const gp_inst *inst)
+{
+    uint64_t bits = gp_operand(inst, 0) | (uint64_t)gp_operand(inst, 1) << 32;
+    return gp_bits_truncate(bits, gp_type_width(module, inst->type));
+}
+
+bool gp_constant_bits(const gp_module *module, uint32_t id, uint32_t component, uint64_t *bits)
+{
+    const gp_inst *inst = gp_def(module, id);
+    if (inst->op == SpvOpConstantComposite && gp_def(module, inst->type)->op == SpvOpTypeVector)
+        inst = gp_def(module, gp_operand(inst, component));
+    switch (inst->op) {
+    case SpvOpConstant:
+        *bits = literal_bits(module, inst);
+        return true;
+    case SpvOpConstantTrue:
+    case SpvOpConstantFalse:
+    case SpvOpConstantNull:
+        *bits = inst->op == SpvOpConstantTrue;
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool gp_constants_get(const gp_constants *constants, uint32_t id, uint32_t component,
+                      uint64_t *bits)
+{
+    const value *found = id < constants->bound ? constants->values[id] : NULL;
+    if (!found || component >= MAX_COMPONENTS || !found->known[component])
+        return false;
+    *bits = found->bits[component];
+    return true;
+}
+
+/* The operands of one component of an OpSpecConstantOp. */
+typedef struct {
+    uint64_t a, b;
+    int64_t signed_a, signed_b;
+    uint32_t width; /* of `a` */
+} operands;
+
+static bool fold_comparison(SpvOp op, operands x, uint64_t *result)
+{
+    /* clang-format off */
+    switch (op) {
+    case SpvOpLogicalEqual:
+    case SpvOpIEqual:            *result = x.a == x.b; return true;
+    case SpvOpLogicalNotEqual:
+    case SpvOpINotEqual:         *result = x.a != x.b; return true;
+    case SpvOpULessThan:         *result = x.a < x.b; return true;
+    case SpvOpULessThanEqual:    *result = x.a <= x.b; return true;
+    case SpvOpUGreaterThan:      *result = x.a > x.b; return true;
+    case SpvOpUGreaterThanEqual: *result = x.a >= x.b; return true;
+    case SpvOpSLessThan:         *result = x.signed_a < x.signed_b; return true;
+    case SpvOpSLessThanEqual:    *result = x.signed_a <= x.signed_b; return true;
+    case SpvOpSGreaterThan:      *result = x.signed_a > x.signed_b; return true;
+    case SpvOpSGreaterThanEqual: *result = x.signed_a >= x.signed_b; return true;
+    default:                     return false;
+    }
+    /* clang-format on */
+}
+
+static bool fold_division(SpvOp op, operands x, uint64_t *result)
+{
+    bool is_unsigned = op == SpvOpUDiv || op == SpvOpUMod;
+    bool overflows = x.signed_b == -1 && x.signed_a < 0 && x.a == gp_bits_truncate(-x.a, x.width);
+    if (x.b == 0 || x.signed_b == 0 || (overflows && !is_unsigned))
+        return false;
+    if (is_unsigned)
+        *result = op == SpvOpUDiv ? x.a / x.b : x.a % x.b;
+    else if (op == SpvOpSDiv)
+        *result = (uint64_t)(x.signed_a / x.signed_b);
+    else if (x.signed_a >= 0 && x.signed_b > 0)
+        *result = x.a % x.b;
+    else
+        return false; /* Vulkan leaves a negative operand's remainder undefined */
+    return true;
+}
+
+static bool fold_shift(SpvOp op, operands x, uint64_t *result)
+{
+    if (x.b >= x.width || x.b >= 64)
+        return false;
+    if (op == SpvOpShiftLeftLogical)
+        *result = x.a << x.b;
+    else if (op == SpvOpShiftRightArithmetic && x.signed_a < 0)
+        *result = ~(~(uint64_t)x.signed_a >> x.b);
+    else
+        *result = x.a >> x.b;
+    return true;
+}
+
+static bool fold(SpvOp op, operands x, uint64_t *result)
+{
+    /* clang-format off */
+    switch (op) {
+    case SpvOpUConvert:   *result = x.a; return true;
+    case SpvOpSConvert:   *result = (uint64_t)x.signed_a; return true;
+    case SpvOpSNegate:    *result = -x.a; return true;
+    case SpvOpLogicalNot:
+    case SpvOpNot:        *result = ~x.a; return true;
+    case SpvOpIAdd:       *result = x.a + x.b; return true;
+    case SpvOpISub:       *result = x.a - x.b; return true;
+    case SpvOpIMul:       *result = x.a * x.b; return true;
+    case SpvOpLogicalOr:
+    case SpvOpBitwiseOr:  *result = x.a | x.b; return true;
+    case SpvOpLogicalAnd:
+    case SpvOpBitwiseAnd: *result = x.a & x.b; return true;
+    case SpvOpBitwiseXor: *result = x.a ^ x.b; return true;
+    case SpvOpUDiv: case SpvOpSDiv: case SpvOpUMod: case SpvOpSRem: case SpvOpSMod:
+        return fold_division(op, x, result);
+    case SpvOpShiftLeftLogical: case SpvOpShiftRightLogical: case SpvOpShiftRightArithmetic:
+        return fold_shift(op, x, result);
+    default:
+        return fold_comparison(op, x, result);
+    }
+    /* clang-format on */
+}
+
+static uint32_t width_of_value(const gp_module *module, uint32_t id)
+{
+    uint32_t width = gp_type_width(module, gp_type_of(module, id));
+    return width ? width : 1;
+}
+
+static uint32_t components_of_value(const gp_module *module, uint32_t id)
+{
+    return gp_type_components(module, gp_type_of(module, id));
+}
+
+/*
+ * Component `i` of an OpSpecConstantOp that extracts, following nested composites to a vector or a
+ * scalar.
+ */
+static bool extract(const gp_constants *c, const gp_inst *inst, uint32_t i, uint64_t *bits)
+{
+    const gp_inst *from = gp_def(c->module, gp_operand(inst, 1));
+    for (uint32_t at = 2; at < inst->count; at++) {
+        if (from->op == SpvOpConstantNull)
+            return gp_constant_bits(c->module, from->id, 0, bits);
+        if (components_of_value(c->module, from->id) > 1)
+            return gp_constants_get(c, from->id, inst->operands[at], bits);
+        if (from->op != SpvOpConstantComposite && from->op != SpvOpSpecConstantComposite)
+            return false;
+        from = gp_def(c->module, gp_operand(from, inst->operands[at]));
+    }
+    return gp_constants_get(c, from->id, i, bits);
+}
+
+static bool shuffle(const gp_constants *c, const gp_inst *inst, uint32_t i, uint64_t *bits)
+{
+    uint32_t first = gp_operand(inst, 1);
+    uint32_t first_count = components_of_value(c->module, first);
+    uint32_t pick = gp_operand(inst, 3 + i);
+    if (pick < first_count)
+        return gp_constants_get(c, first, pick, bits);
+    return gp_constants_get(c, gp_operand(inst, 2), pick - first_count, bits);
+}
+
+static bool choose(const gp_constants *c, const gp_inst *inst, uint32_t i, uint64_t *bits)
+{
+    uint32_t condition = gp_operand(inst, 1);
+    uint64_t holds;
+    bool is_scalar = components_of_value(c->module, condition) == 1;
+    return gp_constants_get(c, condition, is_scalar ? 0 : i, &holds) &&
+           gp_constants_get(c, gp_operand(inst, holds ? 2 : 3), i, bits);
+}
+
+static bool calculate(const gp_constants *c, const gp_inst *inst, uint32_t i, uint64_t *bits)
+{
+    uint32_t a = gp_operand(inst, 1);
+    uint32_t b = inst->count > 2 ? inst->operands[2] : a;
+    operands x = {.width = width_of_value(c->module, a)};
+    if (!gp_constants_get(c, a, i, &x.a) || !gp_constants_get(c, b, i, &x.b))
+        return false;
+    x.signed_a = gp_bits_signed(x.a, x.width);
+    x.signed_b = gp_bits_signed(x.b, x.width);
+    return fold((SpvOp)gp_operand(inst, 0), x, bits);
+}
+
+static bool evaluate_operation(const gp_constants *c, const gp_inst *inst, uint32_t i,
+                               uint64_t *bits)
+{
+    switch (gp_operand(inst, 0)) {
+    case SpvOpCompositeExtract:
+        return extract(c, inst, i, bits);
+    case SpvOpCompositeInsert:
+        if (i == gp_operand(inst, 3))
+            return gp_constants_get(c, gp_operand(inst, 1), 0, bits);
+        return gp_constants_get(c, gp_operand(inst, 2), i, bits);
+    case SpvOpVectorShuffle:
+        return shuffle(c, inst, i, bits);
+    case SpvOpSelect:
+        return choose(c, inst, i, bits);
+    default:
+        return calculate(c, inst, i, bits);
+    }
+}
+
+static bool evaluate_component(const gp_constants *c, const gp_inst *inst, uint32_t i,
+                               uint64_t *bits)
+{
+    switch (inst->op) {
+    case SpvOpSpecConstant:
+        *bits = literal_bits(c->module, inst);
+        return true;
+    case SpvOpSpecConstantTrue:
+    case SpvOpSpecConstantFalse:
+        *bits = inst->op == SpvOpSpecConstantTrue;
+        return true;
+    case SpvOpConstantComposite:
+    case SpvOpSpecConstantComposite:
+        return gp_constants_get(c, gp_operand(inst, i), 0, bits);
+    case SpvOpSpecConstantOp:
+        return evaluate_operation(c, inst, i, bits);
+    default:
+        return gp_constant_bits(c->module, inst->id, i, bits);
+    }
+}
+
+static void specialize(const gp_module *module, const gp_inst *inst,
+                       const gp_specialization *values, size_t count, uint64_t *bits)
+{
+    uint32_t spec_id;
+    if (!gp_decoration(module, inst->id, SpvDecorationSpecId, &spec_id))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (values[i].id == spec_id)
+            *bits = gp_type_is_bool(module, inst->type) ? values[i].bits != 0 : values[i].bits;
+    }
+}
+
+static bool is_scalar_or_vector(const gp_module *module, uint32_t type)
+{
+    SpvOp op = gp_def(module, type)->op;
+    return op >= SpvOpTypeBool && op <= SpvOpTypeVector;
+}
+
+/* Constants refer only to earlier ones, so one sweep evaluates them all. */
+gp_constants *gp_constants_evaluate(gp_module *module, const gp_specialization *values,
+                                    size_t count)
+{
+    gp_constants *constants = gp_module_alloc(module, 1, sizeof *constants);
+    const value **table = gp_module_alloc(module, module->bound, sizeof(value *));
+    if (!constants || !table)
+        return NULL;
+    *constants = (gp_constants){module, module->bound, table};
+
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
+        if (!gp_op_is_constant(inst->op) || !is_scalar_or_vector(module, inst->type))
+            continue;
+        value *result = gp_module_alloc(module, 1, sizeof *result);
+        if (!result)
+            return NULL;
+        uint32_t components = gp_type_components(module, inst->type);
+        for (uint32_t i = 0; i < components && i < MAX_COMPONENTS; i++) {
+            uint64_t bits = 0;
+            result->known[i] = evaluate_component(constants, inst, i, &bits);
+            specialize(module, inst, values, count, &bits);
+            result->bits[i] = gp_bits_truncate(bits, width_of_value(module, inst->id));
+        }
+        table[inst->id] = result;
+    }
+    return constants;
+}

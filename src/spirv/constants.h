@@ -1,0 +1,45 @@
+/*
+ * The values of constants, as far as sizes and guards need them: scalars and vectors, as bits
+ * zero-extended to 64; booleans are 0 or 1.
+ */
+#ifndef GP_SPIRV_CONSTANTS_H
+#define GP_SPIRV_CONSTANTS_H
+
+#include "spirv/module.h"
+
+/* One component (0 for a scalar) of a constant that no specialization can change. */
+bool gp_constant_bits(const gp_module *module, uint32_t id, uint32_t component, uint64_t *bits);
+
+/* A value for every constant that is decorated with this SpecId. */
+typedef struct {
+    uint32_t id;
+    uint64_t bits;
+} gp_specialization;
+
+/* Every constant of a module under one specialization. The module's arena owns it. */
+typedef struct gp_constants gp_constants;
+
+/* NULL if memory ran out. Of two entries with one id the later counts. */
+gp_constants *gp_constants_evaluate(gp_module *module, const gp_specialization *values,
+                                    size_t count);
+
+/*
+ * False for what is no scalar or vector constant, and for a value that is undefined or depends on
+ * float arithmetic.
+ */
+bool gp_constants_get(const gp_constants *constants, uint32_t id, uint32_t component,
+                      uint64_t *bits);
+
+/* The low `width` bits (1 to 64) as an unsigned or a two's complement number. */
+static inline uint64_t gp_bits_truncate(uint64_t bits, uint32_t width)
+{
+    return width >= 64 ? bits : bits & ((UINT64_C(1) << width) - 1);
+}
+
+static inline int64_t gp_bits_signed(uint64_t bits, uint32_t width)
+{
+    uint64_t sign = UINT64_C(1) << ((width - 1) & 63);
+    return (int64_t)((gp_bits_truncate(bits, width) ^ sign) - sign);
+}
+
+#endif

@@ -1,0 +1,246 @@
+#include "spirv/reflect.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "spirv/decorations.h"
+#include "spirv/descriptors.h"
+#include "spirv/names.h"
+#include "spirv/prune.h"
+#include "spirv/types.h"
+
+/* Room for one element for each instruction of a section. */
+static void *alloc_for_section(gp_module *module, gp_section section, size_t size)
+{
+    size_t count = 0;
+    GP_EACH_IN_SECTION (inst, module, section)
+        count++;
+    return gp_module_alloc(module, count, size);
+}
+
+static bool is_compute(const gp_inst *entry_point)
+{
+    return entry_point->op == SpvOpEntryPoint &&
+           gp_operand(entry_point, 0) == SpvExecutionModelGLCompute;
+}
+
+static bool list_declarations(gp_reflection *r, gp_error *error)
+{
+    gp_module *module = r->module;
+    SpvCapability *capabilities =
+        alloc_for_section(module, GP_SECTION_CAPABILITIES, sizeof *capabilities);
+    const char **extensions = alloc_for_section(module, GP_SECTION_EXTENSIONS, sizeof(char *));
+    const char **entry_names = alloc_for_section(module, GP_SECTION_ENTRY_POINTS, sizeof(char *));
+    if (!capabilities || !extensions || !entry_names)
+        return gp_fail_memory(error);
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_CAPABILITIES)
+        capabilities[r->capability_count++] = (SpvCapability)gp_operand(inst, 0);
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_EXTENSIONS)
+        extensions[r->extension_count++] = gp_operand_string(inst, 0);
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_ENTRY_POINTS) {
+        if (is_compute(inst))
+            entry_names[r->entry_count++] = gp_operand_string(inst, 2);
+    }
+    r->capabilities = capabilities;
+    r->extensions = extensions;
+    r->entry_names = entry_names;
+    return true;
+}
+
+static bool fail_without_entry(const gp_reflection *r, const char *wanted, gp_error *error)
+{
+    const gp_inst *other = gp_section_first(r->module, GP_SECTION_ENTRY_POINTS);
+    if (!other)
+        return gp_fail(error, GP_ERROR_INPUT, "the module has no compute entry point");
+    if (r->entry_count == 0)
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "the module has no compute entry point: it is a %s shader, and only "
+                       "GLCompute can be run",
+                       gp_spirv_execution_model_name(gp_operand(other, 0)));
+    char names[200];
+    size_t length = 0;
+    for (size_t i = 0; i < r->entry_count && length < sizeof names; i++)
+        length += (size_t)snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "",
+                                   r->entry_names[i]);
+    if (wanted)
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "the module has no compute entry point '%s'; it has: %s", wanted, names);
+    return gp_fail(error, GP_ERROR_INPUT,
+                   "the module has several compute entry points; choose one with --entry: %s",
+                   names);
+}
+
+static bool choose_entry(gp_reflection *r, const char *wanted, gp_error *error)
+{
+    const char *name = wanted;
+    if (!name)
+        name = r->entry_count == 1 ? r->entry_names[0] : "main";
+    GP_EACH_IN_SECTION (inst, r->module, GP_SECTION_ENTRY_POINTS) {
+        if (!is_compute(inst) || strcmp(gp_operand_string(inst, 2), name) != 0)
+            continue;
+        r->entry_name = gp_operand_string(inst, 2);
+        r->entry_function = gp_operand(inst, 1);
+        if (gp_def(r->module, r->entry_function)->op != SpvOpFunction)
+            return gp_fail(error, GP_ERROR_INVALID_MODULE,
+                           "invalid or truncated SPIR-V: the entry point '%s' has no function",
+                           name);
+        r->used = gp_module_find_used(r->module, r->entry_function);
+        return r->used || gp_fail_memory(error);
+    }
+    return fail_without_entry(r, wanted, error);
+}
+
+static bool list_execution_modes(gp_reflection *r, gp_error *error)
+{
+    const gp_inst **modes =
+        alloc_for_section(r->module, GP_SECTION_EXECUTION_MODES, sizeof(gp_inst *));
+    if (!modes)
+        return gp_fail_memory(error);
+    GP_EACH_IN_SECTION (inst, r->module, GP_SECTION_EXECUTION_MODES) {
+        if (gp_operand(inst, 0) == r->entry_function)
+            modes[r->execution_mode_count++] = inst;
+    }
+    r->execution_modes = modes;
+    return true;
+}
+
+/* Takes one dimension from a component of the constant `id`; `source` is the scalar behind it. */
+static void set_dimension(gp_reflection *r, uint32_t axis, uint32_t id, uint32_t component,
+                          uint32_t source)
+{
+    uint64_t size = 0;
+    gp_constants_get(r->constants, id, component, &size);
+    r->workgroup_size[axis] = size > UINT32_MAX ? UINT32_MAX : (uint32_t)size;
+    r->workgroup_spec_id[axis] = GP_SPEC_ID_NONE;
+    gp_decoration(r->module, source, SpvDecorationSpecId, &r->workgroup_spec_id[axis]);
+}
+
+static void apply_execution_mode(gp_reflection *r, const gp_inst *mode)
+{
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        uint32_t operand = gp_operand(mode, 2 + axis);
+        if (gp_operand(mode, 1) == SpvExecutionModeLocalSize) {
+            r->workgroup_size[axis] = operand;
+            r->workgroup_spec_id[axis] = GP_SPEC_ID_NONE;
+        } else if (gp_operand(mode, 1) == SpvExecutionModeLocalSizeId) {
+            r->has_local_size_id = true;
+            set_dimension(r, axis, operand, 0, operand);
+        }
+    }
+}
+
+static bool find_workgroup_size(gp_reflection *r, gp_error *error)
+{
+    for (size_t i = 0; i < r->execution_mode_count; i++)
+        apply_execution_mode(r, r->execution_modes[i]);
+
+    /* The built-in overrides the execution modes. */
+    const gp_inst *size = gp_def(r->module, gp_find_built_in(r->module, SpvBuiltInWorkgroupSize));
+    for (uint32_t axis = 0; axis < 3 && gp_op_is_constant(size->op); axis++) {
+        uint32_t source = size->op == SpvOpSpecConstantComposite ? gp_operand(size, axis) : 0;
+        set_dimension(r, axis, size->id, axis, source);
+    }
+
+    const uint32_t *found = r->workgroup_size;
+    if (found[0] && found[1] && found[2])
+        return true;
+    return gp_fail(error, GP_ERROR_INPUT,
+                   "the workgroup size is %ux%ux%u; check the shader's local size and its "
+                   "specialization constants",
+                   found[0], found[1], found[2]);
+}
+
+/* Blocks in Workgroup memory overlay each other; other variables follow one another. */
+static void add_shared_variable(gp_reflection *r, const gp_inst *variable, const gp_layout *layout)
+{
+    r->has_shared_initializer |= variable->count > 1;
+    uint64_t start = (r->shared_size + layout->alignment - 1) / layout->alignment;
+    start *= layout->alignment;
+    if (gp_decoration(r->module, layout->type, SpvDecorationBlock, NULL))
+        start = 0;
+    uint64_t end = start + layout->size;
+    if (end > r->shared_size && r->shared_size < UINT64_MAX / 2)
+        r->shared_size = end;
+}
+
+static bool measure_memory(gp_reflection *r, gp_error *error)
+{
+    GP_EACH_IN_SECTION (inst, r->module, GP_SECTION_GLOBALS) {
+        uint32_t storage = gp_operand(inst, 0);
+        if (inst->op != SpvOpVariable || !r->used[inst->id] ||
+            (storage != SpvStorageClassWorkgroup && storage != SpvStorageClassPushConstant))
+            continue;
+        const gp_layout *layout;
+        if (!gp_layout_of(r->layouts, gp_type_pointee(r->module, inst->type), &layout, error))
+            return false;
+        if (storage == SpvStorageClassWorkgroup)
+            add_shared_variable(r, inst, layout);
+        else if (!r->push || layout->size > r->push->size)
+            r->push = layout;
+    }
+    return true;
+}
+
+static uint64_t default_bits(const gp_inst *constant, const gp_layout *layout)
+{
+    if (constant->op != SpvOpSpecConstant)
+        return constant->op == SpvOpSpecConstantTrue;
+    uint64_t bits = gp_operand(constant, 0) | (uint64_t)gp_operand(constant, 1) << 32;
+    return gp_bits_truncate(bits, (uint32_t)layout->size * 8);
+}
+
+static int compare_spec_constants(const void *a, const void *b)
+{
+    const gp_spec_constant *left = a;
+    const gp_spec_constant *right = b;
+    if (left->id != right->id)
+        return left->id < right->id ? -1 : 1;
+    return (left->constant > right->constant) - (left->constant < right->constant);
+}
+
+static bool list_spec_constants(gp_reflection *r, gp_error *error)
+{
+    gp_spec_constant *list = alloc_for_section(r->module, GP_SECTION_GLOBALS, sizeof *list);
+    if (!list)
+        return gp_fail_memory(error);
+    GP_EACH_IN_SECTION (inst, r->module, GP_SECTION_GLOBALS) {
+        gp_spec_constant found = {.constant = inst->id, .name = gp_name(r->module, inst->id)};
+        if (inst->op < SpvOpSpecConstantTrue || inst->op > SpvOpSpecConstant ||
+            !gp_decoration(r->module, inst->id, SpvDecorationSpecId, &found.id))
+            continue;
+        if (!gp_layout_of(r->layouts, inst->type, &found.layout, error))
+            return false;
+        if (found.layout->kind > GP_LAYOUT_FLOAT)
+            continue;
+        found.default_bits = default_bits(inst, found.layout);
+        list[r->spec_constant_count++] = found;
+    }
+    qsort(list, r->spec_constant_count, sizeof *list, compare_spec_constants);
+    r->spec_constants = list;
+    return true;
+}
+
+bool gp_reflect_module(gp_module *module, const gp_reflect_options *options, gp_reflection *out,
+                       gp_error *error)
+{
+    gp_reflect_options given = options ? *options : (gp_reflect_options){0};
+    *out = (gp_reflection){.module = module};
+    out->constants =
+        gp_constants_evaluate(module, given.specializations, given.specialization_count);
+    out->layouts = gp_layouts_create(module, out->constants);
+    if (!out->constants || !out->layouts)
+        return gp_fail_memory(error);
+    return list_declarations(out, error) && choose_entry(out, given.entry, error) &&
+           list_execution_modes(out, error) && find_workgroup_size(out, error) &&
+           measure_memory(out, error) && list_spec_constants(out, error) &&
+           gp_reflect_descriptors(out, error);
+}
+
+bool gp_reflect(gp_arena *arena, gp_spirv spirv, const gp_reflect_options *options,
+                gp_reflection *out, gp_error *error)
+{
+    gp_module *module;
+    return gp_module_scan(arena, spirv, &module, error) &&
+           gp_reflect_module(module, options, out, error);
+}

@@ -1,0 +1,8 @@
+# The names of opcodes, capabilities and so on, from the installed SPIRV-Headers.
+GENERATED_HEADERS += $(BUILD)/generated/spirv_names.inc
+
+$(BUILD)/generated/spirv_names.inc: src/spirv/names.awk $(BUILD)/compile-settings
+	@mkdir -p $(@D)
+	@echo "  GEN   $@"
+	@$(CC) $(ALL_CPPFLAGS) -E -P -include spirv/unified1/spirv.h \
+		-include spirv/unified1/GLSL.std.450.h -x c /dev/null | awk -f $< >$@

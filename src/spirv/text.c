@@ -1,0 +1,172 @@
+#include "spirv/text.h"
+
+#include <spirv/unified1/spirv.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "spirv/tools.h"
+#include "spirv/validate.h"
+
+enum {
+    DEFAULT_MINOR = 3,
+    NEWEST_MINOR = 6,
+    MAX_DESCRIPTION = 200
+};
+
+/* The version that a "; Version: 1.N" line among the leading comments names, or 0. */
+static uint32_t version_in_comment(const char *text)
+{
+    for (;;) {
+        text += strspn(text, " \t\r\n");
+        if (*text != ';')
+            return 0;
+        text += strspn(text, "; \t");
+        if (gp_text_starts_with(text, "Version:")) {
+            const char *number = text + strlen("Version:");
+            number += strspn(number, " \t");
+            if (gp_text_starts_with(number, "1.") && number[2] >= '0' && number[2] <= '9')
+                return GP_SPIRV_VERSION(1, number[2] - '0');
+        }
+        text += strcspn(text, "\n");
+    }
+}
+
+/*
+ * Sets the lowest version under which the module is valid. An invalid module gets the lowest under
+ * which the complaint is not about the version, so that its real fault is the one reported later.
+ */
+static void choose_version(uint32_t *words, size_t count)
+{
+    uint32_t fallback = 0;
+    for (int minor = DEFAULT_MINOR; minor <= NEWEST_MINOR; minor++) {
+        gp_error why = {0};
+        words[1] = GP_SPIRV_VERSION(1, minor);
+        if (gp_spirv_validate((gp_spirv){words, count}, NULL, &why))
+            return;
+        if (!fallback && !strstr(why.message, "version") && !strstr(why.message, "interface"))
+            fallback = words[1];
+    }
+    words[1] = fallback ? fallback : GP_SPIRV_VERSION(1, DEFAULT_MINOR);
+}
+
+/* The first extension in `text` that SPIRV-Tools does not know, and the length of its name. */
+static const char *find_unknown_extension(const char *text, size_t *length)
+{
+    enum {
+        MAX_ASKED = 64
+    };
+    static const char opening[] = "OpExtension \"";
+    for (int asked = 0; asked < MAX_ASKED && (text = strstr(text, opening)); asked++) {
+        text += strlen(opening);
+        *length = strcspn(text, "\"\\\r\n");
+        if (!gp_tools_know_extension(text, *length))
+            return text;
+    }
+    return NULL;
+}
+
+static bool fail_to_assemble(const char *name, const char *text, spv_diagnostic diagnostic,
+                             gp_error *error)
+{
+    spv_position_t at = diagnostic ? diagnostic->position : (spv_position_t){0};
+    gp_tools_message why = gp_tools_take_message(diagnostic);
+    size_t length = 0;
+    const char *extension = find_unknown_extension(text, &length);
+    if (extension && gp_text_starts_with(why.text, "Invalid "))
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "%s:%zu:%zu: SPIRV-Tools %s does not know the extension %.*s; assemble with "
+                       "a newer spirv-as and use --no-validate (it says: %s)",
+                       name, at.line + 1, at.column + 1, gp_spirv_tools_version(), (int)length,
+                       extension, why.text);
+    return gp_fail(error, GP_ERROR_INPUT, "%s:%zu:%zu: %s", name, at.line + 1, at.column + 1,
+                   why.text);
+}
+
+bool gp_spirv_assemble(gp_arena *arena, const char *name, const char *text, size_t length,
+                       uint32_t version, gp_spirv *out, gp_error *error)
+{
+    const char *terminated = gp_arena_copy(arena, text, length);
+    if (!terminated)
+        return gp_fail_memory(error);
+    spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
+    spv_binary binary = NULL;
+    spv_diagnostic diagnostic = NULL;
+    spv_result_t result =
+        spvTextToBinary(context, terminated, strlen(terminated), &binary, &diagnostic);
+    spvContextDestroy(context);
+    if (result != SPV_SUCCESS)
+        return fail_to_assemble(name, terminated, diagnostic, error);
+
+    bool ok = gp_spirv_load(arena, binary->code, binary->wordCount * sizeof(uint32_t), out, error);
+    spvBinaryDestroy(binary);
+    if (!ok)
+        return false;
+    uint32_t *words = (uint32_t *)out->words;
+    words[1] = version ? version : version_in_comment(terminated);
+    if (!words[1])
+        choose_version(words, out->count);
+    return true;
+}
+
+/* The caller destroys `text`. */
+static bool disassemble(gp_spirv spirv, uint32_t options, spv_text *text, gp_error *error)
+{
+    if (!gp_spirv_check(spirv, error))
+        return false;
+    spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
+    spv_diagnostic diagnostic = NULL;
+    spv_result_t result =
+        spvBinaryToText(context, spirv.words, spirv.count,
+                        options | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, text, &diagnostic);
+    spvContextDestroy(context);
+    gp_tools_message why = gp_tools_take_message(diagnostic);
+    return result == SPV_SUCCESS || gp_tools_refuse(spirv, &why, "use a newer spirv-dis", error);
+}
+
+bool gp_spirv_disassemble(gp_arena *arena, gp_spirv spirv, const char **text, gp_error *error)
+{
+    spv_text result = NULL;
+    if (!disassemble(spirv, SPV_BINARY_TO_TEXT_OPTION_INDENT, &result, error))
+        return false;
+    *text = gp_arena_copy(arena, result->str, result->length);
+    spvTextDestroy(result);
+    return *text || gp_fail_memory(error);
+}
+
+static size_t byte_offset(gp_spirv spirv, size_t position)
+{
+    size_t at = GP_SPIRV_HEADER_WORDS;
+    for (; position > 0 && at < spirv.count; position--)
+        at += spirv.words[at] >> SpvWordCountShift;
+    return at * sizeof(uint32_t);
+}
+
+/* Strings may hold line breaks, so a line is found by the byte offset that ends it. */
+static const char *copy_line(gp_arena *arena, const char *text, size_t offset)
+{
+    char mark[32];
+    snprintf(mark, sizeof mark, " ; 0x%08zx\n", offset);
+    const char *end = strstr(text, mark);
+    if (!end)
+        return NULL;
+    const char *start = end;
+    while (start > text && start[-1] != '\n')
+        start--;
+    while (end > start && end[-1] == ' ')
+        end--;
+    size_t length = (size_t)(end - start);
+    return gp_arena_copy(arena, start, length < MAX_DESCRIPTION ? length : MAX_DESCRIPTION);
+}
+
+const char *gp_spirv_describe(gp_arena *arena, gp_spirv spirv, size_t position)
+{
+    const uint32_t options =
+        SPV_BINARY_TO_TEXT_OPTION_NO_HEADER | SPV_BINARY_TO_TEXT_OPTION_SHOW_BYTE_OFFSET;
+    spv_text text = NULL;
+    const char *line = NULL;
+    if (disassemble(spirv, options, &text, NULL))
+        line = copy_line(arena, text->str, byte_offset(spirv, position));
+    spvTextDestroy(text);
+    return line ? line : "an unknown instruction";
+}

@@ -1,0 +1,97 @@
+#include "spirv/tools.h"
+
+#include <spirv/unified1/spirv.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "spirv/validate.h"
+
+enum {
+    MAX_EXTENSION_NAME = 100
+};
+
+const char *gp_spirv_tools_version(void)
+{
+    return spvSoftwareVersionString();
+}
+
+static bool is_blank(char c)
+{
+    return (unsigned char)c <= ' ' || c == '\x7f';
+}
+
+gp_tools_message gp_tools_take_message(spv_diagnostic diagnostic)
+{
+    gp_tools_message message = {{0}};
+    const char *from = diagnostic ? diagnostic->error : "SPIRV-Tools gave no reason";
+    size_t length = 0;
+    for (; *from && length + 2 < sizeof message.text; from++) {
+        if (is_blank(*from))
+            continue;
+        if (length > 0 && is_blank(from[-1]))
+            message.text[length++] = ' ';
+        message.text[length++] = *from;
+    }
+    spvDiagnosticDestroy(diagnostic);
+    return message;
+}
+
+/*
+ * The C interface has no list of extensions, but the validator warns of one that it does not know.
+ */
+bool gp_tools_know_extension(const char *name, size_t length)
+{
+    if (length > MAX_EXTENSION_NAME)
+        return false;
+    char text[256];
+    int size = snprintf(text, sizeof text,
+                        "OpCapability Shader OpCapability Linkage OpExtension \"%.*s\" "
+                        "OpMemoryModel Logical GLSL450",
+                        (int)length, name);
+    spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
+    spv_binary binary = NULL;
+    spv_diagnostic warning = NULL;
+    if (spvTextToBinary(context, text, (size_t)size, &binary, NULL) == SPV_SUCCESS)
+        spvValidateBinary(context, binary->code, binary->wordCount, &warning);
+    bool known = !warning || !strstr(warning->error, "unrecognized extension");
+    spvDiagnosticDestroy(warning);
+    spvBinaryDestroy(binary);
+    spvContextDestroy(context);
+    return known;
+}
+
+/* The first of the module's extensions that SPIRV-Tools does not know, or NULL. */
+static const char *find_unknown_extension(gp_spirv spirv)
+{
+    enum {
+        MAX_ASKED = 64
+    };
+    size_t at = GP_SPIRV_HEADER_WORDS;
+    for (int asked = 0; at < spirv.count && asked < MAX_ASKED;) {
+        size_t length = spirv.words[at] >> SpvWordCountShift;
+        const char *name = (const char *)&spirv.words[at + 1];
+        bool is_extension = (spirv.words[at] & SpvOpCodeMask) == SpvOpExtension;
+        if (is_extension && memchr(name, '\0', (length - 1) * sizeof(uint32_t))) {
+            if (!gp_tools_know_extension(name, strlen(name)))
+                return name;
+            asked++;
+        }
+        at += length;
+    }
+    return NULL;
+}
+
+bool gp_tools_refuse(gp_spirv spirv, const gp_tools_message *why, const char *advice,
+                     gp_error *error)
+{
+    uint32_t version = gp_spirv_version(spirv);
+    if (version > GP_SPIRV_VERSION(1, 6) && version <= GP_SPIRV_VERSION(2, 255))
+        return gp_fail(error, GP_ERROR_UNSUPPORTED, "SPIRV-Tools %s does not know SPIR-V %u.%u; %s",
+                       gp_spirv_tools_version(), version >> 16, version >> 8 & 0xff, advice);
+    const char *extension = find_unknown_extension(spirv);
+    if (extension)
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "SPIRV-Tools %s does not know the extension %.*s; %s (it says: %s)",
+                       gp_spirv_tools_version(), MAX_EXTENSION_NAME, extension, advice, why->text);
+    return gp_fail(error, GP_ERROR_INVALID_MODULE, "invalid SPIR-V: %s", why->text);
+}

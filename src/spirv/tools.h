@@ -1,0 +1,29 @@
+/* Private to src/spirv: what the callers of SPIRV-Tools share. */
+#ifndef GP_SPIRV_TOOLS_H
+#define GP_SPIRV_TOOLS_H
+
+/* Older releases define this variable in their header, so that C could include it only once. */
+#pragma weak kDefaultMaxIdBound
+#include <spirv-tools/libspirv.h>
+
+#include "spirv/binary.h"
+
+/* A diagnostic as one line of printable text. */
+typedef struct {
+    char text[400];
+} gp_tools_message;
+
+/* Destroys `diagnostic`, which may be NULL. */
+gp_tools_message gp_tools_take_message(spv_diagnostic diagnostic);
+
+/* Whether the linked SPIRV-Tools has heard of the extension. */
+bool gp_tools_know_extension(const char *name, size_t length);
+
+/*
+ * Fails with GP_ERROR_INVALID_MODULE, or with GP_ERROR_UNSUPPORTED if the module, which has passed
+ * gp_spirv_check, is newer than SPIRV-Tools. `advice` is what the user can do in that case.
+ */
+bool gp_tools_refuse(gp_spirv spirv, const gp_tools_message *why, const char *advice,
+                     gp_error *error);
+
+#endif

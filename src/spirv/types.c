@@ -1,0 +1,99 @@
+#include "spirv/types.h"
+
+#include "spirv/constants.h"
+
+uint32_t gp_type_of(const gp_module *module, uint32_t id)
+{
+    return gp_def(module, id)->type;
+}
+
+static const gp_inst *scalar_of(const gp_module *module, uint32_t type)
+{
+    const gp_inst *def = gp_def(module, type);
+    while (def->op == SpvOpTypeVector || def->op == SpvOpTypeMatrix)
+        def = gp_def(module, gp_operand(def, 0));
+    return def;
+}
+
+uint32_t gp_type_scalar(const gp_module *module, uint32_t type)
+{
+    return scalar_of(module, type)->id;
+}
+
+bool gp_type_is_bool(const gp_module *module, uint32_t type)
+{
+    return scalar_of(module, type)->op == SpvOpTypeBool;
+}
+
+bool gp_type_is_int(const gp_module *module, uint32_t type)
+{
+    return scalar_of(module, type)->op == SpvOpTypeInt;
+}
+
+bool gp_type_is_signed(const gp_module *module, uint32_t type)
+{
+    const gp_inst *scalar = scalar_of(module, type);
+    return scalar->op == SpvOpTypeInt && gp_operand(scalar, 1) != 0;
+}
+
+bool gp_type_is_float(const gp_module *module, uint32_t type)
+{
+    return scalar_of(module, type)->op == SpvOpTypeFloat;
+}
+
+uint32_t gp_type_width(const gp_module *module, uint32_t type)
+{
+    const gp_inst *scalar = scalar_of(module, type);
+    return scalar->op == SpvOpTypeInt || scalar->op == SpvOpTypeFloat ? gp_operand(scalar, 0) : 0;
+}
+
+uint32_t gp_type_components(const gp_module *module, uint32_t type)
+{
+    const gp_inst *def = gp_def(module, type);
+    return def->op == SpvOpTypeVector ? gp_operand(def, 1) : 1;
+}
+
+uint32_t gp_type_member(const gp_module *module, uint32_t type, uint32_t index)
+{
+    const gp_inst *def = gp_def(module, type);
+    switch (def->op) {
+    case SpvOpTypeStruct:
+        return gp_operand(def, index);
+    case SpvOpTypeVector:
+    case SpvOpTypeMatrix:
+    case SpvOpTypeArray:
+    case SpvOpTypeRuntimeArray:
+        return gp_operand(def, 0);
+    default:
+        return 0;
+    }
+}
+
+uint64_t gp_type_length(const gp_module *module, uint32_t type)
+{
+    const gp_inst *def = gp_def(module, type);
+    uint64_t length = 0;
+    switch (def->op) {
+    case SpvOpTypeStruct:
+        return def->count;
+    case SpvOpTypeVector:
+    case SpvOpTypeMatrix:
+        return gp_operand(def, 1);
+    case SpvOpTypeArray:
+        return gp_constant_bits(module, gp_operand(def, 1), 0, &length) ? length : 0;
+    default:
+        return 0;
+    }
+}
+
+uint32_t gp_type_pointee(const gp_module *module, uint32_t type)
+{
+    const gp_inst *def = gp_def(module, type);
+    return def->op == SpvOpTypePointer ? gp_operand(def, 1) : 0;
+}
+
+SpvStorageClass gp_type_storage(const gp_module *module, uint32_t type)
+{
+    const gp_inst *def = gp_def(module, type);
+    return def->op == SpvOpTypePointer ? (SpvStorageClass)gp_operand(def, 0) : SpvStorageClassMax;
+}

@@ -1,0 +1,36 @@
+/* Questions about types. All are total: 0 or false where the question does not apply. */
+#ifndef GP_SPIRV_TYPES_H
+#define GP_SPIRV_TYPES_H
+
+#include "spirv/module.h"
+
+/* The type of the value `id`. */
+uint32_t gp_type_of(const gp_module *module, uint32_t id);
+
+/* The scalar inside a vector or matrix; any other type is its own. */
+uint32_t gp_type_scalar(const gp_module *module, uint32_t type);
+
+/* About that scalar. */
+bool gp_type_is_bool(const gp_module *module, uint32_t type);
+bool gp_type_is_int(const gp_module *module, uint32_t type);
+bool gp_type_is_signed(const gp_module *module, uint32_t type);
+bool gp_type_is_float(const gp_module *module, uint32_t type);
+uint32_t gp_type_width(const gp_module *module, uint32_t type); /* in bits; 0 for a boolean */
+
+/* A vector's components; 1 for any other type. */
+uint32_t gp_type_components(const gp_module *module, uint32_t type);
+
+/* The type at `index` in a struct, array, matrix or vector. Only a struct looks at `index`. */
+uint32_t gp_type_member(const gp_module *module, uint32_t type, uint32_t index);
+
+/*
+ * How many members a struct, matrix, vector or array has. 0 for a runtime array, and for an array
+ * whose length is a specialization constant (see constants.h).
+ */
+uint64_t gp_type_length(const gp_module *module, uint32_t type);
+
+/* About a pointer type. The storage class of any other type is SpvStorageClassMax. */
+uint32_t gp_type_pointee(const gp_module *module, uint32_t type);
+SpvStorageClass gp_type_storage(const gp_module *module, uint32_t type);
+
+#endif

@@ -1,0 +1,214 @@
+/* Conversions to and from floats, and the packing functions of GLSL.std.450. */
+#include <math.h>
+
+#include "reference/ops/table.h"
+
+static gp_float_rules rules_at(const gp_call *call, unsigned width)
+{
+    return gp_float_rules_for(call->arith, call->operation, call->operation->op->respects, width);
+}
+
+/* `x` in the format of `to`. No optimisation gives +0 a sign, so it stays exact. */
+static gp_real reformat(const gp_float_rules *to, gp_real x)
+{
+    if (x.blame || (x.range.high == 0 && !signbit(x.range.low)))
+        return (gp_real){.range = x.range, .blame = x.blame};
+    if (isfinite(gp_range_magnitude(x.range))) {
+        return gp_real_rounded(to, (gp_unrounded){x.range.low, 0}, (gp_unrounded){x.range.high, 0},
+                               x.nominal);
+    }
+    if (isnan(x.range.low) || gp_range_is_point(x.range))
+        return gp_real_result(to, x.range, x.nominal);
+    return gp_real_unknown(to, GP_REASON_NOT_FINITE);
+}
+
+static gp_value convert_float(const gp_call *call, gp_value value, unsigned from_width,
+                              unsigned to_width)
+{
+    gp_float_rules from = rules_at(call, from_width);
+    gp_float_rules to = rules_at(call, to_width);
+    /* Each width has its own modes, and only what both promise is certain. */
+    from.keeps_specials = to.keeps_specials = from.keeps_specials && to.keeps_specials;
+    gp_real result = reformat(&to, gp_real_load(&from, value));
+    return gp_real_store(&to, &result);
+}
+
+static void float_to_float(const gp_call *call, const gp_value *in, gp_value *out)
+{
+    *out = convert_float(call, in[0], call->rules.width, call->operation->result.width);
+}
+
+static void quantize(const gp_call *call, const gp_value *in, gp_value *out)
+{
+    gp_float_rules half = call->rules;
+    half.format = gp_float_format_of(16);
+    half.must_flush = true;
+    gp_real result = reformat(&half, gp_real_load(&call->rules, in[0]));
+    *out = gp_real_store(&half, &result);
+}
+
+enum {
+    UNSIGNED,
+    SIGNED
+};
+
+static void integer_to_float(const gp_call *call, const gp_value *in, gp_value *out)
+{
+    gp_shape shape = call->operation->operands[0];
+    int64_t as_signed = gp_sign_extend(in[0].bits, shape.width);
+    bool negative = call->operation->op->variant == SIGNED && as_signed < 0;
+    gp_unrounded x =
+        gp_unrounded_integer(negative ? 0 - (uint64_t)as_signed : in[0].bits, negative);
+    gp_real result = gp_real_constant(0);
+    if (in[0].bits != 0)
+        result = gp_real_rounded(&call->rules, x, x, x.nearest);
+    gp_value operand = in[0];
+    if (call->operation->decorations & GP_OP_RELAXED)
+        operand = gp_value_relax(call->arith, shape, operand, call->operation->origin);
+    result.blame = gp_tag_worse(result.blame, gp_tag_blame(call->arith, operand.tag));
+    *out = gp_real_store(&call->rules, &result);
+}
+
+/* An integer that `x` is already rounded to, if it is only one. */
+static gp_value to_integer(const gp_call *call, gp_real x, unsigned width, bool is_signed)
+{
+    if (x.blame)
+        return (gp_value){0, x.blame};
+    double limit = ldexp(1, (int)width - is_signed);
+    double least = is_signed ? -limit : 0;
+    if (x.range.high < least || x.range.low >= limit)
+        return gp_call_undefined(call, GP_REASON_CONVERSION_RANGE);
+    double nominal = gp_range_is_point(x.range) ? x.range.low : x.nominal;
+    uint64_t bits = 0;
+    if (nominal >= least && nominal < limit)
+        bits = (is_signed ? (uint64_t)(int64_t)nominal : (uint64_t)nominal) & gp_width_mask(width);
+    if (!gp_range_is_point(x.range))
+        return gp_call_unknown(call, bits, GP_REASON_FLOAT_LATITUDE);
+    return (gp_value){bits, 0};
+}
+
+static void float_to_integer(const gp_call *call, const gp_value *in, gp_value *out)
+{
+    const gp_operation *operation = call->operation;
+    if (gp_tag_is_exact(in[0].tag) && !isfinite(gp_float_decode(in[0].bits, call->rules.width))) {
+        *out = gp_call_undefined(call, GP_REASON_CONVERSION_RANGE);
+        return;
+    }
+    gp_real x = gp_real_integral(&call->rules, gp_real_load(&call->rules, in[0]), GP_ROUND_TO_ZERO);
+    *out = to_integer(call, x, operation->result.width, operation->op->variant == SIGNED);
+    if (operation->decorations & GP_OP_RELAXED)
+        *out = gp_value_relax(call->arith, operation->result, *out, operation->origin);
+}
+
+/* The integer that stands for 1.0 in a normalised field. */
+static gp_real normalised_one(unsigned width, bool is_signed)
+{
+    return gp_real_constant((double)gp_width_mask(width - is_signed));
+}
+
+static gp_value joined(const gp_call *call, const gp_value *parts, unsigned count)
+{
+    const gp_operation *operation = call->operation;
+    gp_value whole = gp_value_join(call->arith, parts, count, operation->result.width / count);
+    if (operation->decorations & GP_OP_RELAXED)
+        return gp_value_relax(call->arith, operation->result, whole, operation->origin);
+    return whole;
+}
+
+static void pack_normalised(const gp_call *call)
+{
+    const gp_float_rules *rules = &call->rules;
+    bool is_signed = call->operation->op->variant == SIGNED;
+    unsigned count = call->operation->operands[0].rows;
+    unsigned width = 32 / count;
+    gp_value parts[GP_MAX_PARTS];
+    for (unsigned i = 0; i < count; i++) {
+        gp_real x = gp_real_load(rules, call->operands[0][i]);
+        x = gp_real_clamp(rules, x, is_signed ? -1 : 0, 1);
+        x = gp_real_multiply(rules, x, normalised_one(width, is_signed));
+        parts[i] = to_integer(call, gp_real_integral(rules, x, GP_ROUND_ANY), width, is_signed);
+    }
+    *call->result = joined(call, parts, count);
+}
+
+static void unpack_normalised(const gp_call *call)
+{
+    const gp_float_rules *rules = &call->rules;
+    bool is_signed = call->operation->op->variant == SIGNED;
+    unsigned count = call->operation->result.rows;
+    unsigned width = 32 / count;
+    for (unsigned i = 0; i < count; i++) {
+        gp_value part = gp_value_part(call->arith, *call->operands[0], 32, i * width, width);
+        double number = is_signed ? (double)gp_sign_extend(part.bits, width) : (double)part.bits;
+        gp_real x = gp_real_constant(number);
+        x.blame = gp_tag_blame(call->arith, part.tag);
+        x = gp_real_divide(rules, x, normalised_one(width, is_signed));
+        if (is_signed)
+            x = gp_real_clamp(rules, x, -1, 1);
+        call->result[i] = gp_real_store(rules, &x);
+    }
+}
+
+static void pack_halves(const gp_call *call)
+{
+    gp_value halves[2];
+    for (unsigned i = 0; i < 2; i++)
+        halves[i] = convert_float(call, call->operands[0][i], 32, 16);
+    *call->result = joined(call, halves, 2);
+}
+
+static void unpack_halves(const gp_call *call)
+{
+    for (unsigned i = 0; i < 2; i++) {
+        gp_value half = gp_value_part(call->arith, *call->operands[0], 32, i * 16, 16);
+        call->result[i] = convert_float(call, half, 16, 32);
+    }
+}
+
+/* Unlike OpBitcast, the next two may flush a denormal, and promise nothing for a NaN. */
+static gp_value pass_double(const gp_call *call, gp_value value)
+{
+    if (gp_tag_is_exact(value.tag) && (value.bits << 1) == 0)
+        return value;
+    return convert_float(call, value, 64, 64);
+}
+
+static void pack_double(const gp_call *call)
+{
+    *call->result = pass_double(call, gp_value_join(call->arith, call->operands[0], 2, 32));
+}
+
+static void unpack_double(const gp_call *call)
+{
+    gp_value whole = pass_double(call, *call->operands[0]);
+    for (unsigned i = 0; i < 2; i++)
+        call->result[i] = gp_value_part(call->arith, whole, 64, i * 32, 32);
+}
+
+enum {
+    PACKING = GP_RESPECTS_DENORMALS | GP_IGNORES_FLUSH
+};
+
+#define FROM_INTEGER .component = integer_to_float, .respects = GP_RESPECTS_ROUNDING
+
+const gp_op gp_conversion_ops[] = {
+    {GP_CORE(FConvert, "g:f"), .component = float_to_float, .respects = GP_RESPECTS_ALL},
+    {GP_CORE(QuantizeToF16, "s:s"), .component = quantize},
+    {GP_CORE(ConvertUToF, "f:i"), FROM_INTEGER, .variant = UNSIGNED},
+    {GP_CORE(ConvertSToF, "f:i"), FROM_INTEGER, .variant = SIGNED},
+    {GP_CORE(ConvertFToU, "i:f"), .component = float_to_integer, .variant = UNSIGNED},
+    {GP_CORE(ConvertFToS, "i:f"), .component = float_to_integer, .variant = SIGNED},
+    {GP_GLSL(PackUnorm4x8, "w1:s4"), .whole = pack_normalised, .variant = UNSIGNED},
+    {GP_GLSL(PackSnorm4x8, "w1:s4"), .whole = pack_normalised, .variant = SIGNED},
+    {GP_GLSL(PackUnorm2x16, "w1:s2"), .whole = pack_normalised, .variant = UNSIGNED},
+    {GP_GLSL(PackSnorm2x16, "w1:s2"), .whole = pack_normalised, .variant = SIGNED},
+    {GP_GLSL(UnpackUnorm4x8, "s4:w1"), .whole = unpack_normalised, .variant = UNSIGNED},
+    {GP_GLSL(UnpackSnorm4x8, "s4:w1"), .whole = unpack_normalised, .variant = SIGNED},
+    {GP_GLSL(UnpackUnorm2x16, "s2:w1"), .whole = unpack_normalised, .variant = UNSIGNED},
+    {GP_GLSL(UnpackSnorm2x16, "s2:w1"), .whole = unpack_normalised, .variant = SIGNED},
+    {GP_GLSL(PackHalf2x16, "w1:s2"), .whole = pack_halves, .respects = PACKING},
+    {GP_GLSL(UnpackHalf2x16, "s2:w1"), .whole = unpack_halves, .respects = PACKING},
+    {GP_GLSL(PackDouble2x32, "d1:w2"), .whole = pack_double, .respects = PACKING},
+    {GP_GLSL(UnpackDouble2x32, "w2:d1"), .whole = unpack_double, .respects = PACKING},
+    {0},
+};

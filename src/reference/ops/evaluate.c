@@ -1,0 +1,70 @@
+/* Runs a row's evaluator over the components of an operation. */
+#include "reference/ops/table.h"
+
+gp_value gp_call_unknown(const gp_call *call, uint64_t bits, gp_reason reason)
+{
+    return (gp_value){bits, gp_tag_make(GP_VALUE_UNKNOWN, reason, call->operation->origin)};
+}
+
+gp_value gp_call_undefined(const gp_call *call, gp_reason reason)
+{
+    return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, reason, call->operation->origin)};
+}
+
+gp_tag gp_blame_if(const gp_float_rules *rules, bool possible, bool certain, gp_reason reason)
+{
+    if (!possible)
+        return 0;
+    return certain ? gp_tag_make(GP_VALUE_UNDEFINED, reason, rules->origin)
+                   : gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_FLOAT_LATITUDE, rules->origin);
+}
+
+static void evaluate_real(const gp_call *call, const gp_value *in, gp_value *out)
+{
+    const gp_op *op = call->operation->op;
+    gp_real operands[GP_OP_MAX_OPERANDS];
+    gp_tag blame = 0;
+    for (unsigned i = 0; i < call->operand_count; i++) {
+        operands[i] = gp_real_load(&call->rules, in[i]);
+        blame = gp_tag_worse(blame, operands[i].blame);
+    }
+    if (!blame && op->domain)
+        blame = op->domain(&call->rules, operands);
+    gp_real result = blame ? gp_real_blamed(blame) : op->real(&call->rules, operands);
+    *out = gp_real_store(&call->rules, &result);
+}
+
+static void evaluate_components(const gp_call *call, gp_component_function *evaluate)
+{
+    const gp_operation *operation = call->operation;
+    unsigned count = gp_shape_count(operation->result);
+    bool has_second = gp_op_result_count(operation->op) == 2;
+    for (unsigned component = 0; component < count; component++) {
+        gp_value in[GP_OP_MAX_OPERANDS] = {{0}};
+        gp_value out[2] = {{0}};
+        for (unsigned i = 0; i < call->operand_count; i++)
+            in[i] = call->operands[i][gp_shape_count(operation->operands[i]) > 1 ? component : 0];
+        evaluate(call, in, out);
+        call->result[component] = out[0];
+        if (has_second)
+            call->result[count + component] = out[1];
+    }
+}
+
+void gp_evaluate(gp_arith *arith, const gp_operation *operation, const gp_value *const operands[],
+                 gp_value *result)
+{
+    const gp_op *op = operation->op;
+    gp_call call = {arith, operation, operands, gp_op_operand_count(op), result, {0}};
+    gp_shape first = operation->operands[0];
+    gp_shape ruling = first.kind == GP_SHAPE_FLOAT ? first : operation->result;
+    if (ruling.kind == GP_SHAPE_FLOAT)
+        call.rules = gp_float_rules_for(arith, operation, op->respects, ruling.width);
+
+    if (op->whole)
+        op->whole(&call);
+    else if (op->component)
+        evaluate_components(&call, op->component);
+    else
+        evaluate_components(&call, op->real ? evaluate_real : gp_evaluate_integers);
+}

@@ -1,0 +1,38 @@
+/* Bounds on sums and products that hold however a driver fuses, reorders or distributes them.
+ *
+ * Multiplied out, such an expression is a sum of terms. One rounding moves the result by at most
+ * epsilon times the mass of the terms that it covers, so the error of the worst arrangement follows
+ * from the number of terms and their mass. If all terms are multiples of a grain, and their mass is
+ * few enough grains to fit the significand, no arrangement rounds at all. */
+#ifndef GP_REFERENCE_OPS_HISTORY_H
+#define GP_REFERENCE_OPS_HISTORY_H
+
+#include "reference/ops/real.h"
+
+/* A term is assumed to be moved past no more than this many others. Without a limit, a value that
+ * is used twice in each trip of a loop would double its bound each time. */
+enum {
+    GP_HISTORY_MAX_TERMS = 1024
+};
+
+/* The least and greatest unrounded results of an operation on two finite ranges. */
+typedef struct {
+    gp_unrounded low, high;
+} gp_extremes;
+
+gp_extremes gp_extremes_of_sum(gp_range a, gp_range b);
+gp_extremes gp_extremes_of_product(gp_range a, gp_range b);
+
+/* The operands must be finite and without blame, and a divisor must not hold zero. */
+gp_history gp_history_sum(const gp_float_rules *rules, const gp_real *a, const gp_real *b);
+gp_history gp_history_product(const gp_float_rules *rules, const gp_real *a, const gp_real *b);
+gp_history gp_history_quotient(const gp_float_rules *rules, const gp_real *a, const gp_real *b);
+
+/* What any arrangement may give, provided that none overflows. */
+gp_range gp_history_range(const gp_float_rules *rules, const gp_history *history);
+
+bool gp_history_may_overflow(const gp_float_rules *rules, const gp_history *history);
+
+#define GP_DIVISION_ULPS 2.5
+
+#endif

@@ -1,0 +1,352 @@
+/* Integer and bool operations. */
+#include "reference/ops/table.h"
+
+__extension__ typedef __int128 wide_int;
+__extension__ typedef unsigned __int128 wide_uint;
+
+/* RelaxedPrecision lets a driver keep only this many bits of a 32-bit integer. */
+enum {
+    RELAXED_WIDTH = 16
+};
+
+static wide_int extend(uint64_t bits, unsigned width, bool is_signed)
+{
+    return is_signed ? (wide_int)gp_sign_extend(bits, width)
+                     : (wide_int)(bits & gp_width_mask(width));
+}
+
+static bool fits_in(wide_int x, unsigned width, bool is_signed)
+{
+    return x == extend((uint64_t)x, width, is_signed);
+}
+
+static uint64_t highest_bit(uint64_t x)
+{
+    return x ? 63 - (uint64_t)__builtin_clzll(x) : UINT64_MAX;
+}
+
+GP_INT_FUNCTION(unsigned_min, (a < b ? a : b))
+GP_INT_FUNCTION(unsigned_max, (a > b ? a : b))
+GP_INT_FUNCTION(signed_min, (gp_int_slt(a, b, width) ? a : b))
+GP_INT_FUNCTION(signed_max, (gp_int_sgt(a, b, width) ? a : b))
+GP_INT_FUNCTION(signed_abs, (gp_int_slt(a, 0, width) ? 0 - a : a))
+GP_INT_FUNCTION(signed_sign, (gp_int_sgt(a, 0, width) - gp_int_slt(a, 0, width)))
+GP_INT_FUNCTION(find_lsb, (highest_bit(a & (0 - a))))
+GP_INT_FUNCTION(find_unsigned_msb, (highest_bit(a)))
+GP_INT_FUNCTION(find_signed_msb,
+                (highest_bit(gp_int_slt(a, 0, width) ? a ^ gp_width_mask(width) : a)))
+
+static gp_reason bit_reverse(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    *out = 0;
+    for (unsigned bit = 0; bit < width; bit++)
+        *out = *out << 1 | (in[0] >> bit & 1);
+    return GP_REASON_NONE;
+}
+
+static gp_reason unsigned_clamp(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    *out = unsigned_min(unsigned_max(in[0], in[1], width), in[2], width);
+    return in[1] > in[2] ? GP_REASON_INVERTED_RANGE : GP_REASON_NONE;
+}
+
+static gp_reason signed_clamp(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    *out = signed_min(signed_max(in[0], in[1], width), in[2], width);
+    return gp_int_sgt(in[1], in[2], width) ? GP_REASON_INVERTED_RANGE : GP_REASON_NONE;
+}
+
+static bool field_fits(uint64_t offset, uint64_t count, unsigned width)
+{
+    return offset <= width && count <= width - offset;
+}
+
+static gp_reason field_insert(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    uint64_t offset = in[2];
+    uint64_t count = in[3];
+    if (!field_fits(offset, count, width))
+        return GP_REASON_BIT_FIELD;
+    *out = in[0];
+    if (count > 0)
+        *out ^= (in[0] ^ in[1] << offset) & gp_width_mask((unsigned)count) << offset;
+    return GP_REASON_NONE;
+}
+
+static gp_reason field_extract(const uint64_t *in, unsigned width, bool is_signed, uint64_t *out)
+{
+    uint64_t offset = in[1];
+    uint64_t count = in[2];
+    if (!field_fits(offset, count, width))
+        return GP_REASON_BIT_FIELD;
+    *out = count > 0 ? (uint64_t)extend(in[0] >> offset, (unsigned)count, is_signed) : 0;
+    return GP_REASON_NONE;
+}
+
+static gp_reason unsigned_extract(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    return field_extract(in, width, false, out);
+}
+
+static gp_reason signed_extract(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    return field_extract(in, width, true, out);
+}
+
+static gp_reason split_halves(wide_uint x, unsigned width, uint64_t *out)
+{
+    out[0] = (uint64_t)x;
+    out[1] = (uint64_t)(x >> width);
+    return GP_REASON_NONE;
+}
+
+static gp_reason add_carry(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    return split_halves((wide_uint)in[0] + in[1], width, out);
+}
+
+static gp_reason subtract_borrow(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    out[0] = gp_int_subtract(in[0], in[1], width);
+    out[1] = gp_int_ult(in[0], in[1], width);
+    return GP_REASON_NONE;
+}
+
+static gp_reason unsigned_multiply_extended(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    return split_halves((wide_uint)in[0] * in[1], width, out);
+}
+
+static gp_reason signed_multiply_extended(const uint64_t *in, unsigned width, uint64_t *out)
+{
+    wide_int product = extend(in[0], width, true) * extend(in[1], width, true);
+    return split_halves((wide_uint)product, width, out);
+}
+
+static gp_reason compute(const gp_op *op, const uint64_t *in, unsigned width, uint64_t *out)
+{
+    if (op->integers)
+        return op->integers(in, width, out);
+    gp_reason reason = gp_hazard_reason(op->hazard, in[0], in[1], width);
+    if (!reason)
+        *out = op->integer(in[0], in[1], width);
+    return reason;
+}
+
+static bool wraps(uint32_t opcode, const uint64_t *in, unsigned width, bool is_signed)
+{
+    wide_int a = extend(in[0], width, is_signed);
+    wide_int b = extend(in[1], width, is_signed);
+    wide_int product;
+    switch (opcode) {
+    case SpvOpIAdd:
+        return !fits_in(a + b, width, is_signed);
+    case SpvOpISub:
+        return !fits_in(a - b, width, is_signed);
+    case SpvOpSNegate:
+        return !fits_in(-a, width, is_signed);
+    case SpvOpShiftLeftLogical:
+        return !fits_in(a * ((wide_int)1 << in[1]), width, is_signed);
+    case SpvOpIMul:
+        return __builtin_mul_overflow(a, b, &product) || !fits_in(product, width, is_signed);
+    default:
+        return false;
+    }
+}
+
+static bool wraps_against_promise(const gp_operation *operation, const uint64_t *in)
+{
+    uint32_t opcode = operation->op->code;
+    unsigned width = operation->operands[0].width;
+    return ((operation->decorations & GP_OP_NO_SIGNED_WRAP) && wraps(opcode, in, width, true)) ||
+           ((operation->decorations & GP_OP_NO_UNSIGNED_WRAP) && wraps(opcode, in, width, false));
+}
+
+/* The value after a driver kept only its low bits. */
+static uint64_t relaxed_bits(gp_shape shape, uint64_t bits)
+{
+    if (shape.width == 32)
+        bits = (uint64_t)extend(bits, RELAXED_WIDTH, shape.kind == GP_SHAPE_SINT);
+    return bits & gp_width_mask(shape.width);
+}
+
+bool gp_integer_survives_relaxing(gp_shape shape, uint64_t bits)
+{
+    return relaxed_bits(shape, bits) == bits;
+}
+
+/* Whether the operation gives the same at 16 bits, and so at any width between. */
+static bool survives_relaxing(const gp_call *call, const uint64_t *in, const gp_value *out)
+{
+    const gp_operation *operation = call->operation;
+    uint64_t narrow_in[GP_OP_MAX_OPERANDS] = {0};
+    for (unsigned i = 0; i < call->operand_count; i++) {
+        gp_shape shape = operation->operands[i];
+        if (!gp_integer_survives_relaxing(shape, in[i]))
+            return false;
+        narrow_in[i] = shape.width == 32 ? in[i] & gp_width_mask(RELAXED_WIDTH) : in[i];
+    }
+    unsigned width = operation->operands[0].width;
+    uint64_t narrow[2] = {0};
+    return !compute(operation->op, narrow_in, width == 32 ? RELAXED_WIDTH : width, narrow) &&
+           relaxed_bits(operation->result, narrow[0]) == out[0].bits &&
+           relaxed_bits(operation->result, narrow[1]) == out[1].bits;
+}
+
+/* Whether this exact operand settles the result, whatever the other is. Only bools absorb an
+ * undefined operand: a compiler may treat an undefined integer as poison. */
+static bool absorbs(const gp_operation *operation, gp_value operand, gp_tag blame)
+{
+    gp_int_function *function = operation->op->integer;
+    bool is_bool = operation->result.kind == GP_SHAPE_BOOL;
+    if (!gp_tag_is_exact(operand.tag) || (!is_bool && gp_tag_kind(blame) == GP_VALUE_UNDEFINED))
+        return false;
+    if (function == gp_int_or)
+        return operand.bits == gp_width_mask(operation->result.width);
+    return (function == gp_int_and || function == gp_int_multiply) && operand.bits == 0;
+}
+
+void gp_evaluate_integers(const gp_call *call, const gp_value *in, gp_value *out)
+{
+    const gp_operation *operation = call->operation;
+    uint64_t operands[GP_OP_MAX_OPERANDS] = {0};
+    gp_tag blame = 0;
+    for (unsigned i = 0; i < call->operand_count; i++) {
+        operands[i] = in[i].bits;
+        if (in[i].tag)
+            blame = gp_tag_worse(blame, gp_tag_blame(call->arith, in[i].tag));
+    }
+    if (blame && (absorbs(operation, in[0], blame) || absorbs(operation, in[1], blame)))
+        blame = 0;
+
+    uint64_t results[2] = {0};
+    gp_reason reason = compute(operation->op, operands, operation->operands[0].width, results);
+    if (!reason && operation->decorations && wraps_against_promise(operation, operands))
+        reason = GP_REASON_FORBIDDEN_WRAP;
+    if (!blame && reason)
+        blame = gp_call_undefined(call, reason).tag;
+    for (unsigned i = 0; i < 2; i++)
+        out[i] = (gp_value){results[i] & gp_width_mask(operation->result.width), blame};
+
+    if (!blame && (operation->decorations & GP_OP_RELAXED) &&
+        !survives_relaxing(call, operands, out))
+        out[0].tag = out[1].tag = gp_call_unknown(call, 0, GP_REASON_RELAXED).tag;
+}
+
+enum {
+    FIRST_SIGNED = 1 << 0,
+    SECOND_SIGNED = 1 << 1,
+    BOTH_SIGNED = FIRST_SIGNED | SECOND_SIGNED
+};
+
+/* A scalar operand of a dot product holds four bytes. */
+static bool is_packed(const gp_operation *operation)
+{
+    return operation->operands[0].rows == 1;
+}
+
+static wide_int dot_factor(const gp_call *call, unsigned operand, unsigned component)
+{
+    bool is_signed = call->operation->op->variant & (operand ? SECOND_SIGNED : FIRST_SIGNED);
+    const gp_value *values = call->operands[operand];
+    if (is_packed(call->operation))
+        return extend(values[0].bits >> (8 * component), 8, is_signed);
+    return extend(values[component].bits, call->operation->operands[operand].width, is_signed);
+}
+
+static gp_tag blame_of_operands(const gp_call *call)
+{
+    gp_tag blame = 0;
+    for (unsigned i = 0; i < call->operand_count; i++) {
+        for (unsigned j = 0; j < gp_shape_count(call->operation->operands[i]); j++)
+            blame = gp_tag_worse(blame, gp_tag_blame(call->arith, call->operands[i][j].tag));
+    }
+    return blame;
+}
+
+/* The dot product, modulo 2^64. `overflows` if a partial sum may not fit, in some order. */
+static uint64_t dot_product(const gp_call *call, bool *overflows)
+{
+    unsigned width = call->operation->result.width;
+    bool is_signed = call->operation->op->variant & FIRST_SIGNED;
+    unsigned count = is_packed(call->operation) ? 4 : call->operation->operands[0].rows;
+    wide_int by_sign[2] = {0, 0};
+    uint64_t sum = 0;
+    *overflows = false;
+    for (unsigned i = 0; i < count; i++) {
+        wide_int term;
+        *overflows |= __builtin_mul_overflow(dot_factor(call, 0, i), dot_factor(call, 1, i), &term);
+        wide_int *partial = &by_sign[term < 0];
+        *overflows |= __builtin_add_overflow(*partial, term, partial);
+        *overflows |= !fits_in(*partial, width, is_signed);
+        sum += (uint64_t)term;
+    }
+    return sum & gp_width_mask(width);
+}
+
+static gp_value dot_result(const gp_call *call, uint64_t bits)
+{
+    gp_tag blame = blame_of_operands(call);
+    if (!blame && (call->operation->decorations & GP_OP_RELAXED))
+        return gp_call_unknown(call, bits, GP_REASON_RELAXED);
+    return (gp_value){bits, blame};
+}
+
+static void dot(const gp_call *call)
+{
+    bool overflows;
+    *call->result = dot_result(call, dot_product(call, &overflows));
+}
+
+/* Only the final accumulation saturates; an overflow before it is undefined. */
+static void dot_accumulate(const gp_call *call)
+{
+    unsigned width = call->operation->result.width;
+    bool is_signed = call->operation->op->variant & FIRST_SIGNED;
+    bool overflows;
+    wide_int sum = extend(dot_product(call, &overflows), width, is_signed) +
+                   extend(call->operands[2]->bits, width, is_signed);
+    if (!fits_in(sum, width, is_signed)) {
+        wide_int max = gp_width_mask(width - is_signed);
+        sum = sum < 0 ? -max - 1 : max;
+    }
+    *call->result = dot_result(call, (uint64_t)sum & gp_width_mask(width));
+    if (overflows && !call->result->tag)
+        *call->result = gp_call_undefined(call, GP_REASON_DOT_OVERFLOW);
+}
+
+#define INLINE_ROW(opcode, function, its_hazard, shapes)                                           \
+    {GP_CORE(opcode, shapes), .integer = (function), .hazard = (its_hazard)},
+
+const gp_op gp_integer_ops[] = {
+    /* clang-format off */
+    GP_INTEGER_BINARY_OPS(INLINE_ROW)
+    GP_INTEGER_UNARY_OPS(INLINE_ROW)
+    {GP_CORE(BitReverse, "i:i"), .integers = bit_reverse},
+    /* clang-format on */
+    {GP_CORE(BitFieldInsert, "i:iij1k1"), .integers = field_insert},
+    {GP_CORE(BitFieldUExtract, "i:ij1k1"), .integers = unsigned_extract},
+    {GP_CORE(BitFieldSExtract, "i:ij1k1"), .integers = signed_extract},
+    {GP_CORE(IAddCarry, "ii:ii"), .integers = add_carry},
+    {GP_CORE(ISubBorrow, "ii:ii"), .integers = subtract_borrow},
+    {GP_CORE(UMulExtended, "ii:ii"), .integers = unsigned_multiply_extended},
+    {GP_CORE(SMulExtended, "ii:ii"), .integers = signed_multiply_extended},
+    {GP_CORE(UDot, "j1:iNiN"), .whole = dot},
+    {GP_CORE(SDot, "j1:iNiN"), .whole = dot, .variant = BOTH_SIGNED},
+    {GP_CORE(SUDot, "j1:iNiN"), .whole = dot, .variant = FIRST_SIGNED},
+    {GP_CORE(UDotAccSat, "j1:iNiNj1"), .whole = dot_accumulate},
+    {GP_CORE(SDotAccSat, "j1:iNiNj1"), .whole = dot_accumulate, .variant = BOTH_SIGNED},
+    {GP_CORE(SUDotAccSat, "j1:iNiNj1"), .whole = dot_accumulate, .variant = FIRST_SIGNED},
+    {GP_GLSL(SAbs, "i:i"), .integer = signed_abs},
+    {GP_GLSL(SSign, "i:i"), .integer = signed_sign},
+    {GP_GLSL(UMin, "i:ii"), .integer = unsigned_min},
+    {GP_GLSL(UMax, "i:ii"), .integer = unsigned_max},
+    {GP_GLSL(SMin, "i:ii"), .integer = signed_min},
+    {GP_GLSL(SMax, "i:ii"), .integer = signed_max},
+    {GP_GLSL(UClamp, "i:iii"), .integers = unsigned_clamp},
+    {GP_GLSL(SClamp, "i:iii"), .integers = signed_clamp},
+    {GP_GLSL(FindILsb, "i:i"), .integer = find_lsb},
+    {GP_GLSL(FindUMsb, "i:i"), .integer = find_unsigned_msb},
+    {GP_GLSL(FindSMsb, "i:i"), .integer = find_signed_msb},
+    {0},
+};

@@ -1,0 +1,105 @@
+/* The pure operations of SPIR-V and GLSL.std.450, on values that may be uncertain.
+ *
+ * The machine fills in a gp_operation once, checks it, and evaluates it any number of times.
+ * Instructions that only move components (construct, extract, insert, shuffle, copy) are the
+ * machine's. integer.h has an inline path for exact integers. */
+#ifndef GP_REFERENCE_OPS_OPS_H
+#define GP_REFERENCE_OPS_OPS_H
+
+#include "reference/ops/value.h"
+
+enum {
+    GP_OP_MAX_OPERANDS = 4,
+    GP_OP_MAX_COMPONENTS = 16
+};
+
+typedef enum {
+    GP_SHAPE_BOOL,
+    GP_SHAPE_UINT,
+    GP_SHAPE_SINT,
+    GP_SHAPE_FLOAT
+} gp_shape_kind;
+
+/* A scalar (1 x 1), vector (rows x 1) or matrix, whose components lie column after column. */
+typedef struct {
+    uint8_t kind;  /* gp_shape_kind */
+    uint8_t width; /* In bits; 1 for a bool. */
+    uint8_t rows, columns;
+} gp_shape;
+
+static inline unsigned gp_shape_count(gp_shape shape)
+{
+    return (unsigned)shape.rows * shape.columns;
+}
+
+/* A row of the opcode tables. */
+typedef struct gp_op gp_op;
+
+/* NULL where the opcode is not a pure operation known here. Modf and Frexp give the rows of
+ * ModfStruct and FrexpStruct: the machine stores the second result through the pointer. */
+const gp_op *gp_op_core(uint32_t opcode);
+const gp_op *gp_op_glsl(uint32_t instruction);
+
+const char *gp_op_name(const gp_op *op);
+
+/* How many ids it reads. A literal after them, the packed vector format, can be ignored. */
+unsigned gp_op_operand_count(const gp_op *op);
+
+/* 2 where the result is a struct of two members, else 1. */
+unsigned gp_op_result_count(const gp_op *op);
+
+/* A result's FPRoundingMode decoration is SpvFPRoundingMode + 1. */
+typedef enum {
+    GP_ROUND_ANY,
+    GP_ROUND_NEAREST_EVEN,
+    GP_ROUND_TO_ZERO,
+    GP_ROUND_UP,
+    GP_ROUND_DOWN,
+} gp_rounding;
+
+/* The other decorations of a result that change its meaning. */
+enum {
+    GP_OP_NO_CONTRACTION = 1 << 0,
+    GP_OP_RELAXED = 1 << 1,
+    GP_OP_NO_SIGNED_WRAP = 1 << 2,
+    GP_OP_NO_UNSIGNED_WRAP = 1 << 3,
+};
+
+typedef struct {
+    const gp_op *op;
+    gp_shape result, second_result;
+    gp_shape operands[GP_OP_MAX_OPERANDS];
+    uint8_t decorations; /* GP_OP_* */
+    uint8_t rounding;    /* gp_rounding */
+    uint32_t origin;     /* Goes into the tags that this operation makes. */
+} gp_operation;
+
+/* Whether the shapes suit the opcode. Evaluating an operation that passes is safe for any values,
+ * even if the module was never validated. */
+bool gp_operation_is_valid(const gp_operation *operation);
+
+/* Writes the result's components, and then the second result's. `result` must not overlap an
+ * operand. It cannot fail, but see gp_arith.failed. */
+void gp_evaluate(gp_arith *arith, const gp_operation *operation, const gp_value *const operands[],
+                 gp_value *result);
+
+/* What OpSelect gives for one component of any type; for selecting structs and arrays. */
+gp_value gp_value_select(const gp_arith *arith, gp_value condition, gp_value if_true,
+                         gp_value if_false);
+
+/* One component after it passed through a RelaxedPrecision variable, member, load or parameter. */
+gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_t origin);
+
+/* The operation with which an OpAtomic* read-modify-write or an OpGroupNonUniform* arithmetic
+ * instruction combines two scalars, or NULL. IIncrement and IDecrement add and subtract: pass 1.
+ * A chain of float additions or multiplications is bounded for every order of its terms. */
+const gp_op *gp_op_combiner(uint32_t opcode);
+
+/* Applies a combiner to two scalars of `shape`. */
+gp_value gp_combine(gp_arith *arith, const gp_op *combiner, gp_shape shape, gp_value a, gp_value b,
+                    uint32_t origin);
+
+/* What an exclusive scan gives its first invocation. */
+gp_value gp_combiner_identity(const gp_op *combiner, gp_shape shape);
+
+#endif

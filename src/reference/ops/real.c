@@ -1,0 +1,214 @@
+/* How a float enters and leaves an instruction: execution modes, RelaxedPrecision and error. */
+#include "reference/ops/real.h"
+
+#include <float.h>
+#include <math.h>
+
+static const gp_range either_zero = {-0.0, 0.0};
+
+static gp_rounding rounding_for(const gp_operation *operation, unsigned modes)
+{
+    if (operation->rounding != GP_ROUND_ANY)
+        return (gp_rounding)operation->rounding;
+    if (modes & GP_FLOAT_ROUND_RTE)
+        return GP_ROUND_NEAREST_EVEN;
+    return modes & GP_FLOAT_ROUND_RTZ ? GP_ROUND_TO_ZERO : GP_ROUND_ANY;
+}
+
+gp_float_rules gp_float_rules_for(gp_arith *arith, const gp_operation *operation, unsigned respects,
+                                  unsigned width)
+{
+    bool relaxed = width == 32 && (operation->decorations & GP_OP_RELAXED);
+    unsigned modes = relaxed ? 0 : arith->float_modes[width / 32];
+    bool rounded_once = respects & GP_RESPECTS_ROUNDING;
+    return (gp_float_rules){
+        .arith = arith,
+        .format = relaxed ? &gp_float_relaxed : gp_float_format_of(width),
+        .width = width,
+        .origin = operation->origin,
+        .rounding = rounded_once && !relaxed ? rounding_for(operation, modes) : GP_ROUND_ANY,
+        .relaxed = relaxed,
+        .no_contraction = rounded_once && (operation->decorations & GP_OP_NO_CONTRACTION),
+        .may_flush = !(modes & GP_FLOAT_DENORM_PRESERVE) || !(respects & GP_RESPECTS_DENORMALS),
+        .must_flush = (modes & GP_FLOAT_DENORM_FLUSH) && !(respects & GP_IGNORES_FLUSH),
+        .keeps_specials = (modes & GP_FLOAT_SPECIALS_PRESERVE) && (respects & GP_RESPECTS_SPECIALS),
+    };
+}
+
+gp_real gp_real_constant(double x)
+{
+    return (gp_real){.range = {x, x}, .nominal = x};
+}
+
+gp_real gp_real_blamed(gp_tag blame)
+{
+    return (gp_real){.blame = blame};
+}
+
+gp_real gp_real_unknown(const gp_float_rules *rules, gp_reason reason)
+{
+    return gp_real_blamed(gp_tag_make(GP_VALUE_UNKNOWN, reason, rules->origin));
+}
+
+static bool is_denormal(const gp_float_rules *rules, double x)
+{
+    return x != 0 && fabs(x) < rules->format->min_normal;
+}
+
+/* Applies what holds for operands and results alike. */
+static void admit(const gp_float_rules *rules, gp_real *x)
+{
+    double magnitude = gp_range_magnitude(x->range);
+    bool is_kept_special = rules->keeps_specials && !isfinite(magnitude);
+    if (!(magnitude <= rules->format->max) && !is_kept_special) {
+        gp_reason reason = rules->relaxed ? GP_REASON_RELAXED : GP_REASON_NOT_FINITE;
+        x->blame = gp_tag_make(GP_VALUE_UNKNOWN, reason, rules->origin);
+        return;
+    }
+    bool has_denormal_end = is_denormal(rules, x->range.low) || is_denormal(rules, x->range.high);
+    bool spans_zero = !gp_range_is_point(x->range) && gp_range_holds(x->range, 0);
+    if (spans_zero || (rules->may_flush && has_denormal_end))
+        x->range = gp_range_hull(x->range, either_zero);
+}
+
+/* A RelaxedPrecision instruction may first cut its operands down to that precision. */
+static void relax(const gp_float_rules *rules, gp_real *x)
+{
+    gp_range cut = {gp_round_double(rules->format, x->range.low, GP_ROUND_DOWN),
+                    gp_round_double(rules->format, x->range.high, GP_ROUND_UP)};
+    if (cut.low != x->range.low || cut.high != x->range.high)
+        x->history.error += gp_float_ulp(rules->format, gp_range_magnitude(x->range));
+    x->range = cut;
+}
+
+gp_real gp_real_load(const gp_float_rules *rules, gp_value value)
+{
+    gp_real x = gp_real_constant(gp_float_decode(value.bits, rules->width));
+    gp_value_kind kind = gp_tag_kind(value.tag);
+    if (kind == GP_VALUE_TRACED || kind == GP_VALUE_BOUNDED) {
+        const gp_record *record = gp_record_of(rules->arith, value.tag);
+        x.range = record->range;
+        x.history = record->history;
+    } else if (kind != GP_VALUE_EXACT) {
+        return gp_real_blamed(gp_tag_blame(rules->arith, value.tag));
+    }
+    if (rules->relaxed)
+        relax(rules, &x);
+    admit(rules, &x);
+    return x;
+}
+
+gp_real gp_real_result(const gp_float_rules *rules, gp_range range, double nominal)
+{
+    gp_real x = {.range = range, .nominal = nominal};
+    if (range.low == 0 && range.high == 0 && !rules->keeps_specials)
+        x.range = either_zero;
+    admit(rules, &x);
+    return x;
+}
+
+gp_real gp_real_rounded(const gp_float_rules *rules, gp_unrounded low, gp_unrounded high,
+                        double nominal)
+{
+    gp_range range = gp_round(rules->format, low, rules->rounding);
+    if (high.nearest != low.nearest || high.residue != low.residue || high.nearest == 0)
+        range = gp_range_hull(range, gp_round(rules->format, high, rules->rounding));
+    /* Hardware may flush before it rounds, and so lose what would round up to a normal float. */
+    if (rules->may_flush && (is_denormal(rules, low.nearest) || is_denormal(rules, high.nearest)))
+        range = gp_range_hull(range, either_zero);
+    return gp_real_result(rules, range, nominal);
+}
+
+static gp_range flushed(const gp_float_rules *rules, gp_range range)
+{
+    if (is_denormal(rules, range.low))
+        range.low = -0.0;
+    if (is_denormal(rules, range.high))
+        range.high = 0.0;
+    return range;
+}
+
+/* The float nearest to `nominal` that lies in `range`. */
+static double plausible(const gp_float_format *format, gp_range range, double nominal)
+{
+    double x = gp_round_double(format, nominal, GP_ROUND_NEAREST_EVEN);
+    if (gp_range_holds(range, x))
+        return x;
+    return x > range.high ? gp_round_double(format, range.high, GP_ROUND_DOWN)
+                          : gp_round_double(format, range.low, GP_ROUND_UP);
+}
+
+gp_value gp_real_store(const gp_float_rules *rules, const gp_real *x)
+{
+    const gp_float_format *format = gp_float_format_of(rules->width);
+    if (x->blame) {
+        double nearest = gp_round_double(format, x->nominal, GP_ROUND_NEAREST_EVEN);
+        return (gp_value){gp_float_encode(nearest, rules->width), x->blame};
+    }
+
+    gp_range range = rules->must_flush ? flushed(rules, x->range) : x->range;
+    bool exact = gp_range_is_point(range) && !signbit(range.low) == !signbit(range.high);
+    double chosen = exact ? range.low : plausible(format, range, x->nominal);
+    gp_value value = {gp_float_encode(chosen, rules->width), 0};
+    if (exact && !x->history.terms)
+        return value;
+    gp_record record = {
+        .range = range,
+        .history = x->history,
+        .origin = rules->origin,
+        .width = (uint8_t)rules->width,
+        .kind = exact ? GP_VALUE_TRACED : GP_VALUE_BOUNDED,
+    };
+    value.tag = gp_record_add(rules->arith, &record);
+    return value;
+}
+
+double gp_real_error_unit(const gp_float_rules *rules)
+{
+    return rules->width == 64 ? FLT_EPSILON : rules->format->epsilon;
+}
+
+/* The error at one end of a range. An ULP doubles at each power of two, so a number a little
+ * further inside may stray further out than the end itself does. */
+static double error_at(const gp_float_rules *rules, gp_range range, double end, double ulps)
+{
+    /* Room for the error of the host's own library, which computed the range in doubles. */
+    const double host_ulps = 0x1p-24;
+
+    gp_float_format format = *rules->format;
+    format.epsilon = gp_real_error_unit(rules);
+    double ulp =
+        fmin(2 * gp_float_ulp(&format, end), gp_float_ulp(&format, gp_range_magnitude(range)));
+    return (ulps + host_ulps) * ulp;
+}
+
+gp_range gp_real_widen(const gp_float_rules *rules, gp_range range, double ulps, double absolute)
+{
+    if (!isfinite(gp_range_magnitude(range)))
+        return range;
+    return (gp_range){range.low - fmax(error_at(rules, range, range.low, ulps), absolute),
+                      range.high + fmax(error_at(rules, range, range.high, ulps), absolute)};
+}
+
+gp_real gp_real_inherit(const gp_float_rules *rules, gp_real formula)
+{
+    if (formula.blame || gp_range_is_point(formula.range))
+        return formula;
+    double centre = fmin(fmax(formula.nominal, formula.range.low), formula.range.high);
+    gp_range mirrored = {centre - (formula.range.high - centre),
+                         centre + (centre - formula.range.low)};
+    return gp_real_result(rules, gp_range_hull(formula.range, mirrored), centre);
+}
+
+gp_value gp_value_between(gp_arith *arith, double low, double high, unsigned width, uint32_t origin)
+{
+    gp_operation plain = {.origin = origin};
+    gp_float_rules rules = gp_float_rules_for(arith, &plain, GP_IGNORES_FLUSH, width);
+    gp_real x = {
+        .range = {gp_round_double(rules.format, low, GP_ROUND_DOWN),
+                  gp_round_double(rules.format, high, GP_ROUND_UP)},
+        .nominal = low == high ? low : low / 2 + high / 2,
+    };
+    admit(&rules, &x);
+    return gp_real_store(&rules, &x);
+}

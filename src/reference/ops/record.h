@@ -1,0 +1,46 @@
+/* What TRACED, BOUNDED and PACKED tags stand for. Records never change once they are made. */
+#ifndef GP_REFERENCE_OPS_RECORD_H
+#define GP_REFERENCE_OPS_RECORD_H
+
+#include "reference/ops/rounding.h"
+
+enum {
+    GP_MAX_PARTS = 8
+};
+
+/* A summary of the sums and products behind a float, enough to bound every rearrangement of them.
+ * The leaves are the operands that are not themselves such sums or products. */
+typedef struct {
+    gp_range ideal; /* The result without any rounding. */
+    double error;   /* How far from ideal the roundings of any rearrangement can lead. */
+    double mass;    /* The result if all leaves were positive: no partial sum is larger. */
+    double reach;   /* No partial sum or product is larger; at least 1. */
+    double grain;   /* Every term is a multiple of this power of two; 0 if none is known. */
+    double finest;  /* So is every partial product of this one; at most 1. */
+    unsigned terms; /* How many terms, once multiplied out. 0: no history, the value is a leaf. */
+} gp_history;
+
+typedef struct gp_record {
+    union {
+        struct {
+            gp_range range;
+            gp_history history;
+        };
+        gp_tag parts[GP_MAX_PARTS];
+    };
+    union {
+        uint32_t origin;
+        uint32_t next_free;
+    };
+    uint8_t width; /* Of the float, or of each part. */
+    uint8_t kind;  /* gp_value_kind; EXACT while the record is free. */
+    bool kept;
+} gp_record;
+
+/* Copies `record` into the pool and returns its tag, or an UNKNOWN one if memory ran out. */
+gp_tag gp_record_add(gp_arith *arith, const gp_record *record);
+
+/* For a TRACED, BOUNDED or PACKED tag. Valid until the next gp_record_add. */
+const gp_record *gp_record_of(const gp_arith *arith, gp_tag tag);
+
+#endif

@@ -1,0 +1,196 @@
+#include "reference/ops/value.h"
+
+#include <math.h>
+
+#include "base/macros.h"
+#include "reference/ops/record.h"
+
+_Static_assert(GP_REASON_COUNT <= 1 << (GP_TAG_KIND_SHIFT - GP_TAG_REASON_SHIFT),
+               "a tag has room for every reason");
+
+const char *gp_reason_text(gp_reason reason)
+{
+    static const char *const texts[GP_REASON_COUNT] = {
+        [GP_REASON_NONE] = "an unknown cause",
+        [GP_REASON_ZERO_DIVISOR] = "a division by zero",
+        [GP_REASON_DIVISION_OVERFLOW] = "a division of the least integer by -1",
+        [GP_REASON_NEGATIVE_REMAINDER] = "a signed remainder with a negative operand",
+        [GP_REASON_WIDE_SHIFT] = "a shift by the operand's width or more",
+        [GP_REASON_BIT_FIELD] = "a bit field that does not fit in its operand",
+        [GP_REASON_INVERTED_RANGE] = "a range whose bounds are in the wrong order",
+        [GP_REASON_CONVERSION_RANGE] = "a conversion of a float that the integer type cannot hold",
+        [GP_REASON_DOMAIN] = "an argument outside the function's domain",
+        [GP_REASON_DOT_OVERFLOW] = "an overflow inside a saturating dot product",
+        [GP_REASON_COMPONENT_INDEX] = "a component index that is out of range",
+        [GP_REASON_FORBIDDEN_WRAP] = "an overflow under NoSignedWrap or NoUnsignedWrap",
+        [GP_REASON_FLOAT_LATITUDE] = "a float that drivers may compute differently",
+        [GP_REASON_NOT_FINITE] = "an infinity or NaN, which drivers may assume not to occur",
+        [GP_REASON_NO_PRECISION] = "an argument for which Vulkan promises no precision",
+        [GP_REASON_RELAXED] = "a number too large for RelaxedPrecision",
+        [GP_REASON_OP_UNDEF] = "an undefined value",
+        [GP_REASON_UNINITIALISED] = "a read of uninitialised memory",
+        [GP_REASON_OUT_OF_RANGE] = "an out-of-range read",
+        [GP_REASON_INACTIVE_INVOCATION] = "a read from an inactive invocation",
+        [GP_REASON_ATOMIC_ORDER] = "the order of atomic operations",
+        [GP_REASON_SUBGROUP] = "the subgroup size",
+        [GP_REASON_RECONVERGENCE] = "reconvergence that is not promised",
+        [GP_REASON_DATA_RACE] = "a data race",
+        [GP_REASON_IMAGE] = "latitude in texel conversion or filtering",
+        [GP_REASON_ADDRESS] = "a device address",
+    };
+    return texts[reason < GP_REASON_COUNT ? reason : GP_REASON_NONE];
+}
+
+static gp_tag blame_unpacked(const gp_arith *arith, gp_tag tag)
+{
+    if (gp_tag_is_exact(tag))
+        return 0;
+    if (gp_tag_kind(tag) >= GP_VALUE_UNKNOWN)
+        return tag;
+    uint32_t origin = gp_record_of(arith, tag)->origin;
+    return gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_FLOAT_LATITUDE, origin);
+}
+
+gp_tag gp_tag_blame(const gp_arith *arith, gp_tag tag)
+{
+    if (gp_tag_kind(tag) != GP_VALUE_PACKED)
+        return blame_unpacked(arith, tag);
+    gp_tag worst = 0;
+    for (unsigned i = 0; i < GP_MAX_PARTS; i++)
+        worst = gp_tag_worse(worst, blame_unpacked(arith, gp_record_of(arith, tag)->parts[i]));
+    return worst;
+}
+
+gp_bounds gp_value_bounds(const gp_arith *arith, gp_tag tag)
+{
+    const gp_record *record = gp_record_of(arith, tag);
+    const gp_float_format *format = gp_float_format_of(record->width);
+    return (gp_bounds){gp_round_double(format, record->range.low, GP_ROUND_UP),
+                       gp_round_double(format, record->range.high, GP_ROUND_DOWN), record->width};
+}
+
+unsigned gp_value_part_width(const gp_arith *arith, gp_tag tag)
+{
+    return gp_record_of(arith, tag)->width;
+}
+
+gp_value gp_value_part(const gp_arith *arith, gp_value whole, unsigned width, unsigned offset,
+                       unsigned part_width)
+{
+    if (part_width == width)
+        return whole;
+    gp_value part = {(whole.bits >> offset) & gp_width_mask(part_width), 0};
+    if (gp_tag_kind(whole.tag) != GP_VALUE_PACKED) {
+        part.tag = blame_unpacked(arith, whole.tag);
+        return part;
+    }
+
+    const gp_record *record = gp_record_of(arith, whole.tag);
+    unsigned first = offset / record->width;
+    unsigned last = (offset + part_width - 1) / record->width;
+    bool is_one_part = first == last && part_width == record->width;
+    for (unsigned i = first; i <= last && i < GP_MAX_PARTS; i++) {
+        gp_tag tag = record->parts[i];
+        part.tag = gp_tag_worse(part.tag, is_one_part ? tag : blame_unpacked(arith, tag));
+    }
+    return part;
+}
+
+gp_value gp_value_join(gp_arith *arith, const gp_value *parts, unsigned count, unsigned part_width)
+{
+    if (count == 1)
+        return parts[0];
+    gp_record record = {.kind = GP_VALUE_PACKED, .width = (uint8_t)part_width};
+    gp_value whole = {0};
+    bool uniform = true;
+    for (unsigned i = 0; i < count; i++) {
+        gp_tag tag = gp_tag_is_exact(parts[i].tag) ? 0 : parts[i].tag;
+        record.parts[i] = gp_tag_kind(tag) == GP_VALUE_PACKED ? gp_tag_blame(arith, tag) : tag;
+        uniform &= record.parts[i] == record.parts[0] && gp_tag_kind(tag) != GP_VALUE_BOUNDED;
+        whole.bits |= parts[i].bits << (i * part_width);
+    }
+    whole.tag = uniform ? record.parts[0] : gp_record_add(arith, &record);
+    return whole;
+}
+
+static bool allows_unpacked(const gp_arith *arith, gp_value value, uint64_t bits)
+{
+    if (gp_tag_is_exact(value.tag))
+        return value.bits == bits;
+    if (gp_tag_kind(value.tag) != GP_VALUE_BOUNDED)
+        return true;
+    const gp_record *record = gp_record_of(arith, value.tag);
+    double x = gp_float_decode(bits, record->width);
+    return isnan(record->range.low) ? isnan(x) : gp_range_holds(record->range, x);
+}
+
+bool gp_value_allows(const gp_arith *arith, gp_value value, uint64_t bits)
+{
+    if (gp_tag_kind(value.tag) != GP_VALUE_PACKED)
+        return allows_unpacked(arith, value, bits);
+    unsigned width = gp_value_part_width(arith, value.tag);
+    for (unsigned offset = 0; offset < 64; offset += width) {
+        gp_value part = gp_value_part(arith, value, 64, offset, width);
+        if (!allows_unpacked(arith, part, (bits >> offset) & gp_width_mask(width)))
+            return false;
+    }
+    return true;
+}
+
+static gp_range range_of(const gp_arith *arith, gp_value value, unsigned width)
+{
+    if (gp_tag_kind(value.tag) == GP_VALUE_BOUNDED)
+        return gp_record_of(arith, value.tag)->range;
+    double x = gp_float_decode(value.bits, width);
+    return (gp_range){x, x};
+}
+
+static gp_value either_unpacked(gp_arith *arith, gp_value a, gp_value b, gp_tag otherwise)
+{
+    gp_tag worse = gp_tag_worse(a.tag, b.tag);
+    if (gp_tag_is_exact(worse))
+        return (gp_value){a.bits, a.bits == b.bits ? worse : otherwise};
+    if (gp_tag_kind(worse) != GP_VALUE_BOUNDED || a.tag == b.tag)
+        return (gp_value){a.bits, worse};
+
+    gp_record record = *gp_record_of(arith, worse);
+    gp_range x = range_of(arith, a, record.width);
+    gp_range y = range_of(arith, b, record.width);
+    if (isnan(x.low) && isnan(y.low))
+        return (gp_value){a.bits, worse};
+    if (!(x.low <= y.high && y.low <= x.high))
+        return (gp_value){a.bits, otherwise};
+    record.range = gp_range_hull(x, y);
+    record.history.terms = 0;
+    return (gp_value){a.bits, gp_record_add(arith, &record)};
+}
+
+static unsigned finest_width(const gp_arith *arith, gp_tag tag, unsigned width)
+{
+    bool is_packed = gp_tag_kind(tag) == GP_VALUE_PACKED;
+    return is_packed ? GP_MIN(gp_value_part_width(arith, tag), width) : width;
+}
+
+gp_value gp_value_either(gp_arith *arith, gp_value a, gp_value b, unsigned width, gp_tag otherwise)
+{
+    unsigned part_width = finest_width(arith, a.tag, finest_width(arith, b.tag, width));
+    unsigned count = width / part_width;
+    gp_value parts[GP_MAX_PARTS] = {{0}};
+    for (unsigned i = 0; i < count; i++) {
+        gp_value a_part = gp_value_part(arith, a, width, i * part_width, part_width);
+        gp_value b_part = gp_value_part(arith, b, width, i * part_width, part_width);
+        parts[i] = either_unpacked(arith, a_part, b_part, otherwise);
+    }
+    return gp_value_join(arith, parts, count, part_width);
+}
+
+gp_tag gp_tag_settle(gp_arith *arith, gp_tag tag)
+{
+    if (gp_tag_is_exact(tag))
+        return 0;
+    if (gp_tag_kind(tag) != GP_VALUE_BOUNDED || !gp_record_of(arith, tag)->history.terms)
+        return tag;
+    gp_record record = *gp_record_of(arith, tag);
+    record.history.terms = 0;
+    return gp_record_add(arith, &record);
+}

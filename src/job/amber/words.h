@@ -1,0 +1,26 @@
+/* The words of AmberScript that are both read and written, indexed by the job model's numbers. */
+#ifndef GP_JOB_AMBER_WORDS_H
+#define GP_JOB_AMBER_WORDS_H
+
+#include "job/job.h"
+
+extern const char *const gp_amber_type_words[GP_TYPE_F64 + 1];
+extern const char *const gp_amber_binding_words[GP_BINDING_STORAGE_BUFFER_DYNAMIC + 1];
+extern const char *const gp_amber_comparison_words[GP_EXPECT_HISTOGRAM_EMD + 1];
+
+extern const char *const gp_amber_filter_words[2];
+extern const char *const gp_amber_address_mode_words[5];
+extern const char *const gp_amber_border_color_words[6];
+extern const char *const gp_amber_compare_op_words[8];
+
+#define GP_AMBER_SUBGROUP_OPERATIONS "SubgroupSupportedOperations."
+#define GP_AMBER_SUBGROUP_STAGES "SubgroupSupportedStages."
+
+/* Floats that an EXPECT without TOLERANCE takes as equal differ by at most this share. */
+#define GP_AMBER_DEFAULT_TOLERANCE 1e-8
+
+bool gp_amber_binds_image(gp_binding_kind kind);
+bool gp_amber_binds_texels(gp_binding_kind kind);
+bool gp_amber_binding_writes(gp_binding_kind kind);
+
+#endif

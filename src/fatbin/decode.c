@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define ZSTD_STATIC_LINKING_ONLY /* for the names of two parameters; no function needs it */
+#define ZSTD_STATIC_LINKING_ONLY /* for constants; no experimental function is called */
 #include <zstd.h>
 
 #include "base/cursor.h"
@@ -18,6 +18,7 @@ enum {
     ZSTD_READ_SIZE = 256 * 1024,
     HUGE_PAGE_SIZE = 2 * 1024 * 1024,
     LZ4_LONG_LENGTH = 15,
+    MAX_PADDING = 8,
 };
 
 struct gp_fatbin_decoder {
@@ -70,9 +71,8 @@ static bool reserve(gp_fatbin_decoder *decoder, size_t size, gp_error *error)
     void *output = mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (output == MAP_FAILED)
         return gp_fail(error, GP_ERROR_MEMORY, "out of memory for a module of %zu bytes", size);
-    /* Saves a fault for every 4 KiB of a large module; a small one would only waste memory. */
-    if (size >= HUGE_PAGE_SIZE)
-        (void)madvise(output, capacity, MADV_HUGEPAGE);
+    /* Huge pages save a fault for every 4 KiB, but one that is partly used would waste memory. */
+    (void)madvise(output, capacity - HUGE_PAGE_SIZE, MADV_HUGEPAGE);
     decoder->output = output;
     decoder->capacity = capacity;
     return true;
@@ -156,10 +156,24 @@ static bool feed_zstd(ZSTD_DCtx *zstd, ZSTD_inBuffer piece, ZSTD_outBuffer *outp
     return true;
 }
 
+/* A frame usually states its size too, which exposes a wrong one before it is allocated. */
+static bool check_frame_size(const gp_fatbin_file *file, const gp_fatbin_entry *entry,
+                             gp_error *error)
+{
+    uint8_t header[ZSTD_FRAMEHEADERSIZE_MAX];
+    size_t header_size = GP_MIN(entry->payload_size, sizeof header);
+    if (!gp_fatbin_read(file, entry->payload_offset, header, header_size, error))
+        return false;
+    unsigned long long size = ZSTD_getFrameContentSize(header, header_size);
+    if (size == ZSTD_CONTENTSIZE_ERROR)
+        return gp_fail(error, GP_ERROR_INPUT, "the payload is not a zstd frame");
+    return size == ZSTD_CONTENTSIZE_UNKNOWN || check_decoded_size(entry, size, error);
+}
+
 static bool decode_zstd(gp_fatbin_decoder *decoder, const gp_fatbin_file *file,
                         const gp_fatbin_entry *entry, gp_error *error)
 {
-    if (!reserve(decoder, entry->decoded_size, error))
+    if (!check_frame_size(file, entry, error) || !reserve(decoder, entry->decoded_size, error))
         return false;
     ZSTD_DCtx_reset(decoder->zstd, ZSTD_reset_session_only);
     ZSTD_outBuffer output = {.dst = decoder->output, .size = entry->decoded_size};
@@ -188,6 +202,7 @@ static bool decode_payload(gp_fatbin_decoder *decoder, const gp_fatbin_file *fil
 
 static bool trim_ptx(gp_fatbin_module *module, gp_error *error)
 {
+    size_t padded_size = module->size;
     while (module->size > 0 && module->bytes[module->size - 1] == '\0')
         module->size--;
     if (module->size == 0)
@@ -195,6 +210,10 @@ static bool trim_ptx(gp_fatbin_module *module, gp_error *error)
     size_t length = strlen(module->bytes);
     if (length < module->size)
         return gp_fail(error, GP_ERROR_INPUT, "the PTX is corrupt: its byte %zu is a NUL", length);
+    /* As in an unfinished download, whose missing part reads as zeros. */
+    if (padded_size - length > MAX_PADDING && !strchr("\n}", module->bytes[length - 1]))
+        return gp_fail(error, GP_ERROR_INPUT, "the PTX breaks off in mid-line after %zu bytes",
+                       length);
     return true;
 }
 
@@ -212,8 +231,11 @@ bool gp_fatbin_decode(gp_fatbin_decoder *decoder, const gp_fatbin_file *file,
                        "the entry is protected, or of an unknown kind or compression");
     if (GP_MAX(entry->decoded_size, entry->payload_size) > GP_FATBIN_MAX_MODULE_SIZE)
         return gp_fail(error, GP_ERROR_LIMIT, "the entry is larger than any that a scan gives");
-    if (!decode_payload(decoder, file, entry, error))
+    if (!decode_payload(decoder, file, entry, error)) {
+        /* Room for a size that was wrong must not be kept from other threads. */
+        release_output(decoder);
         return false;
+    }
     decoder->output[entry->decoded_size] = '\0';
     *module = (gp_fatbin_module){(const char *)decoder->output, entry->decoded_size};
     return entry->kind == GP_FATBIN_KIND_PTX ? trim_ptx(module, error) : check_cubin(module, error);

@@ -14,6 +14,8 @@ enum {
 
     /* One byte of an LZ4 block lengthens a match by this much at most. */
     LZ4_MAX_RATIO = 255,
+    /* Four bytes of zstd can stand for a block of 128 KiB. */
+    ZSTD_MAX_RATIO = 32768,
 };
 
 static void read_fields(gp_cursor *cursor, gp_fatbin_header *header)
@@ -102,10 +104,10 @@ static bool check_sizes(const gp_fatbin_entry *entry, gp_error *fault)
         return gp_fail(fault, GP_ERROR_LIMIT,
                        "the entry declares %" PRIu64 " bytes, past the limit of %" PRIu64 " GiB",
                        larger, GP_FATBIN_MAX_MODULE_SIZE >> 30);
-    if (entry->compression == GP_FATBIN_LZ4 &&
-        entry->decoded_size > entry->payload_size * LZ4_MAX_RATIO)
+    uint64_t max_ratio = entry->compression == GP_FATBIN_LZ4 ? LZ4_MAX_RATIO : ZSTD_MAX_RATIO;
+    if (entry->decoded_size > entry->payload_size * max_ratio)
         return gp_fail(fault, GP_ERROR_INPUT,
-                       "%" PRIu64 " bytes of LZ4 cannot hold the %" PRIu64 " that are declared",
+                       "%" PRIu64 " compressed bytes cannot hold the %" PRIu64 " that are declared",
                        entry->payload_size, entry->decoded_size);
     return true;
 }

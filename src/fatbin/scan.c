@@ -124,23 +124,23 @@ static bool visit_entry(scanner *scan, container *within, const gp_fatbin_header
 }
 
 /*
- * When a container is cut in its last payload and others follow, its sizes still add up, and hide
- * those others. PTX never holds a signature, so there the cut can be found. A container that ends
- * where the next begins needs no search. Sets `cut` to the place, or else to `end`.
+ * When a container is cut in an entry and others follow, its sizes may still add up, and hide
+ * those others. PTX never holds a signature, so there the cut can be found. An entry that ends
+ * where a container begins or the file ends needs no search. Sets `cut` to the place, or to `end`.
  */
-static bool find_cut(scanner *scan, uint64_t payload, uint64_t end, uint64_t *cut)
+static bool find_cut(scanner *scan, uint64_t start, uint64_t end, uint64_t *cut)
 {
     gp_cursor after;
     if (!view(scan, end, GP_FATBIN_SIGNATURE_SIZE, &after))
         return false;
     *cut = end;
     return gp_fatbin_matches_signature(after.bytes.data, after.bytes.size) ||
-           gp_fatbin_reader_find(scan->reader, payload, end, cut, scan->error);
+           gp_fatbin_reader_find(scan->reader, start, end, cut, scan->error);
 }
 
 /*
  * Leaves scan->position at the container's end. After a break in the chain of entries it stays at
- * the last payload, since the container may have been cut there and others may follow.
+ * the last entry, since the container may have been cut there and others may follow.
  */
 static bool walk_entries(scanner *scan, container *within, uint64_t offset)
 {
@@ -153,11 +153,10 @@ static bool walk_entries(scanner *scan, container *within, uint64_t offset)
         if (!gp_fatbin_header_read(&cursor, within->end - offset, &header, &fault))
             return within->is_cut || report(scan, offset, "%s", fault.message);
 
-        scan->position = offset + header.header_size;
-        uint64_t end = scan->position + header.padded_size;
+        scan->position = offset;
+        uint64_t end = offset + header.header_size + header.padded_size;
         uint64_t cut = end;
-        bool ends_with_ptx = end == within->end && header.kind == GP_FATBIN_KIND_PTX;
-        if (ends_with_ptx && !find_cut(scan, scan->position, end, &cut))
+        if (header.kind == GP_FATBIN_KIND_PTX && !find_cut(scan, offset, end, &cut))
             return false;
         if (cut < end)
             return report(scan, offset, "the entry is cut short by a container at 0x%" PRIx64, cut);

@@ -98,15 +98,10 @@ gp_real gp_real_multiply(const gp_float_rules *rules, gp_real a, gp_real b)
     }
 
     double nominal = a.nominal * b.nominal;
-    bool has_zero_leaf = (is_zero(&a) && !a.history.terms) || (is_zero(&b) && !b.history.terms);
-    if (may_rearrange(rules, &a, &b)) {
-        /* A zero factor leaves no term, in any arrangement. */
-        if (has_zero_leaf)
-            return gp_real_result(rules, (gp_range){-0.0, 0.0}, nominal);
+    if (may_rearrange(rules, &a, &b))
         return rearranged(rules, gp_history_product(rules, &a, &b), nominal);
-    }
     gp_real product = rounded_once(rules, gp_extremes_of_product(a.range, b.range), nominal);
-    if (!rules->no_contraction && !has_zero_leaf)
+    if (!rules->no_contraction)
         product.history = gp_history_product(rules, &a, &b);
     return product;
 }
@@ -133,9 +128,7 @@ gp_real gp_real_divide(const gp_float_rules *rules, gp_real a, gp_real b)
         return gp_real_unknown(rules, GP_REASON_NO_PRECISION);
 
     double nominal = a.nominal / b.nominal;
-    if (is_zero(&a) && !a.history.terms)
-        return gp_real_result(rules, a.range, nominal);
-    if (may_rearrange(rules, &a, &b))
+    if (may_rearrange(rules, &a, &b) || is_zero(&a))
         return rearranged(rules, gp_history_quotient(rules, &a, &b), nominal);
     gp_range range = gp_real_widen(rules, quotient_range(a.range, b.range), GP_DIVISION_ULPS, 0);
     gp_real quotient = gp_real_result(rules, range, nominal);

@@ -71,6 +71,12 @@ static gp_history history_of(const gp_real *x)
     };
 }
 
+/* Whether every term has a factor of zero. */
+static bool vanishes(const gp_history *history)
+{
+    return history->mass == 0 && isinf(history->grain);
+}
+
 /* The least magnitude that survives as a result. */
 static double least_kept(const gp_float_rules *rules)
 {
@@ -81,6 +87,8 @@ static double least_kept(const gp_float_rules *rules)
 static gp_history conclude(const gp_float_rules *rules, gp_history history, const gp_real *a,
                            const gp_real *b)
 {
+    if (vanishes(&history))
+        return history;
     history.reach = GP_MAX(history.reach, history.mass);
     history.error = history.error * SLACK + least_kept(rules) * history.reach;
     /* An operand can be inexact though its terms are not: it was computed at less precision. */
@@ -111,6 +119,9 @@ gp_history gp_history_sum(const gp_float_rules *rules, const gp_real *a, const g
 
 static gp_history multiply(const gp_float_rules *rules, gp_history x, gp_history y)
 {
+    /* The other factors still matter: if their product overflows, zero times it is a NaN. */
+    if (vanishes(&x) || vanishes(&y))
+        return (gp_history){.reach = x.reach * y.reach, .grain = INFINITY, .finest = 1, .terms = 1};
     /* The product itself, and the further additions once both sides are multiplied out. */
     unsigned roundings = 1 + limit_terms((x.terms - 1) * (y.terms - 1));
     double x_bound = x.mass + x.error;
@@ -121,7 +132,7 @@ static gp_history multiply(const gp_float_rules *rules, gp_history x, gp_history
                  rules->format->epsilon * roundings * x_bound * y_bound,
         .mass = x.mass * y.mass,
         .reach = x.reach * y.reach,
-        .grain = x.mass == 0 || y.mass == 0 ? INFINITY : x.grain * y.grain,
+        .grain = x.grain * y.grain,
         .finest = x.finest * y.finest,
         .terms = limit_terms(x.terms * y.terms),
     };
@@ -147,9 +158,7 @@ gp_history gp_history_quotient(const gp_float_rules *rules, const gp_real *a, co
         .reach = divisor_reach * GP_MAX(mass, 1),
         .terms = 1,
     };
-    gp_history quotient = conclude(rules, multiply(rules, history_of(a), reciprocal), a, b);
-    quotient.grain = 0;
-    return quotient;
+    return conclude(rules, multiply(rules, history_of(a), reciprocal), a, b);
 }
 
 static bool never_rounds(const gp_float_rules *rules, const gp_history *history)

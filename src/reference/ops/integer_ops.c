@@ -206,6 +206,13 @@ static bool absorbs(const gp_operation *operation, gp_value operand, gp_tag blam
     return (function == gp_int_and || function == gp_int_multiply) && operand.bits == 0;
 }
 
+/* Whether the second operand alone makes the result undefined. */
+static bool is_certain(gp_reason reason, gp_value second)
+{
+    return gp_tag_is_exact(second.tag) &&
+           (reason == GP_REASON_ZERO_DIVISOR || reason == GP_REASON_WIDE_SHIFT);
+}
+
 void gp_evaluate_integers(const gp_call *call, const gp_value *in, gp_value *out)
 {
     const gp_operation *operation = call->operation;
@@ -223,8 +230,9 @@ void gp_evaluate_integers(const gp_call *call, const gp_value *in, gp_value *out
     gp_reason reason = compute(operation->op, operands, operation->operands[0].width, results);
     if (!reason && operation->decorations && wraps_against_promise(operation, operands))
         reason = GP_REASON_FORBIDDEN_WRAP;
-    if (!blame && reason)
-        blame = gp_call_undefined(call, reason).tag;
+    if (reason && (!blame || is_certain(reason, in[1])))
+        blame =
+            gp_tag_kind(blame) == GP_VALUE_UNDEFINED ? blame : gp_call_undefined(call, reason).tag;
     for (unsigned i = 0; i < 2; i++)
         out[i] = (gp_value){results[i] & gp_width_mask(operation->result.width), blame};
 

@@ -3,16 +3,15 @@
 
 #include <string.h>
 
-#include "base/macros.h"
+const gp_op *const gp_op_tables[] = {
+    gp_integer_ops,    gp_selection_ops, gp_float_ops, gp_conversion_ops,
+    gp_elementary_ops, gp_linear_ops,    NULL,
+};
 
 const gp_op *gp_op_find(uint32_t code)
 {
-    static const gp_op *const tables[] = {
-        gp_integer_ops,    gp_selection_ops,  gp_float_ops,
-        gp_conversion_ops, gp_elementary_ops, gp_linear_ops,
-    };
-    for (size_t i = 0; i < GP_COUNT(tables); i++) {
-        for (const gp_op *op = tables[i]; op->name; op++) {
+    for (const gp_op *const *table = gp_op_tables; *table; table++) {
+        for (const gp_op *op = *table; op->name; op++) {
             if (op->code == code)
                 return op;
         }

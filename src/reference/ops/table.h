@@ -67,6 +67,9 @@ enum {
 extern const gp_op gp_integer_ops[], gp_selection_ops[], gp_float_ops[], gp_conversion_ops[],
     gp_elementary_ops[], gp_linear_ops[];
 
+/* All of those, and then NULL. */
+extern const gp_op *const gp_op_tables[];
+
 /* The row with this code, or NULL. */
 const gp_op *gp_op_find(uint32_t code);
 

@@ -7,10 +7,8 @@
 
 #include "spirv/binary.h"
 
+/* In the order in which they are applied. */
 typedef enum {
-    GP_RULE_UNDEF,
-    GP_RULE_UNINITIALISED,
-    GP_RULE_WORKGROUP,
     GP_RULE_DIVISION,
     GP_RULE_SHIFT,
     GP_RULE_BIT_FIELD,
@@ -21,16 +19,23 @@ typedef enum {
     GP_RULE_CONVERSION,
     GP_RULE_DOMAIN,
     GP_RULE_CONTRACTION,
+    GP_RULE_UNINITIALISED,
+    GP_RULE_WORKGROUP,
     GP_RULE_UNREACHABLE,
     GP_RULE_LOOP,
+    GP_RULE_UNDEF,
     GP_RULE_COUNT,
 } gp_rule;
 
 #define GP_RULE_BIT(rule) (UINT32_C(1) << (rule))
 #define GP_ALL_RULES (GP_RULE_BIT(GP_RULE_COUNT) - 1)
 
+/*
+ * Mesa 22's lavapipe gives up after 65,535 trips of all the invocations that it runs in step. This
+ * leaves room for three that spin in different loops.
+ */
 enum {
-    GP_DEFAULT_LOOP_BUDGET = 10000
+    GP_DEFAULT_LOOP_BUDGET = 20000
 };
 
 /* All zeros ask for every rule and the default budget. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "spirv/cfg.h"
 #include "spirv/grammar.h"
 #include "spirv/index.h"
 #include "spirv/types.h"
@@ -111,10 +112,7 @@ uint32_t gp_emit_glsl(gp_builder *b, enum GLSLstd450 instruction, uint32_t type,
 uint32_t gp_local_variable(gp_module *module, gp_inst *function, uint32_t type,
                            uint32_t initializer)
 {
-    gp_inst *label = function;
-    while (label->next && label->op != SpvOpLabel)
-        label = label->next;
-    gp_builder b = gp_builder_after(module, label);
+    gp_builder b = gp_builder_after(module, gp_function_entry(function));
     uint32_t pointer = gp_type_pointer(module, SpvStorageClassFunction, type);
     const uint32_t operands[] = {SpvStorageClassFunction, initializer};
     return gp_emit(&b, SpvOpVariable, pointer, operands, initializer ? 2 : 1);

@@ -33,6 +33,14 @@ gp_inst *gp_block_body(const gp_inst *label)
     return body;
 }
 
+gp_inst *gp_function_entry(gp_inst *function)
+{
+    gp_inst *label = function;
+    while (label->next && label->op != SpvOpLabel)
+        label = label->next;
+    return label;
+}
+
 void gp_block_rename_predecessor(gp_inst *label, uint32_t from, uint32_t to)
 {
     const gp_inst *body = gp_block_body(label);

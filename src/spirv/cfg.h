@@ -52,6 +52,9 @@ bool gp_operand_is_target(const gp_inst *terminator, uint32_t index);
  */
 gp_inst *gp_block_body(const gp_inst *label);
 
+/* The first label of an OpFunction. */
+gp_inst *gp_function_entry(gp_inst *function);
+
 /* Makes the phis of the block `label` name `to` wherever they named the predecessor `from`. */
 void gp_block_rename_predecessor(gp_inst *label, uint32_t from, uint32_t to);
 

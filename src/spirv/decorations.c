@@ -38,7 +38,7 @@ static void add_member_note(gp_module *module, const gp_inst *inst, uint32_t typ
     if (chain)
         *chain = (uintptr_t)new_note(module, inst, (const gp_note *)(uintptr_t)*chain);
     else
-        gp_module_set_failure(module, GP_EDIT_NO_MEMORY);
+        gp_module_fail_memory(module);
 }
 
 static void add_member_decoration(gp_module *module, const gp_inst *inst, uint32_t at)

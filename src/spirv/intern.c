@@ -37,7 +37,7 @@ static void remember(gp_module *module, gp_inst *inst)
     if (id)
         *id = inst->id;
     else
-        gp_module_set_failure(module, GP_EDIT_NO_MEMORY);
+        gp_module_fail_memory(module);
 }
 
 /* Scalar, vector and matrix types must be unique, decorated or not. */

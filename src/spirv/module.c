@@ -23,6 +23,11 @@ void gp_module_set_failure(gp_module *module, gp_edit_failure failure)
         module->index->failure = failure;
 }
 
+void gp_module_fail_memory(gp_module *module)
+{
+    gp_module_set_failure(module, GP_EDIT_NO_MEMORY);
+}
+
 bool gp_module_failed(const gp_module *module)
 {
     return module->index->failure != GP_EDIT_OK;

@@ -91,6 +91,9 @@ bool gp_module_write(const gp_module *module, gp_arena *arena, gp_spirv *out, gp
 bool gp_module_failed(const gp_module *module);
 bool gp_module_check(const gp_module *module, gp_error *error); /* false if so, and says why */
 
+/* For a caller whose own allocation has failed in the middle of an edit. */
+void gp_module_fail_memory(gp_module *module);
+
 /* `count` zeroed elements from the module's arena, or NULL and the sticky failure. */
 void *gp_module_alloc(gp_module *module, size_t count, size_t size);
 

@@ -1,0 +1,50 @@
+/* A driver's leave to fuse, reassociate or narrow float arithmetic. */
+#include "recondition/guards.h"
+
+static bool may_be_contracted(SpvOp op)
+{
+    return op == SpvOpFAdd || op == SpvOpFSub || op == SpvOpFMul || op == SpvOpFDiv ||
+           (op >= SpvOpFRem && op <= SpvOpDot);
+}
+
+static bool relaxes_precision(const gp_inst *inst)
+{
+    if (inst->op != SpvOpDecorate && inst->op != SpvOpMemberDecorate)
+        return false;
+    return inst->operands[inst->op == SpvOpDecorate ? 1 : 2] == SpvDecorationRelaxedPrecision;
+}
+
+static bool is_pinned(const gp_module *module, uint32_t id)
+{
+    return gp_decoration(module, id, SpvDecorationNoContraction, NULL);
+}
+
+static void pin(gp_module *module, uint32_t id)
+{
+    if (!is_pinned(module, id))
+        GP_DECORATE(module, id, SpvDecorationNoContraction);
+}
+
+/* Vulkan lets Fma round once or twice, even under NoContraction. Twice can be asked for. */
+static void split_fma(gp_pass *pass, gp_inst *inst)
+{
+    const uint32_t *x = gp_arguments(inst);
+    uint32_t product = GP_EMIT(&pass->cursor, SpvOpFMul, inst->type, x[0], x[1]);
+    GP_REWRITE(pass->module, inst, SpvOpFAdd, product, x[2]);
+    pin(pass->module, product);
+    pin(pass->module, inst->id);
+}
+
+void gp_guard_contraction(gp_pass *pass, gp_inst *inst)
+{
+    if (relaxes_precision(inst)) {
+        if (gp_begin_guard(pass, inst))
+            gp_inst_remove(pass->module, inst);
+    } else if (gp_inst_glsl(pass->module, inst) == GLSLstd450Fma) {
+        if (gp_begin_guard(pass, inst))
+            split_fma(pass, inst);
+    } else if (may_be_contracted(inst->op) && !is_pinned(pass->module, inst->id)) {
+        if (gp_begin_guard(pass, inst))
+            pin(pass->module, inst->id);
+    }
+}

@@ -1,0 +1,80 @@
+/*
+ * The pieces that guards are made of. Each emits at the pass's cursor and works on scalars and
+ * vectors alike. In front of an OpSpecConstantOp, the integer ones emit further OpSpecConstantOps.
+ */
+#ifndef GP_RECONDITION_GUARDS_H
+#define GP_RECONDITION_GUARDS_H
+
+#include "recondition/facts.h"
+
+/* An instruction's opcode and operands, seen through OpSpecConstantOp and OpExtInst. */
+SpvOp gp_operation(const gp_inst *inst);
+uint32_t *gp_arguments(gp_inst *inst);
+
+/* ---- Conditions ---- */
+
+uint32_t gp_compare(gp_pass *pass, SpvOp comparison, uint32_t a, uint32_t b);
+uint32_t gp_both(gp_pass *pass, uint32_t a, uint32_t b);
+uint32_t gp_either(gp_pass *pass, uint32_t a, uint32_t b);
+
+/* `condition` may be a scalar although the values are vectors. */
+uint32_t gp_select(gp_pass *pass, uint32_t condition, uint32_t if_true, uint32_t if_false);
+
+/* ---- Integers ---- */
+
+/* A constant of the type of the value `like`. */
+uint32_t gp_int_like(gp_pass *pass, uint32_t like, uint64_t bits);
+
+/* `value` `op` a constant, for a comparison and for arithmetic. */
+uint32_t gp_compare_int(gp_pass *pass, SpvOp comparison, uint32_t value, uint64_t bits);
+uint32_t gp_apply_int(gp_pass *pass, SpvOp op, uint32_t value, uint64_t bits);
+
+/* UMin, SMax or the like, with the type of `a`. */
+uint32_t gp_extremum(gp_pass *pass, enum GLSLstd450 which, uint32_t a, uint32_t b);
+
+/* Sign-extended or cut to the width of `type`; `value` itself if it has that width. */
+uint32_t gp_resize(gp_pass *pass, uint32_t value, uint32_t type);
+
+/* `count` - 1, or 0 if `count` is. */
+uint32_t gp_last_of(gp_pass *pass, uint32_t count);
+
+/* `index`, or `last` if `index` is negative or greater. Their widths may differ. */
+uint32_t gp_clamp_index(gp_pass *pass, uint32_t index, uint32_t last);
+
+/* ---- Floats ---- */
+
+/* A NaN lies in no interval. `high` may be infinite. */
+typedef struct {
+    double low, high;
+    bool low_is_open, high_is_open;
+} gp_interval;
+
+uint32_t gp_float_like(gp_pass *pass, uint32_t like, double value);
+
+/* Whether `value` is a constant that lies in the interval. Emits nothing. */
+bool gp_is_constant_within(const gp_module *module, uint32_t value, gp_interval interval);
+
+uint32_t gp_test_within(gp_pass *pass, uint32_t value, gp_interval interval);
+
+/* Whether `value` is neither zero, a denormal that may be flushed to zero, nor a NaN. */
+bool gp_is_constant_nonzero(const gp_module *module, uint32_t value);
+uint32_t gp_test_nonzero(gp_pass *pass, uint32_t value);
+
+/* `value` where `condition` holds, else the constant `safe`. */
+uint32_t gp_keep_if(gp_pass *pass, uint32_t condition, uint32_t value, double safe);
+
+/*
+ * A whole guard: holds the first argument of `inst` in the interval, unless it is known to lie
+ * there.
+ */
+void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, double safe);
+
+/* ---- Anything ---- */
+
+/* Zero, or an OpUndef for a type without a null. */
+uint32_t gp_default_value(gp_pass *pass, uint32_t type);
+
+/* Makes the terminator `inst` return from `function`, with the default value if one is due. */
+void gp_rewrite_as_return(gp_pass *pass, const gp_inst *function, gp_inst *inst);
+
+#endif

@@ -1,0 +1,151 @@
+/* Texel coordinates, levels and samples that lie outside their image. Each becomes the last. */
+#include "recondition/guards.h"
+
+/* The operands of OpTypeImage. */
+enum {
+    DIM = 1,
+    ARRAYED = 3,
+    MULTISAMPLED,
+    SAMPLED
+};
+enum {
+    USED_WITH_SAMPLER = 1,
+    CUBE_FACES = 6,
+    MAX_COORDINATES = 3
+};
+
+/* Its pointers lead into the instruction's operands, or are NULL. */
+typedef struct {
+    const gp_inst *type;
+    uint32_t image;
+    uint32_t *coordinate, *level, *offset, *sample;
+} texel_access;
+
+/* The image operands follow their mask in the order of its bits. Bias and Grad are for sampling. */
+static void find_image_operands(gp_inst *inst, uint32_t mask_at, texel_access *access)
+{
+    uint32_t mask = gp_operand(inst, mask_at);
+    uint32_t *next = inst->operands + mask_at + 1;
+    if (mask & SpvImageOperandsLodMask)
+        access->level = next++;
+    if (mask & (SpvImageOperandsConstOffsetMask | SpvImageOperandsOffsetMask))
+        access->offset = next++;
+    if (mask & SpvImageOperandsSampleMask)
+        access->sample = next;
+}
+
+static bool find_access(const gp_module *module, gp_inst *inst, texel_access *access)
+{
+    *access = (texel_access){.image = inst->operands[0], .coordinate = &inst->operands[1]};
+    uint32_t type = gp_type_of(module, access->image);
+    if (inst->op == SpvOpImageTexelPointer) {
+        type = gp_type_pointee(module, type);
+        access->sample = &inst->operands[2];
+    } else {
+        find_image_operands(inst, inst->op == SpvOpImageWrite ? 3 : 2, access);
+    }
+    access->type = gp_def(module, type);
+    if (access->type->op != SpvOpTypeImage)
+        return false;
+    /* Vulkan discards a write outside an image, and programs rely on that. Not so for a buffer. */
+    uint32_t dim = access->type->operands[DIM];
+    return inst->op == SpvOpImageWrite ? dim == SpvDimBuffer : dim != SpvDimSubpassData;
+}
+
+static uint32_t size_components(const gp_inst *type)
+{
+    uint32_t dim = type->operands[DIM];
+    if (dim == SpvDim3D)
+        return 3;
+    return (dim == SpvDim1D || dim == SpvDimBuffer ? 1u : 2u) + (type->operands[ARRAYED] != 0);
+}
+
+static uint32_t int_type(gp_pass *pass, uint32_t components)
+{
+    return gp_type_vector(pass->module, gp_type_int(pass->module, 32, true), components);
+}
+
+static uint32_t query(gp_pass *pass, SpvOp op, uint32_t image)
+{
+    return GP_EMIT(&pass->cursor, op, int_type(pass, 1), image);
+}
+
+static uint32_t query_size(gp_pass *pass, const texel_access *access)
+{
+    const uint32_t *image = access->type->operands;
+    uint32_t type = int_type(pass, size_components(access->type));
+    if (image[SAMPLED] != USED_WITH_SAMPLER || image[MULTISAMPLED] || image[DIM] == SpvDimBuffer)
+        return GP_EMIT(&pass->cursor, SpvOpImageQuerySize, type, access->image);
+    if (access->level) {
+        uint32_t last = gp_last_of(pass, query(pass, SpvOpImageQueryLevels, access->image));
+        *access->level = gp_clamp_index(pass, *access->level, last);
+    }
+    uint32_t level = access->level ? *access->level : gp_const_u32(pass->module, 0);
+    return GP_EMIT(&pass->cursor, SpvOpImageQuerySizeLod, type, access->image, level);
+}
+
+static uint32_t component(gp_pass *pass, uint32_t value, uint32_t index)
+{
+    uint32_t type = gp_type_of(pass->module, value);
+    if (gp_type_components(pass->module, type) > 1)
+        value = GP_EMIT(&pass->cursor, SpvOpCompositeExtract, gp_type_scalar(pass->module, type),
+                        value, index);
+    return gp_resize(pass, value, int_type(pass, 1));
+}
+
+/* A cube's third coordinate counts faces, while its size counts whole cubes. */
+static uint32_t extent(gp_pass *pass, const texel_access *access, uint32_t size, uint32_t axis)
+{
+    if (access->type->operands[DIM] != SpvDimCube || axis < 2)
+        return component(pass, size, axis);
+    if (!access->type->operands[ARRAYED])
+        return gp_const_u32(pass->module, CUBE_FACES);
+    return gp_apply_int(pass, SpvOpIMul, component(pass, size, axis), CUBE_FACES);
+}
+
+static uint32_t clamp_axis(gp_pass *pass, const texel_access *access, uint32_t size, uint32_t axis)
+{
+    gp_module *module = pass->module;
+    uint32_t type = int_type(pass, 1);
+    uint32_t last = gp_last_of(pass, extent(pass, access, size, axis));
+    uint32_t position = component(pass, *access->coordinate, axis);
+    if (!access->offset || axis >= gp_type_components(module, gp_type_of(module, *access->offset)))
+        return GP_EMIT_GLSL(&pass->cursor, GLSLstd450UMin, type, position, last);
+    uint32_t offset = component(pass, *access->offset, axis);
+    uint32_t sum = GP_EMIT(&pass->cursor, SpvOpIAdd, type, position, offset);
+    return GP_EMIT(&pass->cursor, SpvOpISub, type, gp_clamp_index(pass, sum, last), offset);
+}
+
+static void clamp_coordinate(gp_pass *pass, const texel_access *access)
+{
+    uint32_t size = query_size(pass, access);
+    bool is_cube = access->type->operands[DIM] == SpvDimCube;
+    uint32_t count = is_cube ? MAX_COORDINATES : size_components(access->type);
+    uint32_t axes[MAX_COORDINATES] = {0};
+    for (uint32_t axis = 0; axis < count; axis++)
+        axes[axis] = clamp_axis(pass, access, size, axis);
+    *access->coordinate = count == 1 ? axes[0]
+                                     : gp_emit(&pass->cursor, SpvOpCompositeConstruct,
+                                               int_type(pass, count), axes, count);
+}
+
+void gp_guard_image(gp_pass *pass, gp_inst *inst)
+{
+    texel_access access;
+    if (inst->op != SpvOpImageRead && inst->op != SpvOpImageFetch && inst->op != SpvOpImageWrite &&
+        inst->op != SpvOpImageTexelPointer)
+        return;
+    if (!find_access(pass->module, inst, &access) || !gp_begin_guard(pass, inst))
+        return;
+    gp_require_capability(pass->module, SpvCapabilityImageQuery);
+    if (inst->op == SpvOpImageTexelPointer) {
+        access.image = GP_EMIT(&pass->cursor, SpvOpLoad, access.type->id, access.image);
+        if (gp_module_has_capability(pass->module, SpvCapabilityShaderNonUniform))
+            GP_DECORATE(pass->module, access.image, SpvDecorationNonUniform);
+    }
+    clamp_coordinate(pass, &access);
+    if (access.sample && access.type->operands[MULTISAMPLED]) {
+        uint32_t last = gp_last_of(pass, query(pass, SpvOpImageQuerySamples, access.image));
+        *access.sample = gp_clamp_index(pass, *access.sample, last);
+    }
+}

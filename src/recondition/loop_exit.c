@@ -1,0 +1,174 @@
+#include "recondition/loop_exit.h"
+
+#include "recondition/guards.h"
+
+typedef struct gp_use {
+    struct gp_use *next;
+    gp_inst *inst;
+    uint32_t operand;
+    const gp_block *block; /* for a phi, the predecessor */
+} use;
+
+static void enter_uses(gp_uses *uses, gp_inst *inst, const gp_block *block)
+{
+    gp_module *module = uses->pass->module;
+    for (uint32_t i = 0; i < inst->count; i++) {
+        const gp_inst *def = gp_def(module, inst->is_id[i] ? inst->operands[i] : 0);
+        if (def->section != GP_SECTION_FUNCTIONS || !def->type || def->id >= uses->bound)
+            continue;
+        const gp_block *place = block;
+        if (inst->op == SpvOpPhi)
+            place = gp_cfg_block(uses->indexed, gp_operand(inst, i + 1));
+        use *entry = place ? gp_module_alloc(module, 1, sizeof *entry) : NULL;
+        if (entry) {
+            *entry = (use){uses->by_id[def->id], inst, i, place};
+            uses->by_id[def->id] = entry;
+        }
+    }
+}
+
+/* Ids that are made later are left out: they never need to be carried out of a loop. */
+static bool index_function(gp_uses *uses, const gp_cfg *cfg)
+{
+    if (!uses->by_id) {
+        uses->bound = uses->pass->module->bound;
+        uses->by_id = gp_module_alloc(uses->pass->module, uses->bound, sizeof(use *));
+    }
+    if (!uses->by_id || uses->indexed == cfg)
+        return uses->by_id != NULL;
+    uses->indexed = cfg;
+    for (uint32_t i = 0; i < cfg->reachable_count; i++) {
+        const gp_block *block = cfg->order[i];
+        for (gp_inst *inst = block->label; inst != block->terminator->next; inst = inst->next)
+            enter_uses(uses, inst, block);
+    }
+    return true;
+}
+
+static void add_new_edge(gp_uses *uses, const gp_loop *loop, gp_inst *phi)
+{
+    gp_module *module = uses->pass->module;
+    uint32_t *operands = gp_module_alloc(module, phi->count + 2, sizeof *operands);
+    if (!operands)
+        return;
+    for (uint32_t i = 0; i < phi->count; i++)
+        operands[i] = phi->operands[i];
+    operands[phi->count] = gp_default_value(uses->pass, phi->type);
+    operands[phi->count + 1] = loop->latch->label->id;
+    gp_inst_rewrite(module, phi, SpvOpPhi, operands, phi->count + 2);
+}
+
+/* A phi in the merge block that is `value` on each of the old edges. */
+static gp_inst *merge_by_phi(gp_module *module, const gp_block *merge, const gp_inst *value)
+{
+    uint32_t count = 2 * merge->predecessor_count;
+    uint32_t *operands = gp_module_alloc(module, count, sizeof *operands);
+    for (uint32_t i = 0; operands && i < count; i += 2) {
+        operands[i] = value->id;
+        operands[i + 1] = merge->predecessors[i / 2]->label->id;
+    }
+    gp_builder b = gp_builder_after(module, merge->label);
+    return gp_emit_as(&b, SpvOpPhi, value->type, gp_new_id(module), operands, operands ? count : 0);
+}
+
+/*
+ * Pointers and images cannot pass through a phi, but can be worked out again from their operands.
+ */
+static bool can_be_repeated(const gp_pass *pass, const gp_inst *value)
+{
+    const gp_module *module = pass->module;
+    switch (value->op) {
+    case SpvOpAccessChain:
+    case SpvOpInBoundsAccessChain:
+    case SpvOpPtrAccessChain:
+    case SpvOpCopyObject:
+    case SpvOpImage:
+    case SpvOpImageTexelPointer:
+        return true;
+    case SpvOpLoad:
+        return gp_type_storage(module, gp_type_of(module, value->operands[0])) ==
+               SpvStorageClassUniformConstant;
+    default:
+        return false;
+    }
+}
+
+static gp_inst *repeat(gp_module *module, const gp_block *merge, const gp_inst *value)
+{
+    gp_builder b = gp_builder_before(module, gp_block_body(merge->label));
+    gp_inst *copy =
+        gp_emit_as(&b, value->op, value->type, gp_new_id(module), value->operands, value->count);
+    if (gp_decoration(module, value->id, SpvDecorationNonUniform, NULL))
+        GP_DECORATE(module, copy->id, SpvDecorationNonUniform);
+    return copy;
+}
+
+static bool is_used_after(const gp_uses *uses, const gp_loop *loop, const gp_inst *value)
+{
+    for (const use *u = value->id < uses->bound ? uses->by_id[value->id] : NULL; u; u = u->next) {
+        if (u->inst->operands[u->operand] == value->id && gp_block_dominates(loop->merge, u->block))
+            return true;
+    }
+    return false;
+}
+
+/* Gives the code after the loop a stand-in for `value` that is defined in the merge block. */
+static void carry_out(gp_uses *uses, const gp_loop *loop, const gp_inst *value)
+{
+    gp_module *module = uses->pass->module;
+    gp_inst *stand_in = can_be_repeated(uses->pass, value)
+                            ? repeat(module, loop->merge, value)
+                            : merge_by_phi(module, loop->merge, value);
+    enter_uses(uses, stand_in, loop->merge);
+    for (const use *u = uses->by_id[value->id]; u; u = u->next) {
+        uint32_t *operand = &u->inst->operands[u->operand];
+        if (*operand == value->id && gp_block_dominates(loop->merge, u->block))
+            *operand = stand_in->id;
+    }
+}
+
+/*
+ * The blocks that dominated the merge, but not the latch, dominate the merge no more. They are
+ * taken backwards, so that a repeated instruction's operands are carried out after it.
+ */
+static void restore_dominance(gp_uses *uses, const gp_loop *loop)
+{
+    const gp_block *block = loop->merge->dominator;
+    for (; block && !gp_block_dominates(block, loop->latch); block = block->dominator) {
+        for (const gp_inst *inst = block->terminator; inst != block->label; inst = inst->prev) {
+            if (is_used_after(uses, loop, inst))
+                carry_out(uses, loop, inst);
+        }
+    }
+    const gp_inst *body = gp_block_body(loop->merge->label);
+    for (gp_inst *inst = loop->merge->label; inst != body; inst = inst->next) {
+        if (inst->op == SpvOpPhi)
+            add_new_edge(uses, loop, inst);
+    }
+}
+
+/*
+ * Code that could not be reached was never meant to run, so such a loop gets a new merge block,
+ * which returns.
+ */
+static uint32_t add_returning_merge(gp_pass *pass, const gp_loop *loop)
+{
+    uint32_t label = gp_new_id(pass->module);
+    gp_builder b = gp_builder_after(pass->module, loop->latch->terminator);
+    gp_emit_label(&b, label);
+    gp_rewrite_as_return(pass, loop->cfg->function, gp_emit_as(&b, SpvOpReturn, 0, 0, NULL, 0));
+    loop->header->merge->operands[0] = label;
+    return label;
+}
+
+void gp_add_loop_exit(gp_uses *uses, const gp_loop *loop, uint32_t go_on)
+{
+    gp_pass *pass = uses->pass;
+    uint32_t merge = loop->merge->label->id;
+    if (!loop->merge->reachable)
+        merge = add_returning_merge(pass, loop);
+    else if (index_function(uses, loop->cfg))
+        restore_dominance(uses, loop);
+    GP_REWRITE(pass->module, loop->latch->terminator, SpvOpBranchConditional, go_on,
+               loop->header->label->id, merge);
+}

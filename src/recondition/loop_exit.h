@@ -1,0 +1,28 @@
+/* Gives a loop a way out from its back edge, for when no exit of its own is met on every trip. */
+#ifndef GP_RECONDITION_LOOP_EXIT_H
+#define GP_RECONDITION_LOOP_EXIT_H
+
+#include "recondition/pass.h"
+
+typedef struct {
+    const gp_cfg *cfg;
+    const gp_block *header, *merge;
+    const gp_block *latch; /* the block with the back edge */
+} gp_loop;
+
+/* Where values are used. Starts as {.pass = pass}, and serves for all of a module's loops. */
+typedef struct {
+    gp_pass *pass;
+    struct gp_use **by_id;
+    uint32_t bound;
+    const gp_cfg *indexed; /* the function whose uses have been entered last */
+} gp_uses;
+
+/*
+ * Makes the latch, whose only successor is the header, leave the loop unless `go_on` holds. Values
+ * that reach the code after the loop are zero on the new edge. Call it for outer loops before the
+ * loops inside them. Failure is the module's sticky one.
+ */
+void gp_add_loop_exit(gp_uses *uses, const gp_loop *loop, uint32_t go_on);
+
+#endif

@@ -1,0 +1,138 @@
+#include "recondition/recondition.h"
+
+#include "recondition/facts.h"
+#include "recondition/pass.h"
+
+/* A rule has one of the two functions. */
+typedef struct {
+    const char *name;
+    const char *summary;
+    void (*guard_instruction)(gp_pass *pass, gp_inst *inst);
+    bool (*guard_module)(gp_pass *pass);
+} rule_entry;
+
+/*
+ * The loop rule may change edges, so it follows all that use the graphs. The undef rule makes
+ * constants, so it follows all that ask whether a value is one.
+ */
+static const rule_entry rules[GP_RULE_COUNT] = {
+    [GP_RULE_DIVISION] = {"division", "divisors and remainders kept defined", gp_guard_division},
+    [GP_RULE_SHIFT] = {"shift", "shift amounts kept below the width", gp_guard_shift},
+    [GP_RULE_BIT_FIELD] = {"bitfield", "bit fields kept inside their integer", gp_guard_bit_field},
+    [GP_RULE_WRAP] = {"wrap", "promises not to overflow removed", gp_guard_wrap},
+    [GP_RULE_INDEX] = {"index", "indices kept in bounds", gp_guard_index},
+    [GP_RULE_SHUFFLE] = {"shuffle", "undefined shuffle components chosen", gp_guard_shuffle},
+    [GP_RULE_IMAGE] = {"image", "texel coordinates kept in bounds", gp_guard_image},
+    [GP_RULE_CONVERSION] = {"conversion", "floats kept within their integer type",
+                            gp_guard_conversion},
+    [GP_RULE_DOMAIN] = {"domain", "GLSL.std.450 arguments kept in their domains", gp_guard_domain},
+    [GP_RULE_CONTRACTION] = {"contraction", "float operations held to one rounding each",
+                             gp_guard_contraction},
+    [GP_RULE_UNINITIALISED] = {"uninitialised", "Function and Private variables zeroed",
+                               .guard_module = gp_guard_uninitialised},
+    [GP_RULE_WORKGROUP] = {"workgroup", "Workgroup variables zeroed",
+                           .guard_module = gp_guard_workgroup},
+    [GP_RULE_UNREACHABLE] = {"unreachable", "OpUnreachable turned into a return",
+                             .guard_module = gp_guard_unreachable},
+    [GP_RULE_LOOP] = {"loop", "loops put on the budget", .guard_module = gp_guard_loops},
+    [GP_RULE_UNDEF] = {"undef", "OpUndef turned into zero", gp_guard_undef},
+};
+
+const char *gp_rule_name(gp_rule rule)
+{
+    return rules[rule].name;
+}
+
+const char *gp_rule_summary(gp_rule rule)
+{
+    return rules[rule].summary;
+}
+
+bool gp_begin_guard(gp_pass *pass, gp_inst *inst)
+{
+    size_t number = pass->site_count;
+    gp_guard_site *site = GP_PUSH(pass->module->arena, pass->sites, pass->site_count);
+    if (!site) {
+        gp_module_fail_memory(pass->module);
+        return false;
+    }
+    *site = (gp_guard_site){.rule = pass->rule, .position = inst->position};
+    site->skipped =
+        number < pass->options.skipped_site_count && pass->options.skipped_sites[number];
+    pass->cursor = gp_builder_before(pass->module, inst);
+    return !site->skipped;
+}
+
+static bool apply(gp_pass *pass, const rule_entry *rule)
+{
+    if (rule->guard_module)
+        return rule->guard_module(pass);
+    GP_EACH_INST (inst, pass->module) {
+        if (inst->op == SpvOpFunction)
+            pass->function = inst;
+        if (inst->position != GP_POSITION_NONE)
+            rule->guard_instruction(pass, inst);
+    }
+    return true;
+}
+
+static bool analyse(gp_pass *pass)
+{
+    gp_module *module = pass->module;
+    pass->input_bound = module->bound;
+    pass->last_indices = (gp_map){.arena = module->arena};
+    pass->types = gp_find_type_facts(module);
+    if (!pass->types)
+        return gp_fail_memory(pass->error);
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_FUNCTIONS) {
+        if (inst->op != SpvOpFunction)
+            continue;
+        gp_cfg *cfg = GP_PUSH(module->arena, pass->functions, pass->function_count);
+        if (!cfg)
+            return gp_fail_memory(pass->error);
+        if (!gp_cfg_build(module, inst, cfg, pass->error))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_all(gp_pass *pass)
+{
+    for (pass->rule = 0; pass->rule < GP_RULE_COUNT; pass->rule++) {
+        if (pass->options.skipped_rules & GP_RULE_BIT(pass->rule))
+            continue;
+        if (!apply(pass, &rules[pass->rule]) || !gp_module_check(pass->module, pass->error))
+            return false;
+    }
+    return true;
+}
+
+static bool fill_report(const gp_pass *pass, gp_arena *arena, gp_recondition_report *report)
+{
+    gp_guard_site *sites = GP_NEW_ARRAY(arena, gp_guard_site, pass->site_count);
+    if (!sites)
+        return gp_fail_memory(pass->error);
+    *report = (gp_recondition_report){.sites = sites, .site_count = pass->site_count};
+    for (size_t i = 0; i < pass->site_count; i++) {
+        sites[i] = pass->sites[i];
+        report->guards[sites[i].rule] += !sites[i].skipped;
+        report->guard_count += !sites[i].skipped;
+    }
+    return true;
+}
+
+bool gp_recondition(gp_arena *arena, gp_spirv in, const gp_recondition_options *options,
+                    gp_spirv *out, gp_recondition_report *report, gp_error *error)
+{
+    gp_pass pass = {.options = options ? *options : (gp_recondition_options){0}, .error = error};
+    if (pass.options.loop_budget == 0)
+        pass.options.loop_budget = GP_DEFAULT_LOOP_BUDGET;
+    gp_arena *scratch = gp_arena_create();
+    if (!scratch)
+        return gp_fail_memory(error);
+    bool ok = gp_module_parse(scratch, in, &pass.module, error) && analyse(&pass) &&
+              apply_all(&pass) && gp_module_write(pass.module, arena, out, error) &&
+              (!report || fill_report(&pass, arena, report));
+    gp_arena_destroy(scratch);
+    return ok;
+}

@@ -1,0 +1,37 @@
+/* What a module itself declares to be undefined: values, shuffled components and paths. */
+#include "recondition/guards.h"
+
+void gp_guard_undef(gp_pass *pass, gp_inst *inst)
+{
+    if (inst->op != SpvOpUndef || !gp_facts_of(pass, inst->type).has_null ||
+        !gp_begin_guard(pass, inst))
+        return;
+    if (inst->section == GP_SECTION_GLOBALS)
+        gp_inst_rewrite(pass->module, inst, SpvOpConstantNull, NULL, 0);
+    else
+        GP_REWRITE(pass->module, inst, SpvOpCopyObject, gp_const_null(pass->module, inst->type));
+}
+
+void gp_guard_shuffle(gp_pass *pass, gp_inst *inst)
+{
+    if (gp_operation(inst) != SpvOpVectorShuffle)
+        return;
+    const uint32_t *end = inst->operands + inst->count;
+    for (uint32_t *component = gp_arguments(inst) + 2; component < end; component++) {
+        if (*component == UINT32_MAX && gp_begin_guard(pass, inst))
+            *component = 0;
+    }
+}
+
+bool gp_guard_unreachable(gp_pass *pass)
+{
+    for (const gp_cfg *cfg = pass->functions; cfg < pass->functions + pass->function_count; cfg++) {
+        for (uint32_t i = 0; i < cfg->count; i++) {
+            gp_inst *terminator = cfg->blocks[i].terminator;
+            if (cfg->blocks[i].reachable && terminator->op == SpvOpUnreachable &&
+                gp_begin_guard(pass, terminator))
+                gp_rewrite_as_return(pass, cfg->function, terminator);
+        }
+    }
+    return true;
+}

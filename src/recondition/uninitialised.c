@@ -1,0 +1,111 @@
+/* Function and Private variables that may be read before they are written. They start as zero. */
+#include "recondition/guards.h"
+#include "spirv/prune.h"
+
+typedef struct {
+    const gp_block *store; /* the first block that stores to all of it */
+    bool may_be_read_early;
+} variable_use;
+
+static bool lacks_initializer(const gp_pass *pass, const gp_inst *inst, SpvStorageClass storage)
+{
+    return inst->op == SpvOpVariable && inst->operands[0] == (uint32_t)storage &&
+           inst->count == 1 &&
+           gp_facts_of(pass, gp_type_pointee(pass->module, inst->type)).has_null;
+}
+
+/*
+ * For each block, the nearest loop merge among its dominators and itself. The loop rule may open a
+ * new way to that block, past stores that dominate it now.
+ */
+static const gp_block **find_last_merges(gp_module *module, const gp_cfg *cfg)
+{
+    const gp_block **merges = gp_module_alloc(module, cfg->count, sizeof(gp_block *));
+    for (uint32_t i = 0; merges && i < cfg->reachable_count; i++) {
+        const gp_block *block = cfg->order[i];
+        if (!merges[block->index] && block->dominator)
+            merges[block->index] = merges[block->dominator->index];
+        if (block->merge && block->merge->op == SpvOpLoopMerge) {
+            const gp_block *merge = gp_cfg_block(cfg, block->merge->operands[0]);
+            if (merge)
+                merges[merge->index] = merge;
+        }
+    }
+    return merges;
+}
+
+static bool always_follows(const gp_block *use, const gp_block *store, const gp_block **merges)
+{
+    const gp_block *merge = merges[use->index];
+    return gp_block_dominates(store, use) &&
+           (!store->dominator || !merge || gp_block_dominates(merge, store));
+}
+
+static void note_uses(const gp_pass *pass, const gp_inst *inst, const gp_block *block,
+                      const gp_block **merges, variable_use *uses)
+{
+    for (uint32_t i = 0; i < inst->count; i++) {
+        const gp_inst *def = gp_def(pass->module, inst->is_id[i] ? inst->operands[i] : 0);
+        if (def->op != SpvOpVariable || def->section != GP_SECTION_FUNCTIONS)
+            continue;
+        variable_use *use = &uses[def->id];
+        if (inst->op == SpvOpStore && i == 0)
+            use->store = use->store ? use->store : block;
+        else if (!use->store || !always_follows(block, use->store, merges))
+            use->may_be_read_early = true;
+    }
+}
+
+static bool guard_function(gp_pass *pass, const gp_cfg *cfg, variable_use *uses)
+{
+    gp_module *module = pass->module;
+    const gp_block **merges = find_last_merges(module, cfg);
+    if (!merges)
+        return gp_fail_memory(pass->error);
+    for (uint32_t i = 0; i < cfg->reachable_count; i++) {
+        const gp_block *block = cfg->order[i];
+        for (const gp_inst *inst = block->label; inst != block->terminator->next;
+             inst = inst->next) {
+            if (!gp_inst_is_debug(module, inst))
+                note_uses(pass, inst, block, merges, uses);
+        }
+    }
+    GP_EACH_UNTIL (inst, cfg->function, SpvOpFunctionEnd) {
+        if (lacks_initializer(pass, inst, SpvStorageClassFunction) &&
+            uses[inst->id].may_be_read_early && gp_begin_guard(pass, inst)) {
+            uint32_t zero = gp_const_null(module, gp_type_pointee(module, inst->type));
+            GP_REWRITE(module, inst, SpvOpVariable, SpvStorageClassFunction, zero);
+        }
+    }
+    return true;
+}
+
+static bool guard_private(gp_pass *pass)
+{
+    gp_module *module = pass->module;
+    const bool *used = gp_module_find_used(module, 0);
+    if (!used)
+        return gp_fail_memory(pass->error);
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
+        if (lacks_initializer(pass, inst, SpvStorageClassPrivate) && used[inst->id] &&
+            gp_begin_guard(pass, inst)) {
+            /* Not the interned null, which may be declared after the variable. */
+            uint32_t type = gp_type_pointee(module, inst->type);
+            uint32_t zero = gp_emit(&pass->cursor, SpvOpConstantNull, type, NULL, 0);
+            GP_REWRITE(module, inst, SpvOpVariable, SpvStorageClassPrivate, zero);
+        }
+    }
+    return true;
+}
+
+bool gp_guard_uninitialised(gp_pass *pass)
+{
+    variable_use *uses = gp_module_alloc(pass->module, pass->input_bound, sizeof *uses);
+    if (!uses)
+        return gp_fail_memory(pass->error);
+    for (size_t i = 0; i < pass->function_count; i++) {
+        if (!guard_function(pass, &pass->functions[i], uses))
+            return false;
+    }
+    return guard_private(pass);
+}

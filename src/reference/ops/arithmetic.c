@@ -167,8 +167,10 @@ gp_real gp_real_min(const gp_float_rules *rules, gp_real a, gp_real b)
 {
     if (a.blame || b.blame)
         return gp_real_blamed(gp_tag_worse(a.blame, b.blame));
-    if (a.range.high < b.range.low || b.range.high < a.range.low)
-        return a.range.low < b.range.low ? a : b;
+    if (a.range.high < b.range.low && !is_zero(&a))
+        return a;
+    if (b.range.high < a.range.low && !is_zero(&b))
+        return b;
     gp_range range = {fmin(a.range.low, b.range.low), fmin(a.range.high, b.range.high)};
     return gp_real_result(rules, range, b.nominal < a.nominal ? b.nominal : a.nominal);
 }

@@ -59,9 +59,13 @@ static void integer_to_float(const gp_call *call, const gp_value *in, gp_value *
     bool negative = call->operation->op->variant == SIGNED && as_signed < 0;
     gp_unrounded x =
         gp_unrounded_integer(negative ? 0 - (uint64_t)as_signed : in[0].bits, negative);
+    /* A negation may be moved from before a signed conversion to after it, and give -0. */
     gp_real result = gp_real_constant(0);
-    if (in[0].bits != 0)
+    if (in[0].bits != 0 || call->operation->op->variant == SIGNED)
         result = gp_real_rounded(&call->rules, x, x, x.nearest);
+    /* No mode obliges this conversion to give an infinity. */
+    if (isinf(gp_range_magnitude(result.range)))
+        result = gp_real_unknown(&call->rules, GP_REASON_NOT_FINITE);
     gp_value operand = in[0];
     if (call->operation->decorations & GP_OP_RELAXED)
         operand = gp_value_relax(call->arith, shape, operand, call->operation->origin);
@@ -189,7 +193,7 @@ enum {
     PACKING = GP_RESPECTS_DENORMALS | GP_IGNORES_FLUSH
 };
 
-#define FROM_INTEGER .component = integer_to_float, .respects = GP_RESPECTS_ROUNDING
+#define FROM_INTEGER .component = integer_to_float, .respects = GP_RESPECTS_ALL
 
 const gp_op gp_conversion_ops[] = {
     {GP_CORE(FConvert, "g:f"), .component = float_to_float, .respects = GP_RESPECTS_ALL},

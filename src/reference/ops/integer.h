@@ -67,7 +67,7 @@ static inline gp_reason gp_hazard_reason(gp_hazard hazard, uint64_t a, uint64_t 
         return GP_REASON_NONE;
     if (hazard == GP_HAZARD_SHIFT)
         return b >= width ? GP_REASON_WIDE_SHIFT : GP_REASON_NONE;
-    if (b == 0)
+    if ((b & gp_width_mask(width)) == 0)
         return GP_REASON_ZERO_DIVISOR;
 
     uint64_t sign = UINT64_C(1) << (width - 1);

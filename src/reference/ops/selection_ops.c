@@ -44,7 +44,8 @@ static gp_value moved(const gp_call *call, gp_value value)
     return gp_value_relax(call->arith, operation->result, value, operation->origin);
 }
 
-/* Compilers turn a choice between two zeros into a minimum, a maximum or an absolute value. */
+/* Compilers turn a choice between a zero and a number of the other sign into arithmetic: a minimum,
+ * an absolute value, or a negated bool. */
 static bool may_swap_zeros(const gp_call *call, gp_value chosen, gp_value other)
 {
     const gp_float_rules *rules = &call->rules;
@@ -52,8 +53,8 @@ static bool may_swap_zeros(const gp_call *call, gp_value chosen, gp_value other)
         return false;
     uint64_t sign = UINT64_C(1) << (rules->width - 1);
     return gp_tag_is_exact(chosen.tag) && (chosen.bits & ~sign) == 0 &&
-           gp_tag_kind(other.tag) <= GP_VALUE_BOUNDED &&
-           gp_value_allows(call->arith, other, chosen.bits ^ sign);
+           (((chosen.bits ^ other.bits) & sign) ||
+            gp_value_allows(call->arith, other, chosen.bits ^ sign));
 }
 
 static void select_component(const gp_call *call, const gp_value *in, gp_value *out)

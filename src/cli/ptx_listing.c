@@ -13,6 +13,10 @@
 #include "fatbin/kernels.h"
 #include "fatbin/names.h"
 
+enum {
+    SOURCE_WIDTH = sizeof "SOURCE" - 1,
+};
+
 static const char *const compression_names[] = {
     [GP_FATBIN_STORED] = "none",
     [GP_FATBIN_LZ4] = "lz4",
@@ -54,9 +58,10 @@ static void add_columns(const gp_fatbin_entry *entry, gp_buffer *out)
                      gp_fatbin_name_arch(entry->arch).text, ptx_version_of(entry).text,
                      compression_names[entry->compression], entry->payload_size,
                      entry->decoded_size);
-    bool has_source = entry->source_name[0] != '\0';
-    gp_text_add_printable(out, has_source ? entry->source_name : "-     ");
-    gp_buffer_add_text(out, "  ");
+    /* Rows are printed as they come, so a long source name pushes the options aside. */
+    const char *source = entry->source_name[0] ? entry->source_name : "-";
+    gp_text_add_printable(out, source);
+    gp_buffer_printf(out, "%*s  ", SOURCE_WIDTH - (int)strnlen(source, SOURCE_WIDTH), "");
     gp_text_add_printable(out, entry->ptxas_options[0] ? entry->ptxas_options : "-");
     gp_buffer_add_char(out, '\n');
 }

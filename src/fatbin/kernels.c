@@ -63,9 +63,16 @@ static const char *skip_blanks(const char *at)
     return at;
 }
 
+/* A kernel's head ends at its body, or at a semicolon other than that of `.pragma "...";`. */
+static bool ends_declaration(const char *head_end)
+{
+    return head_end[0] == ';' && head_end[-1] != '"';
+}
+
 static void find_ptx_kernels(const char *text, gp_buffer *names)
 {
     const char *at = text;
+    const char *head_end = text; /* kept, so that heads without an end are not searched again */
     for (const char *directive; (directive = strstr(at, ENTRY_DIRECTIVE));) {
         at = advance_to(at, directive);
         if (at > directive)
@@ -75,7 +82,10 @@ static void find_ptx_kernels(const char *text, gp_buffer *names)
         if (at == after)
             continue;
         size_t length = strcspn(at, WHITE_SPACE "({;/.");
-        add_name(names, at, length);
+        if (head_end < at)
+            head_end = at + strcspn(at, "{;");
+        if (!ends_declaration(head_end))
+            add_name(names, at, length);
         at += length;
     }
 }

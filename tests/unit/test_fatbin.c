@@ -10,7 +10,7 @@
 #include "fatbin_builder.h"
 #include "testing.h"
 
-#define SIGNATURE "\x50\xED\x55\xBA\x01\x00\x10\x00"
+static const uint8_t signature[] = {0x50, 0xED, 0x55, 0xBA, 1, 0, 16, 0};
 
 enum {
     KIB = 1024,
@@ -100,9 +100,9 @@ TEST(both_searches_find_a_signature_at_every_position)
     uint8_t bytes[400];
     for (size_t at = 0; at + 8 <= sizeof bytes; at++) {
         for (size_t i = 0; i < sizeof bytes; i++)
-            bytes[i] = i < 100 ? (uint8_t)SIGNATURE[i % 7] : 0; /* near misses */
+            bytes[i] = i < 100 ? signature[i % 7] : 0; /* near misses */
         memset(bytes + 91, 0xff, 9);
-        memcpy(bytes + at, SIGNATURE, 8);
+        memcpy(bytes + at, signature, 8);
         assert_int_equal(gp_fatbin_find_signature(bytes, sizeof bytes), at);
         assert_int_equal(gp_fatbin_find_signature_portable(bytes, sizeof bytes), at);
         assert_int_equal(gp_fatbin_find_signature(bytes, at + 8), at);
@@ -218,7 +218,7 @@ TEST(a_damaged_entry_is_named_and_keeps_its_number)
 {
     static const struct {
         gp_fatbin_compression compression;
-        size_t field;
+        uint32_t field;
         uint32_t value;
         const char *fault;
     } cases[] = {
@@ -293,7 +293,7 @@ TEST(an_lz4_match_at_offset_zero_is_refused)
         "\177ELFxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
         "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx, and an end that is not a repetition";
     const size_t offset_at = 16 + 64 + 1 + 5; /* after the token and five literals */
-    for (uint16_t kind = GP_FATBIN_KIND_PTX; kind <= GP_FATBIN_KIND_CUBIN; kind++) {
+    for (int kind = GP_FATBIN_KIND_PTX; kind <= GP_FATBIN_KIND_CUBIN; kind++) {
         gp_buffer_truncate(&input, 0);
         ADD_CONTAINER(&input, {.text = text, .kind = kind, .compression = GP_FATBIN_LZ4});
         assert_contains(scan(), text);

@@ -151,6 +151,14 @@ TEST(kernels_are_found_outside_comments_and_strings)
     assert_string_equal(kernels_of("/* never closed .entry no"), "");
 }
 
+TEST(a_kernel_that_is_only_declared_is_left_out)
+{
+    const char *ptx = ".extern .entry other(.param .u32 p)\n;\n"
+                      ".entry own();\n"
+                      ".entry own() .pragma \"nounroll\"; { ret; }";
+    assert_string_equal(kernels_of(ptx), "own ");
+}
+
 TEST(prefixes_come_from_the_name_and_never_repeat)
 {
     static const char *const cases[][2] = {
@@ -207,6 +215,7 @@ int main(void)
         ARENA_TEST(best_for_follows_the_drivers_rules),
         ARENA_TEST(architectures_are_read_as_people_write_them),
         ARENA_TEST(kernels_are_found_outside_comments_and_strings),
+        ARENA_TEST(a_kernel_that_is_only_declared_is_left_out),
         ARENA_TEST(prefixes_come_from_the_name_and_never_repeat),
         ARENA_TEST(a_tally_says_what_is_there_and_what_is_skipped),
     };

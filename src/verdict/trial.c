@@ -1,0 +1,149 @@
+#include "verdict/trial.h"
+
+#include "job/compare.h"
+#include "job/validate.h"
+#include "spirv/normalise.h"
+
+typedef struct {
+    gp_arena *arena;
+    const gp_trial_options *options;
+    gp_trial *trial;
+    gp_error *error;
+} preparation;
+
+const char *gp_trial_standing_name(gp_trial_standing standing)
+{
+    static const char *const names[] = {
+        [GP_TRIAL_DEFINED] = "defined",           [GP_TRIAL_UNCHECKED] = "unchecked",
+        [GP_TRIAL_INVALID] = "invalid",           [GP_TRIAL_UNDEFINED] = "undefined",
+        [GP_TRIAL_INCONCLUSIVE] = "inconclusive",
+    };
+    return names[standing];
+}
+
+bool gp_trial_is_fit(const gp_trial *trial)
+{
+    return trial->standing == GP_TRIAL_DEFINED || trial->standing == GP_TRIAL_UNCHECKED;
+}
+
+gp_tolerance gp_trial_tolerance(const gp_trial *trial)
+{
+    if (trial->standing == GP_TRIAL_DEFINED && !trial->job.has_given_tolerance)
+        return (gp_tolerance){0};
+    return gp_job_tolerance(&trial->job);
+}
+
+static bool rewrite_shader(preparation *p, bool with_guards, gp_spirv *code)
+{
+    gp_recondition_report report = {0};
+    if (with_guards &&
+        !gp_recondition(p->arena, *code, &p->options->guards, code, &report, p->error))
+        return false;
+    p->trial->guard_count += report.guard_count;
+    return gp_spirv_normalise(p->arena, *code, code, p->error);
+}
+
+/* Makes the trial's job from a valid one. */
+static bool rewrite_job(preparation *p, const gp_job *valid, bool with_guards)
+{
+    gp_job *job = &p->trial->job;
+    *job = *valid;
+    job->expectation_count = 0;
+    job->shaders = gp_arena_copy(p->arena, valid->shaders, valid->shader_count * sizeof(gp_shader));
+    if (!job->shaders)
+        return gp_fail_memory(p->error);
+    for (size_t i = 0; i < job->shader_count; i++) {
+        gp_spirv code = job->shaders[i].code;
+        if (rewrite_shader(p, with_guards, &code))
+            job->shaders[i].code = code;
+        else if (with_guards || !job->skip_validation || p->error->code != GP_ERROR_UNSUPPORTED)
+            return false; /* else it is newer than our grammar, and can run as it is */
+    }
+    if (!gp_job_validate(p->arena, job, p->error))
+        return gp_fail_in(p->error, "rewriting made a valid module invalid, a fault of gpuprobe's");
+    return true;
+}
+
+static const gp_span *find_undefined_span(const gp_report *report)
+{
+    for (size_t i = 0; i < report->contents_count; i++) {
+        const gp_contents *contents = &report->contents[i];
+        for (size_t j = 0; j < contents->span_count; j++) {
+            if (contents->spans[j].kind == GP_SPAN_UNDEFINED)
+                return &contents->spans[j];
+        }
+    }
+    return NULL;
+}
+
+static gp_trial_standing standing_of(gp_outcome outcome)
+{
+    switch (outcome) {
+    case GP_OUTCOME_OK:
+        return GP_TRIAL_DEFINED;
+    case GP_OUTCOME_UNSUPPORTED:
+        return GP_TRIAL_UNCHECKED;
+    case GP_OUTCOME_INVALID:
+        return GP_TRIAL_INVALID;
+    case GP_OUTCOME_UNDEFINED:
+        return GP_TRIAL_UNDEFINED;
+    default:
+        return GP_TRIAL_INCONCLUSIVE;
+    }
+}
+
+static bool ask_reference(preparation *p)
+{
+    gp_trial *trial = p->trial;
+    if (p->options->without_reference) {
+        trial->standing = GP_TRIAL_UNCHECKED;
+        return true;
+    }
+    trial->reference = (gp_report){0};
+    if (!gp_reference_run(p->arena, &trial->job, &p->options->reference, &trial->reference,
+                          p->error))
+        return false;
+    trial->reference.executor = "reference";
+    trial->has_reference_report = true;
+    trial->standing = standing_of(trial->reference.outcome);
+    trial->reason = trial->reference.message;
+    const gp_span *undefined = find_undefined_span(&trial->reference);
+    if (undefined) {
+        trial->standing = GP_TRIAL_UNDEFINED;
+        trial->reason = undefined->reason;
+    }
+    return true;
+}
+
+static bool prepare_valid_job(preparation *p, const gp_job *valid)
+{
+    gp_recondition_mode mode = p->options->recondition;
+    if (mode == GP_RECONDITION_AUTO && p->options->without_reference)
+        mode = GP_RECONDITION_ALWAYS;
+    if (!rewrite_job(p, valid, mode == GP_RECONDITION_ALWAYS) || !ask_reference(p))
+        return false;
+
+    /* Guards can hide a bug, so a module that needs none gets none. */
+    gp_trial_standing standing = p->trial->standing;
+    if (mode != GP_RECONDITION_AUTO || standing == GP_TRIAL_DEFINED || standing == GP_TRIAL_INVALID)
+        return true;
+    if (!rewrite_job(p, valid, true))
+        return false;
+    return p->trial->guard_count == 0 || ask_reference(p);
+}
+
+bool gp_trial_prepare(gp_arena *arena, const gp_job *job, const gp_trial_options *options,
+                      gp_trial *trial, gp_error *error)
+{
+    *trial = (gp_trial){.given = job, .job = *job};
+    gp_job valid = *job;
+    if (gp_job_validate(arena, &valid, error)) {
+        preparation p = {arena, options, trial, error};
+        return prepare_valid_job(&p, &valid);
+    }
+    if (error->code != GP_ERROR_INVALID_MODULE)
+        return false;
+    trial->standing = GP_TRIAL_INVALID;
+    trial->reason = gp_arena_strdup(arena, error->message);
+    return trial->reason || gp_fail_memory(error);
+}

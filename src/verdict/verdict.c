@@ -1,0 +1,227 @@
+#include "verdict/verdict.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "job/compare.h"
+
+/* One round of running the trial's job and weighing the reports. */
+typedef struct {
+    gp_arena *arena;
+    const gp_judge *judge;
+    gp_verdict *verdict;
+    gp_error *error;
+    gp_testimony *testimonies;
+    size_t count;
+} hearing;
+
+const char *gp_failure_name(gp_failure failure)
+{
+    switch (failure) {
+    case GP_FAILURE_MISMATCH:
+        return "mismatch";
+    case GP_FAILURE_CRASH:
+        return "crash";
+    case GP_FAILURE_TIMEOUT:
+        return "timeout";
+    default:
+        return "none";
+    }
+}
+
+bool gp_testimony_ran(const gp_testimony *testimony)
+{
+    return testimony->report.outcome == GP_OUTCOME_OK || testimony->failure != GP_FAILURE_NONE;
+}
+
+const gp_testimony *gp_verdict_culprit(const gp_verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->testimony_count; i++) {
+        if (verdict->testimonies[i].counts)
+            return &verdict->testimonies[i];
+    }
+    return NULL;
+}
+
+static gp_testimony *find_testimony(gp_testimony *testimonies, size_t count, const char *executor)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(testimonies[i].report.executor, executor) == 0)
+            return &testimonies[i];
+    }
+    return NULL;
+}
+
+/* A second round needs only the accused, unless they are compared with the others. */
+static bool is_called(const hearing *h, const gp_executor *driver)
+{
+    const gp_verdict *verdict = h->verdict;
+    if (gp_executor_is_reference(driver))
+        return false;
+    if (!verdict->testimonies || verdict->trial.standing != GP_TRIAL_DEFINED)
+        return true;
+    const gp_testimony *first =
+        find_testimony(verdict->testimonies, verdict->testimony_count, gp_executor_name(driver));
+    return !first || first->counts;
+}
+
+static bool run_drivers(hearing *h, gp_report **reports)
+{
+    const gp_judge *judge = h->judge;
+    gp_executor **called = GP_NEW_ARRAY(h->arena, gp_executor *, judge->driver_count);
+    *reports = GP_NEW_ARRAY(h->arena, gp_report, judge->driver_count);
+    if (!called || !*reports)
+        return gp_fail_memory(h->error);
+    for (size_t i = 0; i < judge->driver_count; i++) {
+        if (is_called(h, judge->drivers[i]))
+            called[h->count++] = judge->drivers[i];
+    }
+    return gp_executors_run(h->arena, called, h->count, &h->verdict->trial.job, judge->timeout,
+                            *reports, h->error);
+}
+
+static bool collect_reports(hearing *h)
+{
+    gp_report *reports;
+    double started = gp_now();
+    bool ok = h->judge->queue ? gp_queue_ask(h->arena, h->judge->queue, &h->verdict->trial.job,
+                                             &reports, &h->count, h->error)
+                              : run_drivers(h, &reports);
+    h->verdict->driver_seconds += gp_now() - started;
+    if (!ok)
+        return false;
+    h->testimonies = GP_NEW_ARRAY(h->arena, gp_testimony, h->count);
+    if (!h->testimonies)
+        return gp_fail_memory(h->error);
+    for (size_t i = 0; i < h->count; i++)
+        h->testimonies[i].report = reports[i];
+    return true;
+}
+
+/* The report that the others must agree with, or NULL. */
+static const gp_report *choose_standard(const hearing *h)
+{
+    if (h->verdict->trial.standing == GP_TRIAL_DEFINED)
+        return &h->verdict->trial.reference;
+    for (size_t i = 0; i < h->count; i++) {
+        if (h->testimonies[i].report.outcome == GP_OUTCOME_OK)
+            return &h->testimonies[i].report;
+    }
+    return NULL;
+}
+
+static bool compare(hearing *h, const gp_report *standard, gp_testimony *testimony)
+{
+    const gp_trial *trial = &h->verdict->trial;
+    if (!gp_compare_reports(h->arena, trial->given, standard, &testimony->report,
+                            gp_trial_tolerance(trial), &testimony->differences, h->error))
+        return false;
+    testimony->compared_with = standard->executor;
+    if (testimony->differences.count > 0)
+        testimony->failure = GP_FAILURE_MISMATCH;
+    return true;
+}
+
+static bool matches(const regex_t *pattern, const char *text)
+{
+    return text && regexec(pattern, text, 0, NULL, 0) == 0;
+}
+
+static unsigned wanted_failures(const gp_judge *judge)
+{
+    return judge->failures ? judge->failures : GP_FAILURE_MISMATCH | GP_FAILURE_CRASH;
+}
+
+static bool is_wanted(const gp_judge *judge, const gp_testimony *testimony)
+{
+    const gp_report *report = &testimony->report;
+    if (!(wanted_failures(judge) & testimony->failure))
+        return false;
+    if (testimony->failure != GP_FAILURE_CRASH || !judge->signature)
+        return true;
+    return matches(judge->signature, report->signature) ||
+           matches(judge->signature, report->message) || matches(judge->signature, report->details);
+}
+
+static bool hold_hearing(hearing *h)
+{
+    if (!collect_reports(h))
+        return false;
+    const gp_report *standard = choose_standard(h);
+    for (size_t i = 0; i < h->count; i++) {
+        gp_testimony *testimony = &h->testimonies[i];
+        gp_outcome outcome = testimony->report.outcome;
+        if (outcome == GP_OUTCOME_CRASH || outcome == GP_OUTCOME_DEVICE_LOST)
+            testimony->failure = GP_FAILURE_CRASH;
+        if (outcome == GP_OUTCOME_TIMEOUT)
+            testimony->failure = GP_FAILURE_TIMEOUT;
+        bool is_comparable = outcome == GP_OUTCOME_OK && standard != &testimony->report;
+        if (is_comparable && !compare(h, standard, testimony))
+            return false;
+        testimony->counts = is_wanted(h->judge, testimony);
+    }
+    return true;
+}
+
+/* A queue's second round may be answered by other servers; one that stays away is not cleared. */
+static bool repeat_failures(gp_arena *arena, const gp_judge *judge, gp_verdict *verdict,
+                            gp_error *error)
+{
+    hearing again = {arena, judge, verdict, error};
+    if (!hold_hearing(&again))
+        return false;
+    for (size_t i = 0; i < verdict->testimony_count; i++) {
+        gp_testimony *first = &verdict->testimonies[i];
+        const gp_testimony *second =
+            find_testimony(again.testimonies, again.count, first->report.executor);
+        if (first->counts && second && !second->counts) {
+            first->counts = false;
+            first->is_flaky = true;
+        }
+    }
+    return true;
+}
+
+static gp_verdict_kind decide(const gp_judge *judge, const gp_verdict *verdict)
+{
+    bool any_flaky = false;
+    bool any_failure = false;
+    bool any_ran = false;
+    bool any_compared = false;
+    for (size_t i = 0; i < verdict->testimony_count; i++) {
+        const gp_testimony *testimony = &verdict->testimonies[i];
+        any_flaky |= testimony->is_flaky;
+        any_failure |= testimony->failure != GP_FAILURE_NONE;
+        any_ran |= gp_testimony_ran(testimony);
+        any_compared |= testimony->compared_with != NULL;
+    }
+    if (gp_verdict_culprit(verdict))
+        return GP_VERDICT_INTERESTING;
+    if (any_flaky)
+        return GP_VERDICT_FLAKY;
+    if (any_failure)
+        return GP_VERDICT_OTHER_FAILURE;
+    bool needs_comparison = wanted_failures(judge) & GP_FAILURE_MISMATCH;
+    return any_ran && (any_compared || !needs_comparison) ? GP_VERDICT_AGREED : GP_VERDICT_UNJUDGED;
+}
+
+bool gp_judge_job(gp_arena *arena, const gp_judge *judge, const gp_job *job, gp_verdict *verdict,
+                  gp_error *error)
+{
+    *verdict = (gp_verdict){.kind = GP_VERDICT_UNFIT};
+    if (!gp_trial_prepare(arena, job, &judge->trial, &verdict->trial, error))
+        return false;
+    if (!gp_trial_is_fit(&verdict->trial))
+        return true;
+
+    hearing first = {arena, judge, verdict, error};
+    if (!hold_hearing(&first))
+        return false;
+    verdict->testimonies = first.testimonies;
+    verdict->testimony_count = first.count;
+    bool needs_repeat = gp_verdict_culprit(verdict) && !judge->skip_repeat;
+    if (needs_repeat && !repeat_failures(arena, judge, verdict, error))
+        return false;
+    verdict->kind = decide(judge, verdict);
+    return true;
+}

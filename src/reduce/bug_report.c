@@ -1,0 +1,255 @@
+#include "reduce/bug_report.h"
+
+#include <gpuprobe/version.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "job/amber/amber.h"
+#include "job/bind.h"
+#include "job/emit.h"
+#include "spirv/text.h"
+
+static const double spirv_cross_timeout = 20;
+
+typedef struct {
+    gp_arena *arena;
+    const gp_reduction *reduction;
+    const gp_bug_report *report;
+    gp_job job; /* expecting the right values */
+    gp_buffer files[GP_BUG_FILE_COUNT];
+    gp_error *error;
+} writer;
+
+/* Fails with GP_ERROR_UNSUPPORTED to leave its file out. */
+typedef bool file_maker(writer *w, gp_buffer *out);
+
+static bool make_binary(writer *w, gp_buffer *out)
+{
+    gp_spirv code = w->job.shaders[0].code;
+    gp_buffer_add(out, code.words, code.count * sizeof *code.words);
+    return true;
+}
+
+static bool make_assembly(writer *w, gp_buffer *out)
+{
+    const char *text;
+    if (!gp_spirv_disassemble(w->arena, w->job.shaders[0].code, &text, w->error))
+        return false;
+    gp_buffer_add_text(out, text);
+    return true;
+}
+
+static bool make_job(writer *w, gp_buffer *out)
+{
+    return gp_job_emit(&w->job, gp_path_name(w->report->paths[GP_BUG_BINARY]), out, w->error);
+}
+
+static bool make_amber(writer *w, gp_buffer *out)
+{
+    return gp_amber_emit(&w->job, out, w->error);
+}
+
+static bool make_glsl(writer *w, gp_buffer *out)
+{
+    if (!gp_program_exists("spirv-cross"))
+        return gp_fail(w->error, GP_ERROR_UNSUPPORTED, "spirv-cross is not installed");
+    const char *arguments[] = {"spirv-cross", "--vulkan-semantics", "-", NULL};
+    gp_process_result result;
+    bool ok =
+        gp_process_run(&(gp_process_options){arguments}, gp_buffer_bytes(&w->files[GP_BUG_BINARY]),
+                       spirv_cross_timeout, &result, NULL) &&
+        gp_process_succeeded(&result);
+    gp_buffer_add(out, result.output.data, result.output.size);
+    gp_process_result_release(&result);
+    return ok || gp_fail(w->error, GP_ERROR_UNSUPPORTED, "spirv-cross gave no translation");
+}
+
+/* An indented block is literal in Markdown, whatever a driver or a file name puts in it. */
+static void add_literal(gp_buffer *out, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        gp_buffer_add_text(out, "    ");
+        size_t start = out->size;
+        gp_buffer_add(out, text, length);
+        if (!out->failed)
+            gp_text_make_printable((char *)out->data + start);
+        gp_buffer_add_char(out, '\n');
+        text += length + (text[length] == '\n');
+    }
+}
+
+static void add_fact(gp_buffer *out, const char *label, const char *value)
+{
+    if (!value)
+        return;
+    gp_buffer_printf(out, "    %-10s ", label);
+    gp_text_add_printable(out, value);
+    gp_buffer_add_char(out, '\n');
+}
+
+static void add_differences(gp_buffer *out, const gp_differences *differences)
+{
+    for (size_t i = 0; i < gp_differences_kept(differences); i++) {
+        const gp_difference *difference = &differences->first[i];
+        gp_buffer_printf(out, "    %s: expected %s, actual %s\n", difference->place,
+                         difference->expected, difference->actual);
+    }
+    if (differences->count > GP_DIFFERENCES_KEPT)
+        gp_buffer_printf(out, "    and %zu more\n", differences->count - GP_DIFFERENCES_KEPT);
+}
+
+static void add_failure(const writer *w, gp_buffer *out)
+{
+    const gp_testimony *culprit = w->reduction->culprit;
+    const gp_report *report = &culprit->report;
+    const char *title = culprit->failure == GP_FAILURE_MISMATCH ? "Wrong result from"
+                        : culprit->failure == GP_FAILURE_CRASH  ? "Crash on"
+                                                                : "Hang on";
+    gp_buffer_printf(out, "# %s a compute shader of %zu instructions\n\n", title,
+                     w->reduction->instructions);
+    add_fact(out, "Executor:", report->executor);
+    add_fact(out, "Device:", report->device);
+    add_fact(out, "Driver:", report->driver);
+    add_fact(out, "Found by:", "gpuprobe " GP_VERSION);
+    gp_buffer_add_text(out, "\n## What happens\n\n");
+    add_differences(out, &culprit->differences);
+    add_fact(out, "Outcome:", report->message);
+    add_fact(out, "Signature:", report->signature);
+    if (report->details)
+        add_literal(out, report->details);
+}
+
+static void add_grounds(const writer *w, gp_buffer *out)
+{
+    const gp_verdict *verdict = &w->reduction->verdict;
+    if (verdict->trial.standing == GP_TRIAL_DEFINED)
+        gp_buffer_add_text(out,
+                           "\nThe reference interpreter found no undefined behaviour in this run. "
+                           "The expected values are those\nthat the SPIR-V and Vulkan "
+                           "specifications allow.\n");
+    else
+        gp_buffer_add_text(
+            out, "\nThe reference interpreter did not check this run. The expected values "
+                 "are another driver's, so\neither may be wrong, or the shader may "
+                 "have a race.\n");
+    if (!w->reduction->is_confirmed)
+        gp_buffer_add_text(out, "\nThe failure was not confirmed in a fresh process.\n");
+    const char *heading = "\n## Drivers that pass\n\n";
+    for (size_t i = 0; i < verdict->testimony_count; i++) {
+        const gp_testimony *other = &verdict->testimonies[i];
+        if (!gp_testimony_ran(other) || other->failure != GP_FAILURE_NONE)
+            continue;
+        gp_buffer_add_text(out, heading);
+        heading = "";
+        add_fact(out, "Driver:", other->report.driver);
+    }
+}
+
+static void add_command(const writer *w, gp_buffer *out)
+{
+    gp_bug_file file = w->report->omissions[GP_BUG_JOB] ? GP_BUG_AMBER : GP_BUG_JOB;
+    if (w->report->omissions[file])
+        file = GP_BUG_BINARY;
+    const char *name = gp_path_name(w->report->paths[file]);
+    gp_buffer command = {0};
+    gp_buffer_add_text(&command, "gpuprobe execute --on ");
+    gp_text_add_shell_word(&command, w->reduction->culprit_spec);
+    gp_buffer_add_text(&command, name[0] == '-' ? " -- " : " ");
+    gp_text_add_shell_word(&command, name);
+    gp_buffer_add_text(out, "\n## To repeat it\n\nIn the directory of this file:\n\n");
+    add_literal(out, gp_buffer_text(&command));
+    out->failed |= command.failed;
+    gp_buffer_release(&command);
+}
+
+static bool make_text(writer *w, gp_buffer *out)
+{
+    add_failure(w, out);
+    add_grounds(w, out);
+    add_command(w, out);
+    if (!w->report->omissions[GP_BUG_GLSL]) {
+        gp_buffer_add_text(out,
+                           "\n## As GLSL\n\nFrom spirv-cross, for reading: compiled again, it may "
+                           "not show the failure.\n\n");
+        add_literal(out, gp_buffer_text(&w->files[GP_BUG_GLSL]));
+    }
+    gp_buffer_add_text(out, "\n## The module\n\n");
+    add_literal(out, gp_buffer_text(&w->files[GP_BUG_ASSEMBLY]));
+    return true;
+}
+
+static const struct {
+    const char *extension;
+    file_maker *make;
+} kinds[GP_BUG_FILE_COUNT] = {
+    [GP_BUG_BINARY] = {".spv", make_binary}, [GP_BUG_ASSEMBLY] = {".spvasm", make_assembly},
+    [GP_BUG_JOB] = {".yaml", make_job},      [GP_BUG_AMBER] = {".amber", make_amber},
+    [GP_BUG_GLSL] = {".comp", make_glsl},    [GP_BUG_TEXT] = {".md", make_text},
+};
+
+bool gp_bug_report_name(gp_arena *arena, const char *binary_path, gp_bug_report *report,
+                        gp_error *error)
+{
+    *report = (gp_bug_report){0};
+    bool has_extension = gp_path_has_extension(binary_path, ".spv");
+    const char *stem = has_extension ? gp_path_with_extension(arena, binary_path, "") : binary_path;
+    for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
+        report->paths[i] = stem ? gp_arena_printf(arena, "%s%s", stem, kinds[i].extension) : NULL;
+        if (!report->paths[i])
+            return gp_fail_memory(error);
+    }
+    if (has_extension)
+        report->paths[GP_BUG_BINARY] = binary_path;
+    return true;
+}
+
+static const gp_report *find_right_report(const gp_verdict *verdict)
+{
+    if (verdict->trial.standing == GP_TRIAL_DEFINED)
+        return &verdict->trial.reference;
+    for (size_t i = 0; i < verdict->testimony_count; i++) {
+        const gp_testimony *testimony = &verdict->testimonies[i];
+        if (gp_testimony_ran(testimony) && testimony->failure == GP_FAILURE_NONE)
+            return &testimony->report;
+    }
+    return NULL;
+}
+
+static bool prepare_job(writer *w)
+{
+    const gp_verdict *verdict = &w->reduction->verdict;
+    const gp_report *right = find_right_report(verdict);
+    w->job = verdict->trial.job;
+    w->job.tolerance = gp_trial_tolerance(&verdict->trial);
+    w->job.has_given_tolerance = w->job.tolerance.absolute > 0 || w->job.tolerance.relative > 0;
+    return (!right || gp_job_expect_report(w->arena, &w->job, right, w->error)) &&
+           gp_job_drop_unused(w->arena, &w->job, w->error);
+}
+
+static bool write_one(writer *w, gp_bug_report *report, gp_bug_file file)
+{
+    if (kinds[file].make(w, &w->files[file]))
+        return gp_file_write_buffer(report->paths[file], &w->files[file], w->error);
+    if (w->error->code != GP_ERROR_UNSUPPORTED)
+        return false;
+    unlink(report->paths[file]);
+    report->omissions[file] = gp_arena_strdup(w->arena, w->error->message);
+    return report->omissions[file] || gp_fail_memory(w->error);
+}
+
+bool gp_bug_report_write(gp_arena *arena, const gp_reduction *reduction, gp_bug_report *report,
+                         gp_error *error)
+{
+    writer w = {.arena = arena, .reduction = reduction, .report = report, .error = error};
+    bool ok = prepare_job(&w);
+    for (gp_bug_file file = 0; ok && file < GP_BUG_FILE_COUNT; file++)
+        ok = write_one(&w, report, file);
+    for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++)
+        gp_buffer_release(&w.files[i]);
+    return ok;
+}

@@ -1,0 +1,180 @@
+/* Delta debugging over the sites of one pass. */
+#include "reduce/stages.h"
+
+/* With so few sites left, halving costs more runs than it saves. */
+enum {
+    FEW_SITES = 6,
+};
+
+/* The sites of one variant in the best case, last first: code is removed before what it uses. */
+typedef struct {
+    gp_arena *arena;
+    const gp_case *surveyed;
+    gp_trace *trace;
+    gp_edit edit;
+    const gp_pass *pass;
+    uint32_t variant;
+    uint32_t *positions;
+    size_t count;
+    size_t start; /* candidate i edits `part_size` sites from start + i * part_size on */
+    size_t part_size;
+} descent;
+
+static const gp_pipeline *pipeline_of(const gp_search *search)
+{
+    const gp_job *job = &search->best->job;
+    for (size_t i = 0; i < job->pipeline_count; i++) {
+        if (job->pipelines[i].shader == search->shader)
+            return &job->pipelines[i];
+    }
+    return &job->pipelines[0];
+}
+
+static bool begin_edit(const gp_search *search, gp_arena *arena, const gp_trace *trace,
+                       gp_edit *edit, gp_error *error)
+{
+    gp_spirv code = search->best->job.shaders[search->shader].code;
+    return gp_edit_begin(arena, code, pipeline_of(search), trace, edit, error);
+}
+
+static bool finish_edit(const gp_search *search, gp_edit *edit, gp_arena *arena, gp_job *job,
+                        gp_error *error)
+{
+    gp_spirv code;
+    return gp_edit_finish(edit, search->keep_dead_code, &code, error) &&
+           gp_search_job_with(search, code, arena, job, error);
+}
+
+static bool make_unedited(const gp_search *search, const void *context, size_t index,
+                          gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
+{
+    (void)context;
+    (void)index;
+    gp_edit edit;
+    return begin_edit(search, scratch, NULL, &edit, error) &&
+           finish_edit(search, &edit, arena, job, error);
+}
+
+bool gp_reduce_dead_code(gp_search *search, gp_error *error)
+{
+    search->stage = "remove dead code";
+    search->keep_dead_code = false;
+    size_t found;
+    if (!gp_search_try(search, &(gp_candidates){make_unedited, NULL, 1, true}, &found, error))
+        return false;
+    search->keep_dead_code = found != 0;
+    return true;
+}
+
+/* The reference traces a job's first shader only. */
+static bool trace_best(const gp_search *search, descent *d, gp_error *error)
+{
+    const gp_case *best = search->best;
+    d->trace = NULL;
+    if (search->shader != 0 || best->verdict.trial.standing != GP_TRIAL_DEFINED)
+        return true;
+    gp_reference_options options = search->pin.judge.trial.reference;
+    options.trace = GP_NEW(d->arena, gp_trace);
+    if (!options.trace)
+        return gp_fail_memory(error);
+    const gp_differences *wrong = &best->culprit->differences;
+    options.trace->watched_resource = wrong->count > 0 ? wrong->first[0].resource : UINT32_MAX;
+    options.trace->watched_offset = wrong->first[0].offset;
+    gp_report report = {0};
+    if (!gp_reference_run(d->arena, &best->job, &options, &report, error))
+        return false;
+    if (report.outcome == GP_OUTCOME_OK)
+        d->trace = options.trace;
+    return true;
+}
+
+static bool find_sites(const gp_search *search, descent *d, gp_error *error)
+{
+    if (d->surveyed != search->best) {
+        gp_arena_reset(d->arena);
+        if (!trace_best(search, d, error) ||
+            !begin_edit(search, d->arena, d->trace, &d->edit, error))
+            return false;
+        d->surveyed = search->best;
+    }
+    d->positions = NULL;
+    d->count = 0;
+    for (gp_inst *inst = d->edit.module->last; inst; inst = inst->prev) {
+        if (!d->pass->fits(&d->edit, inst, d->variant))
+            continue;
+        uint32_t *position = GP_PUSH(d->arena, d->positions, d->count);
+        if (!position)
+            return gp_fail_memory(error);
+        *position = inst->position;
+    }
+    return true;
+}
+
+static bool make_edited(const gp_search *search, const void *context, size_t index, gp_arena *arena,
+                        gp_arena *scratch, gp_job *job, gp_error *error)
+{
+    const descent *d = context;
+    size_t first = d->start + index * d->part_size;
+    size_t count = GP_MIN(d->part_size, d->count - first);
+    gp_edit edit;
+    if (!begin_edit(search, scratch, d->trace, &edit, error))
+        return false;
+    gp_inst **sites = GP_NEW_ARRAY(scratch, gp_inst *, count);
+    if (!sites)
+        return gp_fail_memory(error);
+
+    /* Edits move instructions, so find them all first. */
+    gp_inst *inst = edit.module->last;
+    for (size_t i = 0; i < count; i++) {
+        while (inst->position != d->positions[first + i])
+            inst = inst->prev;
+        sites[i] = inst;
+    }
+    for (size_t i = 0; i < count && !gp_module_failed(edit.module); i++) {
+        if (!sites[i]->removed && d->pass->fits(&edit, sites[i], d->variant))
+            d->pass->apply(&edit, sites[i], d->variant);
+    }
+    return finish_edit(search, &edit, arena, job, error);
+}
+
+/* The sites of a part that is taken are gone, so the next part starts where it did. */
+static bool try_each_part(gp_search *search, descent *d, gp_error *error)
+{
+    d->start = 0;
+    while (d->start < d->count) {
+        size_t parts = (d->count - d->start + d->part_size - 1) / d->part_size;
+        size_t found;
+        if (!gp_search_try(search, &(gp_candidates){make_edited, d, parts}, &found, error))
+            return false;
+        d->start += found * d->part_size;
+        if (found < parts && !find_sites(search, d, error))
+            return false;
+    }
+    return true;
+}
+
+static bool descend(gp_search *search, descent *d, size_t most_parts, gp_error *error)
+{
+    if (!find_sites(search, d, error))
+        return false;
+    d->part_size = d->count;
+    while (d->count > 0 && (d->count + d->part_size - 1) / d->part_size <= most_parts) {
+        if (!try_each_part(search, d, error))
+            return false;
+        if (d->part_size == 1)
+            break;
+        d->part_size = d->count <= FEW_SITES ? 1 : (GP_MIN(d->part_size, d->count) + 1) / 2;
+    }
+    return true;
+}
+
+bool gp_reduce_by_pass(gp_search *search, const gp_pass *pass, size_t most_parts, gp_error *error)
+{
+    search->stage = pass->name;
+    descent d = {.arena = gp_arena_create(), .pass = pass};
+    bool ok = d.arena || gp_fail_memory(error);
+    for (d.variant = 0; ok && d.variant < pass->variant_count; d.variant++)
+        ok = descend(search, &d, most_parts, error);
+    gp_arena_destroy(d.arena);
+    return ok;
+}

@@ -1,0 +1,177 @@
+/* Shrinks what a job has besides its modules. */
+#include <string.h>
+
+#include "job/bind.h"
+#include "reduce/stages.h"
+
+#define COPY_ARRAY(arena, array, count)                                                            \
+    ((array) = gp_arena_copy(arena, array, (count) * sizeof *(array)))
+
+static void remove_element(void *array, size_t *count, size_t size, size_t index, size_t removed)
+{
+    char *start = (char *)array + index * size;
+    *count -= removed;
+    memmove(start, start + removed * size, (*count - index) * size);
+}
+
+static bool is_dispatched(const gp_job *job, size_t pipeline)
+{
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (job->steps[i].kind == GP_STEP_DISPATCH && job->steps[i].pipeline == pipeline)
+            return true;
+    }
+    return false;
+}
+
+static void remove_pipeline(gp_job *job, size_t pipeline)
+{
+    remove_element(job->pipelines, &job->pipeline_count, sizeof(gp_pipeline), pipeline, 1);
+    for (size_t i = 0; i < job->step_count; i++)
+        job->steps[i].pipeline -= job->steps[i].pipeline > pipeline;
+    for (size_t i = job->address_count; i-- > 0;) {
+        gp_address *address = &job->addresses[i];
+        if (address->in_push && address->holder == pipeline)
+            remove_element(job->addresses, &job->address_count, sizeof *address, i, 1);
+        else if (address->in_push && address->holder > pipeline)
+            address->holder--;
+    }
+}
+
+static void remove_shader_if_unused(gp_job *job, size_t shader)
+{
+    for (size_t i = 0; i < job->pipeline_count; i++) {
+        if (job->pipelines[i].shader == shader)
+            return;
+    }
+    remove_element(job->shaders, &job->shader_count, sizeof(gp_shader), shader, 1);
+    for (size_t i = 0; i < job->pipeline_count; i++)
+        job->pipelines[i].shader -= job->pipelines[i].shader > shader;
+}
+
+typedef struct {
+    size_t start;
+    size_t length;
+} step_run;
+
+static bool make_without_steps(const gp_search *search, const void *context, size_t index,
+                               gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
+{
+    (void)scratch;
+    const step_run *run = context;
+    *job = search->best->job;
+    if (!COPY_ARRAY(arena, job->steps, job->step_count) ||
+        !COPY_ARRAY(arena, job->pipelines, job->pipeline_count) ||
+        !COPY_ARRAY(arena, job->shaders, job->shader_count) ||
+        !COPY_ARRAY(arena, job->addresses, job->address_count))
+        return gp_fail_memory(error);
+    size_t first = run->start + index * run->length;
+    size_t removed = GP_MIN(run->length, job->step_count - first);
+    remove_element(job->steps, &job->step_count, sizeof(gp_step), first, removed);
+    for (size_t i = job->pipeline_count; i-- > 0;) {
+        if (!is_dispatched(job, i))
+            remove_pipeline(job, i);
+    }
+    for (size_t i = job->shader_count; i-- > 0;)
+        remove_shader_if_unused(job, i);
+    if (job->pipeline_count == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "no dispatch is left");
+    return gp_job_drop_unused(arena, job, error);
+}
+
+bool gp_reduce_steps(gp_search *search, gp_error *error)
+{
+    search->stage = "drop steps";
+    step_run run = {.length = search->best->job.step_count};
+    while (run.length > 1) {
+        run = (step_run){.length = (run.length + 1) / 2};
+        while (run.start < search->best->job.step_count) {
+            size_t count = (search->best->job.step_count - run.start + run.length - 1) / run.length;
+            size_t found;
+            if (!gp_search_try(search, &(gp_candidates){make_without_steps, &run, count}, &found,
+                               error))
+                return false;
+            run.start += found * run.length;
+        }
+    }
+    return true;
+}
+
+/* The sizes to try in place of one, smallest first: the powers of two below it. */
+static size_t count_smaller_sizes(uint64_t size)
+{
+    size_t count = 0;
+    while ((UINT64_C(1) << count) < size)
+        count++;
+    return count;
+}
+
+typedef struct {
+    size_t step;
+    size_t axis;
+} dispatch_axis;
+
+static bool make_with_fewer_groups(const gp_search *search, const void *context, size_t index,
+                                   gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
+{
+    (void)scratch;
+    const dispatch_axis *which = context;
+    *job = search->best->job;
+    if (!COPY_ARRAY(arena, job->steps, job->step_count))
+        return gp_fail_memory(error);
+    job->steps[which->step].groups[which->axis] = UINT32_C(1) << index;
+    return true;
+}
+
+static bool shrink_dispatches(gp_search *search, gp_error *error)
+{
+    search->stage = "shrink the dispatch";
+    for (size_t i = 0; i < 3 * search->best->job.step_count; i++) {
+        dispatch_axis which = {i / 3, i % 3};
+        size_t count = count_smaller_sizes(search->best->job.steps[which.step].groups[which.axis]);
+        size_t found;
+        if (!gp_search_try(search, &(gp_candidates){make_with_fewer_groups, &which, count}, &found,
+                           error))
+            return false;
+    }
+    return true;
+}
+
+static bool make_with_shorter_buffer(const gp_search *search, const void *context, size_t index,
+                                     gp_arena *arena, gp_arena *scratch, gp_job *job,
+                                     gp_error *error)
+{
+    (void)scratch;
+    const size_t *resource = context;
+    *job = search->best->job;
+    if (!COPY_ARRAY(arena, job->resources, job->resource_count))
+        return gp_fail_memory(error);
+    job->resources[*resource].contents.size = sizeof(uint32_t) << index;
+    /* Binding the module again refuses a buffer that is too small for its block. */
+    return gp_job_with_shader(arena, job, search->shader, job->shaders[search->shader].code, job,
+                              error);
+}
+
+static bool shrink_buffers(gp_search *search, gp_error *error)
+{
+    search->stage = "shrink buffers";
+    /* Only the reference can tell that every access stays inside, and a copy needs equal sizes. */
+    if (search->best->verdict.trial.standing != GP_TRIAL_DEFINED ||
+        search->best->job.step_count > 1)
+        return true;
+    for (size_t i = 0; i < search->best->job.resource_count; i++) {
+        const gp_resource *resource = &search->best->job.resources[i];
+        if (resource->kind != GP_RESOURCE_BUFFER || resource->format != 0)
+            continue;
+        size_t count = count_smaller_sizes(resource->contents.size / sizeof(uint32_t));
+        size_t found;
+        if (!gp_search_try(search, &(gp_candidates){make_with_shorter_buffer, &i, count}, &found,
+                           error))
+            return false;
+    }
+    return true;
+}
+
+bool gp_reduce_sizes(gp_search *search, gp_error *error)
+{
+    return shrink_dispatches(search, error) && shrink_buffers(search, error);
+}

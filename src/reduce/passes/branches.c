@@ -1,0 +1,144 @@
+/* Passes that take choices out of the control flow. Repair then removes what is cut off. */
+#include "reduce/passes/pass.h"
+
+enum {
+    MOST_CHOICES = 4,
+};
+
+static bool is_choice(const gp_inst *inst)
+{
+    return inst->op == SpvOpBranchConditional || (inst->op == SpvOpSwitch && inst->count > 2);
+}
+
+/* A switch keeps its construct, because nested blocks may break out of it. */
+static void always_branch_to(gp_edit *edit, gp_inst *terminator, uint32_t target)
+{
+    gp_module *module = edit->module;
+    if (terminator->op == SpvOpSwitch)
+        GP_REWRITE(module, terminator, SpvOpSwitch, gp_const_u32(module, 0), target);
+    else
+        GP_REWRITE(module, terminator, SpvOpBranch, target);
+}
+
+/* The only block that the reference saw a terminator branch to, or 0. */
+static uint32_t only_taken_target(const gp_edit *edit, gp_inst *terminator)
+{
+    const gp_trace_entry *block = gp_edit_observed(edit, gp_enclosing(terminator, SpvOpLabel)->id);
+    uint32_t only = 0;
+    for (uint32_t i = 0; block && block->taken && i < terminator->count; i++) {
+        if (!gp_operand_is_target(terminator, i) || !block->taken[i])
+            continue;
+        if (only && only != terminator->operands[i])
+            return 0;
+        only = terminator->operands[i];
+    }
+    return only;
+}
+
+/* A loop's back edge has to stay. */
+static bool ends_loop(const gp_edit *edit, const gp_inst *terminator)
+{
+    for (uint32_t i = 0; i < terminator->count; i++) {
+        if (gp_operand_is_target(terminator, i) &&
+            gp_def(edit->module, terminator->operands[i])->position < terminator->position)
+            return true;
+    }
+    return false;
+}
+
+static bool has_untaken_target(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+{
+    (void)variant;
+    return is_choice(inst) && !ends_loop(edit, inst) && only_taken_target(edit, inst);
+}
+
+static void drop_untaken(gp_edit *edit, gp_inst *terminator, uint32_t variant)
+{
+    (void)variant;
+    always_branch_to(edit, terminator, only_taken_target(edit, terminator));
+}
+
+const gp_pass gp_pass_drop_untaken = {"drop what never ran", has_untaken_target, drop_untaken, 1};
+
+static bool opens_construct(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+{
+    (void)edit;
+    (void)variant;
+    return inst->op == SpvOpSelectionMerge || inst->op == SpvOpLoopMerge;
+}
+
+static void skip_construct(gp_edit *edit, gp_inst *merge, uint32_t variant)
+{
+    (void)variant;
+    GP_REWRITE(edit->module, merge->next, SpvOpBranch, merge->operands[0]);
+    gp_inst_remove(edit->module, merge);
+}
+
+const gp_pass gp_pass_skip_construct = {"skip constructs", opens_construct, skip_construct, 1};
+
+static uint32_t nth_target(const gp_inst *terminator, uint32_t n)
+{
+    for (uint32_t i = 0; i < terminator->count; i++) {
+        if (gp_operand_is_target(terminator, i) && n-- == 0)
+            return terminator->operands[i];
+    }
+    return 0;
+}
+
+static bool has_nth_target(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+{
+    bool chooses = inst->op == SpvOpBranchConditional || inst->op == SpvOpSwitch;
+    return chooses && !ends_loop(edit, inst) && nth_target(inst, variant);
+}
+
+static void choose_branch(gp_edit *edit, gp_inst *terminator, uint32_t variant)
+{
+    if (is_choice(terminator))
+        always_branch_to(edit, terminator, nth_target(terminator, variant));
+    else
+        GP_REWRITE(edit->module, terminator, SpvOpBranch, nth_target(terminator, variant));
+}
+
+const gp_pass gp_pass_choose_branch = {"choose branches", has_nth_target, choose_branch,
+                                       MOST_CHOICES};
+
+static bool opens_loop(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+{
+    (void)edit;
+    (void)variant;
+    return inst->op == SpvOpLoopMerge;
+}
+
+/* The other target of a conditional branch that is no selection and may go to `avoided`; or 0. */
+static uint32_t way_past(const gp_inst *inst, uint32_t avoided)
+{
+    if (inst->op != SpvOpBranchConditional || inst->prev->op == SpvOpSelectionMerge)
+        return 0;
+    if (inst->operands[1] == avoided)
+        return inst->operands[2];
+    return inst->operands[2] == avoided ? inst->operands[1] : 0;
+}
+
+static bool branches_to(const gp_inst *inst, uint32_t label)
+{
+    return way_past(inst, label) || (inst->op == SpvOpBranch && inst->operands[0] == label);
+}
+
+/* The body runs once: the loop's tests pass, and its back edge leaves it. */
+static void unloop(gp_edit *edit, gp_inst *loop_merge, uint32_t variant)
+{
+    (void)variant;
+    uint32_t header = gp_enclosing(loop_merge, SpvOpLabel)->id;
+    uint32_t merge = loop_merge->operands[0];
+    GP_EACH_UNTIL (inst, loop_merge, SpvOpFunctionEnd) {
+        if (branches_to(inst, header)) {
+            GP_REWRITE(edit->module, inst, SpvOpBranch, merge);
+            break;
+        }
+        if (way_past(inst, merge))
+            GP_REWRITE(edit->module, inst, SpvOpBranch, way_past(inst, merge));
+    }
+    gp_inst_remove(edit->module, loop_merge);
+}
+
+const gp_pass gp_pass_unloop = {"run loops once", opens_loop, unloop, 1};

@@ -1,0 +1,196 @@
+#include "reduce/passes/edit.h"
+
+#include "reduce/passes/dead_code.h"
+#include "reduce/passes/repair.h"
+#include "spirv/prune.h"
+
+static void note_uses(gp_edit *edit, const gp_inst *inst)
+{
+    bool is_access = inst->op == SpvOpLoad || inst->op == SpvOpStore;
+    for (uint32_t i = 0; i < inst->count; i++) {
+        bool names_predecessor = inst->op == SpvOpPhi && i % 2 == 1;
+        if (!inst->is_id[i] || names_predecessor || inst->operands[i] >= edit->fact_count)
+            continue;
+        gp_id_facts *facts = &edit->facts[inst->operands[i]];
+        facts->uses++;
+        facts->is_addressed |= !is_access || i > 0;
+    }
+}
+
+bool gp_edit_begin(gp_arena *arena, gp_spirv spirv, const gp_pipeline *pipeline,
+                   const gp_trace *trace, gp_edit *edit, gp_error *error)
+{
+    *edit = (gp_edit){.pipeline = pipeline, .trace = trace};
+    if (!gp_module_parse(arena, spirv, &edit->module, error))
+        return false;
+    edit->fact_count = edit->module->bound;
+    edit->facts = GP_NEW_ARRAY(arena, gp_id_facts, edit->fact_count);
+    if (!edit->facts)
+        return gp_fail_memory(error);
+    GP_EACH_INST (inst, edit->module) {
+        if (inst->id)
+            edit->facts[inst->id].type = inst->type;
+        if (inst->section >= GP_SECTION_GLOBALS)
+            note_uses(edit, inst);
+    }
+    return true;
+}
+
+bool gp_edit_finish(gp_edit *edit, bool keep_dead_code, gp_spirv *out, gp_error *error)
+{
+    gp_edit_dissolve(edit);
+    if (!gp_repair(edit, error))
+        return false;
+    if (!keep_dead_code)
+        gp_remove_dead_code(edit->module);
+    gp_module_remove_unused(edit->module);
+    return gp_module_write(edit->module, edit->module->arena, out, error);
+}
+
+gp_id_facts gp_edit_facts(const gp_edit *edit, uint32_t id)
+{
+    return id < edit->fact_count ? edit->facts[id] : (gp_id_facts){0};
+}
+
+const gp_trace_entry *gp_edit_observed(const gp_edit *edit, uint32_t id)
+{
+    return edit->trace && id < edit->trace->bound ? &edit->trace->ids[id] : NULL;
+}
+
+bool gp_edit_has_constants(const gp_edit *edit, uint32_t type)
+{
+    const gp_inst *declaration = gp_def(edit->module, type);
+    switch (declaration->op) {
+    case SpvOpTypeBool:
+    case SpvOpTypeInt:
+    case SpvOpTypeFloat:
+    case SpvOpTypeVector:
+    case SpvOpTypeMatrix:
+    case SpvOpTypeArray:
+    case SpvOpTypeStruct:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static uint32_t scalar_constant(gp_module *module, uint32_t type, uint64_t bits)
+{
+    if (gp_type_is_bool(module, type))
+        return gp_const_bool(module, type, bits != 0);
+    return gp_const_int(module, type, bits);
+}
+
+uint32_t gp_edit_zero(gp_edit *edit, uint32_t type)
+{
+    if (!gp_edit_has_constants(edit, type))
+        return 0;
+    /* A plain 0 is usually declared already. */
+    SpvOp kind = gp_def(edit->module, type)->op;
+    if (kind == SpvOpTypeBool || kind == SpvOpTypeInt || kind == SpvOpTypeFloat)
+        return scalar_constant(edit->module, type, 0);
+    return gp_const_null(edit->module, type);
+}
+
+uint32_t gp_edit_stand_in(gp_edit *edit, uint32_t id)
+{
+    gp_module *module = edit->module;
+    uint32_t type = id < edit->fact_count ? edit->facts[id].type : gp_type_of(module, id);
+    const gp_trace_entry *seen = gp_edit_observed(edit, id);
+    if (!seen || seen->component_count == 0 || !gp_edit_has_constants(edit, type))
+        return gp_edit_zero(edit, type);
+    uint32_t components[GP_TRACE_MAX_COMPONENTS];
+    for (uint32_t i = 0; i < seen->component_count; i++)
+        components[i] = scalar_constant(module, gp_type_scalar(module, type), seen->bits[i]);
+    if (seen->component_count == 1)
+        return components[0];
+    return gp_intern(module, SpvOpConstantComposite, type, components, seen->component_count);
+}
+
+/* The marker is an OpCopyObject that the parsed binary did not have. */
+bool gp_edit_is_replaced(const gp_inst *inst)
+{
+    return inst->op == SpvOpCopyObject && inst->position == GP_POSITION_NONE;
+}
+
+uint32_t gp_edit_resolve(const gp_edit *edit, uint32_t id)
+{
+    while (gp_edit_is_replaced(gp_def(edit->module, id)))
+        id = gp_def(edit->module, id)->operands[0];
+    return id;
+}
+
+void gp_edit_replace(gp_edit *edit, gp_inst *inst, uint32_t id)
+{
+    id = gp_edit_resolve(edit, id);
+    if (id == 0 || id == inst->id)
+        return;
+    GP_REWRITE(edit->module, inst, SpvOpCopyObject, id);
+    inst->position = GP_POSITION_NONE;
+}
+
+void gp_edit_replace_constant(gp_edit *edit, gp_inst *constant, uint32_t id)
+{
+    GP_EACH_UNTIL (later, constant->next, SpvOpFunction) {
+        if (later->id == id) {
+            gp_inst_move(edit->module, later, constant);
+            break;
+        }
+    }
+    gp_edit_replace(edit, constant, id);
+}
+
+void gp_edit_dissolve(gp_edit *edit)
+{
+    gp_module *module = edit->module;
+    uint32_t *replacements = gp_module_alloc(module, module->bound, sizeof *replacements);
+    if (!replacements)
+        return;
+    GP_EACH_INST (inst, module) {
+        if (gp_edit_is_replaced(inst))
+            replacements[inst->id] = gp_edit_resolve(edit, inst->id);
+    }
+    GP_EACH_INST (inst, module) {
+        if (gp_edit_is_replaced(inst))
+            gp_inst_remove(module, inst);
+    }
+    gp_module_replace_uses(module, replacements, module->bound);
+}
+
+const gp_cfg *gp_edit_cfg(gp_edit *edit, gp_inst *function)
+{
+    if (edit->cfg.function != function && !gp_cfg_build(edit->module, function, &edit->cfg, NULL)) {
+        edit->cfg.function = NULL;
+        return NULL;
+    }
+    return &edit->cfg;
+}
+
+gp_inst *gp_enclosing(gp_inst *inst, SpvOp op)
+{
+    while (inst->prev && inst->op != op)
+        inst = inst->prev;
+    return inst;
+}
+
+gp_inst *gp_pointer_root(const gp_module *module, uint32_t pointer)
+{
+    gp_inst *inst = gp_def(module, pointer);
+    while (inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain)
+        inst = gp_def(module, gp_operand(inst, 0));
+    return inst;
+}
+
+bool gp_is_private_variable(const gp_inst *root)
+{
+    uint32_t storage = gp_operand(root, 0);
+    return root->op == SpvOpVariable &&
+           (storage == SpvStorageClassFunction || storage == SpvStorageClassPrivate);
+}
+
+bool gp_is_computed_value(const gp_module *module, const gp_inst *inst)
+{
+    return inst->section == GP_SECTION_FUNCTIONS && inst->type && !gp_edit_is_replaced(inst) &&
+           inst->op != SpvOpFunction && inst->op != SpvOpFunctionParameter &&
+           inst->op != SpvOpVariable && gp_def(module, inst->type)->op != SpvOpTypeVoid;
+}

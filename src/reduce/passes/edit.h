@@ -1,0 +1,76 @@
+/*
+ * One candidate in the making. A pass edits freely, and gp_edit_finish mends what that broke: dead
+ * blocks, stale phis, uses of values that are gone. Whether the result is valid, defined and still
+ * failing is for the verdict to say.
+ */
+#ifndef GP_REDUCE_PASSES_EDIT_H
+#define GP_REDUCE_PASSES_EDIT_H
+
+#include "reference/reference.h"
+#include "spirv/builder.h"
+#include "spirv/cfg.h"
+#include "spirv/types.h"
+
+/* What was true of an id before any edit. */
+typedef struct {
+    uint32_t type;
+    uint32_t uses;     /* by globals and code; a phi's naming of a block is no use */
+    bool is_addressed; /* used other than as the pointer of a load or store */
+} gp_id_facts;
+
+/* Like its module, an edit has sticky failure, which gp_edit_finish reports. */
+typedef struct {
+    gp_module *module;
+    const gp_pipeline *pipeline; /* one that runs the module */
+    const gp_trace *trace;       /* of the module before any edit; NULL without the reference */
+    gp_id_facts *facts;
+    uint32_t fact_count;
+    gp_cfg cfg; /* see gp_edit_cfg */
+} gp_edit;
+
+bool gp_edit_begin(gp_arena *arena, gp_spirv spirv, const gp_pipeline *pipeline,
+                   const gp_trace *trace, gp_edit *edit, gp_error *error);
+
+/* Fails with GP_ERROR_INVALID_MODULE where the edits are past mending. */
+bool gp_edit_finish(gp_edit *edit, bool keep_dead_code, gp_spirv *out, gp_error *error);
+
+/* All zeros for an id that is new. */
+gp_id_facts gp_edit_facts(const gp_edit *edit, uint32_t id);
+
+/* What the reference saw of an id, or NULL. */
+const gp_trace_entry *gp_edit_observed(const gp_edit *edit, uint32_t id);
+
+/* A constant to use in place of a value: the first that the reference saw, else zero. 0 for a type
+ * that has no constants. */
+uint32_t gp_edit_stand_in(gp_edit *edit, uint32_t id);
+uint32_t gp_edit_zero(gp_edit *edit, uint32_t type);
+bool gp_edit_has_constants(const gp_edit *edit, uint32_t type);
+
+/*
+ * Has all uses of `inst`, which may be a value, a type or a label, use `id` instead. Until
+ * gp_edit_dissolve it stays in place as a marker that names `id`.
+ */
+void gp_edit_replace(gp_edit *edit, gp_inst *inst, uint32_t id);
+bool gp_edit_is_replaced(const gp_inst *inst);
+uint32_t gp_edit_resolve(const gp_edit *edit, uint32_t id);
+void gp_edit_dissolve(gp_edit *edit);
+
+/* gp_edit_replace for scalar constants, which types may use: the new one moves up if need be. */
+void gp_edit_replace_constant(gp_edit *edit, gp_inst *constant, uint32_t id);
+
+/* The graph of a function, kept from the last call; for passes that leave branches alone. */
+const gp_cfg *gp_edit_cfg(gp_edit *edit, gp_inst *function);
+
+/* The nearest instruction with this opcode at or above `inst`: its OpLabel or OpFunction. */
+gp_inst *gp_enclosing(gp_inst *inst, SpvOp op);
+
+/* The variable or parameter that a pointer leads into. */
+gp_inst *gp_pointer_root(const gp_module *module, uint32_t pointer);
+
+/* Whether `root` is a variable that no other invocation, and no report, can see. */
+bool gp_is_private_variable(const gp_inst *root);
+
+/* Whether `inst` is a value that a function computes in a block. */
+bool gp_is_computed_value(const gp_module *module, const gp_inst *inst);
+
+#endif

@@ -1,0 +1,108 @@
+#include "reduce/pin.h"
+
+#include <string.h>
+
+/* A smaller program may run a little longer, where an early exit is gone. */
+enum {
+    GROWTH_FACTOR = 2,
+    SPARE_STEPS = 20000,
+    SPARE_TRIPS = 300,
+    PATIENCE_FACTOR = 10,
+    LEAST_PATIENCE_SECONDS = 2,
+};
+
+gp_executor *gp_judge_driver(const gp_judge *judge, const char *name)
+{
+    for (size_t i = 0; i < judge->driver_count; i++) {
+        if (strcmp(gp_executor_name(judge->drivers[i]), name) == 0)
+            return judge->drivers[i];
+    }
+    return NULL;
+}
+
+static bool is_listed(gp_executor *const *drivers, size_t count, const char *name)
+{
+    return gp_judge_driver(&(gp_judge){.drivers = drivers, .driver_count = count}, name) != NULL;
+}
+
+static void add_driver(gp_pin *pin, const gp_judge *judge, const char *name)
+{
+    gp_executor *driver = gp_judge_driver(judge, name);
+    if (driver && !is_listed(pin->drivers, pin->driver_count, name))
+        pin->drivers[pin->driver_count++] = driver;
+}
+
+static void pin_drivers(gp_pin *pin, const gp_judge *judge, const gp_verdict *verdict,
+                        const gp_testimony *culprit)
+{
+    if (!pin->culprit)
+        add_driver(pin, judge, culprit->compared_with);
+    add_driver(pin, judge, culprit->report.executor);
+    pin->failing_count = pin->driver_count;
+    for (size_t i = 0; pin->culprit && i < verdict->testimony_count; i++) {
+        const gp_testimony *testimony = &verdict->testimonies[i];
+        if (gp_testimony_ran(testimony) && testimony->failure == GP_FAILURE_NONE)
+            add_driver(pin, judge, testimony->report.executor);
+    }
+}
+
+/* Guards that the input needed are now plain code, which stays only where it is needed. */
+static void pin_trial(gp_pin *pin, const gp_report *reference)
+{
+    gp_trial_options *trial = &pin->judge.trial;
+    trial->recondition = GP_RECONDITION_NEVER;
+    trial->reference.step_limit = reference->steps * GROWTH_FACTOR + SPARE_STEPS;
+    trial->reference.trip_limit = reference->most_loop_trips * GROWTH_FACTOR + SPARE_TRIPS;
+}
+
+bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *verdict,
+                    const gp_testimony *culprit, gp_pin *pin, gp_error *error)
+{
+    bool is_defined = verdict->trial.standing == GP_TRIAL_DEFINED;
+    *pin = (gp_pin){.judge = *judge, .failure = culprit->failure};
+    pin->drivers = GP_NEW_ARRAY(arena, gp_executor *, judge->driver_count);
+    if (!pin->drivers)
+        return gp_fail_memory(error);
+    if (is_defined || culprit->failure != GP_FAILURE_MISMATCH)
+        pin->culprit = culprit->report.executor;
+    if (culprit->failure == GP_FAILURE_CRASH)
+        pin->signature = culprit->report.signature;
+    pin_drivers(pin, judge, verdict, culprit);
+
+    pin->judge.driver_count = 0;
+    pin->judge.failures = culprit->failure;
+    pin->judge.skip_repeat = true;
+    pin->judge.trial.reference.brief = true;
+    if (is_defined)
+        pin_trial(pin, &verdict->trial.reference);
+    /* A candidate that a driver hangs on should not cost the whole timeout. */
+    double patience = GP_MAX(verdict->driver_seconds * PATIENCE_FACTOR, LEAST_PATIENCE_SECONDS);
+    if (culprit->failure != GP_FAILURE_TIMEOUT)
+        pin->judge.timeout = GP_MIN(judge->timeout, patience);
+    return true;
+}
+
+static bool is_pinned(const gp_pin *pin, const gp_testimony *testimony)
+{
+    const gp_report *report = &testimony->report;
+    if (!testimony->counts || testimony->failure != pin->failure)
+        return false;
+    if (pin->culprit && strcmp(pin->culprit, report->executor) != 0)
+        return false;
+    return !pin->signature || (report->signature && strcmp(pin->signature, report->signature) == 0);
+}
+
+const gp_testimony *gp_pin_find(const gp_pin *pin, const gp_verdict *verdict)
+{
+    gp_executor *const *witnesses = pin->drivers + pin->failing_count;
+    size_t witness_count = pin->driver_count - pin->failing_count;
+    const gp_testimony *found = NULL;
+    for (size_t i = 0; i < verdict->testimony_count; i++) {
+        const gp_testimony *testimony = &verdict->testimonies[i];
+        if (testimony->failure && is_listed(witnesses, witness_count, testimony->report.executor))
+            return NULL;
+        if (!found && is_pinned(pin, testimony))
+            found = testimony;
+    }
+    return found;
+}

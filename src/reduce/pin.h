@@ -1,0 +1,29 @@
+/* The failure that a reduction must keep, so that it cannot drift to another bug. */
+#ifndef GP_REDUCE_PIN_H
+#define GP_REDUCE_PIN_H
+
+#include "verdict/verdict.h"
+
+typedef struct {
+    gp_judge judge; /* for candidates; it has no drivers */
+    gp_failure failure;
+    const char *culprit;   /* NULL where drivers only differ, and none is known to be wrong */
+    const char *signature; /* of a crash, or NULL */
+
+    /* Those that show the failure, then the witnesses: drivers that were right, and must stay so.
+     */
+    gp_executor **drivers;
+    size_t failing_count;
+    size_t driver_count;
+} gp_pin;
+
+bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *verdict,
+                    const gp_testimony *culprit, gp_pin *pin, gp_error *error);
+
+/* The testimony that shows the pinned failure; NULL if there is none, or if a witness fails too. */
+const gp_testimony *gp_pin_find(const gp_pin *pin, const gp_verdict *verdict);
+
+/* NULL if the judge has no driver of this name. */
+gp_executor *gp_judge_driver(const gp_judge *judge, const char *name);
+
+#endif

@@ -1,0 +1,210 @@
+/* The order of a reduction's stages. */
+#include "reduce/reduce.h"
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "reduce/stages.h"
+
+/* First what the trace shows to be needless, then ever bolder guesses. */
+static const gp_pass *const code_passes[] = {
+    &gp_pass_freeze_specialization, &gp_pass_drop_untaken,
+    &gp_pass_keep_wrong_output,     &gp_pass_promote_variable,
+    &gp_pass_skip_construct,        &gp_pass_remove_effect,
+    &gp_pass_fold_observed,         &gp_pass_force_constant,
+    &gp_pass_choose_branch,         &gp_pass_inline,
+};
+
+/* These gain little at a time, so they wait until the code is small. */
+static const gp_pass *const polishing_passes[] = {
+    &gp_pass_remove_declaration,
+    &gp_pass_drop_signedness,
+    &gp_pass_merge_blocks,
+    &gp_pass_bypass,
+    &gp_pass_unloop,
+    &gp_pass_reuse_value,
+    &gp_pass_share_block_type,
+    &gp_pass_reuse_constant,
+    &gp_pass_shrink_workgroup,
+};
+
+/* Into how many parts a pass may split its sites, round by round. */
+static const size_t coarse_splits[] = {4, 16, 64};
+
+enum {
+    SMALL_JOB_INSTRUCTIONS = 150,
+};
+
+size_t gp_job_instruction_count(const gp_job *job)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < job->shader_count; i++)
+        count += gp_spirv_instruction_count(job->shaders[i].code);
+    return count;
+}
+
+static size_t best_size(const gp_search *search)
+{
+    return gp_spirv_instruction_count(search->best->job.shaders[search->shader].code);
+}
+
+static bool run_passes(gp_search *search, const gp_pass *const *passes, size_t count,
+                       size_t most_parts, gp_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!gp_reduce_by_pass(search, passes[i], most_parts, error))
+            return false;
+    }
+    return true;
+}
+
+/* Large modules are slow to compile, so steps stay large for as long as they gain much. */
+static bool reduce_coarsely(gp_search *search, gp_error *error)
+{
+    size_t level = 0;
+    while (level < GP_COUNT(coarse_splits) && best_size(search) > SMALL_JOB_INSTRUCTIONS) {
+        size_t before = best_size(search);
+        if (!run_passes(search, code_passes, GP_COUNT(code_passes), coarse_splits[level], error))
+            return false;
+        if (best_size(search) > before - before / 5)
+            level++;
+    }
+    return true;
+}
+
+static bool reduce_finely(gp_search *search, gp_error *error)
+{
+    const gp_case *before;
+    do {
+        before = search->best;
+        if (!run_passes(search, code_passes, GP_COUNT(code_passes), SIZE_MAX, error) ||
+            !run_passes(search, polishing_passes, GP_COUNT(polishing_passes), SIZE_MAX, error) ||
+            !gp_reduce_sizes(search, error))
+            return false;
+    } while (search->best != before);
+    return true;
+}
+
+static bool reduce_by_own_passes(gp_search *search, gp_error *error)
+{
+    return gp_reduce_sizes(search, error) && gp_reduce_dead_code(search, error) &&
+           reduce_coarsely(search, error) && reduce_finely(search, error);
+}
+
+static bool reduce_by_spirv_reduce(gp_search *search, gp_error *error)
+{
+    const gp_case *before = search->best;
+    if (!gp_reduce_by_spirv_reduce(search, error))
+        return false;
+    return search->best == before ||
+           (gp_reduce_dead_code(search, error) && reduce_finely(search, error));
+}
+
+typedef bool stage(gp_search *search, gp_error *error);
+
+static bool witnesses_agree(gp_search *search, bool *agree, gp_error *error)
+{
+    gp_judge judge = search->pin.judge;
+    judge.drivers = search->pin.drivers;
+    judge.driver_count = search->pin.driver_count;
+    gp_verdict verdict;
+    if (!gp_judge_job(search->arena, &judge, &search->best->job, &verdict, error))
+        return false;
+    *agree = gp_pin_find(&search->pin, &verdict) != NULL;
+    return true;
+}
+
+/* Witnesses rarely object, so they see a stage's result only. If one does, they see each step. */
+static bool run_stage(gp_search *search, stage *run, gp_error *error)
+{
+    gp_case *checkpoint = search->best;
+    checkpoint->is_checkpoint = true;
+    if (!run(search, error))
+        return false;
+    bool has_witnesses = search->pin.driver_count > search->pin.failing_count;
+    if (!has_witnesses || search->with_witnesses || search->best == checkpoint)
+        return true;
+    bool agree;
+    if (!witnesses_agree(search, &agree, error))
+        return false;
+    if (agree)
+        return true;
+    gp_search_roll_back(search, checkpoint);
+    search->with_witnesses = true;
+    return run(search, error);
+}
+
+static bool run_stages(gp_search *search, gp_error *error)
+{
+    if (!run_stage(search, gp_reduce_steps, error))
+        return false;
+    for (search->shader = 0; search->shader < search->best->job.shader_count; search->shader++) {
+        if (!run_stage(search, reduce_by_own_passes, error))
+            return false;
+        if (search->options.use_spirv_reduce && !run_stage(search, reduce_by_spirv_reduce, error))
+            return false;
+    }
+    return true;
+}
+
+/* A warm worker may fail where a fresh one does not. Then an earlier checkpoint has to do. */
+static bool confirm(gp_search *search, const gp_judge *judge, gp_reduction *reduction,
+                    gp_error *error)
+{
+    search->best->is_checkpoint = true;
+    for (size_t i = search->case_count; i-- > 0 && !reduction->is_confirmed;) {
+        const gp_case *candidate = search->cases[i];
+        if (!candidate->is_checkpoint)
+            continue;
+        for (size_t j = 0; j < judge->driver_count; j++)
+            gp_executor_restart(judge->drivers[j]);
+        gp_verdict verdict;
+        if (!gp_judge_job(search->arena, judge, &candidate->job, &verdict, error))
+            return false;
+        const gp_testimony *culprit = gp_pin_find(&search->pin, &verdict);
+        if (culprit) {
+            reduction->verdict = verdict;
+            reduction->culprit = culprit;
+            reduction->is_confirmed = true;
+        }
+    }
+    return true;
+}
+
+static gp_reduction_end end_for(const gp_error *trouble)
+{
+    if (trouble->code != GP_ERROR_INTERRUPTED)
+        return GP_REDUCTION_BROKEN;
+    return gp_interrupted() ? GP_REDUCTION_INTERRUPTED : GP_REDUCTION_OUT_OF_TIME;
+}
+
+bool gp_reduce(const gp_judge *judge, const gp_verdict *verdict, const gp_testimony *culprit,
+               const gp_reduce_options *options, gp_reduction *reduction, gp_error *error)
+{
+    double started = gp_now();
+    gp_search *search = gp_search_create(judge, verdict, culprit, options, error);
+    if (!search)
+        return false;
+    *reduction = (gp_reduction){.search = search};
+    if (!run_stages(search, &reduction->trouble))
+        reduction->end = end_for(&reduction->trouble);
+    reduction->verdict = search->best->verdict;
+    reduction->culprit = search->best->culprit;
+    bool can_confirm =
+        reduction->end == GP_REDUCTION_COMPLETE || reduction->end == GP_REDUCTION_OUT_OF_TIME;
+    if (can_confirm && !confirm(search, judge, reduction, &reduction->trouble))
+        reduction->end = end_for(&reduction->trouble);
+
+    reduction->culprit_spec =
+        gp_executor_spec(gp_judge_driver(judge, reduction->culprit->report.executor));
+    reduction->first_instructions = gp_job_instruction_count(verdict->trial.given);
+    reduction->instructions = gp_job_instruction_count(&reduction->verdict.trial.job);
+    reduction->judged = search->judged;
+    reduction->seconds = gp_now() - started;
+    return true;
+}
+
+void gp_reduction_release(gp_reduction *reduction)
+{
+    gp_search_destroy(reduction->search);
+    reduction->search = NULL;
+}

@@ -1,0 +1,60 @@
+/* Shrinks a job that shows a driver's bug, and keeps it the same bug. See docs/reduce.md. */
+#ifndef GP_REDUCE_REDUCE_H
+#define GP_REDUCE_REDUCE_H
+
+#include "verdict/verdict.h"
+
+typedef struct {
+    const char *stage;
+    size_t instructions; /* of the best so far */
+    size_t judged;       /* candidates */
+} gp_reduce_progress;
+
+typedef struct {
+    size_t threads;    /* 0 means 1 */
+    double time_limit; /* in seconds; 0 means none */
+    bool use_spirv_reduce;
+    void (*on_progress)(void *context, const gp_reduce_progress *progress); /* may be NULL */
+    void *context;
+} gp_reduce_options;
+
+typedef enum {
+    GP_REDUCTION_COMPLETE,
+    GP_REDUCTION_OUT_OF_TIME,
+    GP_REDUCTION_INTERRUPTED,
+    GP_REDUCTION_BROKEN, /* an executor or spirv-reduce stopped working: see `trouble` */
+} gp_reduction_end;
+
+typedef struct {
+    gp_reduction_end end;
+    gp_error trouble;
+    bool is_confirmed; /* on every driver, in fresh processes */
+
+    gp_verdict verdict; /* on the result, which is its trial's job */
+    const gp_testimony *culprit;
+    const char *culprit_spec; /* what to give --on */
+
+    size_t first_instructions;
+    size_t instructions;
+    size_t judged;
+    double seconds;
+
+    struct gp_search *search; /* owns all of the above */
+} gp_reduction;
+
+/*
+ * Reduces the failure of `culprit`, a testimony that counts in the judge's `verdict`. The result
+ * borrows from that verdict and the judge. The judge's drivers, which must be local, are restarted.
+ *
+ * Whatever ends the work early, the best result so far is given. False means that there is none,
+ * and nothing to release.
+ */
+bool gp_reduce(const gp_judge *judge, const gp_verdict *verdict, const gp_testimony *culprit,
+               const gp_reduce_options *options, gp_reduction *reduction, gp_error *error);
+
+void gp_reduction_release(gp_reduction *reduction);
+
+/* Of all the job's modules. */
+size_t gp_job_instruction_count(const gp_job *job);
+
+#endif

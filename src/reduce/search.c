@@ -1,0 +1,243 @@
+#include "reduce/search.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "job/bind.h"
+#include "spirv/normalise.h"
+
+/* One call of gp_search_try. */
+typedef struct {
+    gp_search *search;
+    const gp_candidates *candidates;
+    atomic_size_t first_found; /* candidates from here on are not worth starting */
+    gp_case *winner;
+    bool has_failed;
+    gp_error *error;
+} attempt;
+
+static bool add_case(gp_search *search, const gp_case *found)
+{
+    gp_case *kept = gp_arena_copy(search->arena, found, sizeof *found);
+    gp_case **slot = kept ? GP_PUSH(search->arena, search->cases, search->case_count) : NULL;
+    if (slot)
+        *slot = kept;
+    return slot != NULL;
+}
+
+/* Without the reference guards are never known to be needless, so each candidate gets them anew. */
+static bool add_first_case(gp_search *search, const gp_verdict *verdict,
+                           const gp_testimony *culprit, gp_error *error)
+{
+    gp_case first = {verdict->trial.job, .verdict = *verdict, .culprit = culprit,
+                     .is_checkpoint = true};
+    if (verdict->trial.standing != GP_TRIAL_DEFINED) {
+        gp_trial plain;
+        gp_trial_options options = {GP_RECONDITION_NEVER, .without_reference = true};
+        if (!gp_trial_prepare(search->arena, verdict->trial.given, &options, &plain, error))
+            return false;
+        first.job = plain.job;
+    }
+    first.measure = gp_measure_job(&first.job);
+    if (!add_case(search, &first))
+        return gp_fail_memory(error);
+    search->best = search->cases[0];
+    return true;
+}
+
+static bool start_threads(gp_search *search, gp_error *error)
+{
+    const gp_executors drivers = {search->pin.drivers, search->pin.driver_count};
+    search->copies = GP_NEW_ARRAY(search->arena, gp_executors, search->options.threads);
+    if (!search->copies)
+        return gp_fail_memory(error);
+    for (size_t thread = 1; thread < search->options.threads; thread++) {
+        if (!gp_executors_copy(&drivers, &search->copies[thread], error))
+            return false;
+    }
+    search->pool = gp_pool_create(search->options.threads, error);
+    return search->pool != NULL;
+}
+
+gp_search *gp_search_create(const gp_judge *judge, const gp_verdict *verdict,
+                            const gp_testimony *culprit, const gp_reduce_options *options,
+                            gp_error *error)
+{
+    gp_arena *arena = gp_arena_create();
+    gp_search *search = arena ? GP_NEW(arena, gp_search) : NULL;
+    if (!search) {
+        gp_arena_destroy(arena);
+        gp_fail_memory(error);
+        return NULL;
+    }
+    *search = (gp_search){.arena = arena, .options = *options, .seen = {.arena = arena}};
+    pthread_mutex_init(&search->lock, NULL);
+    search->options.threads = GP_MAX(options->threads, 1);
+    search->deadline = options->time_limit > 0 ? gp_now() + options->time_limit : INFINITY;
+    if (gp_pin_failure(arena, judge, verdict, culprit, &search->pin, error) &&
+        add_first_case(search, verdict, culprit, error) && start_threads(search, error))
+        return search;
+    gp_search_destroy(search);
+    return NULL;
+}
+
+void gp_search_destroy(gp_search *search)
+{
+    for (size_t thread = 1; search->copies && thread < search->options.threads; thread++)
+        gp_executors_close(&search->copies[thread]);
+    gp_pool_destroy(search->pool);
+    for (size_t i = 0; i < search->case_count; i++) {
+        gp_arena_destroy(search->cases[i]->verdict_arena);
+        gp_arena_destroy(search->cases[i]->job_arena);
+    }
+    pthread_mutex_destroy(&search->lock);
+    gp_arena_destroy(search->arena);
+}
+
+bool gp_search_job_with(const gp_search *search, gp_spirv code, gp_arena *arena, gp_job *job,
+                        gp_error *error)
+{
+    return gp_spirv_normalise(arena, code, &code, error) &&
+           gp_job_with_shader(arena, &search->best->job, search->shader, code, job, error);
+}
+
+/* Whether the job is new. If it is not, `*known` is its case, or NULL if it does not fail. */
+static bool look_up(gp_search *search, uint64_t fingerprint, gp_case **known)
+{
+    pthread_mutex_lock(&search->lock);
+    const uint64_t *entry = gp_map_find(&search->seen, &fingerprint, sizeof fingerprint);
+    *known = entry && *entry ? search->cases[*entry - 1] : NULL;
+    pthread_mutex_unlock(&search->lock);
+    return entry == NULL;
+}
+
+/* Takes over the candidate's arenas if it fails. */
+static bool record(gp_search *search, uint64_t fingerprint, gp_case *candidate, gp_case **kept)
+{
+    pthread_mutex_lock(&search->lock);
+    search->judged++;
+    uint64_t *entry = gp_map_insert(&search->seen, &fingerprint, sizeof fingerprint, NULL);
+    bool ok = entry && (!candidate->culprit || add_case(search, candidate));
+    if (ok && candidate->culprit) {
+        *entry = search->case_count;
+        *kept = search->cases[search->case_count - 1];
+        (*kept)->verdict.trial.given = &(*kept)->job;
+        *candidate = (gp_case){0};
+    }
+    pthread_mutex_unlock(&search->lock);
+    return ok;
+}
+
+static bool is_fault_of_candidate(const gp_error *error)
+{
+    return error->code == GP_ERROR_INPUT || error->code == GP_ERROR_INVALID_MODULE ||
+           error->code == GP_ERROR_LIMIT || error->code == GP_ERROR_UNSUPPORTED;
+}
+
+static bool judge_candidate(gp_search *search, size_t thread, gp_case *candidate, gp_error *error)
+{
+    const gp_pin *pin = &search->pin;
+    gp_judge judge = pin->judge;
+    judge.drivers = thread == 0 ? pin->drivers : search->copies[thread].items;
+    judge.driver_count = search->with_witnesses ? pin->driver_count : pin->failing_count;
+    if (!gp_judge_job(candidate->verdict_arena, &judge, &candidate->job, &candidate->verdict,
+                      error))
+        return false;
+    candidate->culprit = gp_pin_find(pin, &candidate->verdict);
+    return true;
+}
+
+/* Sets `*failing` if the candidate shows the failure and may be taken. */
+static bool evaluate(const attempt *a, size_t index, size_t thread, gp_case *candidate,
+                     gp_case **failing, gp_error *error)
+{
+    gp_search *search = a->search;
+    if (gp_interrupted() || gp_now() > search->deadline)
+        return gp_fail_interrupted(error);
+    if (!candidate->job_arena || !candidate->verdict_arena)
+        return gp_fail_memory(error);
+    if (!a->candidates->make(search, a->candidates->context, index, candidate->job_arena,
+                             candidate->verdict_arena, &candidate->job, error))
+        return is_fault_of_candidate(error);
+    candidate->measure = gp_measure_job(&candidate->job);
+    if (!a->candidates->may_be_larger &&
+        !gp_measure_is_less(candidate->measure, search->best->measure))
+        return true;
+
+    uint64_t fingerprint = gp_fingerprint_job(&candidate->job);
+    if (!look_up(search, fingerprint, failing))
+        return true;
+    gp_arena_reset(candidate->verdict_arena);
+    return judge_candidate(search, thread, candidate, error) &&
+           (record(search, fingerprint, candidate, failing) || gp_fail_memory(error));
+}
+
+static void try_candidate(void *context, size_t index, size_t thread)
+{
+    attempt *a = context;
+    if (index >= a->first_found)
+        return;
+    gp_case candidate = {.job_arena = gp_arena_create(), .verdict_arena = gp_arena_create()};
+    gp_case *failing = NULL;
+    gp_error error;
+    bool ok = evaluate(a, index, thread, &candidate, &failing, &error);
+    gp_arena_destroy(candidate.verdict_arena);
+    gp_arena_destroy(candidate.job_arena);
+
+    pthread_mutex_lock(&a->search->lock);
+    if (!ok && !a->has_failed) {
+        a->has_failed = true;
+        a->first_found = 0;
+        *a->error = error;
+    } else if (ok && failing && index < a->first_found) {
+        a->first_found = index;
+        a->winner = failing;
+    }
+    pthread_mutex_unlock(&a->search->lock);
+}
+
+static void adopt(gp_search *search, gp_case *winner)
+{
+    search->best = winner;
+    for (size_t i = 0; i < search->case_count; i++) {
+        gp_case *other = search->cases[i];
+        if (other == winner || other->is_checkpoint ||
+            gp_measure_is_less(other->measure, winner->measure))
+            continue;
+        gp_arena_destroy(other->verdict_arena);
+        other->verdict_arena = NULL;
+        other->culprit = NULL;
+    }
+}
+
+static void report_progress(const gp_search *search)
+{
+    if (!search->options.on_progress)
+        return;
+    gp_reduce_progress progress = {search->stage, gp_job_instruction_count(&search->best->job),
+                                   search->judged};
+    search->options.on_progress(search->options.context, &progress);
+}
+
+bool gp_search_try(gp_search *search, const gp_candidates *candidates, size_t *found,
+                   gp_error *error)
+{
+    attempt a = {search, candidates, candidates->count, .error = error};
+    if (candidates->count == 1)
+        try_candidate(&a, 0, 0);
+    else
+        gp_pool_run(search->pool, candidates->count, try_candidate, &a);
+    if (a.winner && gp_measure_is_less(a.winner->measure, search->best->measure))
+        adopt(search, a.winner);
+    *found = a.first_found;
+    report_progress(search);
+    return !a.has_failed;
+}
+
+void gp_search_roll_back(gp_search *search, gp_case *checkpoint)
+{
+    search->best = checkpoint;
+    search->seen = (gp_map){.arena = search->arena};
+}

@@ -1,0 +1,80 @@
+/* The state of one reduction: the smallest failing job so far, and the judging of candidates. */
+#ifndef GP_REDUCE_SEARCH_H
+#define GP_REDUCE_SEARCH_H
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "base/pool.h"
+#include "reduce/measure.h"
+#include "reduce/pin.h"
+#include "reduce/reduce.h"
+
+/* A job that shows the pinned failure. */
+typedef struct gp_case {
+    gp_job job; /* normalised; later cases borrow from it */
+    gp_measure measure;
+    gp_verdict verdict;
+    const gp_testimony *culprit;
+    gp_arena *job_arena;
+    gp_arena *verdict_arena; /* freed, with `culprit` set to NULL, once nobody can want it */
+    bool is_checkpoint;      /* its verdict is kept */
+} gp_case;
+
+typedef struct gp_search {
+    gp_arena *arena;
+    gp_reduce_options options;
+    gp_pin pin;
+    double deadline;
+    const char *stage;
+
+    gp_case *best;
+    size_t shader;       /* the one being reduced */
+    bool keep_dead_code; /* the failure goes when it does */
+    bool with_witnesses; /* they see every candidate, not just checkpoints */
+
+    gp_pool *pool;
+    gp_executors *copies; /* by thread; the first is empty, for that thread has the pin's drivers */
+    pthread_mutex_t lock; /* over `arena` and the rest, while candidates are being judged */
+    gp_map seen; /* a fingerprint -> 0 if it does not fail, else 1 + its index in `cases` */
+    gp_case **cases;
+    size_t case_count;
+    size_t judged;
+} gp_search;
+
+/* NULL on failure. */
+gp_search *gp_search_create(const gp_judge *judge, const gp_verdict *verdict,
+                            const gp_testimony *culprit, const gp_reduce_options *options,
+                            gp_error *error);
+void gp_search_destroy(gp_search *search);
+
+/*
+ * Makes candidate `index` in `arena`, from any thread; `scratch` is for what it need not keep. If
+ * it fails because of its input, the candidate is passed over.
+ */
+typedef bool gp_candidate_maker(const gp_search *search, const void *context, size_t index,
+                                gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error);
+
+typedef struct {
+    gp_candidate_maker *make;
+    const void *context;
+    size_t count;
+    bool may_be_larger; /* than the best, which then stays */
+} gp_candidates;
+
+/*
+ * Finds the first candidate that is smaller than the best and still fails, whatever the number of
+ * threads, and makes it the best. `*found` is its index, or the count. Fails with
+ * GP_ERROR_INTERRUPTED at the deadline too.
+ */
+bool gp_search_try(gp_search *search, const gp_candidates *candidates, size_t *found,
+                   gp_error *error);
+
+/* For makers: the best job with `code`, normalised, in place of the shader being reduced. */
+bool gp_search_job_with(const gp_search *search, gp_spirv code, gp_arena *arena, gp_job *job,
+                        gp_error *error);
+
+/* Goes back to a checkpoint, and forgets which candidates failed. */
+void gp_search_roll_back(gp_search *search, gp_case *checkpoint);
+
+#endif

@@ -1,0 +1,124 @@
+/*
+ * Runs spirv-reduce with our warm workers as its test. It joins its arguments unquoted into a shell
+ * command, so it runs inside a private directory and sees only names that we chose. The test script
+ * passes each candidate's name to us over the standard input that it inherits, a socket, and exits
+ * with our answer.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/scratch.h"
+#include "reduce/stages.h"
+
+static const char test_script[] = "echo \"$1\" >&0 && read -r answer && exit \"$answer\"\n";
+
+typedef struct {
+    gp_search *search;
+    gp_scratch directory;
+    int socket;
+} session;
+
+static bool make_from_file(const gp_search *search, const void *context, size_t index,
+                           gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
+{
+    (void)index;
+    gp_bytes bytes;
+    gp_spirv code;
+    return gp_file_read(scratch, context, GP_SPIRV_MAX_BYTES, &bytes, error) &&
+           gp_spirv_load(scratch, bytes.data, bytes.size, &code, error) &&
+           gp_search_job_with(search, code, arena, job, error);
+}
+
+/* Sets `name` to "" when spirv-reduce has ended. */
+static bool receive_name(const session *s, char *name, size_t size, gp_error *error)
+{
+    struct pollfd readable = {.fd = s->socket, .events = POLLIN};
+    gp_wait_result waited = gp_wait(&readable, 1, s->search->deadline);
+    if (waited == GP_WAIT_FAILED)
+        return gp_fail_errno(error, "cannot wait for spirv-reduce");
+    if (waited != GP_WAIT_READY)
+        return gp_fail_interrupted(error);
+    ssize_t length = recv(s->socket, name, size - 1, 0);
+    name[GP_MAX(length, 0)] = '\0';
+    name[strcspn(name, "\n")] = '\0';
+    return true;
+}
+
+static bool answer_tests(const session *s, gp_error *error)
+{
+    for (;;) {
+        char name[NAME_MAX];
+        if (!receive_name(s, name, sizeof name, error))
+            return false;
+        if (name[0] == '\0')
+            return true;
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", s->directory.path, gp_path_name(name));
+        /* Its way down may lead through larger modules. */
+        size_t found;
+        if (!gp_search_try(s->search, &(gp_candidates){make_from_file, path, 1, true}, &found,
+                           error))
+            return false;
+        unlink(path);
+        if (send(s->socket, found == 0 ? "0\n" : "1\n", 2, MSG_NOSIGNAL) < 0)
+            return true;
+    }
+}
+
+static bool write_in(const session *s, const char *name, const void *data, size_t size,
+                     gp_error *error)
+{
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", s->directory.path, name);
+    return gp_file_write(path, data, size, error);
+}
+
+static pid_t start(session *s, gp_error *error)
+{
+    gp_spirv code = s->search->best->job.shaders[s->search->shader].code;
+    if (!write_in(s, "in.spv", code.words, code.count * sizeof *code.words, error) ||
+        !write_in(s, "test.sh", test_script, strlen(test_script), error))
+        return -1;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        gp_fail_errno(error, "cannot make a socket");
+        return -1;
+    }
+    const char *arguments[] = {"spirv-reduce",
+                               "--scalar-block-layout",
+                               "in.spv",
+                               "-o",
+                               "out.spv",
+                               "--",
+                               "/bin/sh",
+                               "test.sh",
+                               NULL};
+    gp_process_options options = {arguments, .directory = s->directory.path, .input = ends[1]};
+    pid_t child = gp_process_start(&options, error);
+    close(ends[1]);
+    s->socket = ends[0];
+    return child;
+}
+
+bool gp_reduce_by_spirv_reduce(gp_search *search, gp_error *error)
+{
+    search->stage = "spirv-reduce";
+    session s = {.search = search, .socket = -1};
+    if (!gp_scratch_create(&s.directory, error))
+        return false;
+    /* If it gives up or dies, what it has found so far is ours already. */
+    pid_t child = start(&s, error);
+    bool ok = child > 0 && answer_tests(&s, error);
+    if (child > 0)
+        gp_process_kill(child);
+    if (s.socket >= 0)
+        close(s.socket);
+    gp_scratch_remove(&s.directory);
+    return ok;
+}

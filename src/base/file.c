@@ -131,7 +131,16 @@ static int open_draft(const char *draft)
     }
 }
 
-static bool replace(const char *path, const struct stat *old, gp_bytes contents, bool durable)
+/* Truncating makes ext4 start writing the file out when it is closed, so do it only if needed. */
+static bool make_empty(int descriptor)
+{
+    struct stat status;
+    return (fstat(descriptor, &status) == 0 && status.st_size == 0) ||
+           ftruncate(descriptor, 0) == 0;
+}
+
+static bool write_through_draft(const char *path, const struct stat *old, gp_bytes contents,
+                                bool durable)
 {
     const char *name = gp_path_name(path);
     char draft[PATH_MAX + 32];
@@ -143,8 +152,7 @@ static bool replace(const char *path, const struct stat *old, gp_bytes contents,
     if (old)
         (void)fchmod(descriptor, old->st_mode & 0777); /* some file systems have no modes */
     /* Closing a second descriptor makes a network file system report a full disk in time. */
-    bool ok = ftruncate(descriptor, 0) == 0 &&
-              gp_write_all(descriptor, contents.data, contents.size) &&
+    bool ok = make_empty(descriptor) && gp_write_all(descriptor, contents.data, contents.size) &&
               (durable ? fsync(descriptor) : close(fcntl(descriptor, F_DUPFD_CLOEXEC, 0))) == 0 &&
               rename(draft, path) == 0;
     int first_errno = errno;
@@ -152,6 +160,15 @@ static bool replace(const char *path, const struct stat *old, gp_bytes contents,
         unlink(draft);
     close(descriptor);
     errno = first_errno;
+    return ok;
+}
+
+static bool replace(const char *path, const struct stat *old, gp_bytes contents, bool durable)
+{
+    sigset_t saved;
+    gp_interrupt_block(&saved);
+    bool ok = write_through_draft(path, old, contents, durable);
+    gp_interrupt_restore(&saved);
     return ok;
 }
 
@@ -176,11 +193,8 @@ static bool write_file(const char *path, gp_bytes contents, bool durable, gp_err
 
     char target[PATH_MAX];
     const char *real_path = exists && realpath(path, target) ? target : path;
-    sigset_t saved;
-    gp_interrupt_block(&saved);
-    bool ok = replace(real_path, exists ? &old : NULL, contents, durable);
-    gp_interrupt_restore(&saved);
-    return ok || gp_fail_errno(error, "cannot write %s", path);
+    return replace(real_path, exists ? &old : NULL, contents, durable) ||
+           gp_fail_errno(error, "cannot write %s", path);
 }
 
 bool gp_file_write(const char *path, const void *data, size_t size, gp_error *error)
@@ -191,6 +205,12 @@ bool gp_file_write(const char *path, const void *data, size_t size, gp_error *er
 bool gp_file_write_durably(const char *path, const void *data, size_t size, gp_error *error)
 {
     return write_file(path, (gp_bytes){data, size}, true, error);
+}
+
+bool gp_file_replace(const char *path, const void *data, size_t size, gp_error *error)
+{
+    return replace(path, NULL, (gp_bytes){data, size}, false) ||
+           gp_fail_errno(error, "cannot write %s", path);
 }
 
 bool gp_file_write_buffer(const char *path, const gp_buffer *buffer, gp_error *error)

@@ -236,7 +236,7 @@ static bool write_module(const char *directory, const item *next, gp_fatbin_modu
     gp_fatbin_file_name name = gp_fatbin_name_file(next->input->prefix, &next->entry);
     if (snprintf(path, sizeof path, "%s/%s", directory, name.text) >= (int)sizeof path)
         return gp_fail(error, GP_ERROR_LIMIT, "the output directory's path is too long");
-    return gp_file_write(path, contents.bytes, contents.size, error);
+    return gp_file_replace(path, contents.bytes, contents.size, error);
 }
 
 static void stop(gp_batch *batch, const gp_error *error)

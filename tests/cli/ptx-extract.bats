@@ -47,6 +47,17 @@ selected_archs() {
     cmp out/p.2-0000-00.ptx "$EXPECTED/b89.ptx"
 }
 
+@test "a link or pipe that has a module's name is replaced, not written to" {
+    mkdir out
+    echo precious >elsewhere
+    ln -s ../elsewhere out/shared-0000-00.ptx
+    mkfifo out/shared-0001-00.ptx
+    timeout 10 gpuprobe ptx-extract "$GOOD/shared.so" out
+    [[ $(cat elsewhere) == precious ]]
+    cmp out/shared-0000-00.ptx "$EXPECTED/a89.ptx"
+    cmp out/shared-0001-00.ptx "$EXPECTED/b89.ptx"
+}
+
 @test "more inputs than there are descriptors" {
     local inputs=()
     for _ in {1..200}; do inputs+=("$GOOD/lz4.fatbin"); done

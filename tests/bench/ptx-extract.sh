@@ -93,7 +93,7 @@ print_table() {
             printf "%-34s %-8s %8.0f ms %8.1f ms %7.1fx", $1, job, theirs * 1000, ours * 1000,
                 theirs / ours
         }
-        BEGIN { printf "\n%-43s %11s %11s %8s %11s\n", "", "cuobjdump", "gpuprobe", "faster", "floor" }
+        BEGIN { printf "\n%55s %11s %8s %11s\n", "cuobjdump", "gpuprobe", "faster", "floor" }
         {
             row("list", $2, $3); print ""
             row("extract", $4, $5); printf " %8.1f ms\n", $6 * 1000

@@ -73,14 +73,16 @@ selected_archs() {
     cat "$GOOD/static.a" | TMPDIR=/missing gpuprobe ptx-extract - out
     cat out/stdin-000[01]-00.ptx | cmp - both
     cat "$GOOD"/{multiarch,lz4}.fatbin >joined
-    { head -c 100 >/dev/null && gpuprobe ptx-extract --stdout -; } <joined | cmp - "$EXPECTED/a89.ptx"
+    { head -c 100 >/dev/null && gpuprobe ptx-extract --stdout -; } <joined >rest
+    cmp rest "$EXPECTED/a89.ptx"
     [[ -z $(ls -A "$TMPDIR") ]]
 }
 
 @test "--list shows a table" {
     run gpuprobe ptx-extract --list "$GOOD/options.fatbin"
     assert_status 0
-    [[ $(xargs <<<"${lines[0]}") == "INDEX OFFSET KIND ARCH PTX COMPRESSION STORED DECODED SOURCE OPTIONS" ]]
+    local titles="INDEX OFFSET KIND ARCH PTX COMPRESSION STORED DECODED SOURCE OPTIONS"
+    [[ $(xargs <<<"${lines[0]}") == "$titles" ]]
     [[ $(xargs <<<"${lines[1]}") == "0000-00 16 ptx sm_89 9.0 zstd 383 823 hello -O1" ]]
     run gpuprobe ptx-extract --kernels "$GOOD"/{lz4,none}.fatbin
     assert_output "none.fatbin:"

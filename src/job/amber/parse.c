@@ -126,10 +126,12 @@ static void fit_destination(gp_amber_script *script, const gp_amber_object *sour
         gp_amber_fail(reader, "COPY needs buffers that have a size and are not multisampled");
     if (destination->size == source->size)
         return;
-    if (destination->is_in_use || source->size % destination->layout.size != 0)
+    if (destination->is_in_use)
         gp_amber_fail(reader, "'%s' has %zu bytes, which do not fit '%s'", source->name,
                       source->size, destination->name);
-    gp_amber_resize(script, destination, source->size / destination->layout.size);
+    size_t element_size = destination->layout.size;
+    gp_amber_resize(script, destination, (source->size + element_size - 1) / element_size);
+    destination->size = source->size;
     destination->shape = source->shape;
 }
 

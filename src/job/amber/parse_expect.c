@@ -102,7 +102,7 @@ static void read_values(gp_amber_script *script, gp_expectation first, const tol
     do {
         gp_amber_slot slot = layout->slots[index % layout->slot_count];
         uint64_t offset = index++ / layout->slot_count * layout->size + slot.offset;
-        if (offset >= object->size)
+        if (offset + gp_scalar_size(slot.type) > object->size)
             gp_amber_fail(reader, "a value is expected at byte %" PRIu64 ", but '%s' has %zu bytes",
                           offset, object->name, object->size);
         bool continues = slot.type == current.expectation.type &&

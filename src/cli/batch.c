@@ -1,0 +1,325 @@
+#include "cli/batch.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "cli/batch_files.h"
+#include "cli/console.h"
+#include "cli/junit.h"
+#include "cli/show.h"
+#include "job/compare.h"
+#include "job/precompile.h"
+#include "job/validate.h"
+
+/* What one thread keeps from file to file, above all its warm workers. */
+typedef struct {
+    gp_executors executors;
+    gp_arena *arena; /* emptied after each file */
+} lane;
+
+/* One file on all the executors, in its lane's arena. */
+typedef struct {
+    gp_job job;
+    gp_report *reports;
+    cli_result *results;
+} trial;
+
+typedef struct {
+    const cli_batch *batch;
+    gp_load_options load;
+    cli_list files;
+    lane *lanes;
+    size_t lane_count;
+
+    pthread_mutex_t lock; /* guards the rest */
+    gp_arena *arena;
+    cli_suite *suites; /* one for each executor; `count` is how many files have been shown */
+    bool *is_done;
+    atomic_bool has_stopped;
+    gp_error error; /* why it has */
+} session;
+
+bool cli_is_batch(cli_list operands)
+{
+    return operands.count > 1 || (operands.count == 1 && cli_is_directory(operands.items[0]));
+}
+
+static cli_result_kind kind_of(cli_status status)
+{
+    if (status == CLI_YES)
+        return CLI_PASS;
+    return status == CLI_UNSUPPORTED ? CLI_SKIP : CLI_FAIL;
+}
+
+static cli_result unloaded(const gp_error *error)
+{
+    cli_result result = {.kind = CLI_ERROR, .label = "error", .reason = error->message};
+    if (error->code == GP_ERROR_UNSUPPORTED)
+        result = (cli_result){.kind = CLI_SKIP, .label = "unsupported", .reason = error->message};
+    if (error->code == GP_ERROR_INVALID_MODULE)
+        result = (cli_result){.kind = CLI_FAIL, .label = "invalid", .reason = error->message};
+    return result;
+}
+
+static const char *join_notes(gp_arena *arena, const gp_job *job, const gp_report *report)
+{
+    if (job->note_count == 0)
+        return report->note;
+    gp_buffer notes = {0};
+    for (size_t i = 0; i < job->note_count; i++)
+        gp_buffer_printf(&notes, "%s%s", i ? "; " : "", job->notes[i]);
+    if (report->note)
+        gp_buffer_printf(&notes, "; %s", report->note);
+    return gp_buffer_finish(&notes, arena);
+}
+
+static bool assess(gp_arena *arena, trial *run, size_t index, gp_error *error)
+{
+    const gp_report *report = &run->reports[index];
+    gp_assessment assessment;
+    if (!gp_assess(arena, &run->job, report, &assessment, error))
+        return false;
+    run->results[index] = (cli_result){
+        .kind = kind_of(cli_grade_status(assessment.grade)),
+        .label = assessment.label,
+        .reason = assessment.reason,
+        .details = report->details,
+        .note = join_notes(arena, &run->job, report),
+    };
+    return true;
+}
+
+/* The executor to compare the others with: the reference if it ran, or else the first that did. */
+static size_t find_standard(const gp_executors *executors, const trial *run)
+{
+    size_t standard = executors->count;
+    for (size_t i = 0; i < executors->count; i++) {
+        if (run->results[i].kind == CLI_PASS &&
+            (standard == executors->count || gp_executor_is_reference(executors->items[i])))
+            standard = i;
+    }
+    return standard;
+}
+
+static bool compare(const lane *own, trial *run, gp_error *error)
+{
+    size_t standard = find_standard(&own->executors, run);
+    for (size_t i = 0; i < own->executors.count; i++) {
+        gp_differences differences;
+        if (i == standard || run->results[i].kind != CLI_PASS)
+            continue;
+        if (!gp_compare_reports(own->arena, &run->job, &run->reports[standard], &run->reports[i],
+                                gp_job_tolerance(&run->job), &differences, error))
+            return false;
+        if (differences.count == 0)
+            continue;
+        run->results[i].kind = CLI_FAIL;
+        run->results[i].label = "differs";
+        run->results[i].reason = gp_arena_printf(own->arena, "against %s, %s",
+                                                 gp_executor_name(own->executors.items[standard]),
+                                                 gp_differences_summary(own->arena, &differences));
+    }
+    return true;
+}
+
+/* False if the batch cannot go on. A result may point into `error` as well as into the arena. */
+static bool try_file(const session *all, const lane *own, const char *path, trial *run,
+                     gp_error *error)
+{
+    const gp_executors *executors = &own->executors;
+    run->reports = GP_NEW_ARRAY(own->arena, gp_report, executors->count);
+    run->results = GP_NEW_ARRAY(own->arena, cli_result, executors->count);
+    if (!run->reports || !run->results)
+        return gp_fail_memory(error);
+    if (!gp_job_load(own->arena, path, &all->load, &run->job, error) ||
+        !gp_job_validate(own->arena, &run->job, error)) {
+        for (size_t i = 0; i < executors->count; i++)
+            run->results[i] = unloaded(error);
+        return error->code != GP_ERROR_INTERRUPTED;
+    }
+    if (!gp_executors_run(own->arena, executors->items, executors->count, &run->job,
+                          all->batch->timeout, run->reports, error))
+        return false;
+    for (size_t i = 0; i < executors->count; i++) {
+        if (!assess(own->arena, run, i, error))
+            return false;
+    }
+    /* A job's expectations say what matters; without any, executors must agree. */
+    return run->job.expectation_count != 0 || compare(own, run, error);
+}
+
+static bool keep_text(gp_arena *arena, const char **text)
+{
+    return !*text || (*text = gp_arena_strdup(arena, *text));
+}
+
+static bool keep_results(session *all, size_t file, const trial *run, double seconds,
+                         gp_error *error)
+{
+    for (size_t i = 0; i < all->batch->executors->count; i++) {
+        cli_result *kept = &all->suites[i].results[file];
+        *kept = run->results[i];
+        kept->file = all->files.items[file];
+        kept->executor = all->suites[i].executor;
+        kept->seconds = seconds;
+        if (!keep_text(all->arena, &kept->label) || !keep_text(all->arena, &kept->reason) ||
+            !keep_text(all->arena, &kept->details) || !keep_text(all->arena, &kept->note))
+            return gp_fail_memory(error);
+    }
+    all->is_done[file] = true;
+    return true;
+}
+
+static bool show_next(const session *all, cli_suite *suite, gp_error *error)
+{
+    const cli_result *result = &suite->results[suite->count++];
+    suite->tally[result->kind]++;
+    if (all->batch->json)
+        return cli_show_result_json(result, error);
+    cli_show_result(result, all->batch->executors->count > 1);
+    fflush(stdout);
+    if (result->note)
+        cli_note("%s: %s", result->file, result->note);
+    return true;
+}
+
+/* In the files' order, so that the output does not depend on -j. */
+static bool show_finished(session *all, gp_error *error)
+{
+    while (all->suites->count < all->files.count && all->is_done[all->suites->count]) {
+        cli_progress_clear();
+        for (size_t i = 0; i < all->batch->executors->count; i++) {
+            if (!show_next(all, &all->suites[i], error))
+                return false;
+        }
+    }
+    cli_progress("%zu of %zu files", all->suites->count, all->files.count);
+    return true;
+}
+
+static void run_file(void *context, size_t file, size_t thread)
+{
+    session *all = context;
+    const lane *own = &all->lanes[thread];
+    if (all->has_stopped || gp_interrupted())
+        return;
+    for (size_t i = 0; i < own->executors.count; i++)
+        gp_executor_warm_up(own->executors.items[i]);
+    double start = gp_now();
+    trial run;
+    gp_error error;
+    bool ok = try_file(all, own, all->files.items[file], &run, &error);
+    double seconds = gp_now() - start;
+
+    pthread_mutex_lock(&all->lock);
+    if (!all->has_stopped &&
+        !(ok && keep_results(all, file, &run, seconds, &error) && show_finished(all, &error))) {
+        all->error = error;
+        all->has_stopped = true;
+    }
+    pthread_mutex_unlock(&all->lock);
+    gp_arena_reset(own->arena);
+}
+
+/* The caller's executors serve the first lane, as their workers may be warm already. */
+static bool open_lanes(session *all)
+{
+    all->lanes[0].executors = *all->batch->executors;
+    for (size_t i = 0; i < all->lane_count; i++) {
+        if (i > 0 &&
+            !gp_executors_copy(all->batch->executors, &all->lanes[i].executors, &all->error))
+            return false;
+        if (!(all->lanes[i].arena = gp_arena_create()))
+            return gp_fail_memory(&all->error);
+    }
+    return true;
+}
+
+static void close_lanes(session *all)
+{
+    for (size_t i = 0; i < all->lane_count; i++) {
+        if (i > 0)
+            gp_executors_close(&all->lanes[i].executors);
+        gp_arena_destroy(all->lanes[i].arena);
+    }
+}
+
+static bool run_files(session *all)
+{
+    gp_arena *memo_arena = gp_arena_create();
+    all->load.memo = memo_arena ? gp_compile_memo_create(memo_arena) : NULL;
+    gp_pool *pool = gp_pool_create(all->lane_count, &all->error);
+    bool ok = pool && open_lanes(all);
+    if (ok && all->load.memo)
+        gp_precompile_scripts(all->files.items, all->files.count, pool, all->lane_count,
+                              all->load.memo);
+    if (ok)
+        gp_pool_run(pool, all->files.count, run_file, all);
+    cli_progress_clear();
+    close_lanes(all);
+    gp_pool_destroy(pool);
+    gp_arena_destroy(memo_arena);
+    if (gp_interrupted())
+        return gp_fail_interrupted(&all->error);
+    return ok && !all->has_stopped;
+}
+
+static bool set_up(session *all)
+{
+    const cli_batch *batch = all->batch;
+    if (!cli_list_batch_files(all->arena, batch->operands, &all->files, &all->error))
+        return false;
+    all->lane_count = GP_MIN(batch->jobs ? batch->jobs : gp_processor_count(), all->files.count);
+    all->lanes = GP_NEW_ARRAY(all->arena, lane, all->lane_count);
+    all->is_done = GP_NEW_ARRAY(all->arena, bool, all->files.count);
+    all->suites = GP_NEW_ARRAY(all->arena, cli_suite, batch->executors->count);
+    if (!all->lanes || !all->is_done || !all->suites)
+        return gp_fail_memory(&all->error);
+    for (size_t i = 0; i < batch->executors->count; i++) {
+        all->suites[i].executor =
+            gp_arena_strdup(all->arena, gp_executor_name(batch->executors->items[i]));
+        all->suites[i].results = GP_NEW_ARRAY(all->arena, cli_result, all->files.count);
+        if (!all->suites[i].executor || !all->suites[i].results)
+            return gp_fail_memory(&all->error);
+    }
+    return gp_interrupt_defer(&all->error);
+}
+
+static bool sum_up(session *all, double seconds)
+{
+    const cli_batch *batch = all->batch;
+    for (size_t i = 0; i < batch->executors->count; i++) {
+        if (!batch->json)
+            cli_show_summary(&all->suites[i], seconds);
+        else if (!cli_show_summary_json(&all->suites[i], seconds, &all->error))
+            return false;
+    }
+    fflush(stdout);
+    return !batch->junit ||
+           cli_write_junit(batch->junit, all->suites, batch->executors->count, &all->error);
+}
+
+static size_t total(const session *all, cli_result_kind kind)
+{
+    size_t sum = 0;
+    for (size_t i = 0; i < all->batch->executors->count; i++)
+        sum += all->suites[i].tally[kind];
+    return sum;
+}
+
+cli_status cli_run_batch(gp_arena *arena, const cli_batch *batch)
+{
+    double start = gp_now();
+    session all = {
+        .batch = batch, .load = batch->load, .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena};
+    if (!set_up(&all) || !run_files(&all) || !sum_up(&all, gp_now() - start))
+        return cli_trouble(&all.error);
+    if (total(&all, CLI_ERROR) != 0)
+        return CLI_TROUBLE;
+    if (total(&all, CLI_FAIL) != 0)
+        return CLI_NO;
+    return total(&all, CLI_PASS) != 0 ? CLI_YES : CLI_UNSUPPORTED;
+}

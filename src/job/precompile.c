@@ -178,7 +178,7 @@ void gp_precompile_scripts(const char *const *paths, size_t path_count, gp_pool 
         drop_repeats(&work);
         divide(&work, thread_count);
         gp_pool_run(pool, work.share_count, compile_share, &work);
-        gp_scratch_destroy(&work.scratch);
+        gp_scratch_remove(&work.scratch);
     }
     gp_arena_destroy(temporary);
     gp_arena_destroy(work.arena);

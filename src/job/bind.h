@@ -6,8 +6,7 @@
 #ifndef GP_JOB_BIND_H
 #define GP_JOB_BIND_H
 
-#include "job/job.h"
-#include "spirv/reflect.h"
+#include "job/defaults.h"
 
 /* A job that runs one workgroup of a bare module. It borrows `code` and `name`. */
 bool gp_job_from_module(gp_arena *arena, gp_spirv code, const char *name, uint64_t seed,
@@ -31,8 +30,10 @@ bool gp_job_drop_unused(gp_arena *arena, gp_job *job, gp_error *error);
 bool gp_pipeline_reflect(gp_arena *arena, const gp_job *job, const gp_pipeline *pipeline,
                          gp_reflection *reflection, gp_error *error);
 
-/* Fits one pipeline. The job's arrays must be its own, and built by GP_PUSH. */
-bool gp_pipeline_bind(gp_arena *arena, gp_job *job, size_t pipeline,
-                      const gp_reflection *reflection, gp_error *error);
+/* The grid of a dispatch of the reflected entry point. */
+gp_grid gp_dispatch_grid(const gp_reflection *reflection, const uint32_t groups[3]);
+
+/* Fits one pipeline of the supplier's job to the supplier's reflection. */
+bool gp_pipeline_bind(const gp_supplier *supplier, size_t pipeline);
 
 #endif

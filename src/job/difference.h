@@ -32,6 +32,10 @@ const char *gp_differences_summary(gp_arena *arena, const gp_differences *differ
 
 /* For those who find differences: */
 
+/* Counts one more. Returns it for its values to be filled in, or NULL if it is not kept. */
+gp_difference *gp_differences_add(gp_differences *differences, uint32_t resource, uint64_t offset,
+                                  gp_scalar_type type);
+
 /* A value for people: "7", "4294967295 (0xffffffff)". NULL when memory runs out, as is the next. */
 const char *gp_describe_value(gp_arena *arena, gp_scalar_type type, uint64_t bits);
 

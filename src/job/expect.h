@@ -4,6 +4,15 @@
 
 #include "job/difference.h"
 
+static inline bool gp_expectation_has_other(const gp_expectation *expectation)
+{
+    return expectation->kind >= GP_EXPECT_SAME_BYTES;
+}
+
+/* Of an expectation without another resource: how many values it is about, and how far apart. */
+size_t gp_expectation_length(const gp_expectation *expectation);
+size_t gp_expectation_stride(const gp_expectation *expectation);
+
 /*
  * Checks a report whose outcome is OK. An expectation is met if any value that the report's spans
  * allow would meet it. Fails only for want of memory.

@@ -62,7 +62,8 @@ typedef enum {
 } gp_recipe_fault;
 
 /*
- * Makes the job for these values of all the variables, wholly in `arena`. Constraints are not
+ * Makes the job for these values of all the variables, in `arena`; it borrows from the
+ * recipe. Constraints are not
  * checked. The file's resources come first and in its order, even those that this module does not
  * use, whose expectations stay too. Their contents depend on no parameter that they do not name.
  * `fault` may be NULL.

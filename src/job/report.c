@@ -24,3 +24,19 @@ const char *gp_phase_name(gp_phase phase)
     };
     return names[phase];
 }
+
+const gp_span *gp_contents_span(const gp_contents *contents, uint64_t offset, uint64_t size)
+{
+    size_t low = 0;
+    size_t high = contents->span_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (contents->spans[middle].offset + contents->spans[middle].size <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool overlaps =
+        size > 0 && low < contents->span_count && contents->spans[low].offset < offset + size;
+    return overlaps ? &contents->spans[low] : NULL;
+}

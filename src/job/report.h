@@ -72,6 +72,9 @@ typedef struct {
     uint64_t most_loop_trips; /* reference: by any one invocation */
 } gp_report;
 
+/* The first span that overlaps `size` bytes from `offset`, or NULL. */
+const gp_span *gp_contents_span(const gp_contents *contents, uint64_t offset, uint64_t size);
+
 /* "ok", "device lost" */
 const char *gp_outcome_name(gp_outcome outcome);
 

@@ -5,7 +5,7 @@
 #include "job/job.h"
 #include "spirv/layout.h"
 
-/* A block as one binding, or one device address, lays it over a resource. */
+/* A block as one binding lays it over a resource. */
 typedef struct {
     const gp_layout *block;
     uint64_t offset;
@@ -20,8 +20,9 @@ typedef struct {
     gp_scalar_type type;       /* to read it whole by; never unknown */
     gp_window *windows;
     size_t window_count;
-    bool is_written;       /* a shader or a copy may change it */
-    bool has_only_windows; /* so bytes that they do not cover are padding */
+    bool overrules_windows; /* `type` is the job's, and theirs are integers of its size */
+    bool is_written;        /* a shader or a copy may change it */
+    bool has_only_windows;  /* so bytes that they do not cover are padding */
 } gp_view;
 
 /* One view for each resource, in the arena. A module that cannot be read adds nothing. */
@@ -29,8 +30,9 @@ bool gp_job_views(gp_arena *arena, const gp_job *job, gp_view **views, gp_error 
 
 /*
  * For each byte of the resource, the gp_scalar_type of the value that starts there. It is
- * GP_TYPE_UNKNOWN in padding and inside a value. Where the job and the module disagree, or two
- * blocks do, a float wins. NULL when memory runs out.
+ * GP_TYPE_UNKNOWN in padding and inside a value. The modules decide, and where two blocks disagree
+ * a float wins; but the job's type overrules a block of nothing but integers of one type. NULL when
+ * memory runs out.
  */
 const uint8_t *gp_view_types(gp_arena *arena, const gp_view *view);
 

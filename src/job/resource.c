@@ -1,0 +1,84 @@
+#include "job/resource.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "job/scalar.h"
+
+bool gp_job_has_room(const gp_job *job, uint64_t size, gp_error *error)
+{
+    if (job->resource_count >= GP_JOB_MAX_RESOURCES)
+        return gp_fail(error, GP_ERROR_LIMIT, "a job may have at most %d resources",
+                       GP_JOB_MAX_RESOURCES);
+    uint64_t total = GP_MIN(size, GP_JOB_MAX_BYTES + 1);
+    for (size_t i = 0; i < job->resource_count; i++)
+        total += job->resources[i].contents.size;
+    if (total > GP_JOB_MAX_BYTES)
+        return gp_fail(error, GP_ERROR_LIMIT,
+                       "too large: the limit for all of a job's resources is %d GiB",
+                       (int)(GP_JOB_MAX_BYTES >> 30));
+    return true;
+}
+
+bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resource, uint32_t *index,
+                         gp_error *error)
+{
+    if (!gp_job_has_room(job, resource->contents.size, error))
+        return false;
+    gp_resource *added =
+        resource->name ? GP_PUSH(arena, job->resources, job->resource_count) : NULL;
+    if (!added)
+        return gp_fail_memory(error);
+    *added = *resource;
+    *index = (uint32_t)job->resource_count - 1;
+    return true;
+}
+
+bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *note = gp_arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    const char **notes = GP_NEW_ARRAY(arena, const char *, job->note_count + 1);
+    if (!note || !notes)
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < job->note_count; i++)
+        notes[i] = job->notes[i];
+    notes[job->note_count++] = note;
+    job->notes = notes;
+    return true;
+}
+
+gp_scalar_type gp_format_scalar_type(const gp_format *format)
+{
+    if (format->packed)
+        return gp_scalar_integer(format->size, false);
+    size_t size = format->size / format->components;
+    if (format->numeric == GP_NUMERIC_SFLOAT)
+        return gp_scalar_float(size);
+    return gp_scalar_integer(size, gp_format_is_signed(format));
+}
+
+uint64_t gp_image_size(const gp_image_shape *shape, const gp_format *format)
+{
+    uint64_t size = (uint64_t)format->size * shape->layers;
+    for (size_t axis = 0; axis < 3; axis++) {
+        if (__builtin_mul_overflow(size, shape->extent[axis], &size))
+            return UINT64_MAX;
+    }
+    return size;
+}
+
+gp_binding_text gp_binding_name(const gp_binding *binding)
+{
+    char set[16] = "";
+    char element[16] = "";
+    if (binding->set > 0)
+        snprintf(set, sizeof set, "set %u ", binding->set);
+    if (binding->element > 0)
+        snprintf(element, sizeof element, "[%u]", binding->element);
+    gp_binding_text name;
+    snprintf(name.text, sizeof name.text, "%sbinding %u%s", set, binding->binding, element);
+    return name;
+}

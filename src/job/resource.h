@@ -1,0 +1,37 @@
+/* Small questions about a job's resources, and adding to a job. */
+#ifndef GP_JOB_RESOURCE_H
+#define GP_JOB_RESOURCE_H
+
+#include "job/format.h"
+#include "job/job.h"
+
+/* What a job file may ask for, or leave to be made. */
+#define GP_JOB_MAX_BYTES ((uint64_t)2 << 30)
+#define GP_JOB_MAX_RESOURCES 4096
+#define GP_PUSH_MAX_BYTES 65536
+
+/* Fails with GP_ERROR_LIMIT unless the job has room for one more resource, of `size` bytes. */
+bool gp_job_has_room(const gp_job *job, uint64_t size, gp_error *error);
+
+/* Appends a copy of `resource`, if there is room, to an array that GP_PUSH built. */
+bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resource, uint32_t *index,
+                         gp_error *error);
+
+/* `job` may be a shallow copy. */
+bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *format, ...)
+    GP_PRINTF(4, 5);
+
+/* The type of a stored channel, or of a whole texel if the format is packed. */
+gp_scalar_type gp_format_scalar_type(const gp_format *format);
+
+/* Saturates at UINT64_MAX. */
+uint64_t gp_image_size(const gp_image_shape *shape, const gp_format *format);
+
+typedef struct {
+    char text[56];
+} gp_binding_text;
+
+/* "binding 1", "set 2 binding 0", "binding 1[3]" */
+gp_binding_text gp_binding_name(const gp_binding *binding);
+
+#endif

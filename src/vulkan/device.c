@@ -1,0 +1,106 @@
+#include "vulkan/device.h"
+
+#include "vulkan/result.h"
+
+#define WORK_STAGES (VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT)
+#define WORK_WRITES (VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT)
+#define WORK_READS                                                                                 \
+    (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT)
+
+static bool create_commands(gp_vk_device *device, gp_error *error)
+{
+    VkCommandPoolCreateInfo pool = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .queueFamilyIndex = device->physical->queue_family,
+    };
+    if (!GP_VK(error, vkCreateCommandPool, device->handle, &pool, NULL, &device->command_pool))
+        return false;
+    VkCommandBufferAllocateInfo buffer = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = device->command_pool,
+        .commandBufferCount = 1,
+    };
+    VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    return GP_VK(error, vkAllocateCommandBuffers, device->handle, &buffer, &device->commands) &&
+           GP_VK(error, vkCreateFence, device->handle, &fence, NULL, &device->fence);
+}
+
+bool gp_vk_device_create(gp_arena *arena, const gp_vk_features *features, gp_vk_device *device,
+                         gp_error *error)
+{
+    const gp_vk_physical *physical = features->physical;
+    *device = (gp_vk_device){.physical = physical, .features = *features};
+    const float priority = 1;
+    VkDeviceQueueCreateInfo queue = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+        .queueFamilyIndex = physical->queue_family,
+        .queueCount = 1,
+        .pQueuePriorities = &priority,
+    };
+    VkDeviceCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .queueCreateInfoCount = 1,
+        .pQueueCreateInfos = &queue,
+    };
+    VkDevice handle = VK_NULL_HANDLE;
+    if (!gp_vk_features_describe(arena, features, &info, error) ||
+        !GP_VK(error, vkCreateDevice, physical->handle, &info, NULL, &handle))
+        return false;
+    device->handle = handle;
+    volkLoadDevice(handle);
+    vkGetDeviceQueue(handle, physical->queue_family, 0, &device->queue);
+    return create_commands(device, error);
+}
+
+void gp_vk_device_destroy(gp_vk_device *device)
+{
+    if (!device->handle)
+        return;
+    vkDestroyFence(device->handle, device->fence, NULL);
+    vkDestroyCommandPool(device->handle, device->command_pool, NULL);
+    vkDestroyDevice(device->handle, NULL);
+    device->handle = VK_NULL_HANDLE;
+}
+
+bool gp_vk_begin(const gp_vk_device *device, gp_error *error)
+{
+    VkCommandBufferBeginInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
+    };
+    return GP_VK(error, vkResetCommandPool, device->handle, device->command_pool, 0) &&
+           GP_VK(error, vkBeginCommandBuffer, device->commands, &info);
+}
+
+static void barrier_before(const gp_vk_device *device, VkPipelineStageFlags stages,
+                           VkAccessFlags accesses)
+{
+    VkMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = WORK_WRITES,
+        .dstAccessMask = accesses,
+    };
+    vkCmdPipelineBarrier(device->commands, WORK_STAGES, stages, 0, 1, &barrier, 0, NULL, 0, NULL);
+}
+
+void gp_vk_barrier(const gp_vk_device *device)
+{
+    barrier_before(device, WORK_STAGES, WORK_READS | WORK_WRITES);
+}
+
+bool gp_vk_submit(const gp_vk_device *device, gp_error *error)
+{
+    /* A fence orders execution but makes nothing visible: not to the host, nor to later work. */
+    barrier_before(device, WORK_STAGES | VK_PIPELINE_STAGE_HOST_BIT,
+                   WORK_READS | WORK_WRITES | VK_ACCESS_HOST_READ_BIT);
+    VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &device->commands,
+    };
+    /* The parent keeps the time, and kills us when it is up. */
+    return GP_VK(error, vkEndCommandBuffer, device->commands) &&
+           GP_VK(error, vkQueueSubmit, device->queue, 1, &info, device->fence) &&
+           GP_VK(error, vkWaitForFences, device->handle, 1, &device->fence, VK_TRUE, UINT64_MAX) &&
+           GP_VK(error, vkResetFences, device->handle, 1, &device->fence);
+}

@@ -1,0 +1,32 @@
+/* A logical device, with the one queue and command buffer that all work goes through. */
+#ifndef GP_VULKAN_DEVICE_H
+#define GP_VULKAN_DEVICE_H
+
+#include "vulkan/features.h"
+
+/* volk's device functions are global, so only one device exists at a time. */
+typedef struct {
+    const gp_vk_physical *physical;
+    gp_vk_features features; /* as enabled */
+    VkDevice handle;
+    VkQueue queue;
+    VkCommandPool command_pool;
+    VkCommandBuffer commands;
+    VkFence fence;
+} gp_vk_device;
+
+/* Destroy it even if this fails. The arena is needed only during the call. */
+bool gp_vk_device_create(gp_arena *arena, const gp_vk_features *features, gp_vk_device *device,
+                         gp_error *error);
+void gp_vk_device_destroy(gp_vk_device *device);
+
+/* Starts recording into `commands`. */
+bool gp_vk_begin(const gp_vk_device *device, gp_error *error);
+
+/* Records that what follows waits for, and sees, every earlier dispatch and copy. */
+void gp_vk_barrier(const gp_vk_device *device);
+
+/* Ends the recording and waits until it has run and the host can see what it wrote. */
+bool gp_vk_submit(const gp_vk_device *device, gp_error *error);
+
+#endif

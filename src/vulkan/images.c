@@ -1,0 +1,162 @@
+#include "vulkan/images.h"
+
+#include "job/format.h"
+#include "vulkan/result.h"
+
+enum {
+    CUBE_FACES = 6,
+};
+
+static const VkImageSubresourceRange whole_image = {
+    .aspectMask = VK_IMAGE_ASPECT_COLOR_BIT,
+    .levelCount = VK_REMAINING_MIP_LEVELS,
+    .layerCount = VK_REMAINING_ARRAY_LAYERS,
+};
+
+static VkExtent3D extent_of(const gp_image_shape *shape)
+{
+    return (VkExtent3D){shape->extent[0], shape->extent[1], shape->extent[2]};
+}
+
+static bool check_support(const gp_vk_device *device, const VkImageCreateInfo *info,
+                          gp_error *error)
+{
+    VkImageFormatProperties most = {0};
+    VkResult result = vkGetPhysicalDeviceImageFormatProperties(
+        device->physical->handle, info->format, info->imageType, info->tiling, info->usage,
+        info->flags, &most);
+    if (result != VK_SUCCESS || !(most.sampleCounts & info->samples))
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "the device has no %uD %s image with %u sample%s for this use",
+                       info->imageType + 1, gp_format_by_vulkan(info->format)->name, info->samples,
+                       info->samples == 1 ? "" : "s");
+    return gp_vk_check_limit(info->extent.width, most.maxExtent.width, "image width", error) &&
+           gp_vk_check_limit(info->extent.height, most.maxExtent.height, "image height", error) &&
+           gp_vk_check_limit(info->extent.depth, most.maxExtent.depth, "image depth", error) &&
+           gp_vk_check_limit(info->arrayLayers, most.maxArrayLayers, "maxArrayLayers", error) &&
+           gp_vk_check_limit(info->mipLevels, most.maxMipLevels, "maxMipLevels", error);
+}
+
+bool gp_vk_image_create(const gp_vk_device *device, gp_vk_resource *resource, gp_error *error)
+{
+    const gp_image_shape *shape = &resource->source->image;
+    VkImageCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+        .flags = resource->image_flags,
+        .imageType = VK_IMAGE_TYPE_1D + shape->dimensions - 1,
+        .format = resource->source->format,
+        .extent = extent_of(shape),
+        .mipLevels = shape->mip_levels,
+        .arrayLayers = shape->layers,
+        .samples = shape->samples,
+        .tiling = VK_IMAGE_TILING_OPTIMAL,
+        .usage = resource->image_usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
+                 VK_IMAGE_USAGE_TRANSFER_DST_BIT,
+    };
+    return check_support(device, &info, error) &&
+           GP_VK(error, vkCreateImage, device->handle, &info, NULL, &resource->image) &&
+           gp_vk_image_allocate(device, resource->image, &resource->image_memory, error);
+}
+
+/* Vulkan's rules for a sampler whose coordinates count texels. */
+static bool may_be_unnormalized(const gp_sampler_state *state)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        if (state->address_mode[axis] != VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE &&
+            state->address_mode[axis] != VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER)
+            return false;
+    }
+    return state->min_filter == state->mag_filter && !state->compare;
+}
+
+bool gp_vk_sampler_create(const gp_vk_device *device, gp_vk_resource *resource, gp_error *error)
+{
+    const gp_sampler_state *state = &resource->source->sampler;
+    if (state->unnormalized && !may_be_unnormalized(state))
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "the sampler %s has unnormalized coordinates, so it must clamp, have one "
+                       "filter and not compare",
+                       resource->source->name);
+    VkSamplerCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
+        .magFilter = state->mag_filter,
+        .minFilter = state->min_filter,
+        .mipmapMode = VK_SAMPLER_MIPMAP_MODE_NEAREST,
+        .addressModeU = state->address_mode[0],
+        .addressModeV = state->address_mode[1],
+        .addressModeW = state->address_mode[2],
+        .compareEnable = state->compare,
+        .compareOp = state->compare_op,
+        .minLod = state->unnormalized ? 0 : state->min_lod,
+        .maxLod = state->unnormalized ? 0 : state->max_lod,
+        .borderColor = state->border_color,
+        .unnormalizedCoordinates = state->unnormalized,
+    };
+    return GP_VK(error, vkCreateSampler, device->handle, &info, NULL, &resource->sampler);
+}
+
+static VkImageViewType view_type(const gp_image_shape *shape, const gp_image_type *type)
+{
+    if (type->dim == SpvDimCube)
+        return type->arrayed ? VK_IMAGE_VIEW_TYPE_CUBE_ARRAY : VK_IMAGE_VIEW_TYPE_CUBE;
+    if (shape->dimensions == 1)
+        return type->arrayed ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_1D;
+    if (shape->dimensions == 2)
+        return type->arrayed ? VK_IMAGE_VIEW_TYPE_2D_ARRAY : VK_IMAGE_VIEW_TYPE_2D;
+    return VK_IMAGE_VIEW_TYPE_3D;
+}
+
+bool gp_vk_image_view_create(const gp_vk_device *device, const gp_vk_resource *resource,
+                             const gp_descriptor *descriptor, const gp_binding *binding,
+                             VkImageView *view, gp_error *error)
+{
+    const gp_image_type *type = &descriptor->image;
+    VkImageViewCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+        .image = resource->image,
+        .viewType = view_type(&resource->source->image, type),
+        .format = resource->source->format,
+        .subresourceRange = whole_image,
+    };
+    info.subresourceRange.baseMipLevel = binding->base_mip_level;
+    if (!type->arrayed)
+        info.subresourceRange.layerCount = type->dim == SpvDimCube ? CUBE_FACES : 1;
+    return GP_VK(error, vkCreateImageView, device->handle, &info, NULL, view);
+}
+
+void gp_vk_image_clear(const gp_vk_device *device, const gp_vk_resource *resource)
+{
+    VkImageMemoryBarrier transition = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+        .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
+        .oldLayout = VK_IMAGE_LAYOUT_UNDEFINED,
+        .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+        .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .image = resource->image,
+        .subresourceRange = whole_image,
+    };
+    vkCmdPipelineBarrier(device->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                         VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, NULL, 0, NULL, 1, &transition);
+    const gp_image_shape *shape = &resource->source->image;
+    if (shape->mip_levels == 1 && shape->samples == 1)
+        return; /* its bytes cover all of it */
+    const VkClearColorValue zero = {0};
+    vkCmdClearColorImage(device->commands, resource->image, VK_IMAGE_LAYOUT_GENERAL, &zero, 1,
+                         &whole_image);
+}
+
+void gp_vk_image_transfer(const gp_vk_device *device, const gp_vk_resource *resource, bool to_image)
+{
+    const gp_image_shape *shape = &resource->source->image;
+    VkBufferImageCopy region = {
+        .imageSubresource = {.aspectMask = VK_IMAGE_ASPECT_COLOR_BIT, .layerCount = shape->layers},
+        .imageExtent = extent_of(shape),
+    };
+    if (to_image)
+        vkCmdCopyBufferToImage(device->commands, resource->buffer.handle, resource->image,
+                               VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+    else
+        vkCmdCopyImageToBuffer(device->commands, resource->image, VK_IMAGE_LAYOUT_GENERAL,
+                               resource->buffer.handle, 1, &region);
+}

@@ -1,0 +1,225 @@
+#include "vulkan/plan.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "vulkan/shader_needs.h"
+
+bool gp_vk_check_limit(uint64_t wanted, uint64_t limit, const char *name, gp_error *error)
+{
+    return wanted <= limit || gp_fail(error, GP_ERROR_UNSUPPORTED,
+                                      "the device's %s is %" PRIu64 ", and the job needs %" PRIu64,
+                                      name, limit, wanted);
+}
+
+/* The names are in the order of the flags' bits. */
+static bool has_named_flag(VkFlags flags, const char *const *names, size_t count, const char *name)
+{
+    for (size_t bit = 0; bit < count; bit++) {
+        if (strcasecmp(names[bit], name) == 0)
+            return flags >> bit & 1;
+    }
+    return false;
+}
+
+static bool meet_requirement(gp_vk_features *features, const gp_requirement *requirement)
+{
+    static const char *const operations[] = {
+        "basic", "vote", "arithmetic", "ballot", "shuffle", "shuffleRelative", "clustered", "quad"};
+    static const char *const stages[] = {
+        "vertex", "tessellationControl", "tessellationEvaluation", "geometry", "fragment",
+        "compute"};
+    const gp_vk_physical *physical = features->physical;
+    const char *name = requirement->name;
+    switch (requirement->kind) {
+    case GP_REQUIRE_FEATURE:
+        return gp_vk_choose_feature(features, name);
+    case GP_REQUIRE_PROPERTY:
+        return gp_vk_physical_has_property(physical, name);
+    case GP_REQUIRE_DEVICE_EXTENSION:
+        return gp_vk_choose_extension(features, name);
+    case GP_REQUIRE_INSTANCE_EXTENSION:
+        return gp_vk_instance_has_extension(features, name);
+    case GP_REQUIRE_SUBGROUP_OPERATION:
+        return has_named_flag(physical->subgroup.supportedOperations, operations,
+                              GP_COUNT(operations), name);
+    case GP_REQUIRE_SUBGROUP_STAGE:
+        return has_named_flag(physical->subgroup.supportedStages, stages, GP_COUNT(stages), name);
+    }
+    return false;
+}
+
+static bool meet_requirements(gp_vk_plan *plan, gp_error *error)
+{
+    static const char *const kinds[] = {
+        [GP_REQUIRE_FEATURE] = "feature",
+        [GP_REQUIRE_PROPERTY] = "property",
+        [GP_REQUIRE_DEVICE_EXTENSION] = "extension",
+        [GP_REQUIRE_INSTANCE_EXTENSION] = "instance extension",
+        [GP_REQUIRE_SUBGROUP_OPERATION] = "subgroup operation",
+        [GP_REQUIRE_SUBGROUP_STAGE] = "subgroup stage",
+    };
+    const gp_job *job = plan->job;
+    for (size_t i = 0; i < job->requirement_count; i++) {
+        const gp_requirement *requirement = &job->requirements[i];
+        if (!meet_requirement(&plan->features, requirement))
+            return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                           "the device lacks the %s %s, which the job asks for",
+                           kinds[requirement->kind], requirement->name);
+    }
+    return job->address_count == 0 ||
+           gp_vk_require_feature(&plan->features, "bufferDeviceAddress", "a device address", error);
+}
+
+static bool reflect(gp_arena *arena, gp_vk_pipeline_plan *planned, gp_error *error)
+{
+    const gp_pipeline *pipeline = planned->pipeline;
+    gp_specialization *values = GP_NEW_ARRAY(arena, gp_specialization, pipeline->constant_count);
+    if (!values)
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < pipeline->constant_count; i++)
+        values[i] = (gp_specialization){pipeline->constants[i].id, pipeline->constants[i].bits};
+    gp_reflect_options options = {
+        .entry = pipeline->entry,
+        .specializations = values,
+        .specialization_count = pipeline->constant_count,
+    };
+    return gp_reflect(arena, planned->code, &options, &planned->shader, error);
+}
+
+static uint64_t invocation_count(const gp_reflection *shader)
+{
+    const uint32_t *size = shader->workgroup_size;
+    return (uint64_t)size[0] * size[1] * size[2];
+}
+
+static bool check_workgroup(const VkPhysicalDeviceLimits *limits, const gp_reflection *shader,
+                            gp_error *error)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        if (!gp_vk_check_limit(shader->workgroup_size[axis], limits->maxComputeWorkGroupSize[axis],
+                               "maxComputeWorkGroupSize", error))
+            return false;
+    }
+    return gp_vk_check_limit(invocation_count(shader), limits->maxComputeWorkGroupInvocations,
+                             "maxComputeWorkGroupInvocations", error) &&
+           gp_vk_check_limit(shader->shared_size, limits->maxComputeSharedMemorySize,
+                             "maxComputeSharedMemorySize", error);
+}
+
+static bool plan_push(const VkPhysicalDeviceLimits *limits, gp_vk_pipeline_plan *planned,
+                      gp_error *error)
+{
+    if (!planned->shader.push)
+        return true;
+    uint64_t size = (planned->shader.push->size + 3) / 4 * 4;
+    planned->push_size = (uint32_t)size;
+    return gp_vk_check_limit(size, limits->maxPushConstantsSize, "maxPushConstantsSize", error);
+}
+
+static bool plan_subgroup_size(gp_vk_features *features, gp_vk_pipeline_plan *planned,
+                               gp_error *error)
+{
+    const VkPhysicalDeviceSubgroupSizeControlProperties *control =
+        &features->physical->size_control;
+    uint32_t size = planned->pipeline->subgroup_size;
+    if (!gp_vk_require_feature(features, "subgroupSizeControl", "a required subgroup size", error))
+        return false;
+    if (!(control->requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "the device's requiredSubgroupSizeStages lacks compute shaders");
+    if (size == GP_SUBGROUP_SIZE_MIN)
+        size = control->minSubgroupSize;
+    if (size == GP_SUBGROUP_SIZE_MAX)
+        size = control->maxSubgroupSize;
+    if (size < control->minSubgroupSize || size > control->maxSubgroupSize || (size & (size - 1)))
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "the device's subgroup sizes are the powers of two from %u to %u, and the "
+                       "job needs %u",
+                       control->minSubgroupSize, control->maxSubgroupSize, size);
+    planned->subgroup_size = size;
+    return gp_vk_check_limit((invocation_count(&planned->shader) + size - 1) / size,
+                             control->maxComputeWorkgroupSubgroups, "maxComputeWorkgroupSubgroups",
+                             error);
+}
+
+/* Vulkan allows the flag only if the workgroup's width is a multiple of every possible size. */
+static bool plan_full_subgroups(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *planned,
+                                gp_error *error)
+{
+    if (!gp_vk_require_feature(&plan->features, "computeFullSubgroups", "a full subgroup", error))
+        return false;
+    const gp_vk_physical *physical = plan->features.physical;
+    bool may_vary = planned->pipeline->varying_subgroup_size ||
+                    planned->shader.module->version >= GP_SPIRV_VERSION(1, 6);
+    uint32_t size = planned->subgroup_size ? planned->subgroup_size
+                    : may_vary             ? physical->size_control.maxSubgroupSize
+                                           : physical->subgroup.subgroupSize;
+    uint32_t width = planned->shader.workgroup_size[0];
+    if (size != 0 && width % size == 0)
+        planned->stage_flags |= VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    else
+        plan->note = gp_arena_printf(arena,
+                                     "full subgroups were not required: Vulkan forbids it for a "
+                                     "workgroup %u wide and subgroups of %u",
+                                     width, size);
+    return true;
+}
+
+static bool plan_subgroups(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *planned,
+                           gp_error *error)
+{
+    const gp_pipeline *pipeline = planned->pipeline;
+    if (pipeline->subgroup_size) {
+        if (!plan_subgroup_size(&plan->features, planned, error))
+            return false;
+    } else if (pipeline->varying_subgroup_size) {
+        if (!gp_vk_require_feature(&plan->features, "subgroupSizeControl",
+                                   "a varying subgroup size", error))
+            return false;
+        planned->stage_flags |= VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
+    }
+    return !pipeline->full_subgroups || plan_full_subgroups(arena, plan, planned, error);
+}
+
+static bool plan_pipeline(gp_arena *arena, gp_vk_plan *plan, uint32_t index, gp_error *error)
+{
+    const VkPhysicalDeviceLimits *limits = &plan->features.physical->properties.limits;
+    gp_vk_pipeline_plan *planned = &plan->pipelines[index];
+    planned->pipeline = &plan->job->pipelines[index];
+    planned->code = plan->job->shaders[planned->pipeline->shader].code;
+    return reflect(arena, planned, error) &&
+           gp_vk_choose_for_shader(&plan->features, &planned->shader, error) &&
+           check_workgroup(limits, &planned->shader, error) && plan_push(limits, planned, error) &&
+           plan_subgroups(arena, plan, planned, error) &&
+           gp_vk_plan_slots(arena, plan, planned, error);
+}
+
+static bool plan_dispatch(gp_arena *arena, gp_vk_plan *plan, const gp_step *step, gp_error *error)
+{
+    const VkPhysicalDeviceLimits *limits = &plan->features.physical->properties.limits;
+    for (int axis = 0; axis < 3; axis++) {
+        if (!gp_vk_check_limit(step->groups[axis], limits->maxComputeWorkGroupCount[axis],
+                               "maxComputeWorkGroupCount", error))
+            return false;
+    }
+    bool is_planned = plan->pipelines[step->pipeline].pipeline != NULL;
+    return is_planned || plan_pipeline(arena, plan, step->pipeline, error);
+}
+
+bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *features,
+                    gp_vk_plan *plan, gp_error *error)
+{
+    *plan = (gp_vk_plan){.job = job, .features = *features};
+    plan->pipelines = GP_NEW_ARRAY(arena, gp_vk_pipeline_plan, job->pipeline_count);
+    if (!plan->pipelines)
+        return gp_fail_memory(error);
+    if (!meet_requirements(plan, error))
+        return false;
+    for (const gp_step *step = job->steps; step < job->steps + job->step_count; step++) {
+        if (step->kind == GP_STEP_DISPATCH && !plan_dispatch(arena, plan, step, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,58 @@
+/*
+ * A job, held against its modules and the physical device before the driver sees any of it. A
+ * driver may do anything with a call that breaks Vulkan's rules, and would be blamed for it.
+ */
+#ifndef GP_VULKAN_PLAN_H
+#define GP_VULKAN_PLAN_H
+
+#include "job/job.h"
+#include "spirv/reflect.h"
+#include "vulkan/features.h"
+
+/* A binding that the entry point uses. */
+typedef struct {
+    const gp_descriptor *descriptor;
+    gp_binding *elements; /* the job's, in order; a buffer's range is never 0 */
+    uint32_t element_count;
+} gp_vk_slot;
+
+typedef struct {
+    const gp_pipeline *pipeline; /* NULL if no step runs it */
+    gp_spirv code;
+    gp_reflection shader;
+
+    gp_vk_slot *slots; /* by set and binding */
+    size_t slot_count;
+    uint32_t set_count;
+
+    uint32_t push_size;
+    uint32_t subgroup_size; /* to require, or 0 */
+    VkPipelineShaderStageCreateFlags stage_flags;
+} gp_vk_pipeline_plan;
+
+typedef struct {
+    const gp_job *job;
+    gp_vk_features features;        /* that the job needs */
+    gp_vk_pipeline_plan *pipelines; /* one for each of the job's */
+    const char *note;               /* for the report, or NULL */
+} gp_vk_plan;
+
+/*
+ * `features` are those that every job gets. Fails with GP_ERROR_UNSUPPORTED where the device lacks
+ * something, and with GP_ERROR_INPUT where the job does not fit its shader.
+ */
+bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *features,
+                    gp_vk_plan *plan, gp_error *error);
+
+/* The part of that which fills in a pipeline's slots. */
+bool gp_vk_plan_slots(gp_arena *arena, const gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
+                      gp_error *error);
+
+/* Fails, naming the limit as Vulkan does, if `wanted` is above it. */
+bool gp_vk_check_limit(uint64_t wanted, uint64_t limit, const char *name, gp_error *error);
+
+/* Whether a binding of this kind is of an image, or of a texel buffer. */
+bool gp_vk_binds_image(gp_binding_kind kind);
+bool gp_vk_binds_texels(gp_binding_kind kind);
+
+#endif

@@ -1,0 +1,320 @@
+/* Matches a job's bindings to the descriptors that a shader uses, and checks each one. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "job/format.h"
+#include "vulkan/plan.h"
+
+enum {
+    BINDING_KIND_COUNT = GP_BINDING_STORAGE_BUFFER_DYNAMIC + 1,
+    CUBE_FACES = 6,
+};
+
+static const gp_descriptor_kind descriptor_kinds[BINDING_KIND_COUNT] = {
+    [GP_BINDING_SAMPLER] = GP_DESCRIPTOR_SAMPLER,
+    [GP_BINDING_COMBINED_IMAGE_SAMPLER] = GP_DESCRIPTOR_COMBINED_IMAGE_SAMPLER,
+    [GP_BINDING_SAMPLED_IMAGE] = GP_DESCRIPTOR_SAMPLED_IMAGE,
+    [GP_BINDING_STORAGE_IMAGE] = GP_DESCRIPTOR_STORAGE_IMAGE,
+    [GP_BINDING_UNIFORM_TEXEL_BUFFER] = GP_DESCRIPTOR_UNIFORM_TEXEL_BUFFER,
+    [GP_BINDING_STORAGE_TEXEL_BUFFER] = GP_DESCRIPTOR_STORAGE_TEXEL_BUFFER,
+    [GP_BINDING_UNIFORM_BUFFER] = GP_DESCRIPTOR_UNIFORM_BUFFER,
+    [GP_BINDING_STORAGE_BUFFER] = GP_DESCRIPTOR_STORAGE_BUFFER,
+    [GP_BINDING_UNIFORM_BUFFER_DYNAMIC] = GP_DESCRIPTOR_UNIFORM_BUFFER,
+    [GP_BINDING_STORAGE_BUFFER_DYNAMIC] = GP_DESCRIPTOR_STORAGE_BUFFER,
+};
+
+bool gp_vk_binds_image(gp_binding_kind kind)
+{
+    return kind == GP_BINDING_COMBINED_IMAGE_SAMPLER || kind == GP_BINDING_SAMPLED_IMAGE ||
+           kind == GP_BINDING_STORAGE_IMAGE;
+}
+
+bool gp_vk_binds_texels(gp_binding_kind kind)
+{
+    return kind == GP_BINDING_UNIFORM_TEXEL_BUFFER || kind == GP_BINDING_STORAGE_TEXEL_BUFFER;
+}
+
+/* A shader may use either half of a combined image sampler alone. */
+static bool kind_serves(gp_binding_kind given, gp_descriptor_kind wanted)
+{
+    return descriptor_kinds[given] == wanted ||
+           (given == GP_BINDING_COMBINED_IMAGE_SAMPLER &&
+            (wanted == GP_DESCRIPTOR_SAMPLED_IMAGE || wanted == GP_DESCRIPTOR_SAMPLER));
+}
+
+static bool check_alignment(const gp_binding *binding, VkDeviceSize alignment, const char *name,
+                            gp_error *error)
+{
+    bool is_aligned = binding->offset % alignment == 0 && binding->dynamic_offset % alignment == 0;
+    return is_aligned ||
+           gp_fail(error, GP_ERROR_UNSUPPORTED,
+                   "the device's %s is %" PRIu64 ", and the offset is no multiple of that", name,
+                   alignment);
+}
+
+static bool check_buffer(const VkPhysicalDeviceLimits *limits, const gp_descriptor *descriptor,
+                         gp_binding *binding, gp_error *error)
+{
+    uint64_t needed = descriptor->block->size;
+    if (binding->range < needed)
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "the buffer has %" PRIu64 " bytes, and the shader's block needs %" PRIu64,
+                       binding->range, needed);
+    /* Vulkan has no empty range, but one byte holds no element of a runtime array either. */
+    binding->range = GP_MAX(binding->range, 1);
+    if (descriptor->kind == GP_DESCRIPTOR_STORAGE_BUFFER)
+        return gp_vk_check_limit(binding->range, limits->maxStorageBufferRange,
+                                 "maxStorageBufferRange", error) &&
+               check_alignment(binding, limits->minStorageBufferOffsetAlignment,
+                               "minStorageBufferOffsetAlignment", error);
+    /* A uniform block has a fixed size, so what lies past the limit is out of its reach. */
+    binding->range = GP_MIN(binding->range, limits->maxUniformBufferRange);
+    return gp_vk_check_limit(needed, limits->maxUniformBufferRange, "maxUniformBufferRange",
+                             error) &&
+           check_alignment(binding, limits->minUniformBufferOffsetAlignment,
+                           "minUniformBufferOffsetAlignment", error);
+}
+
+static bool check_texel_buffer(const VkPhysicalDeviceLimits *limits, const gp_format *format,
+                               gp_binding *binding, gp_error *error)
+{
+    uint64_t texels = binding->range / format->size;
+    if (texels == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "the buffer is smaller than one texel");
+    binding->range = texels * format->size;
+    return gp_vk_check_limit(texels, limits->maxTexelBufferElements, "maxTexelBufferElements",
+                             error) &&
+           check_alignment(binding, limits->minTexelBufferOffsetAlignment,
+                           "minTexelBufferOffsetAlignment", error);
+}
+
+static bool shape_serves(const gp_image_shape *shape, const gp_image_type *type)
+{
+    if (type->multisampled != (shape->samples > 1))
+        return false;
+    if (type->dim == SpvDimCube)
+        return shape->dimensions == 2 && shape->extent[0] == shape->extent[1] &&
+               shape->layers % CUBE_FACES == 0;
+    return type->dim <= SpvDim3D && shape->dimensions == (uint32_t)type->dim - SpvDim1D + 1;
+}
+
+static bool uses_atomics_on(const gp_reflection *shader, uint32_t variable)
+{
+    for (const gp_inst *inst = shader->module->first; inst; inst = gp_inst_next(inst)) {
+        if (inst->op == SpvOpImageTexelPointer && gp_operand(inst, 0) == variable)
+            return true;
+    }
+    return false;
+}
+
+/* From Vulkan 1.3 on, a device may allow storage without a declared format for some formats only.
+ */
+static VkFormatFeatureFlags2 undeclared_format_needs(const gp_vk_features *features,
+                                                     const gp_reflection *shader,
+                                                     const gp_descriptor *descriptor)
+{
+    if (descriptor->image.format != SpvImageFormatUnknown ||
+        features->physical->version < VK_API_VERSION_1_3)
+        return 0;
+    const gp_module *module = shader->module;
+    VkFormatFeatureFlags2 needs = 0;
+    if (!descriptor->write_only &&
+        gp_module_has_capability(module, SpvCapabilityStorageImageReadWithoutFormat) &&
+        !gp_vk_feature_is_chosen(features, "shaderStorageImageReadWithoutFormat"))
+        needs |= VK_FORMAT_FEATURE_2_STORAGE_READ_WITHOUT_FORMAT_BIT;
+    if (!descriptor->read_only &&
+        gp_module_has_capability(module, SpvCapabilityStorageImageWriteWithoutFormat) &&
+        !gp_vk_feature_is_chosen(features, "shaderStorageImageWriteWithoutFormat"))
+        needs |= VK_FORMAT_FEATURE_2_STORAGE_WRITE_WITHOUT_FORMAT_BIT;
+    return needs;
+}
+
+static VkFormatFeatureFlags2 format_needs(const gp_vk_plan *plan, const gp_reflection *shader,
+                                          const gp_descriptor *descriptor,
+                                          const gp_binding *binding)
+{
+    if (binding->kind == GP_BINDING_UNIFORM_TEXEL_BUFFER)
+        return VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT;
+    if (binding->kind == GP_BINDING_SAMPLED_IMAGE)
+        return VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT;
+    if (binding->kind == GP_BINDING_COMBINED_IMAGE_SAMPLER) {
+        const gp_sampler_state *sampler = &plan->job->resources[binding->sampler].sampler;
+        bool filters =
+            sampler->min_filter == VK_FILTER_LINEAR || sampler->mag_filter == VK_FILTER_LINEAR;
+        return VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT |
+               (filters ? VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT : 0);
+    }
+    bool is_image = binding->kind == GP_BINDING_STORAGE_IMAGE;
+    VkFormatFeatureFlags2 needs =
+        is_image ? VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT : VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT;
+    if (uses_atomics_on(shader, descriptor->variable))
+        needs |= is_image ? VK_FORMAT_FEATURE_STORAGE_IMAGE_ATOMIC_BIT
+                          : VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_ATOMIC_BIT;
+    return needs | undeclared_format_needs(&plan->features, shader, descriptor);
+}
+
+static VkFormatFeatureFlags2 format_features(const gp_vk_physical *physical, VkFormat format,
+                                             bool of_image)
+{
+    VkFormatProperties3 wide = {.sType = VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3};
+    VkFormatProperties2 all = {
+        .sType = VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_2,
+        .pNext = physical->version >= VK_API_VERSION_1_3 ? &wide : NULL,
+    };
+    vkGetPhysicalDeviceFormatProperties2(physical->handle, format, &all);
+    return of_image ? all.formatProperties.optimalTilingFeatures | wide.optimalTilingFeatures
+                    : all.formatProperties.bufferFeatures | wide.bufferFeatures;
+}
+
+static bool check_format(const gp_vk_plan *plan, const gp_reflection *shader,
+                         const gp_descriptor *descriptor, const gp_binding *binding,
+                         gp_error *error)
+{
+    const gp_format *format = gp_format_by_vulkan(plan->job->resources[binding->resource].format);
+    if (descriptor->kind != GP_DESCRIPTOR_SAMPLER &&
+        gp_format_is_integer(format) == (descriptor->image.texel->kind == GP_LAYOUT_FLOAT))
+        return gp_fail(error, GP_ERROR_INPUT, "the shader's %s texels cannot have the format %s",
+                       gp_format_is_integer(format) ? "float" : "integer", format->name);
+    VkFormatFeatureFlags2 missing =
+        format_needs(plan, shader, descriptor, binding) &
+        ~format_features(plan->features.physical, format->vulkan, gp_vk_binds_image(binding->kind));
+    return missing == 0 ||
+           gp_fail(error, GP_ERROR_UNSUPPORTED,
+                   "the device cannot use the format %s for this %s (format features 0x%" PRIx64
+                   ")",
+                   format->name, gp_descriptor_kind_name(descriptor->kind), missing);
+}
+
+/* Also settles the binding's range. */
+static bool check_element(const gp_vk_plan *plan, const gp_reflection *shader,
+                          const gp_descriptor *descriptor, gp_binding *binding, gp_error *error)
+{
+    const VkPhysicalDeviceLimits *limits = &plan->features.physical->properties.limits;
+    const gp_resource *resource = &plan->job->resources[binding->resource];
+    if (!kind_serves(binding->kind, descriptor->kind))
+        return gp_fail(error, GP_ERROR_INPUT, "the job binds a %s where the shader has a %s",
+                       gp_descriptor_kind_name(descriptor_kinds[binding->kind]),
+                       gp_descriptor_kind_name(descriptor->kind));
+    if (descriptor->kind == GP_DESCRIPTOR_SAMPLER && binding->kind == GP_BINDING_SAMPLER)
+        return true;
+    if (gp_vk_binds_image(binding->kind)) {
+        if (descriptor->kind != GP_DESCRIPTOR_SAMPLER &&
+            !shape_serves(&resource->image, &descriptor->image))
+            return gp_fail(error, GP_ERROR_INPUT,
+                           "the image's dimensions, layers or samples are not the shader's");
+        return check_format(plan, shader, descriptor, binding, error);
+    }
+    if (binding->range == 0)
+        binding->range = resource->contents.size - binding->offset - binding->dynamic_offset;
+    if (!gp_vk_binds_texels(binding->kind))
+        return check_buffer(limits, descriptor, binding, error);
+    return check_texel_buffer(limits, gp_format_by_vulkan(resource->format), binding, error) &&
+           check_format(plan, shader, descriptor, binding, error);
+}
+
+static int compare_elements(const void *left, const void *right)
+{
+    uint32_t a = ((const gp_binding *)left)->element;
+    uint32_t b = ((const gp_binding *)right)->element;
+    return (a > b) - (a < b);
+}
+
+static bool gather_elements(gp_arena *arena, const gp_pipeline *pipeline, gp_vk_slot *slot,
+                            gp_error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < pipeline->binding_count; i++) {
+        const gp_binding *binding = &pipeline->bindings[i];
+        if (binding->set != slot->descriptor->set || binding->binding != slot->descriptor->binding)
+            continue;
+        gp_binding *element = GP_PUSH(arena, slot->elements, count);
+        if (!element)
+            return gp_fail_memory(error);
+        *element = *binding;
+    }
+    if (count == 0)
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "the shader uses it, and the job binds nothing there");
+    qsort(slot->elements, count, sizeof *slot->elements, compare_elements);
+    slot->element_count = (uint32_t)count;
+    for (uint32_t i = 0; i < slot->element_count; i++) {
+        if (slot->elements[i].element != i || slot->elements[i].kind != slot->elements[0].kind)
+            return gp_fail(error, GP_ERROR_INPUT,
+                           "element %u is missing, bound twice or of another kind", i);
+    }
+    return true;
+}
+
+static bool shares_binding(const gp_descriptor *a, const gp_descriptor *b)
+{
+    return a->set == b->set && a->binding == b->binding;
+}
+
+/* Variables that alias a binding share its slot, and each is checked against it. */
+static bool add_descriptor(gp_arena *arena, const gp_vk_plan *plan, gp_vk_pipeline_plan *planned,
+                           const gp_descriptor *descriptor, gp_error *error)
+{
+    if (descriptor->kind == GP_DESCRIPTOR_OTHER)
+        return gp_fail(error, GP_ERROR_UNSUPPORTED, "gpuprobe cannot bind this kind of descriptor");
+    gp_vk_slot *slot = planned->slot_count ? &planned->slots[planned->slot_count - 1] : NULL;
+    if (!slot || !shares_binding(slot->descriptor, descriptor)) {
+        slot = GP_PUSH(arena, planned->slots, planned->slot_count);
+        if (!slot)
+            return gp_fail_memory(error);
+        slot->descriptor = descriptor;
+        if (!gather_elements(arena, planned->pipeline, slot, error))
+            return false;
+    }
+    if (slot->descriptor->kind == GP_DESCRIPTOR_SAMPLER)
+        slot->descriptor = descriptor; /* an image's variable says what view to make */
+    if (slot->element_count < descriptor->count)
+        return gp_fail(error, GP_ERROR_INPUT, "the shader has an array of %u, and the job binds %u",
+                       descriptor->count, slot->element_count);
+    for (uint32_t i = 0; i < slot->element_count; i++) {
+        if (!check_element(plan, &planned->shader, descriptor, &slot->elements[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_counts(const VkPhysicalDeviceLimits *limits, const gp_vk_pipeline_plan *planned,
+                         gp_error *error)
+{
+    uint64_t of[BINDING_KIND_COUNT] = {0};
+    uint64_t total = 0;
+    for (const gp_vk_slot *slot = planned->slots; slot < planned->slots + planned->slot_count;
+         slot++) {
+        of[slot->elements[0].kind] += slot->element_count;
+        total += slot->elements[0].kind == GP_BINDING_SAMPLER ? 0 : slot->element_count;
+    }
+#define WITHIN(count, limit) gp_vk_check_limit(count, limits->limit, #limit, error)
+    uint64_t combined = of[GP_BINDING_COMBINED_IMAGE_SAMPLER];
+    return WITHIN(of[GP_BINDING_STORAGE_BUFFER] + of[GP_BINDING_STORAGE_BUFFER_DYNAMIC],
+                  maxPerStageDescriptorStorageBuffers) &&
+           WITHIN(of[GP_BINDING_UNIFORM_BUFFER] + of[GP_BINDING_UNIFORM_BUFFER_DYNAMIC],
+                  maxPerStageDescriptorUniformBuffers) &&
+           WITHIN(of[GP_BINDING_STORAGE_BUFFER_DYNAMIC], maxDescriptorSetStorageBuffersDynamic) &&
+           WITHIN(of[GP_BINDING_UNIFORM_BUFFER_DYNAMIC], maxDescriptorSetUniformBuffersDynamic) &&
+           WITHIN(of[GP_BINDING_STORAGE_IMAGE] + of[GP_BINDING_STORAGE_TEXEL_BUFFER],
+                  maxPerStageDescriptorStorageImages) &&
+           WITHIN(of[GP_BINDING_SAMPLED_IMAGE] + of[GP_BINDING_UNIFORM_TEXEL_BUFFER] + combined,
+                  maxPerStageDescriptorSampledImages) &&
+           WITHIN(of[GP_BINDING_SAMPLER] + combined, maxPerStageDescriptorSamplers) &&
+           WITHIN(total, maxPerStageResources);
+#undef WITHIN
+}
+
+bool gp_vk_plan_slots(gp_arena *arena, const gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
+                      gp_error *error)
+{
+    const VkPhysicalDeviceLimits *limits = &plan->features.physical->properties.limits;
+    for (size_t i = 0; i < pipeline->shader.descriptor_count; i++) {
+        const gp_descriptor *descriptor = &pipeline->shader.descriptors[i];
+        if (!gp_vk_check_limit((uint64_t)descriptor->set + 1, limits->maxBoundDescriptorSets,
+                               "maxBoundDescriptorSets", error) ||
+            !add_descriptor(arena, plan, pipeline, descriptor, error))
+            return gp_fail_in(error, "set %u, binding %u", descriptor->set, descriptor->binding);
+        pipeline->set_count = descriptor->set + 1;
+    }
+    return check_counts(limits, pipeline, error);
+}

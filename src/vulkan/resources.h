@@ -1,0 +1,55 @@
+/*
+ * A job's buffers, images and samplers on the device. Whatever has bytes has a buffer. What is
+ * bound as an image has an image too, and the bytes are copied between the two when they are needed
+ * in the other.
+ */
+#ifndef GP_VULKAN_RESOURCES_H
+#define GP_VULKAN_RESOURCES_H
+
+#include "job/report.h"
+#include "vulkan/memory.h"
+#include "vulkan/plan.h"
+
+typedef struct {
+    const gp_resource *source;
+    VkBufferUsageFlags buffer_usage;
+    VkImageUsageFlags image_usage;
+    VkImageCreateFlags image_flags;
+
+    gp_vk_buffer buffer;
+    gp_vk_buffer staging; /* the host's copy, unless it works on `buffer` itself */
+    VkImage image;
+    VkDeviceMemory image_memory;
+    VkSampler sampler;
+    bool image_is_newer; /* than the buffer, after the commands recorded so far */
+    bool buffer_is_newer;
+} gp_vk_resource;
+
+typedef struct {
+    const gp_vk_device *device;
+    const gp_job *job;
+    gp_vk_resource *items; /* one for each of the job's */
+} gp_vk_resources;
+
+/* Creates them and puts the first contents where the host can. Destroy them even if this fails. */
+bool gp_vk_resources_create(gp_arena *arena, const gp_vk_device *device, const gp_vk_plan *plan,
+                            gp_vk_resources *resources, gp_error *error);
+void gp_vk_resources_destroy(gp_vk_resources *resources);
+
+/* Writes into `holder` the device address that belongs at `address->offset`. */
+void gp_vk_resources_put_address(const gp_vk_resources *resources, const gp_address *address,
+                                 uint8_t *holder);
+
+/* These record commands. A timed job may upload many times, and gets its first contents again. */
+void gp_vk_resources_upload(gp_vk_resources *resources);
+void gp_vk_resources_copy(gp_vk_resources *resources, uint32_t source, uint32_t destination);
+void gp_vk_resources_download(gp_vk_resources *resources);
+
+/* Records what must come before a shader uses the resource's image, or else its buffer. */
+void gp_vk_resources_prepare(gp_vk_resources *resources, uint32_t index, bool as_image);
+
+/* Once the download has run, copies the contents into the arena. */
+bool gp_vk_resources_read(gp_arena *arena, const gp_vk_resources *resources, gp_report *report,
+                          gp_error *error);
+
+#endif

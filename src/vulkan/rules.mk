@@ -1,0 +1,37 @@
+# The worker is a small dynamically linked program, because drivers need the dynamic C library. The
+# library carries it as data. It takes what it needs from the folders below this one.
+
+VULKAN_REGISTRY ?= $(firstword $(wildcard $(addsuffix /share/vulkan/registry/vk.xml, \
+	$(VULKAN_SDK) /usr /usr/local)))
+VULKAN_SPIRV_GRAMMAR ?= $(firstword $(wildcard $(addsuffix /include/spirv/unified1/spirv.core.grammar.json, \
+	$(VULKAN_SDK) /usr /usr/local)))
+
+WORKER := $(BUILD)/src/vulkan/gpuprobe-worker
+WORKER_TABLES := $(BUILD)/src/vulkan/registry_tables
+WORKER_OBJECTS := $(call objects,$(filter src/vulkan/%,$(SOURCES))) $(WORKER_TABLES).o
+WORKER_SUPPORT := $(call objects,$(filter src/base/% src/spirv/% src/job/wire% src/job/format.c,$(SOURCES)))
+WORKER_LIBS := $(if $(filter static,$(LINK)),-l:libxxhash.a,-lxxhash) -ldl
+
+LIBRARY_OBJECTS += $(BUILD)/src/vulkan/image.o
+
+$(WORKER_TABLES).c: src/vulkan/generate_registry.py $(VULKAN_REGISTRY) | $(BUILD)/packages-checked
+	@mkdir -p $(@D)
+	@echo "  GEN   $@"
+	@$(PYTHON) $< '$(VULKAN_REGISTRY)' '$(VULKAN_SPIRV_GRAMMAR)' >$@
+
+$(WORKER_TABLES).o: $(WORKER_TABLES).c src/vulkan/registry.h $(BUILD)/compile-settings
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c $< -o $@
+
+$(BUILD)/src/vulkan/main.o: ALL_CPPFLAGS += $(if $(findstring --coverage,$(CFLAGS)),-DGP_COVERAGE)
+
+$(WORKER)-support.a: $(WORKER_SUPPORT) $(BUILD)/link-settings
+	@mkdir -p $(@D)
+	@rm -f $@ && $(AR) qcs $@ $(WORKER_SUPPORT)
+
+# Unused sections go, and with them every reference to SPIRV-Tools.
+$(WORKER): $(WORKER_OBJECTS) $(WORKER)-support.a
+	@echo "  LINK  $@"
+	@$(CC) $(filter-out -static%,$(ALL_LDFLAGS)) $(if $(SANITIZE),,-s) $^ $(WORKER_LIBS) -o $@
+
+$(BUILD)/src/vulkan/image.o: src/vulkan/image.S $(WORKER)
+	@CCACHE_DISABLE=1 $(CC) -DWORKER_PATH='"$(WORKER)"' -c $< -o $@

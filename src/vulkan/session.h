@@ -1,0 +1,24 @@
+/* One physical device, kept ready from job to job. It lasts as long as the worker. */
+#ifndef GP_VULKAN_SESSION_H
+#define GP_VULKAN_SESSION_H
+
+#include "job/report.h"
+#include "vulkan/pipelines.h"
+
+typedef struct {
+    gp_vk_features usual_features;
+    gp_vk_device device;
+    gp_vk_pipeline_cache pipelines;
+    gp_phase phase;
+    void (*announce)(gp_phase phase); /* called before each phase, for whoever sees us die in it */
+} gp_vk_session;
+
+/* Creates the logical device that most jobs use. The caller has set `announce`. */
+bool gp_vk_session_start(gp_arena *arena, const gp_vk_physical *physical, gp_vk_session *session,
+                         gp_error *error);
+
+/* After a crash or a lost device the session is not fit for another job. */
+void gp_vk_session_run(gp_arena *arena, gp_vk_session *session, const gp_job *job,
+                       gp_report *report);
+
+#endif

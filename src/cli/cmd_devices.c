@@ -1,19 +1,166 @@
-#include "cli/console.h"
+#include <jansson.h>
+#include <string.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/text.h"
+#include "cli/console.h"
+#include "executor/discover.h"
+
+typedef struct {
+    bool json;
+} devices_options;
+
+static const char *printable(gp_arena *arena, const char *text)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
-    return CLI_TROUBLE;
+    char *copy = gp_arena_strdup(arena, text);
+    if (!copy)
+        return "?";
+    gp_text_make_printable(copy);
+    return copy;
 }
+
+static json_t *json_triple(const uint32_t values[3])
+{
+    return json_pack("[III]", (json_int_t)values[0], (json_int_t)values[1], (json_int_t)values[2]);
+}
+
+static json_t *json_limits(const gp_device *device)
+{
+    return json_pack(
+        "{so sI so sI sI sI sI}", "workgroup_size", json_triple(device->max_workgroup_size),
+        "workgroup_invocations", (json_int_t)device->max_workgroup_invocations, "workgroup_count",
+        json_triple(device->max_workgroup_count), "shared_bytes",
+        (json_int_t)device->max_shared_size, "subgroup_size", (json_int_t)device->subgroup_size,
+        "min_subgroup_size", (json_int_t)device->min_subgroup_size, "max_subgroup_size",
+        (json_int_t)device->max_subgroup_size);
+}
+
+static void add_device_facts(json_t *line, const gp_device *device)
+{
+    const uint32_t *version = device->vulkan_version;
+    json_object_set_new(line, "vulkan",
+                        json_sprintf("%u.%u.%u", version[0], version[1], version[2]));
+    json_object_set_new(line, "vendor_id", json_integer(device->vendor_id));
+    json_object_set_new(line, "device_id", json_integer(device->device_id));
+    json_object_set_new(line, "timestamps", json_boolean(device->has_timestamps));
+    json_object_set_new(line, "limits", json_limits(device));
+    json_t *features = json_array();
+    for (size_t i = 0; i < device->feature_count; i++)
+        json_array_append_new(features, json_string(device->features[i]));
+    json_object_set_new(line, "features", features);
+}
+
+static bool print_json(gp_arena *arena, size_t index, gp_executor *executor)
+{
+    const gp_device *device = gp_executor_device(executor, NULL);
+    json_t *line =
+        json_pack("{sI ss ss ss ss ss}", "index", (json_int_t)index, "name",
+                  gp_executor_name(executor), "device", printable(arena, device->name), "driver",
+                  printable(arena, device->driver), "type", gp_device_kind_name(device->kind),
+                  "spec", printable(arena, gp_executor_spec(executor)));
+    if (!line)
+        return false;
+    if (!gp_executor_is_reference(executor))
+        add_device_facts(line, device);
+    json_dumpf(line, stdout, JSON_COMPACT);
+    json_decref(line);
+    putchar('\n');
+    return true;
+}
+
+static void print_details(gp_arena *arena, gp_executor *executor)
+{
+    const gp_device *device = gp_executor_device(executor, NULL);
+    const uint32_t *version = device->vulkan_version;
+    const uint32_t *size = device->max_workgroup_size;
+    printf("   manifest   %s\n", printable(arena, gp_executor_spec(executor)));
+    printf("   Vulkan     %u.%u.%u, %s timestamps\n", version[0], version[1], version[2],
+           device->has_timestamps ? "with" : "without");
+    printf("   workgroup  %u x %u x %u, %u invocations, %u bytes shared\n", size[0], size[1],
+           size[2], device->max_workgroup_invocations, device->max_shared_size);
+    printf("   subgroup   %u (%u to %u)\n", device->subgroup_size, device->min_subgroup_size,
+           device->max_subgroup_size);
+    printf("   features  ");
+    for (size_t i = 0; i < device->feature_count; i++)
+        printf("%s %s", i > 0 && i % 2 == 0 ? "\n             " : "", device->features[i]);
+    printf("\n\n");
+}
+
+static void print_table(gp_arena *arena, const gp_executors *executors)
+{
+    int name_width = 0;
+    int kind_width = 0;
+    int device_width = 0;
+    for (size_t i = 0; i < executors->count; i++) {
+        const gp_device *device = gp_executor_device(executors->items[i], NULL);
+        name_width = GP_MAX(name_width, (int)strlen(gp_executor_name(executors->items[i])));
+        kind_width = GP_MAX(kind_width, (int)strlen(gp_device_kind_name(device->kind)));
+        device_width = GP_MAX(device_width, (int)strlen(device->name));
+    }
+    for (size_t i = 0; i < executors->count; i++) {
+        gp_executor *executor = executors->items[i];
+        const gp_device *device = gp_executor_device(executor, NULL);
+        printf("%-2zu %s%-*s%s  %-*s  %-*s  %s\n", i, cli_paint(CLI_BOLD), name_width,
+               gp_executor_name(executor), cli_paint(CLI_PLAIN), kind_width,
+               gp_device_kind_name(device->kind), device_width, printable(arena, device->name),
+               printable(arena, device->driver));
+        if (cli_is_verbose() && !gp_executor_is_reference(executor))
+            print_details(arena, executor);
+    }
+}
+
+static void explain_omissions(const gp_omissions *omissions, bool has_device)
+{
+    fflush(stdout);
+    for (size_t i = 0; i < omissions->count && (cli_is_verbose() || !has_device); i++)
+        cli_note("left out: %s", omissions->reasons[i]);
+    if (!has_device)
+        cli_note("no Vulkan device was found; install a driver (mesa-vulkan-drivers needs no GPU), "
+                 "or name its manifest in GPUPROBE_DRIVERS");
+}
+
+static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+{
+    const devices_options *options = parsed;
+    if (operands.count > 0)
+        return cli_usage_error("unexpected operand '%s'", operands.items[0]);
+    gp_error error;
+    gp_executors executors;
+    gp_omissions omissions = {.arena = arena};
+    if (!gp_executors_discover(GP_DISCOVER_FULLY, &executors, &omissions, &error))
+        return cli_trouble(&error);
+
+    bool ok = true;
+    if (!options->json)
+        print_table(arena, &executors);
+    for (size_t i = 0; options->json && ok && i < executors.count; i++)
+        ok = print_json(arena, i, executors.items[i]) || gp_fail_memory(&error);
+    explain_omissions(&omissions, executors.count > 1);
+    gp_executors_close(&executors);
+    return ok ? CLI_YES : cli_trouble(&error);
+}
+
+static const cli_option option_table[] = {
+    {.name = "json",
+     .type = CLI_FLAG,
+     .offset = offsetof(devices_options, json),
+     .help = "Print one object for each executor, with its limits and features"},
+    {0},
+};
 
 const cli_command cli_devices_command = {
     .name = "devices",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
+    .summary = "List the executors on this machine",
+    .usage = "[options]",
+    .description =
+        "Lists each Vulkan device, the best first, and then the reference interpreter. --on takes "
+        "an index from the first column, or any part of a name. -v adds limits and features, and "
+        "says which drivers were left out and why.\n\n"
+        "Drivers are looked for where the Vulkan loader looks, and SwiftShader where browsers keep "
+        "it. GPUPROBE_DRIVERS adds manifests; VK_DRIVER_FILES replaces the search.",
+    .examples = "gpuprobe devices\n"
+                "gpuprobe devices --json | jq .limits\n"
+                "GPUPROBE_DRIVERS=~/mesa/share/vulkan/icd.d gpuprobe devices -v",
+    .groups = (const cli_option_group[]){{"Options", option_table, 0}, {0}},
+    .options_size = sizeof(devices_options),
     .run = run,
 };

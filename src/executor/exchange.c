@@ -1,0 +1,345 @@
+#include "executor/exchange.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "executor/last_words.h"
+
+/* In seconds. A short --timeout bounds the job, not the loading of a driver or a login. */
+static const double worker_start_limit = 20;
+static const double command_start_limit = 5;
+static const double patience_interval = 0.5;
+
+static bool is_command(const gp_exchange *exchange)
+{
+    return exchange->executor->address.kind == GP_EXECUTOR_COMMAND;
+}
+
+bool gp_executor_start(gp_executor *executor, gp_error *error)
+{
+    const gp_executor_address *address = &executor->address;
+    if (executor->link.child)
+        return true;
+    if (address->kind == GP_EXECUTOR_COMMAND)
+        return gp_link_start_command(&executor->link, address->target, error);
+    return gp_link_start_worker(&executor->link, address->target, address->device, error);
+}
+
+/* A command's far end keeps the job's time itself, and may try twice and restart its worker. */
+static double silence_limit(const gp_exchange *exchange)
+{
+    if (!is_command(exchange))
+        return fmax(exchange->timeout, worker_start_limit);
+    if (!exchange->executor->link.has_greeted)
+        return fmax(exchange->timeout, command_start_limit);
+    return 2 * exchange->timeout + command_start_limit;
+}
+
+/* Once a worker has begun the job, only the job's own timeout counts. */
+static void note_sign_of_life(gp_exchange *exchange)
+{
+    if (exchange->phase == GP_PHASE_START)
+        exchange->deadline = gp_now() + silence_limit(exchange);
+}
+
+/* The caller has put the reason in the exchange's error. */
+static void break_off(gp_exchange *exchange)
+{
+    gp_executor *executor = exchange->executor;
+    gp_link_stop(&executor->link);
+    gp_last_words words;
+    if (gp_last_words_parse(exchange->arena, gp_buffer_text(&executor->link.chatter), &words) &&
+        words.gist[0]) {
+        gp_error reason = exchange->error;
+        gp_error_set(&exchange->error, reason.code, "%s; it said: %s", reason.message, words.gist);
+    }
+    /* Whatever it sent, the user's input is not at fault. */
+    exchange->error.code = GP_ERROR_SYSTEM;
+    gp_error_prefix(&exchange->error, "%s", executor->spec);
+    exchange->state = GP_EXCHANGE_BROKEN;
+}
+
+#define break_with(exchange, ...)                                                                  \
+    (gp_error_set(&(exchange)->error, GP_ERROR_SYSTEM, __VA_ARGS__), break_off(exchange))
+
+static void send_more(gp_exchange *exchange)
+{
+    gp_bytes request = exchange->request;
+    if (exchange->sent == request.size)
+        return;
+    gp_bytes rest = {request.data + exchange->sent, request.size - exchange->sent};
+    size_t sent = gp_link_send(&exchange->executor->link, rest);
+    exchange->sent += sent;
+    if (sent > 0)
+        note_sign_of_life(exchange);
+}
+
+void gp_exchange_begin(gp_exchange *exchange)
+{
+    gp_link *link = &exchange->executor->link;
+    exchange->state = GP_EXCHANGE_WAITING;
+    exchange->phase = GP_PHASE_START;
+    exchange->sent = 0;
+    if (!gp_executor_start(exchange->executor, &exchange->error)) {
+        break_off(exchange);
+        return;
+    }
+    gp_buffer_truncate(&link->chatter, 0);
+    note_sign_of_life(exchange);
+    send_more(exchange);
+}
+
+/* Adds what only this side knows to a worker's report. */
+static bool complete_report(gp_exchange *exchange, const gp_last_words *words)
+{
+    const gp_executor *executor = exchange->executor;
+    const gp_device *device = &executor->devices[executor->address.device];
+    gp_report *report = exchange->report;
+    report->device = gp_arena_strdup(exchange->arena, device->name);
+    report->driver = gp_arena_strdup(exchange->arena, device->driver);
+    report->details = words->text[0] ? words->text : NULL;
+    if (report->outcome == GP_OUTCOME_DEVICE_LOST)
+        report->signature = "device lost";
+    else if (report->outcome == GP_OUTCOME_CRASH && !report->signal && !report->signature[0])
+        report->signature = report->message;
+    return report->device && report->driver && (report->message || !report->outcome);
+}
+
+static bool describe_death(gp_exchange *exchange, int status, const gp_last_words *words)
+{
+    gp_arena *arena = exchange->arena;
+    const char *phase = gp_phase_name(exchange->phase);
+    const char *end = gp_describe_status(arena, status);
+    *exchange->report = (gp_report){
+        .outcome = GP_OUTCOME_CRASH,
+        .phase = exchange->phase,
+        .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+        .signature = gp_crash_signature(arena, status, phase, words),
+    };
+    if (!end || !exchange->report->signature)
+        return false;
+    exchange->report->message =
+        gp_arena_printf(arena, "the driver %s in the %s phase%s%s", end, phase,
+                        words->place[0] ? ", in " : "", words->place);
+    return true;
+}
+
+/* The report holds the outcome already, unless the worker has died with `*death` as its status. */
+static void conclude(gp_exchange *exchange, const int *death)
+{
+    gp_link *link = &exchange->executor->link;
+    gp_outcome outcome = death ? GP_OUTCOME_CRASH : exchange->report->outcome;
+    if (outcome == GP_OUTCOME_CRASH || outcome == GP_OUTCOME_DEVICE_LOST ||
+        outcome == GP_OUTCOME_TIMEOUT)
+        gp_link_stop(link);
+    /* On a CPU driver, an earlier job's stray write may be what crashed. */
+    if (outcome == GP_OUTCOME_CRASH && link->has_run_jobs) {
+        gp_exchange_begin(exchange);
+        return;
+    }
+    link->has_run_jobs = true;
+
+    gp_last_words words;
+    if (gp_last_words_parse(exchange->arena, gp_buffer_text(&link->chatter), &words) &&
+        (!death || describe_death(exchange, *death, &words)) && complete_report(exchange, &words))
+        exchange->state = GP_EXCHANGE_DONE;
+    else
+        break_with(exchange, "out of memory");
+}
+
+static void on_hello(gp_exchange *exchange, const gp_frame *hello)
+{
+    gp_executor *executor = exchange->executor;
+    executor->link.has_greeted = true;
+    if (!executor->devices) {
+        executor->devices = hello->devices;
+        executor->device_count = hello->device_count;
+    }
+    note_sign_of_life(exchange);
+    if (!exchange->job)
+        exchange->state = GP_EXCHANGE_DONE;
+}
+
+static void on_phase(gp_exchange *exchange, gp_phase phase)
+{
+    if (exchange->phase == GP_PHASE_START)
+        exchange->deadline = gp_now() + exchange->timeout;
+    exchange->phase = phase;
+}
+
+static void on_report(gp_exchange *exchange, const gp_report *report)
+{
+    *exchange->report = *report;
+    gp_link_read_chatter(&exchange->executor->link);
+    if (!gp_wire_check_answer(exchange->job, report, &exchange->error))
+        break_off(exchange);
+    else if (is_command(exchange))
+        exchange->state = GP_EXCHANGE_DONE;
+    else
+        conclude(exchange, NULL);
+}
+
+static void on_frame(gp_exchange *exchange, const gp_frame *frame)
+{
+    bool has_greeted = exchange->executor->link.has_greeted;
+    bool has_request = has_greeted && exchange->job && exchange->sent == exchange->request.size;
+    if (frame->kind == GP_FRAME_FAILURE)
+        break_with(exchange, "%s", frame->failure);
+    else if (frame->kind == GP_FRAME_HELLO && !has_greeted)
+        on_hello(exchange, frame);
+    else if (frame->kind == GP_FRAME_PHASE && has_request && !is_command(exchange))
+        on_phase(exchange, frame->phase);
+    else if (frame->kind == GP_FRAME_REPORT && has_request)
+        on_report(exchange, &frame->report);
+    else
+        break_with(exchange, "it sent a frame out of turn; an executor's command must end in "
+                             "'gpuprobe execute --stdio'");
+}
+
+static void on_end(gp_exchange *exchange)
+{
+    gp_link *link = &exchange->executor->link;
+    int status = gp_link_stop(link);
+    if (!is_command(exchange) && (exchange->phase != GP_PHASE_START || link->has_run_jobs)) {
+        conclude(exchange, &status);
+        return;
+    }
+    const char *end = gp_describe_status(exchange->arena, status);
+    const char *what = !is_command(exchange) ? "the driver cannot start: its worker"
+                       : link->has_greeted   ? "the link dropped: the command"
+                                             : "no executor answered: the command";
+    break_with(exchange, "%s %s", what, end ? end : "ended");
+}
+
+static void on_deadline(gp_exchange *exchange)
+{
+    if (exchange->phase == GP_PHASE_START) {
+        bool has_greeted = exchange->executor->link.has_greeted;
+        break_with(exchange, "%s for %g s",
+                   has_greeted ? "it has been silent" : "it has not started, after waiting",
+                   silence_limit(exchange));
+        return;
+    }
+    *exchange->report = (gp_report){
+        .outcome = GP_OUTCOME_TIMEOUT,
+        .phase = exchange->phase,
+        .message = gp_arena_printf(exchange->arena, "still in the %s phase after %g s",
+                                   gp_phase_name(exchange->phase), exchange->timeout),
+    };
+    conclude(exchange, NULL);
+}
+
+static void on_bad_bytes(gp_exchange *exchange)
+{
+    if (is_command(exchange) && !exchange->executor->link.has_greeted &&
+        exchange->error.code == GP_ERROR_INPUT) {
+        gp_error reason = exchange->error;
+        gp_error_set(&exchange->error, reason.code,
+                     "%s; the command must print nothing else, such as a login banner",
+                     reason.message);
+    }
+    break_off(exchange);
+}
+
+static void receive_frames(gp_exchange *exchange)
+{
+    gp_executor *executor = exchange->executor;
+    gp_wire_reader *reader = &executor->link.frames;
+    while (exchange->state == GP_EXCHANGE_WAITING) {
+        /* The first greeting is kept as long as the executor. */
+        gp_arena *arena = executor->devices ? exchange->arena : executor->arena;
+        size_t size_before = reader->unread.size;
+        gp_frame frame;
+        if (!gp_wire_receive(arena, reader, &frame, &exchange->error)) {
+            on_bad_bytes(exchange);
+        } else if (frame.kind != GP_FRAME_NONE) {
+            on_frame(exchange, &frame);
+        } else if (reader->has_ended) {
+            on_end(exchange);
+        } else {
+            if (reader->unread.size > size_before)
+                note_sign_of_life(exchange);
+            return;
+        }
+    }
+}
+
+/* What has come is read before the clock is, so our own delays never time a job out. */
+static void advance(gp_exchange *exchange)
+{
+    bool was_late = gp_now() >= exchange->deadline;
+    double deadline = exchange->deadline;
+    send_more(exchange);
+    gp_link_read_chatter(&exchange->executor->link);
+    receive_frames(exchange);
+    if (exchange->state == GP_EXCHANGE_WAITING && was_late && exchange->deadline == deadline)
+        on_deadline(exchange);
+}
+
+/* Fills two descriptors for each exchange that is waiting, and says how many that makes. */
+static size_t watch(const gp_exchange *exchanges, size_t count, struct pollfd *watched,
+                    double *deadline)
+{
+    size_t used = 0;
+    for (const gp_exchange *exchange = exchanges; exchange < exchanges + count; exchange++) {
+        if (exchange->state != GP_EXCHANGE_WAITING)
+            continue;
+        const gp_link *link = &exchange->executor->link;
+        short events = exchange->sent < exchange->request.size ? POLLIN | POLLOUT : POLLIN;
+        watched[used++] = (struct pollfd){.fd = link->frames.descriptor, .events = events};
+        watched[used++] = (struct pollfd){.fd = link->chatter_pipe, .events = POLLIN};
+        *deadline = fmin(*deadline, exchange->deadline);
+    }
+    return used;
+}
+
+static bool wait_for_all(gp_exchange *exchanges, size_t count, struct pollfd *watched,
+                         const gp_patience *patience, gp_error *error)
+{
+    double next_question = patience ? gp_now() + patience_interval : INFINITY;
+    for (;;) {
+        double deadline = next_question;
+        size_t used = watch(exchanges, count, watched, &deadline);
+        if (used == 0)
+            return true;
+        gp_wait_result waited = gp_wait(watched, used, deadline);
+        if (waited == GP_WAIT_FAILED)
+            return gp_fail_errno(error, "cannot wait for the executors");
+        if (waited == GP_WAIT_INTERRUPTED)
+            return gp_fail_interrupted(error);
+        if (patience && gp_now() >= next_question) {
+            if (!patience->is_wanted(patience->context))
+                return gp_fail_interrupted(error);
+            next_question = gp_now() + patience_interval;
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (exchanges[i].state == GP_EXCHANGE_WAITING)
+                advance(&exchanges[i]);
+        }
+    }
+}
+
+bool gp_exchanges_finish(gp_exchange *exchanges, size_t count, const gp_patience *patience,
+                         gp_error *error)
+{
+    struct pollfd *watched = calloc(2 * count + 1, sizeof *watched);
+    bool ok =
+        watched ? wait_for_all(exchanges, count, watched, patience, error) : gp_fail_memory(error);
+    free(watched);
+    gp_exchanges_abandon(exchanges, count);
+    return ok;
+}
+
+void gp_exchanges_abandon(gp_exchange *exchanges, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (exchanges[i].state == GP_EXCHANGE_WAITING) {
+            gp_link_stop(&exchanges[i].executor->link);
+            exchanges[i].state = GP_EXCHANGE_IDLE;
+        }
+    }
+}

@@ -1,0 +1,214 @@
+/* What the specifications of --on mean. */
+#include <ctype.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "executor/discover.h"
+#include "executor/internal.h"
+
+enum {
+    LONGEST_NAME_PART = 24,
+};
+
+typedef struct {
+    gp_arena *arena;
+    gp_executors *chosen;
+    gp_error *error;
+} selection;
+
+static bool add_new(selection *state, gp_executor_address address, const char *name)
+{
+    if (!name)
+        return gp_fail_memory(state->error);
+    gp_executor *executor = gp_executor_create(address, name, state->error);
+    return gp_executors_add(state->chosen, executor, state->error);
+}
+
+static void add_name_part(gp_buffer *name, const char *word)
+{
+    word = gp_path_name(word);
+    for (size_t i = 0; word[i] && i < LONGEST_NAME_PART; i++) {
+        if (isalnum((unsigned char)word[i]) || (i > 0 && strchr("@._-", word[i])))
+            gp_buffer_add_char(name, word[i]);
+    }
+}
+
+/* The program and its last operand: "ssh -p 22 lab1 gpuprobe execute --stdio" is "ssh-lab1". */
+static const char *name_command(gp_arena *arena, const char *command)
+{
+    char *words = gp_arena_strdup(arena, command);
+    if (!words)
+        return NULL;
+    const char *program = NULL;
+    const char *operand = NULL;
+    char *rest = NULL;
+    for (const char *word = strtok_r(words, " \t'\"", &rest);
+         word && strcmp(gp_path_name(word), "gpuprobe") != 0;
+         word = strtok_r(NULL, " \t'\"", &rest)) {
+        if (word[0] != '-' && !strchr(word, '='))
+            *(program ? &operand : &program) = word;
+    }
+    gp_buffer name = {0};
+    add_name_part(&name, program ? program : "");
+    if (name.size == 0)
+        gp_buffer_add_text(&name, "exec");
+    if (operand) {
+        gp_buffer_add_char(&name, '-');
+        add_name_part(&name, operand);
+    }
+    return gp_buffer_finish(&name, arena);
+}
+
+static bool add_command(selection *state, const char *command)
+{
+    if (command[strspn(command, " \t")] == '\0')
+        return gp_fail(state->error, GP_ERROR_INPUT,
+                       "exec: needs a command, as in 'exec:ssh HOST gpuprobe execute --stdio'");
+    gp_executor_address address = {.kind = GP_EXECUTOR_COMMAND, .target = command};
+    return add_new(state, address, name_command(state->arena, command));
+}
+
+static bool add_queue(selection *state, const char *directory)
+{
+    if (!directory[0])
+        return gp_fail(state->error, GP_ERROR_INPUT, "queue: needs a directory");
+    gp_executor_address address = {.kind = GP_EXECUTOR_QUEUE, .target = directory};
+    return add_new(state, address, "queue");
+}
+
+static bool add_driver(selection *state, const gp_manifest *manifest, size_t device)
+{
+    gp_executor_address address = {GP_EXECUTOR_DRIVER, manifest->path, device};
+    return add_new(state, address, manifest->name);
+}
+
+/* "PATH.json", or "PATH.json#2" for the driver's second device. Gives the path, or else NULL. */
+static const char *parse_manifest_spec(gp_arena *arena, const char *spec, size_t *device)
+{
+    const char *hash = strrchr(spec, '#');
+    int64_t number = 0;
+    bool is_numbered = hash && gp_text_to_integer(hash + 1, &number) && number >= 1;
+    const char *path = is_numbered ? gp_arena_copy(arena, spec, (size_t)(hash - spec)) : spec;
+    *device = is_numbered ? (size_t)number - 1 : 0;
+    return path && gp_path_has_extension(path, ".json") ? path : NULL;
+}
+
+static bool take(selection *state, gp_executors *from, size_t index)
+{
+    gp_executor *executor = from->items[index];
+    from->items[index] = NULL;
+    return gp_executors_add(state->chosen, executor, state->error);
+}
+
+static bool add_devices(selection *state, size_t most)
+{
+    gp_executors devices;
+    bool ok = gp_executors_discover(GP_DISCOVER_QUICKLY, &devices, NULL, state->error);
+    for (size_t i = 0; ok && i < GP_MIN(devices.count, most); i++)
+        ok = take(state, &devices, i);
+    gp_executors_close(&devices);
+    return ok;
+}
+
+static bool mentions(const gp_executor *executor, const char *part)
+{
+    const gp_device *device = &executor->devices[executor->address.device];
+    return strcasestr(executor->name, part) || strcasestr(device->name, part) ||
+           strcasestr(device->driver, part);
+}
+
+static bool fail_to_match(selection *state, const gp_executors *devices, const char *spec,
+                          size_t matches)
+{
+    gp_buffer names = {0};
+    for (size_t i = 0; i < devices->count; i++) {
+        if (matches == 0 || mentions(devices->items[i], spec))
+            gp_buffer_printf(&names, "%s%s", names.size ? ", " : "", devices->items[i]->name);
+    }
+    if (matches == 0)
+        gp_fail(state->error, GP_ERROR_INPUT,
+                "no executor matches '%s'; 'gpuprobe devices' shows %s", spec,
+                gp_buffer_text(&names));
+    else
+        gp_fail(state->error, GP_ERROR_INPUT, "'%s' matches several executors; name one of %s",
+                spec, gp_buffer_text(&names));
+    gp_buffer_release(&names);
+    return false;
+}
+
+/* A small number is an index and never part of a name, though "4090" may be. */
+static bool take_match(selection *state, gp_executors *devices, const char *spec)
+{
+    int64_t index = 0;
+    bool is_index = strlen(spec) <= 2 && gp_text_to_integer(spec, &index);
+    if (is_index && index >= 0 && (size_t)index < devices->count)
+        return take(state, devices, (size_t)index);
+    size_t matches = 0;
+    size_t last = 0;
+    for (size_t i = 0; i < devices->count && spec[0] && !is_index; i++) {
+        if (strcasecmp(devices->items[i]->name, spec) == 0)
+            return take(state, devices, i);
+        if (mentions(devices->items[i], spec)) {
+            matches++;
+            last = i;
+        }
+    }
+    return matches == 1 ? take(state, devices, last) : fail_to_match(state, devices, spec, matches);
+}
+
+static bool add_by_name(selection *state, const char *spec)
+{
+    /* A CPU driver is found by its manifest, without starting it or any other. */
+    const char *name = strcasecmp(spec, "llvmpipe") == 0 ? "lavapipe" : spec;
+    gp_manifest *manifests = NULL;
+    size_t count = 0;
+    if (!gp_manifests_find(state->arena, &manifests, &count, NULL, state->error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (manifests[i].is_cpu && strcasecmp(manifests[i].name, name) == 0)
+            return add_driver(state, &manifests[i], 0);
+    }
+    gp_executors devices;
+    bool ok = gp_executors_discover(GP_DISCOVER_FULLY, &devices, NULL, state->error) &&
+              take_match(state, &devices, spec);
+    gp_executors_close(&devices);
+    return ok;
+}
+
+static bool add_spec(selection *state, const char *spec)
+{
+    if (strcmp(spec, "reference") == 0)
+        return gp_executors_add(state->chosen, gp_reference_executor_create(state->error),
+                                state->error);
+    if (strcmp(spec, "all") == 0)
+        return add_devices(state, SIZE_MAX);
+    if (strcmp(spec, "best") == 0)
+        return add_devices(state, 1);
+    if (gp_text_starts_with(spec, "exec:"))
+        return add_command(state, spec + strlen("exec:"));
+    if (gp_text_starts_with(spec, "queue:"))
+        return add_queue(state, spec + strlen("queue:"));
+
+    size_t device = 0;
+    const char *path = parse_manifest_spec(state->arena, spec, &device);
+    if (!path)
+        return add_by_name(state, spec);
+    gp_manifest manifest;
+    return gp_manifest_read(state->arena, path, &manifest, state->error) &&
+           add_driver(state, &manifest, device);
+}
+
+bool gp_executors_open(const char *const *specs, size_t spec_count, gp_executors *executors,
+                       gp_error *error)
+{
+    *executors = (gp_executors){0};
+    selection state = {.arena = gp_arena_create(), .chosen = executors, .error = error};
+    bool ok = state.arena || gp_fail_memory(error);
+    for (size_t i = 0; ok && i < spec_count; i++)
+        ok = add_spec(&state, specs[i]);
+    gp_arena_destroy(state.arena);
+    if (!ok)
+        gp_executors_close(executors);
+    return ok;
+}

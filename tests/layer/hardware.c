@@ -1,0 +1,147 @@
+/* Properties, queues, timestamps and subgroups that the CPU drivers do not have. */
+#include "layer.h"
+
+#include <stdlib.h>
+
+enum {
+    NARROW_TIMESTAMP_BITS = 36,
+    SMALL_SUBGROUP = 32,
+    LARGE_SUBGROUP = 64
+};
+
+static void disguise_properties(VkPhysicalDeviceProperties *properties)
+{
+    const char *minor = layer_hardware("minor-version");
+    if (minor)
+        properties->apiVersion = VK_MAKE_API_VERSION(0, 1, strtoul(minor, NULL, 10), 0);
+    if (layer_hardware("discrete"))
+        properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    const char *alignment = layer_hardware("alignment");
+    if (alignment) {
+        properties->limits.minStorageBufferOffsetAlignment = strtoul(alignment, NULL, 0);
+        properties->limits.minUniformBufferOffsetAlignment = strtoul(alignment, NULL, 0);
+    }
+}
+
+static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *properties)
+{
+    NEXT_INSTANCE(GetPhysicalDeviceProperties)(physical, properties);
+    disguise_properties(properties);
+}
+
+static void disguise_subgroups(VkBaseOutStructure *link)
+{
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES)
+        ((VkPhysicalDeviceSubgroupProperties *)link)->subgroupSize = LARGE_SUBGROUP;
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES) {
+        VkPhysicalDeviceSubgroupSizeControlProperties *control = (void *)link;
+        control->minSubgroupSize = SMALL_SUBGROUP;
+        control->maxSubgroupSize = LARGE_SUBGROUP;
+        control->maxComputeWorkgroupSubgroups = 4;
+    }
+}
+
+static void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *properties)
+{
+    NEXT_INSTANCE(GetPhysicalDeviceProperties2)(physical, properties);
+    disguise_properties(&properties->properties);
+    if (!layer_hardware("wide-subgroups"))
+        return;
+    for (VkBaseOutStructure *link = properties->pNext; link; link = link->pNext)
+        disguise_subgroups(link);
+}
+
+void hardware_on_create_pipeline(VkComputePipelineCreateInfo *info)
+{
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo *required = info->stage.pNext;
+    if (required)
+        layer_log("subgroup-size", required->requiredSubgroupSize);
+    if (info->stage.flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT)
+        layer_log("full-subgroups", 0);
+    if (layer_hardware("wide-subgroups")) {
+        /* The driver underneath has only its own size. */
+        info->stage.pNext = NULL;
+        info->stage.flags = 0;
+    }
+}
+
+static VkResult enumerate_devices(VkInstance instance, uint32_t *count, VkPhysicalDevice *devices)
+{
+    VkResult result = NEXT_INSTANCE(EnumeratePhysicalDevices)(instance, count, devices);
+    if (layer_hardware("no-device"))
+        *count = 0;
+    if (layer_hardware("twins")) {
+        *count = 2;
+        if (devices)
+            devices[1] = devices[0];
+    }
+    return result;
+}
+
+/* With "transfer-queue", family 0 can only copy and the driver's own family is shown as 1. */
+static void get_queue_families(VkPhysicalDevice physical, uint32_t *count,
+                               VkQueueFamilyProperties *families)
+{
+    uint32_t real_family = layer_hardware("transfer-queue") ? 1 : 0;
+    *count = real_family + 1;
+    if (!families)
+        return;
+    families[0] = (VkQueueFamilyProperties){.queueFlags = VK_QUEUE_TRANSFER_BIT, .queueCount = 1};
+    uint32_t one = 1;
+    NEXT_INSTANCE(GetPhysicalDeviceQueueFamilyProperties)(physical, &one, &families[real_family]);
+    if (layer_hardware("no-timestamps"))
+        families[real_family].timestampValidBits = 0;
+    if (layer_hardware("narrow-timestamps"))
+        families[real_family].timestampValidBits = NARROW_TIMESTAMP_BITS;
+}
+
+uint32_t hardware_real_queue_family(uint32_t shown_family)
+{
+    layer_require(shown_family == (layer_hardware("transfer-queue") ? 1 : 0),
+                  "compute work goes to a compute queue");
+    return 0;
+}
+
+static void get_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue *queue)
+{
+    NEXT(GetDeviceQueue)(device, hardware_real_queue_family(family), index, queue);
+}
+
+static VkResult create_command_pool(VkDevice device, const VkCommandPoolCreateInfo *info,
+                                    const VkAllocationCallbacks *allocator, VkCommandPool *pool)
+{
+    VkCommandPoolCreateInfo real = *info;
+    real.queueFamilyIndex = hardware_real_queue_family(info->queueFamilyIndex);
+    return NEXT(CreateCommandPool)(device, &real, allocator, pool);
+}
+
+/* With "narrow-timestamps", the counter wraps between the first timestamp and the second. */
+static VkResult get_timestamps(VkDevice device, VkQueryPool pool, uint32_t first, uint32_t count,
+                               size_t size, void *data, VkDeviceSize stride,
+                               VkQueryResultFlags flags)
+{
+    layer_require(!layer_hardware("no-timestamps"), "this queue has no timestamps");
+    VkResult result =
+        NEXT(GetQueryPoolResults)(device, pool, first, count, size, data, stride, flags);
+    if (result != VK_SUCCESS || !layer_hardware("narrow-timestamps"))
+        return result;
+    uint64_t *ticks = data;
+    uint64_t start = ticks[0];
+    for (uint32_t i = 0; i < count; i++)
+        ticks[i] = (ticks[i] - start - 1) & ((UINT64_C(1) << NARROW_TIMESTAMP_BITS) - 1);
+    return VK_SUCCESS;
+}
+
+PFN_vkVoidFunction hardware_hook(const char *name)
+{
+    const layer_hook hooks[] = {
+        HOOK(EnumeratePhysicalDevices, enumerate_devices),
+        HOOK(GetPhysicalDeviceProperties, get_properties),
+        HOOK(GetPhysicalDeviceProperties2, get_properties2),
+        HOOK(GetPhysicalDeviceQueueFamilyProperties, get_queue_families),
+        HOOK(GetDeviceQueue, get_queue),
+        HOOK(CreateCommandPool, create_command_pool),
+        HOOK(GetQueryPoolResults, get_timestamps),
+    };
+    return layer_find_hook(hooks, LAYER_COUNT(hooks), name);
+}

@@ -1,0 +1,51 @@
+# The test layer, for bats files: `load ../layer/layer`. Workers that start afterwards get it.
+
+use_test_layer() {
+    export VK_ADD_LAYER_PATH=$BUILD/tests/layer VK_INSTANCE_LAYERS=VK_LAYER_GPUPROBE_test
+    export TEST_LAYER_LOG=$BATS_TEST_TMPDIR/layer.log
+}
+
+# plant FAULT...: each is a list with commas, such as wrong,driver=swiftshader,opcode=132.
+#
+# What happens:
+#   wrong        after a dispatch, a word of a storage buffer is overwritten: by default word=0 of
+#                the highest binding= with value=0x5eedbad0
+#   unwritten    the dispatch is skipped
+#   crash        SIGSEGV       abort    SIGABRT       exit    exit status 3
+#   hang         for ever      slow=MS  for a while   lost    VK_ERROR_DEVICE_LOST
+#   refuse=N     compiling returns the VkResult -N
+#   say=TEXT     the driver prints this, with its process id and an address
+# When, if not in every dispatch:
+#   phase=start|compile|run    driver=PART_OF_A_NAME
+#   opcode=N     the module has this opcode       constant=N   or this OpConstant
+#   spec=ID:N    the pipeline is specialised so
+#   after=N      not in a worker's first N chances     every=N   in every Nth of them
+#   once=FILE    only if FILE does not exist yet; it is then made
+plant() {
+    local IFS=';'
+    use_test_layer
+    export TEST_LAYER_FAULTS="$*"
+}
+
+# imitate TRAIT...: the driver looks like other hardware, and aborts if that is mishandled.
+#   discrete             device memory that cannot be mapped, and host memory
+#   noncoherent          mappings that need flushing and invalidating
+#   memory=BYTES         no larger allocation succeeds
+#   alignment=BYTES      of buffer offsets
+#   transfer-queue       the first queue family cannot compute
+#   no-timestamps        narrow-timestamps: 36 bits, and about to wrap
+#   wide-subgroups       of 32 to 64
+#   minor-version=N      Vulkan 1.N
+#   no-device            twins: the device is there twice
+imitate() {
+    local IFS=,
+    use_test_layer
+    export TEST_LAYER_HARDWARE="$*"
+}
+
+# layer_count EVENT: how often instance, device, compile, dispatch, device-memory, host-memory,
+# full-subgroups or "subgroup-size N" has happened.
+layer_count() {
+    touch "$TEST_LAYER_LOG"
+    grep -cE "^$1( |$)" "$TEST_LAYER_LOG" || true
+}

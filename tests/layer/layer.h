@@ -1,0 +1,49 @@
+/* A Vulkan layer for tests. It plants faults (faults.c) and makes a CPU driver look like other
+ * hardware (memory.c, hardware.c); layer.bash describes the settings. It serves one instance and
+ * one device at a time on one thread, which is how the worker uses Vulkan. */
+#ifndef GPUPROBE_TESTS_LAYER_H
+#define GPUPROBE_TESTS_LAYER_H
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan.h>
+
+#include <stdbool.h>
+
+#define LAYER_COUNT(array) (sizeof(array) / sizeof(array)[0])
+
+/* The function of the next layer, or of the driver. */
+#define NEXT_INSTANCE(name) ((PFN_vk##name)layer_next_instance_function("vk" #name))
+#define NEXT(name) ((PFN_vk##name)layer_next_device_function("vk" #name))
+PFN_vkVoidFunction layer_next_instance_function(const char *name);
+PFN_vkVoidFunction layer_next_device_function(const char *name);
+
+/* Each file looks up the functions that it intercepts; NULL means that it leaves one alone. */
+typedef struct layer_hook {
+    const char *name;
+    PFN_vkVoidFunction function;
+} layer_hook;
+#define HOOK(name, function) ((layer_hook){"vk" #name, (PFN_vkVoidFunction)(function)})
+PFN_vkVoidFunction layer_find_hook(const layer_hook *hooks, size_t count, const char *name);
+PFN_vkVoidFunction faults_hook(const char *name);
+PFN_vkVoidFunction hardware_hook(const char *name);
+PFN_vkVoidFunction memory_hook(const char *name);
+
+/* Finds KEY or KEY=VALUE in a comma-separated list that ends at ';' or NUL. Returns the start of
+ * the value (empty for a bare key), or NULL. */
+const char *layer_setting(const char *list, const char *key);
+unsigned long layer_number(const char *list, const char *key, unsigned long otherwise);
+/* The same within $TEST_LAYER_HARDWARE. */
+const char *layer_hardware(const char *key);
+
+/* Appends a line to $TEST_LAYER_LOG, if that is set. */
+void layer_log(const char *event, unsigned long value);
+/* Ends the process where real hardware would misbehave. */
+void layer_require(bool condition, const char *rule);
+
+void faults_on_create_device(const char *device_name);
+void hardware_on_create_pipeline(VkComputePipelineCreateInfo *info);
+uint32_t hardware_real_queue_family(uint32_t shown_family);
+void memory_on_write(void);
+void memory_on_submit(void);
+
+#endif

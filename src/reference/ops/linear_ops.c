@@ -11,11 +11,12 @@ typedef struct {
     unsigned count;
 } reals;
 
-static void load(const gp_call *call, unsigned operand, reals *x)
+static reals load(const gp_call *call, unsigned operand)
 {
-    x->count = gp_shape_count(call->operation->operands[operand]);
-    for (unsigned i = 0; i < x->count; i++)
-        x->at[i] = gp_real_load(&call->rules, call->operands[operand][i]);
+    reals x = {.count = gp_shape_count(call->operation->operands[operand])};
+    for (unsigned i = 0; i < x.count; i++)
+        x.at[i] = gp_real_load(&call->rules, call->operands[operand][i]);
+    return x;
 }
 
 static void store(const gp_call *call, unsigned component, gp_real x)
@@ -41,10 +42,8 @@ static gp_real dot(const gp_float_rules *rules, const reals *a, const reals *b)
 /* Every product of vectors and matrices. The variant says that the first operand is a row. */
 static void matrix_product(const gp_call *call)
 {
-    reals a;
-    reals b;
-    load(call, 0, &a);
-    load(call, 1, &b);
+    reals a = load(call, 0);
+    reals b = load(call, 1);
     unsigned rows = call->operation->op->variant ? 1 : call->operation->operands[0].rows;
     unsigned inner = a.count / rows;
     for (unsigned i = 0; i < gp_shape_count(call->operation->result); i++) {
@@ -78,8 +77,7 @@ static gp_real minor_of(const gp_float_rules *rules, const reals *matrix, unsign
 /* Vulkan states no precision for this or the inverse. Both are bounded as cofactor expansions. */
 static void determinant(const gp_call *call)
 {
-    reals matrix;
-    load(call, 0, &matrix);
+    reals matrix = load(call, 0);
     unsigned side = call->operation->operands[0].rows;
     unsigned all = (1U << side) - 1;
     store(call, 0, minor_of(&call->rules, &matrix, side, all, all));
@@ -87,19 +85,18 @@ static void determinant(const gp_call *call)
 
 static void inverse(const gp_call *call)
 {
-    reals matrix;
-    load(call, 0, &matrix);
+    reals matrix = load(call, 0);
     unsigned side = call->operation->operands[0].rows;
     unsigned all = (1U << side) - 1;
     gp_real divisor = minor_of(&call->rules, &matrix, side, all, all);
-    for (unsigned i = 0; i < matrix.count; i++) {
-        unsigned row = i % side;
-        unsigned column = i / side;
-        gp_real cofactor =
-            minor_of(&call->rules, &matrix, side, all & ~(1U << column), all & ~(1U << row));
-        if ((row + column) % 2)
-            cofactor = gp_real_negate(cofactor);
-        store(call, i, gp_real_divide(&call->rules, cofactor, divisor));
+    for (unsigned column = 0; column < side; column++) {
+        for (unsigned row = 0; row < side; row++) {
+            gp_real cofactor =
+                minor_of(&call->rules, &matrix, side, all & ~(1U << column), all & ~(1U << row));
+            if ((row + column) % 2)
+                cofactor = gp_real_negate(cofactor);
+            store(call, column * side + row, gp_real_divide(&call->rules, cofactor, divisor));
+        }
     }
 }
 
@@ -119,17 +116,14 @@ static gp_real squared_length(const gp_float_rules *rules, const reals *x)
 
 static void length(const gp_call *call)
 {
-    reals x;
-    load(call, 0, &x);
+    reals x = load(call, 0);
     store(call, 0, gp_real_sqrt(&call->rules, squared_length(&call->rules, &x)));
 }
 
 static void distance(const gp_call *call)
 {
-    reals x;
-    reals y;
-    load(call, 0, &x);
-    load(call, 1, &y);
+    reals x = load(call, 0);
+    reals y = load(call, 1);
     for (unsigned i = 0; i < x.count; i++)
         x.at[i] = gp_real_subtract(&call->rules, x.at[i], y.at[i]);
     store(call, 0, gp_real_sqrt(&call->rules, squared_length(&call->rules, &x)));
@@ -140,8 +134,7 @@ static void distance(const gp_call *call)
 static void normalize(const gp_call *call)
 {
     const gp_float_rules *rules = &call->rules;
-    reals x;
-    load(call, 0, &x);
+    reals x = load(call, 0);
     gp_real norm = gp_real_sqrt(rules, squared_length(rules, &x));
     for (unsigned i = 0; i < x.count; i++)
         store(call, i, gp_real_inherit(rules, gp_real_divide(rules, x.at[i], norm)));
@@ -150,10 +143,8 @@ static void normalize(const gp_call *call)
 static void cross(const gp_call *call)
 {
     const gp_float_rules *rules = &call->rules;
-    reals a;
-    reals b;
-    load(call, 0, &a);
-    load(call, 1, &b);
+    reals a = load(call, 0);
+    reals b = load(call, 1);
     for (unsigned i = 0; i < 3; i++) {
         unsigned next = (i + 1) % 3;
         unsigned last = (i + 2) % 3;
@@ -183,12 +174,9 @@ static gp_real plain(const gp_float_rules *rules, gp_real x)
 static void face_forward(const gp_call *call)
 {
     const gp_float_rules *rules = &call->rules;
-    reals normal;
-    reals incident;
-    reals reference;
-    load(call, 0, &normal);
-    load(call, 1, &incident);
-    load(call, 2, &reference);
+    reals normal = load(call, 0);
+    reals incident = load(call, 1);
+    reals reference = load(call, 2);
     gp_real facing = dot(rules, &reference, &incident);
     for (unsigned i = 0; i < normal.count; i++) {
         gp_real chosen = choose(rules, facing, normal.at[i], gp_real_negate(normal.at[i]));
@@ -199,10 +187,8 @@ static void face_forward(const gp_call *call)
 static void reflect(const gp_call *call)
 {
     const gp_float_rules *rules = &call->rules;
-    reals incident;
-    reals normal;
-    load(call, 0, &incident);
-    load(call, 1, &normal);
+    reals incident = load(call, 0);
+    reals normal = load(call, 1);
     gp_real twice = gp_real_multiply(rules, gp_real_constant(2), dot(rules, &normal, &incident));
     for (unsigned i = 0; i < incident.count; i++) {
         gp_real offset = gp_real_multiply(rules, twice, normal.at[i]);
@@ -225,10 +211,8 @@ static gp_real load_eta(const gp_call *call)
 static void refract(const gp_call *call)
 {
     const gp_float_rules *rules = &call->rules;
-    reals incident;
-    reals normal;
-    load(call, 0, &incident);
-    load(call, 1, &normal);
+    reals incident = load(call, 0);
+    reals normal = load(call, 1);
     gp_real eta = load_eta(call);
     gp_real one = gp_real_constant(1);
     gp_real cosine = dot(rules, &normal, &incident);

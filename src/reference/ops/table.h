@@ -37,6 +37,7 @@ typedef gp_tag gp_domain_function(const gp_float_rules *rules, const gp_real *in
  * same number throughout. So a matrix times a vector is "fR:fRCfC". */
 struct gp_op {
     uint32_t code; /* An SpvOp, or GP_GLSL_BASE plus a GLSLstd450. */
+    gp_hazard hazard;
     const char *name;
     const char *signature;
 
@@ -47,7 +48,6 @@ struct gp_op {
     gp_component_function *component;
     void (*whole)(const gp_call *call);
 
-    gp_hazard hazard;
     gp_domain_function *domain;
     unsigned respects; /* GP_RESPECTS_* */
     unsigned variant;  /* Tells apart the opcodes that share an evaluator. */

@@ -106,7 +106,7 @@ static uint64_t integer_operand(gp_random *random, unsigned width)
     }
 }
 
-static double float_magnitude(gp_random *random, const gp_float_format *format)
+static double float_magnitude(gp_random *random, const gp_real_format *format)
 {
     const double edges[] = {
         0,
@@ -158,7 +158,7 @@ uint64_t test_operand(gp_random *random, gp_shape shape)
         return gp_random_below(random, 2);
     if (shape.kind != GP_SHAPE_FLOAT)
         return integer_operand(random, shape.width) & gp_width_mask(shape.width);
-    const gp_float_format *format = gp_float_format_of(shape.width);
+    const gp_real_format *format = gp_real_format_of(shape.width);
     double x = gp_round_double(format, float_magnitude(random, format), GP_ROUND_NEAREST_EVEN);
     return gp_float_encode(gp_random_below(random, 3) ? x : -x, shape.width);
 }

@@ -245,7 +245,7 @@ static bool check_function(const struct function *function, double a, double b, 
     double high = rounded(end, width, MPFR_RNDD);
 
     gp_range got = range_of(value, width);
-    double min_normal = gp_float_format_of(width)->min_normal;
+    double min_normal = gp_real_format_of(width)->min_normal;
     bool has_latitude = error == 0 || fmin(fabs(a), fabs(b)) < min_normal ||
                         fmin(fabs(low), fabs(high)) < 2 * min_normal;
     bool is_sound = got.low <= low && got.high >= high;
@@ -318,7 +318,7 @@ static double fold(binary_function *function, double *numbers, unsigned count, u
         double *other = &numbers[below(count)];
         compute(x, function, operand, *other);
         *other = rounded(x, width, direction);
-        if (fabs(*other) < gp_float_format_of(width)->min_normal && below(2))
+        if (fabs(*other) < gp_real_format_of(width)->min_normal && below(2))
             *other = 0;
     }
     return numbers[0];

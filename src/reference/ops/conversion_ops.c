@@ -41,7 +41,7 @@ static void float_to_float(const gp_call *call, const gp_value *in, gp_value *ou
 static void quantize(const gp_call *call, const gp_value *in, gp_value *out)
 {
     gp_float_rules half = call->rules;
-    half.format = gp_float_format_of(16);
+    half.format = gp_real_format_of(16);
     half.must_flush = true;
     gp_real result = reformat(&half, gp_real_load(&call->rules, in[0]));
     *out = gp_real_store(&half, &result);

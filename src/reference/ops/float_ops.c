@@ -133,7 +133,7 @@ static gp_real scale(const gp_float_rules *rules, gp_real x, int64_t exponent)
     /* Anything scaled by less has vanished altogether. */
     const int least_useful = -2200;
 
-    if (exponent > ilogb(gp_float_format_of(rules->width)->max) + 1)
+    if (exponent > ilogb(gp_real_format_of(rules->width)->max) + 1)
         return gp_real_blamed(gp_blame_if(rules, true, true, GP_REASON_DOMAIN));
     if (exponent > ilogb(rules->format->max) + 1)
         return gp_real_unknown(rules, GP_REASON_RELAXED);

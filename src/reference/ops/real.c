@@ -23,7 +23,7 @@ gp_float_rules gp_float_rules_for(gp_arith *arith, const gp_operation *operation
     bool rounded_once = respects & GP_RESPECTS_ROUNDING;
     return (gp_float_rules){
         .arith = arith,
-        .format = relaxed ? &gp_float_relaxed : gp_float_format_of(width),
+        .format = relaxed ? &gp_float_relaxed : gp_real_format_of(width),
         .width = width,
         .origin = operation->origin,
         .rounding = rounded_once && !relaxed ? rounding_for(operation, modes) : GP_ROUND_ANY,
@@ -129,7 +129,7 @@ static gp_range flushed(const gp_float_rules *rules, gp_range range)
 }
 
 /* The float nearest to `nominal` that lies in `range`. */
-static double plausible(const gp_float_format *format, gp_range range, double nominal)
+static double plausible(const gp_real_format *format, gp_range range, double nominal)
 {
     double x = gp_round_double(format, nominal, GP_ROUND_NEAREST_EVEN);
     if (gp_range_holds(range, x))
@@ -140,7 +140,7 @@ static double plausible(const gp_float_format *format, gp_range range, double no
 
 gp_value gp_real_store(const gp_float_rules *rules, const gp_real *x)
 {
-    const gp_float_format *format = gp_float_format_of(rules->width);
+    const gp_real_format *format = gp_real_format_of(rules->width);
     if (x->blame) {
         double nearest = gp_round_double(format, x->nominal, GP_ROUND_NEAREST_EVEN);
         return (gp_value){gp_float_encode(nearest, rules->width), x->blame};
@@ -175,7 +175,7 @@ static double error_at(const gp_float_rules *rules, gp_range range, double end, 
     /* Room for the error of the host's own library, which computed the range in doubles. */
     const double host_ulps = 0x1p-24;
 
-    gp_float_format format = *rules->format;
+    gp_real_format format = *rules->format;
     format.epsilon = gp_real_error_unit(rules);
     double ulp =
         fmin(2 * gp_float_ulp(&format, end), gp_float_ulp(&format, gp_range_magnitude(range)));

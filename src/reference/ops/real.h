@@ -27,7 +27,7 @@ enum {
 /* The rules for one instruction at one width. */
 typedef struct {
     gp_arith *arith;
-    const gp_float_format *format; /* The least precision it may be computed at. */
+    const gp_real_format *format; /* The least precision it may be computed at. */
     unsigned width;
     uint32_t origin;
     gp_rounding rounding;

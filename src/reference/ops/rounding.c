@@ -7,11 +7,11 @@
 
 #define DOUBLE_EXPONENT_MASK UINT64_C(0x7ff0000000000000)
 
-const gp_float_format gp_float_relaxed = {0x1p-10, 0x1p-14, 0x1p14};
+const gp_real_format gp_float_relaxed = {0x1p-10, 0x1p-14, 0x1p14};
 
-const gp_float_format *gp_float_format_of(unsigned width)
+const gp_real_format *gp_real_format_of(unsigned width)
 {
-    static const gp_float_format formats[] = {
+    static const gp_real_format formats[] = {
         {0x1p-10, 0x1p-14, 65504},
         {FLT_EPSILON, FLT_MIN, FLT_MAX},
         {DBL_EPSILON, DBL_MIN, DBL_MAX},
@@ -41,7 +41,7 @@ uint64_t gp_float_encode(double x, unsigned width)
     return bits;
 }
 
-double gp_float_ulp(const gp_float_format *format, double x)
+double gp_float_ulp(const gp_real_format *format, double x)
 {
     double binade = gp_float_decode(gp_float_encode(x, 64) & DOUBLE_EXPONENT_MASK, 64);
     return (binade > format->min_normal ? binade : format->min_normal) * format->epsilon;
@@ -53,7 +53,7 @@ double gp_float_grain(double x)
         return INFINITY;
     uint64_t significand = gp_float_encode(x, 64) | UINT64_C(1) << (DBL_MANT_DIG - 1);
     uint64_t lowest_bit = significand & (0 - significand);
-    return (double)lowest_bit * gp_float_ulp(gp_float_format_of(64), x);
+    return (double)lowest_bit * gp_float_ulp(gp_real_format_of(64), x);
 }
 
 /* Dekker's error-free sum, which needs the larger term first. */
@@ -92,7 +92,7 @@ gp_unrounded gp_unrounded_integer(uint64_t magnitude, bool negative)
 }
 
 /* The floats either side of a non-negative number, as if the exponent had no upper limit. */
-static gp_range neighbours(const gp_float_format *format, gp_unrounded x)
+static gp_range neighbours(const gp_real_format *format, gp_unrounded x)
 {
     if (isinf(x.nearest))
         return (gp_range){INFINITY, INFINITY};
@@ -105,7 +105,7 @@ static gp_range neighbours(const gp_float_format *format, gp_unrounded x)
     return (gp_range){below, below};
 }
 
-static double nearest_even(const gp_float_format *format, gp_unrounded x, gp_range around)
+static double nearest_even(const gp_real_format *format, gp_unrounded x, gp_range around)
 {
     double down = x.nearest - around.low;
     double up = around.high - x.nearest;
@@ -116,7 +116,7 @@ static double nearest_even(const gp_float_format *format, gp_unrounded x, gp_ran
     return gp_float_grain(around.low) > gp_float_ulp(format, around.low) ? around.low : around.high;
 }
 
-static gp_range round_magnitude(const gp_float_format *format, gp_unrounded x, gp_rounding rounding)
+static gp_range round_magnitude(const gp_real_format *format, gp_unrounded x, gp_rounding rounding)
 {
     gp_range around = neighbours(format, x);
     if (rounding == GP_ROUND_NEAREST_EVEN) {
@@ -132,7 +132,7 @@ static gp_range round_magnitude(const gp_float_format *format, gp_unrounded x, g
     return (gp_range){result, result};
 }
 
-gp_range gp_round(const gp_float_format *format, gp_unrounded x, gp_rounding rounding)
+gp_range gp_round(const gp_real_format *format, gp_unrounded x, gp_rounding rounding)
 {
     if (!signbit(x.nearest))
         return round_magnitude(format, x, rounding);
@@ -142,7 +142,7 @@ gp_range gp_round(const gp_float_format *format, gp_unrounded x, gp_rounding rou
     return (gp_range){-mirror.high, -mirror.low};
 }
 
-double gp_round_double(const gp_float_format *format, double x, gp_rounding rounding)
+double gp_round_double(const gp_real_format *format, double x, gp_rounding rounding)
 {
     return isfinite(x) ? gp_round(format, (gp_unrounded){x, 0}, rounding).low : x;
 }

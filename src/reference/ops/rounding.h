@@ -10,13 +10,13 @@
 typedef struct {
     double epsilon; /* The gap between 1 and the next float. */
     double min_normal, max;
-} gp_float_format;
+} gp_real_format;
 
 /* For a width of 16, 32 or 64. */
-const gp_float_format *gp_float_format_of(unsigned width);
+const gp_real_format *gp_real_format_of(unsigned width);
 
 /* The least that RelaxedPrecision promises. */
-extern const gp_float_format gp_float_relaxed;
+extern const gp_real_format gp_float_relaxed;
 
 double gp_float_decode(uint64_t bits, unsigned width);
 
@@ -24,7 +24,7 @@ double gp_float_decode(uint64_t bits, unsigned width);
 uint64_t gp_float_encode(double x, unsigned width);
 
 /* The gap between the floats at and just beyond the magnitude of a finite `x`. */
-double gp_float_ulp(const gp_float_format *format, double x);
+double gp_float_ulp(const gp_real_format *format, double x);
 
 /* The power of two that the lowest set bit of a finite `x` stands for; infinity for zero. */
 double gp_float_grain(double x);
@@ -46,10 +46,10 @@ typedef struct {
 } gp_range;
 
 /* The results of rounding `x`: both of its neighbours for GP_ROUND_ANY, else one float. */
-gp_range gp_round(const gp_float_format *format, gp_unrounded x, gp_rounding rounding);
+gp_range gp_round(const gp_real_format *format, gp_unrounded x, gp_rounding rounding);
 
 /* `x` rounded in one direction. Infinities and NaNs stay as they are. */
-double gp_round_double(const gp_float_format *format, double x, gp_rounding rounding);
+double gp_round_double(const gp_real_format *format, double x, gp_rounding rounding);
 
 gp_range gp_range_hull(gp_range a, gp_range b);
 

@@ -64,7 +64,7 @@ gp_tag gp_tag_blame(const gp_arith *arith, gp_tag tag)
 gp_bounds gp_value_bounds(const gp_arith *arith, gp_tag tag)
 {
     const gp_record *record = gp_record_of(arith, tag);
-    const gp_float_format *format = gp_float_format_of(record->width);
+    const gp_real_format *format = gp_real_format_of(record->width);
     return (gp_bounds){gp_round_double(format, record->range.low, GP_ROUND_UP),
                        gp_round_double(format, record->range.high, GP_ROUND_DOWN), record->width};
 }

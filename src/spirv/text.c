@@ -109,64 +109,83 @@ bool gp_spirv_assemble(gp_arena *arena, const char *name, const char *text, size
     return true;
 }
 
-/* The caller destroys `text`. */
-static bool disassemble(gp_spirv spirv, uint32_t options, spv_text *text, gp_error *error)
+static bool disassemble(gp_arena *arena, gp_spirv spirv, uint32_t options, char **out,
+                        gp_error *error)
 {
     if (!gp_spirv_check(spirv, error))
         return false;
     spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
+    spv_text text = NULL;
     spv_diagnostic diagnostic = NULL;
     spv_result_t result =
         spvBinaryToText(context, spirv.words, spirv.count,
-                        options | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, text, &diagnostic);
+                        options | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, &text, &diagnostic);
     spvContextDestroy(context);
     gp_tools_message why = gp_tools_take_message(diagnostic);
-    return result == SPV_SUCCESS || gp_tools_refuse(spirv, &why, "use a newer spirv-dis", error);
+    if (result != SPV_SUCCESS)
+        return gp_tools_refuse(spirv, &why, "use a newer spirv-dis", error);
+    *out = gp_arena_copy(arena, text->str, text->length);
+    spvTextDestroy(text);
+    return *out || gp_fail_memory(error);
 }
 
 bool gp_spirv_disassemble(gp_arena *arena, gp_spirv spirv, const char **text, gp_error *error)
 {
-    spv_text result = NULL;
-    if (!disassemble(spirv, SPV_BINARY_TO_TEXT_OPTION_INDENT, &result, error))
+    char *result = NULL;
+    bool ok = disassemble(arena, spirv, SPV_BINARY_TO_TEXT_OPTION_INDENT, &result, error);
+    *text = result;
+    return ok;
+}
+
+/*
+ * Cuts the text into lines in place. Strings may hold line breaks, so an instruction's line is
+ * known by the byte offset that ends it.
+ */
+static void split_lines(char *text, gp_spirv spirv, const char **lines)
+{
+    for (size_t at = GP_SPIRV_HEADER_WORDS; at < spirv.count;
+         at += spirv.words[at] >> SpvWordCountShift) {
+        char mark[32];
+        int mark_length = snprintf(mark, sizeof mark, "; 0x%08zx\n", at * sizeof(uint32_t));
+        char *end = text;
+        while ((end = strchr(end, ';')) && strncmp(end, mark, (size_t)mark_length) != 0)
+            end++;
+        *lines++ = end ? text : "";
+        if (!end)
+            continue;
+        char *next = end + mark_length;
+        while (end > text && end[-1] == ' ')
+            end--;
+        *(end - text > MAX_DESCRIPTION ? text + MAX_DESCRIPTION : end) = '\0';
+        gp_text_make_printable(text);
+        text = next;
+    }
+}
+
+bool gp_spirv_describe_all(gp_arena *arena, gp_spirv spirv, const char *const **lines,
+                           gp_error *error)
+{
+    const uint32_t options =
+        SPV_BINARY_TO_TEXT_OPTION_NO_HEADER | SPV_BINARY_TO_TEXT_OPTION_SHOW_BYTE_OFFSET;
+    char *text;
+    if (!disassemble(arena, spirv, options, &text, error))
         return false;
-    *text = gp_arena_copy(arena, result->str, result->length);
-    spvTextDestroy(result);
-    return *text || gp_fail_memory(error);
-}
-
-static size_t byte_offset(gp_spirv spirv, size_t position)
-{
-    size_t at = GP_SPIRV_HEADER_WORDS;
-    for (; position > 0 && at < spirv.count; position--)
-        at += spirv.words[at] >> SpvWordCountShift;
-    return at * sizeof(uint32_t);
-}
-
-/* Strings may hold line breaks, so a line is found by the byte offset that ends it. */
-static const char *copy_line(gp_arena *arena, const char *text, size_t offset)
-{
-    char mark[32];
-    snprintf(mark, sizeof mark, " ; 0x%08zx\n", offset);
-    const char *end = strstr(text, mark);
-    if (!end)
-        return NULL;
-    const char *start = end;
-    while (start > text && start[-1] != '\n')
-        start--;
-    while (end > start && end[-1] == ' ')
-        end--;
-    size_t length = (size_t)(end - start);
-    return gp_arena_copy(arena, start, length < MAX_DESCRIPTION ? length : MAX_DESCRIPTION);
+    const char **table = GP_NEW_ARRAY(arena, const char *, gp_spirv_instruction_count(spirv));
+    if (!table)
+        return gp_fail_memory(error);
+    split_lines(text, spirv, table);
+    *lines = table;
+    return true;
 }
 
 const char *gp_spirv_describe(gp_arena *arena, gp_spirv spirv, size_t position)
 {
-    const uint32_t options =
-        SPV_BINARY_TO_TEXT_OPTION_NO_HEADER | SPV_BINARY_TO_TEXT_OPTION_SHOW_BYTE_OFFSET;
-    spv_text text = NULL;
+    gp_arena *scratch = gp_arena_create();
+    const char *const *lines;
     const char *line = NULL;
-    if (disassemble(spirv, options, &text, NULL))
-        line = copy_line(arena, text->str, byte_offset(spirv, position));
-    spvTextDestroy(text);
+    if (scratch && gp_spirv_describe_all(scratch, spirv, &lines, NULL) &&
+        position < gp_spirv_instruction_count(spirv))
+        line = gp_arena_strdup(arena, lines[position]);
+    gp_arena_destroy(scratch);
     return line ? line : "an unknown instruction";
 }

@@ -21,4 +21,8 @@ bool gp_spirv_disassemble(gp_arena *arena, gp_spirv spirv, const char **text, gp
  */
 const char *gp_spirv_describe(gp_arena *arena, gp_spirv spirv, size_t position);
 
+/* The same for every instruction at once, by position. */
+bool gp_spirv_describe_all(gp_arena *arena, gp_spirv spirv, const char *const **lines,
+                           gp_error *error);
+
 #endif

@@ -31,9 +31,7 @@ static spv_target_env environment_for(uint32_t version)
 {
     if (version <= GP_SPIRV_VERSION(1, 3))
         return SPV_ENV_VULKAN_1_1;
-    if (version == GP_SPIRV_VERSION(1, 4))
-        return SPV_ENV_VULKAN_1_1_SPIRV_1_4;
-    if (version == GP_SPIRV_VERSION(1, 5))
+    if (version <= GP_SPIRV_VERSION(1, 5))
         return SPV_ENV_VULKAN_1_2;
     return SPV_ENV_VULKAN_1_3;
 }

@@ -1,0 +1,22 @@
+#version 450
+layout(local_size_x = 1) in;
+layout(binding = 0) buffer In { float zero, minus_two, four, huge; };
+layout(binding = 1) buffer Out { float o[]; };
+void main() {
+  int n = 0;
+  vec2 root = sqrt(vec2(minus_two, four));
+  o[n++] = root.x;  o[n++] = root.y;
+  o[n++] = log2(zero);  o[n++] = log(minus_two);  o[n++] = inversesqrt(zero);
+  o[n++] = asin(four);  o[n++] = acos(minus_two);  o[n++] = acosh(zero);  o[n++] = atanh(four);
+  vec3 power = pow(vec3(minus_two, zero, four), vec3(four, zero, minus_two));
+  o[n++] = power.x;  o[n++] = power.y;  o[n++] = power.z;
+  o[n++] = atan(zero, zero);  o[n++] = atan(four, four);
+  o[n++] = clamp(zero, four, minus_two);  o[n++] = clamp(huge, minus_two, four);
+  o[n++] = smoothstep(four, minus_two, zero + 0.5);
+  o[n++] = ldexp(four, int(zero) + 500) > 1.0e38 ? 1.0 : 2.0;  o[n++] = ldexp(four, int(minus_two));
+  o[n++] = normalize(vec4(zero)).x;
+  o[n++] = inverse(mat2(four, four, four, four))[1][1];  o[n++] = inverse(mat2(four))[1][1];
+  o[n++] = round(four + 0.5);
+  o[n++] = four / zero;  o[n++] = mod(four + 0.5, zero);
+  o[n++] = float(int(huge));  o[n++] = float(uint(minus_two));  o[n++] = float(int(minus_two));
+}

@@ -1,4 +1,5 @@
 /* The worker: the one process that loads a driver. worker.h says how it is run. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -22,6 +23,16 @@ void __gcov_reset(void);
 #else
 #define SAVE_COVERAGE() ((void)0)
 #endif
+
+/*
+ * LLVM's generated code looks for sinf and the conversions of half floats among the program's own
+ * libraries, not the driver's. Any real application has these, and without them lavapipe crashes.
+ */
+static void load_usual_libraries(void)
+{
+    dlopen("libm.so.6", RTLD_LAZY | RTLD_GLOBAL);
+    dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_GLOBAL);
+}
 
 static void announce(gp_phase phase)
 {
@@ -78,6 +89,7 @@ int main(int argc, char **argv)
     prctl(PR_SET_NAME, GP_WORKER_NAME);
     setvbuf(stdout, NULL, _IONBF, 0); /* or a driver's last words would die with it */
     gp_vk_report_faults();
+    load_usual_libraries();
 
     gp_error error = {GP_ERROR_MEMORY, "out of memory"};
     gp_vk_session session = {.announce = announce};

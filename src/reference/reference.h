@@ -11,7 +11,9 @@
 #define GP_REFERENCE_TRIP_LIMIT (UINT64_C(1) << 22)
 #define GP_REFERENCE_MEMORY_LIMIT (UINT64_C(4) << 30)
 
-enum { GP_TRACE_MAX_COMPONENTS = 4 };
+enum {
+    GP_TRACE_MAX_COMPONENTS = 4
+};
 
 /* What became of one id of the job's first shader. */
 typedef struct {

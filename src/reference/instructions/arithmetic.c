@@ -1,0 +1,201 @@
+/* Connects instructions to the pure operations of ops/. */
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "reference/instructions/instructions.h"
+#include "reference/ops/integer.h"
+#include "spirv/decorations.h"
+#include "spirv/types.h"
+
+typedef struct {
+    gp_operation operation;
+    gp_cell operands[GP_OP_MAX_OPERANDS];
+} bound_operation;
+
+static bool run_operation(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const bound_operation *bound = code->detail;
+    const gp_value *operands[GP_OP_MAX_OPERANDS];
+    for (size_t i = 0; i < GP_OP_MAX_OPERANDS; i++)
+        operands[i] = cells + bound->operands[i];
+    gp_evaluate(&machine->arith, &bound->operation, operands, cells + code->result);
+    return true;
+}
+
+/* A handler of its own for each operation on scalar integers, for when both are exact. */
+#define DEFINE_HANDLER(name, function, hazard, signature)                                          \
+    static bool run_##name(gp_machine *machine, gp_value *cells, const gp_code *code)              \
+    {                                                                                              \
+        gp_value a = cells[code->a];                                                               \
+        gp_value b = cells[code->b];                                                               \
+        if ((a.tag | b.tag) != 0 || gp_hazard_reason(hazard, a.bits, b.bits, code->width))         \
+            return run_operation(machine, cells, code);                                            \
+        uint64_t bits = function(a.bits, b.bits, code->width);                                     \
+        cells[code->result] = (gp_value){bits & gp_width_mask(code->result_width), 0};             \
+        return true;                                                                               \
+    }
+
+GP_INTEGER_BINARY_OPS(DEFINE_HANDLER)
+GP_INTEGER_UNARY_OPS(DEFINE_HANDLER)
+
+#define CHOOSE_HANDLER(name, function, hazard, signature)                                          \
+    case SpvOp##name:                                                                              \
+        return run_##name;
+
+static gp_handler *scalar_handler(SpvOp op)
+{
+    switch (op) {
+        GP_INTEGER_BINARY_OPS(CHOOSE_HANDLER)
+        GP_INTEGER_UNARY_OPS(CHOOSE_HANDLER)
+    default:
+        return run_operation;
+    }
+}
+
+static void read_decorations(const gp_module *module, uint32_t id, gp_operation *operation)
+{
+    static const struct {
+        SpvDecoration decoration;
+        uint8_t flag;
+    } flags[] = {
+        {SpvDecorationNoContraction, GP_OP_NO_CONTRACTION},
+        {SpvDecorationRelaxedPrecision, GP_OP_RELAXED},
+        {SpvDecorationNoSignedWrap, GP_OP_NO_SIGNED_WRAP},
+        {SpvDecorationNoUnsignedWrap, GP_OP_NO_UNSIGNED_WRAP},
+    };
+    if (!gp_is_decorated(module, id))
+        return;
+    for (size_t i = 0; i < GP_COUNT(flags); i++)
+        if (gp_decoration(module, id, flags[i].decoration, NULL))
+            operation->decorations |= flags[i].flag;
+
+    uint32_t mode = 0;
+    if (gp_decoration(module, id, SpvDecorationFPRoundingMode, &mode) &&
+        mode <= SpvFPRoundingModeRTN)
+        operation->rounding = (uint8_t)(mode + 1);
+}
+
+static gp_shape shape_of(gp_decoder *decoder, uint32_t type)
+{
+    gp_shape shape;
+    gp_decode_check(decoder, gp_decode_shape(decoder, type, &shape));
+    return shape;
+}
+
+static void bind_operands(gp_decoder *decoder, const gp_inst *inst, bound_operation *bound)
+{
+    uint32_t first = inst->op == SpvOpExtInst ? 2 : 0;
+    for (unsigned i = 0; i < gp_op_operand_count(bound->operation.op); i++) {
+        uint32_t id = gp_operand(inst, first + i);
+        gp_shape shape = shape_of(decoder, gp_type_of(decoder->module, id));
+        gp_decode_check(decoder, id != inst->id);
+        bound->operation.operands[i] = shape;
+        bound->operands[i] = gp_decode_cell(decoder, id, gp_shape_count(shape));
+    }
+}
+
+static void emit_operation(gp_decoder *decoder, const gp_inst *inst, const bound_operation *bound,
+                           gp_cell result)
+{
+    const gp_operation *operation = &bound->operation;
+    if (decoder->failed || !gp_decode_check(decoder, gp_operation_is_valid(operation)))
+        return;
+    bool is_plain = gp_shape_count(operation->result) == 1 && operation->decorations == 0;
+    gp_emit(decoder, (gp_code){
+                         .run = is_plain ? scalar_handler(inst->op) : run_operation,
+                         .detail = bound,
+                         .result = result,
+                         .a = bound->operands[0],
+                         .b = bound->operands[gp_op_operand_count(operation->op) > 1],
+                         .width = operation->operands[0].width,
+                         .result_width = operation->result.width,
+                     });
+}
+
+/* Modf and Frexp return their first result and store the second. */
+static void decode_with_pointer(gp_decoder *decoder, const gp_inst *inst, bound_operation *bound)
+{
+    uint32_t pointer = gp_operand(inst, 3);
+    uint32_t pointee = gp_type_pointee(decoder->module, gp_type_of(decoder->module, pointer));
+    bound->operation.result = shape_of(decoder, inst->type);
+    bound->operation.second_result = shape_of(decoder, pointee);
+    uint32_t first_count = gp_shape_count(bound->operation.result);
+    uint32_t second_count = gp_shape_count(bound->operation.second_result);
+
+    gp_cell both = gp_decode_reserve(decoder, first_count + second_count);
+    emit_operation(decoder, inst, bound, both);
+    gp_emit_copy(decoder, gp_decode_cell(decoder, inst->id, first_count), both, first_count);
+    gp_emit_store(decoder, pointer, both + first_count, second_count);
+}
+
+static void decode_with_results(gp_decoder *decoder, const gp_inst *inst, bound_operation *bound)
+{
+    gp_operation *operation = &bound->operation;
+    if (gp_op_result_count(operation->op) == 2) {
+        operation->result = shape_of(decoder, gp_type_member(decoder->module, inst->type, 0));
+        operation->second_result =
+            shape_of(decoder, gp_type_member(decoder->module, inst->type, 1));
+    } else {
+        operation->result = shape_of(decoder, inst->type);
+    }
+    uint32_t count = gp_shape_count(operation->result) + gp_shape_count(operation->second_result);
+    emit_operation(decoder, inst, bound, gp_decode_cell(decoder, inst->id, count));
+}
+
+static const gp_op *find_op(const gp_decoder *decoder, const gp_inst *inst)
+{
+    gp_shape shape;
+    if (inst->op == SpvOpExtInst)
+        return gp_op_glsl(gp_inst_glsl(decoder->module, inst));
+    if (inst->op == SpvOpSelect && !gp_decode_shape(decoder, inst->type, &shape))
+        return NULL;
+    if (inst->op == SpvOpConvertPtrToU || inst->op == SpvOpConvertUToPtr) {
+        uint32_t integer = inst->op == SpvOpConvertPtrToU
+                               ? inst->type
+                               : gp_type_of(decoder->module, gp_operand(inst, 0));
+        bool is_wide = gp_type_width(decoder->module, integer) == 64;
+        return gp_op_core(is_wide ? SpvOpBitcast : SpvOpUConvert);
+    }
+    return gp_op_core(inst->op);
+}
+
+bool gp_decode_arithmetic(gp_decoder *decoder, const gp_inst *inst)
+{
+    const gp_op *op = find_op(decoder, inst);
+    if (!op)
+        return false;
+    bound_operation *bound = gp_decode_alloc(decoder, 1, sizeof *bound);
+    if (!bound)
+        return true;
+    bound->operation.op = op;
+    bound->operation.origin = gp_decode_origin(decoder);
+    read_decorations(decoder->module, inst->id, &bound->operation);
+    bind_operands(decoder, inst, bound);
+
+    uint32_t glsl = gp_inst_glsl(decoder->module, inst);
+    if (glsl == GLSLstd450Modf || glsl == GLSLstd450Frexp)
+        decode_with_pointer(decoder, inst, bound);
+    else
+        decode_with_results(decoder, inst, bound);
+    return true;
+}
+
+static bool run_relaxed_copy(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const gp_shape *scalar = code->detail;
+    for (uint32_t i = 0; i < code->count; i++)
+        cells[code->result + i] =
+            gp_value_relax(&machine->arith, *scalar, cells[code->a + i], code->origin);
+    return true;
+}
+
+void gp_emit_relaxed_copy(gp_decoder *decoder, uint32_t type, gp_cell to, gp_cell from)
+{
+    uint32_t count = gp_facts(decoder, type)->count;
+    gp_shape *shape = gp_decode_alloc(decoder, 1, sizeof *shape);
+    if (shape && gp_decode_shape(decoder, type, shape) && shape->width == 32) {
+        shape->rows = shape->columns = 1;
+        gp_emit(decoder, (gp_code){run_relaxed_copy, shape, to, from, .count = count});
+    } else if (to != from) {
+        gp_emit_copy(decoder, to, from, count);
+    }
+}

@@ -1,0 +1,187 @@
+/* Atomic instructions. races.c decides when their order matters. */
+#include "reference/instructions/instructions.h"
+#include "reference/shared.h"
+
+typedef enum {
+    LOAD,
+    STORE,
+    EXCHANGE,
+    COMPARE_EXCHANGE,
+    COMBINE,
+    COMBINE_WITH_ONE
+} atomic_form;
+
+typedef struct {
+    atomic_form form;
+    const gp_op *combiner;
+    const void *kind; /* see gp_atomic_kind */
+    gp_shape shape;
+    gp_scope scope;
+    gp_request request;
+    gp_cell comparator;
+    uint64_t site;
+} atomic;
+
+/* Their addresses stand for the kinds of write that have no combiner. */
+static const char exchange_kind, compare_exchange_kind;
+
+static gp_value compare_exchange(gp_machine *machine, gp_value old, gp_value comparator,
+                                 gp_value operand)
+{
+    gp_tag doubt = gp_tag_blame(&machine->arith, GP_MAX(old.tag, comparator.tag));
+    gp_value is_equal = {old.bits == comparator.bits, doubt};
+    return gp_value_select(&machine->arith, is_equal, operand, old);
+}
+
+/* Computes the value to leave behind, and says in `access` what kind of write that is. */
+static gp_value apply(gp_machine *machine, const gp_value *cells, const gp_code *code, gp_value old,
+                      gp_atomic_access *access)
+{
+    const atomic *how = code->detail;
+    gp_value operand = how->form == COMBINE_WITH_ONE ? (gp_value){1, 0} : cells[code->b];
+    access->kind.operation = how->kind;
+    if (how->form == LOAD)
+        return old;
+    if (how->combiner)
+        return gp_combine(&machine->arith, how->combiner, how->shape, old, operand, code->origin);
+
+    /* Exchanges commute only if they are the same, which a doubtful operand never is. */
+    access->kind.operands[0] = gp_tag_is_exact(operand.tag) ? operand.bits : machine->changes;
+    if (how->form != COMPARE_EXCHANGE)
+        return operand;
+    access->kind.operands[1] = cells[how->comparator].bits;
+    return compare_exchange(machine, old, cells[how->comparator], operand);
+}
+
+static gp_value in_some_order(gp_value value, uint32_t origin)
+{
+    if (gp_tag_kind(value.tag) != GP_VALUE_UNDEFINED)
+        value.tag = gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_ATOMIC_ORDER, origin);
+    return value;
+}
+
+static bool run_inside(gp_machine *machine, gp_value *cells, const gp_code *code,
+                       const gp_location *location, gp_value *old)
+{
+    const atomic *how = code->detail;
+    gp_atomic_access access = {.scope = how->scope, .site = how->site};
+    *old = gp_object_read(&machine->arith, location->object, location->offset, location->size);
+    gp_value left = apply(machine, cells, code, *old, &access);
+    access.changes_value = how->form != LOAD && (left.bits != old->bits || left.tag || old->tag);
+
+    bool order_matters = false;
+    if (location->object->is_contested &&
+        !gp_races_atomic(machine, location, &access, &order_matters))
+        return false;
+    if (how->site & machine->kernel->contended_sites)
+        *old = in_some_order(*old, code->origin);
+    if (how->form == LOAD)
+        return true;
+    return gp_shared_put(machine, location,
+                         order_matters ? in_some_order(left, code->origin) : left);
+}
+
+static bool run_atomic(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const atomic *how = code->detail;
+    gp_location location = {.size = how->shape.width / 8U};
+    gp_reach reach =
+        gp_shared_locate(machine, code->origin, cells[code->a], &how->request, &location);
+    /* Even robustBufferAccess2 leaves open what an atomic outside its buffer returns. */
+    gp_value old = gp_value_outside(GP_REACH_ANYTHING, code->origin);
+    if (reach == GP_REACH_STOPPED ||
+        (reach == GP_REACH_INSIDE && !run_inside(machine, cells, code, &location, &old)))
+        return false;
+    if (how->form != STORE)
+        cells[code->result] = old;
+    return true;
+}
+
+static void choose_form(atomic *how, SpvOp op)
+{
+    switch (op) {
+    case SpvOpAtomicLoad:
+        how->form = LOAD;
+        break;
+    case SpvOpAtomicStore:
+    case SpvOpAtomicExchange:
+        how->form = op == SpvOpAtomicStore ? STORE : EXCHANGE;
+        how->kind = &exchange_kind;
+        break;
+    case SpvOpAtomicCompareExchange:
+        how->form = COMPARE_EXCHANGE;
+        how->kind = &compare_exchange_kind;
+        break;
+    default:
+        how->form =
+            op == SpvOpAtomicIIncrement || op == SpvOpAtomicIDecrement ? COMBINE_WITH_ONE : COMBINE;
+        how->combiner = gp_op_combiner(op);
+        /* Subtraction commutes with addition. */
+        bool subtracts = op == SpvOpAtomicISub || op == SpvOpAtomicIDecrement;
+        how->kind = gp_op_combiner(subtracts ? SpvOpAtomicIAdd : op);
+    }
+}
+
+static void decode_target(gp_decoder *decoder, const gp_inst *inst, atomic *how)
+{
+    uint32_t pointer = gp_operand(inst, 0);
+    bool is_number = gp_decode_shape(decoder, gp_pointee_type(decoder, pointer), &how->shape);
+    if (is_number && gp_shape_count(how->shape) > 1)
+        gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "an atomic on a vector");
+    gp_decode_check(decoder, is_number && how->shape.kind != GP_SHAPE_BOOL &&
+                                 !gp_points_at_cells(decoder, pointer));
+    how->request = (gp_request){
+        .size = how->shape.width / 8U,
+        .alignment = GP_MAX(how->shape.width / 8U, 1),
+        .is_device_address = gp_is_device_address(decoder, pointer),
+        .is_write = how->form != LOAD,
+    };
+    if (how->form != LOAD)
+        gp_note_written(decoder, pointer);
+}
+
+static void decode_atomic(gp_decoder *decoder, const gp_inst *inst)
+{
+    atomic *how = gp_decode_alloc(decoder, 1, sizeof *how);
+    if (!how)
+        return;
+    choose_form(how, inst->op);
+    decode_target(decoder, inst, how);
+    how->scope = gp_decode_scope(decoder, gp_operand(inst, 1));
+    decoder->kernel->sees_subgroups |= how->scope == GP_SCOPE_SUBGROUP;
+    if (gp_facts(decoder, inst->id)->is_read)
+        how->site = UINT64_C(1) << decoder->atomic_sites++ % 64;
+
+    gp_code code = {run_atomic, how, .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1)};
+    if (how->form != STORE)
+        code.result = gp_decode_cell(decoder, inst->id, 1);
+    if (how->form == COMPARE_EXCHANGE) {
+        code.b = gp_decode_cell(decoder, gp_operand(inst, 4), 1);
+        how->comparator = gp_decode_cell(decoder, gp_operand(inst, 5), 1);
+    } else if (how->form != LOAD && how->form != COMBINE_WITH_ONE) {
+        code.b = gp_decode_cell(decoder, gp_operand(inst, 3), 1);
+    }
+    gp_emit(decoder, code);
+}
+
+const gp_decode_rule gp_atomic_rules[] = {
+    {SpvOpAtomicLoad, decode_atomic},
+    {SpvOpAtomicStore, decode_atomic},
+    {SpvOpAtomicExchange, decode_atomic},
+    {SpvOpAtomicCompareExchange, decode_atomic},
+    {SpvOpAtomicIIncrement, decode_atomic},
+    {SpvOpAtomicIDecrement, decode_atomic},
+    {SpvOpAtomicIAdd, decode_atomic},
+    {SpvOpAtomicISub, decode_atomic},
+    {SpvOpAtomicSMin, decode_atomic},
+    {SpvOpAtomicUMin, decode_atomic},
+    {SpvOpAtomicSMax, decode_atomic},
+    {SpvOpAtomicUMax, decode_atomic},
+    {SpvOpAtomicAnd, decode_atomic},
+    {SpvOpAtomicOr, decode_atomic},
+    {SpvOpAtomicXor, decode_atomic},
+    {SpvOpAtomicFAddEXT, decode_atomic},
+    {SpvOpAtomicFMinEXT, decode_atomic},
+    {SpvOpAtomicFMaxEXT, decode_atomic},
+    {SpvOpNop, NULL},
+};

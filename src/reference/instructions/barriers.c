@@ -1,0 +1,161 @@
+/* Memory and control barriers. They move the times by which races.c orders accesses. */
+#include "reference/convergence.h"
+#include "reference/diagnosis.h"
+#include "reference/instructions/instructions.h"
+
+typedef struct {
+    gp_scope memory_scope;
+    bool orders[GP_CLASS_COUNT];
+    bool releases, acquires;
+} fence;
+
+gp_scope gp_decode_scope(gp_decoder *decoder, uint32_t id)
+{
+    switch (gp_decode_constant(decoder, id)) {
+    case SpvScopeInvocation:
+        return GP_SCOPE_INVOCATION;
+    case SpvScopeSubgroup:
+        return GP_SCOPE_SUBGROUP;
+    case SpvScopeWorkgroup:
+        return GP_SCOPE_WORKGROUP;
+    default:
+        return GP_SCOPE_DEVICE;
+    }
+}
+
+static const fence *decode_fence(gp_decoder *decoder, uint32_t scope, uint32_t semantics_id)
+{
+    fence *made = gp_decode_alloc(decoder, 1, sizeof *made);
+    if (!made)
+        return NULL;
+    uint64_t semantics = gp_decode_constant(decoder, semantics_id);
+    made->memory_scope = gp_decode_scope(decoder, scope);
+    made->orders[GP_CLASS_BUFFER] = semantics & SpvMemorySemanticsUniformMemoryMask;
+    made->orders[GP_CLASS_WORKGROUP] = semantics & SpvMemorySemanticsWorkgroupMemoryMask;
+    made->orders[GP_CLASS_IMAGE] = semantics & SpvMemorySemanticsImageMemoryMask;
+
+    bool both = semantics & (SpvMemorySemanticsAcquireReleaseMask |
+                             SpvMemorySemanticsSequentiallyConsistentMask);
+    made->releases = both || semantics & SpvMemorySemanticsReleaseMask;
+    made->acquires = both || semantics & SpvMemorySemanticsAcquireMask;
+    decoder->kernel->sees_subgroups |= made->memory_scope == GP_SCOPE_SUBGROUP;
+    return made;
+}
+
+static void release(gp_barrier_times *times, const fence *barrier, uint32_t now)
+{
+    for (int i = 0; i < GP_CLASS_COUNT; i++)
+        if (barrier->releases && barrier->orders[i])
+            times->released[i] = now;
+}
+
+static void acquire(gp_barrier_times *times, const fence *barrier)
+{
+    for (int i = 0; i < GP_CLASS_COUNT; i++)
+        if (barrier->acquires && barrier->orders[i])
+            times->acquired[i] = times->met;
+}
+
+/* GLSL's memoryBarrierBuffer(); barrier(); never acquires, so only Vulkan's model can demand it. */
+static void meet(const gp_machine *machine, gp_barrier_times *times)
+{
+    times->met = machine->clock;
+    for (int i = 0; i < GP_CLASS_COUNT; i++) {
+        times->published[i] = times->released[i];
+        if (!machine->kernel->has_vulkan_memory_model)
+            times->acquired[i] = times->met;
+    }
+}
+
+/* Does one invocation's part of a barrier in one scope; `meets` if it waits for all in that scope.
+ */
+static void pass_in(const gp_machine *machine, gp_barrier_times *times, const fence *barrier,
+                    gp_scope scope, bool meets)
+{
+    bool reaches = barrier->memory_scope >= scope;
+    if (reaches)
+        release(times, barrier, machine->clock);
+    if (meets)
+        meet(machine, times);
+    if (reaches)
+        acquire(times, barrier);
+}
+
+static void pass(gp_machine *machine, uint32_t lane, const fence *barrier, gp_scope execution)
+{
+    gp_lane_state *state = &machine->lanes[lane];
+    pass_in(machine, &state->in_subgroup, barrier, GP_SCOPE_SUBGROUP,
+            execution >= GP_SCOPE_SUBGROUP);
+    pass_in(machine, &state->in_workgroup, barrier, GP_SCOPE_WORKGROUP,
+            execution >= GP_SCOPE_WORKGROUP);
+}
+
+static bool run_memory_barrier(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    (void)cells;
+    machine->clock++;
+    pass(machine, machine->lane, code->detail, GP_SCOPE_INVOCATION);
+    return true;
+}
+
+static bool stop_at_divergence(gp_machine *machine, const gp_lanes *lanes, const gp_code *code)
+{
+    gp_actor absent = gp_current_actor(machine, code->origin);
+    for (absent.lane = 0; gp_lanes_has(lanes, absent.lane);)
+        absent.lane++;
+    gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
+               "divergent barrier: only %u of the workgroup's %u invocations reach it together",
+               lanes->count, machine->kernel->lane_count);
+    gp_buffer_printf(&machine->details, "%s is not among them\n",
+                     gp_describe_invocation(machine, absent));
+    return false;
+}
+
+static bool run_workgroup_barrier(gp_machine *machine, const gp_lanes *lanes, const gp_code *code)
+{
+    if (lanes->count != machine->kernel->lane_count)
+        return stop_at_divergence(machine, lanes, code);
+    machine->clock++;
+    for (uint32_t lane = 0; lane < lanes->count; lane++)
+        pass(machine, lane, code->detail, GP_SCOPE_WORKGROUP);
+    gp_note_merge(machine, lanes, lanes);
+    return true;
+}
+
+/* It waits only for active invocations, so it orders nothing unless all are active. */
+static bool run_subgroup_barrier(gp_machine *machine, const gp_lanes *lanes, const gp_code *code)
+{
+    machine->clock++;
+    for (uint32_t first = 0; first < lanes->end; first += machine->subgroup_size) {
+        uint32_t end = gp_subgroup_end(machine, first);
+        bool is_whole = gp_lanes_count_in(lanes, first, end) == end - first;
+        for (uint32_t lane = first; lane < end; lane++)
+            if (gp_lanes_has(lanes, lane))
+                pass(machine, lane, code->detail,
+                     is_whole ? GP_SCOPE_SUBGROUP : GP_SCOPE_INVOCATION);
+    }
+    return true;
+}
+
+static void decode_memory_barrier(gp_decoder *decoder, const gp_inst *inst)
+{
+    const fence *barrier = decode_fence(decoder, gp_operand(inst, 0), gp_operand(inst, 1));
+    gp_emit(decoder, (gp_code){.run = run_memory_barrier, .detail = barrier});
+}
+
+static void decode_control_barrier(gp_decoder *decoder, const gp_inst *inst)
+{
+    gp_scope execution = gp_decode_scope(decoder, gp_operand(inst, 0));
+    gp_code code = {.detail = decode_fence(decoder, gp_operand(inst, 1), gp_operand(inst, 2))};
+    gp_decode_check(decoder, execution == GP_SCOPE_SUBGROUP || execution == GP_SCOPE_WORKGROUP);
+    decoder->kernel->sees_subgroups |= execution == GP_SCOPE_SUBGROUP;
+    gp_emit_collective(
+        decoder, execution == GP_SCOPE_SUBGROUP ? run_subgroup_barrier : run_workgroup_barrier,
+        code);
+}
+
+const gp_decode_rule gp_barrier_rules[] = {
+    {SpvOpControlBarrier, decode_control_barrier},
+    {SpvOpMemoryBarrier, decode_memory_barrier},
+    {SpvOpNop, NULL},
+};

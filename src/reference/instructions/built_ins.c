@@ -1,0 +1,160 @@
+/* The built-in input variables of a compute shader. */
+#include "reference/instructions/instructions.h"
+#include "spirv/names.h"
+
+typedef void built_in_function(const gp_machine *machine, uint32_t value[4]);
+
+static void workgroup_count(const gp_machine *machine, uint32_t value[4])
+{
+    for (int axis = 0; axis < 3; axis++)
+        value[axis] = machine->step->groups[axis];
+}
+
+static void workgroup_size(const gp_machine *machine, uint32_t value[4])
+{
+    for (int axis = 0; axis < 3; axis++)
+        value[axis] = machine->kernel->reflection.workgroup_size[axis];
+}
+
+static void workgroup_id(const gp_machine *machine, uint32_t value[4])
+{
+    gp_split_index(machine->group, machine->step->groups, value);
+}
+
+static void local_id(const gp_machine *machine, uint32_t value[4])
+{
+    gp_split_index(machine->lane, machine->kernel->reflection.workgroup_size, value);
+}
+
+static void global_id(const gp_machine *machine, uint32_t value[4])
+{
+    uint32_t group[4];
+    workgroup_id(machine, group);
+    local_id(machine, value);
+    for (int axis = 0; axis < 3; axis++)
+        value[axis] += group[axis] * machine->kernel->reflection.workgroup_size[axis];
+}
+
+static void local_index(const gp_machine *machine, uint32_t value[4])
+{
+    value[0] = machine->lane;
+}
+
+static void device_index(const gp_machine *machine, uint32_t value[4])
+{
+    (void)machine;
+    value[0] = 0;
+}
+
+static void subgroup_size(const gp_machine *machine, uint32_t value[4])
+{
+    value[0] = machine->subgroup_size;
+}
+
+static void subgroup_count(const gp_machine *machine, uint32_t value[4])
+{
+    value[0] = (machine->kernel->lane_count + machine->subgroup_size - 1) / machine->subgroup_size;
+}
+
+static void subgroup_id(const gp_machine *machine, uint32_t value[4])
+{
+    value[0] = machine->lane / machine->subgroup_size;
+}
+
+static uint32_t own_id(const gp_machine *machine)
+{
+    return machine->lane % machine->subgroup_size;
+}
+
+static void id_in_subgroup(const gp_machine *machine, uint32_t value[4])
+{
+    value[0] = own_id(machine);
+}
+
+static void set_bits(uint32_t mask[4], uint32_t first, uint32_t end)
+{
+    for (uint32_t bit = first; bit < end; bit++)
+        mask[bit / 32] |= 1U << bit % 32;
+}
+
+static void equal_mask(const gp_machine *machine, uint32_t value[4])
+{
+    set_bits(value, own_id(machine), own_id(machine) + 1);
+}
+
+static void at_least_mask(const gp_machine *machine, uint32_t value[4])
+{
+    set_bits(value, own_id(machine), machine->subgroup_size);
+}
+
+static void greater_mask(const gp_machine *machine, uint32_t value[4])
+{
+    set_bits(value, own_id(machine) + 1, machine->subgroup_size);
+}
+
+static void at_most_mask(const gp_machine *machine, uint32_t value[4])
+{
+    set_bits(value, 0, own_id(machine) + 1);
+}
+
+static void less_mask(const gp_machine *machine, uint32_t value[4])
+{
+    set_bits(value, 0, own_id(machine));
+}
+
+typedef enum {
+    SEES_NOTHING,
+    SEES_SUBGROUPS,
+    SEES_SUBGROUP_SIZE
+} sight;
+
+typedef struct {
+    SpvBuiltIn built_in;
+    uint32_t count;
+    built_in_function *compute;
+    sight sees;
+} built_in_rule;
+
+static const built_in_rule rules[] = {
+    {SpvBuiltInNumWorkgroups, 3, workgroup_count, SEES_NOTHING},
+    {SpvBuiltInWorkgroupSize, 3, workgroup_size, SEES_NOTHING},
+    {SpvBuiltInWorkgroupId, 3, workgroup_id, SEES_NOTHING},
+    {SpvBuiltInLocalInvocationId, 3, local_id, SEES_NOTHING},
+    {SpvBuiltInGlobalInvocationId, 3, global_id, SEES_NOTHING},
+    {SpvBuiltInLocalInvocationIndex, 1, local_index, SEES_NOTHING},
+    {SpvBuiltInDeviceIndex, 1, device_index, SEES_NOTHING},
+    {SpvBuiltInSubgroupSize, 1, subgroup_size, SEES_SUBGROUP_SIZE},
+    {SpvBuiltInNumSubgroups, 1, subgroup_count, SEES_SUBGROUPS},
+    {SpvBuiltInSubgroupId, 1, subgroup_id, SEES_SUBGROUPS},
+    {SpvBuiltInSubgroupLocalInvocationId, 1, id_in_subgroup, SEES_SUBGROUPS},
+    {SpvBuiltInSubgroupEqMask, 4, equal_mask, SEES_SUBGROUPS},
+    {SpvBuiltInSubgroupGeMask, 4, at_least_mask, SEES_SUBGROUP_SIZE},
+    {SpvBuiltInSubgroupGtMask, 4, greater_mask, SEES_SUBGROUP_SIZE},
+    {SpvBuiltInSubgroupLeMask, 4, at_most_mask, SEES_SUBGROUPS},
+    {SpvBuiltInSubgroupLtMask, 4, less_mask, SEES_SUBGROUPS},
+};
+
+static bool run_built_in(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const built_in_rule *rule = code->detail;
+    uint32_t value[4] = {0};
+    rule->compute(machine, value);
+    for (uint32_t i = 0; i < rule->count; i++)
+        cells[code->result + i] = (gp_value){value[i], 0};
+    return true;
+}
+
+void gp_emit_built_in(gp_decoder *decoder, uint32_t built_in, gp_cell to, uint32_t count)
+{
+    for (const built_in_rule *rule = rules; rule < rules + GP_COUNT(rules); rule++) {
+        if (rule->built_in != built_in)
+            continue;
+        gp_decode_check(decoder, count == rule->count);
+        decoder->kernel->sees_subgroups |= rule->sees >= SEES_SUBGROUPS;
+        decoder->kernel->sees_subgroup_size |= rule->sees == SEES_SUBGROUP_SIZE;
+        gp_emit(decoder, (gp_code){run_built_in, rule, .result = to});
+        return;
+    }
+    gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "the built-in %s (%u)",
+                   gp_spirv_built_in_name(built_in), built_in);
+}

@@ -1,0 +1,106 @@
+/* The families of instructions. Each file decodes its own, and holds the handlers that run them. */
+#ifndef GP_REFERENCE_INSTRUCTIONS_INSTRUCTIONS_H
+#define GP_REFERENCE_INSTRUCTIONS_INSTRUCTIONS_H
+
+#include "reference/decoder.h"
+#include "reference/machine.h"
+#include "spirv/cfg.h"
+
+extern const gp_decode_rule gp_access_rules[];
+extern const gp_decode_rule gp_atomic_rules[];
+extern const gp_decode_rule gp_barrier_rules[];
+extern const gp_decode_rule gp_composite_rules[];
+extern const gp_decode_rule gp_constant_rules[];
+extern const gp_decode_rule gp_control_rules[];
+extern const gp_decode_rule gp_image_rules[];
+extern const gp_decode_rule gp_pointer_rules[];
+extern const gp_decode_rule gp_subgroup_rules[];
+extern const gp_decode_rule gp_variable_rules[];
+
+/* Decodes any instruction by its family's rule, or fails with its name. */
+void gp_decode_instruction(gp_decoder *decoder, const gp_inst *inst);
+
+/* arithmetic.c */
+
+/* False, having done nothing, if the instruction is not a pure operation. */
+bool gp_decode_arithmetic(gp_decoder *decoder, const gp_inst *inst);
+
+/* Copies a value of `type` as RelaxedPrecision lets it pass; `to` may be `from`. */
+void gp_emit_relaxed_copy(gp_decoder *decoder, uint32_t type, gp_cell to, gp_cell from);
+
+/* pointers.c */
+
+/* Whether the pointer `id` is the number of a cell. */
+bool gp_points_at_cells(const gp_decoder *decoder, uint32_t id);
+bool gp_is_device_address(const gp_decoder *decoder, uint32_t id);
+
+uint32_t gp_pointee_type(const gp_decoder *decoder, uint32_t id);
+
+/* The layout of what any other pointer points at, or NULL on failure. */
+const gp_layout *gp_pointee_layout(gp_decoder *decoder, uint32_t id);
+
+/* Says that `id` is, or points into, the same thing as `source`. */
+void gp_inherit_pointer(gp_decoder *decoder, uint32_t id, uint32_t source);
+
+/* Says that something is stored through the pointer or into the image `id`. */
+void gp_note_written(gp_decoder *decoder, uint32_t id);
+
+/* access.c */
+
+/* Stores a value of the pointer's pointee type, as OpStore does without memory operands. */
+void gp_emit_store(gp_decoder *decoder, uint32_t pointer, gp_cell from, uint32_t count);
+
+/* barriers.c */
+
+gp_scope gp_decode_scope(gp_decoder *decoder, uint32_t id);
+
+/* control.c */
+
+/* Gives a function's phis the cells in which their predecessors leave them values. */
+void gp_prepare_phis(gp_decoder *decoder, const gp_cfg *cfg);
+
+/* Ends the current segment with the block's terminator. `flow` is from gp_study_flow. */
+typedef struct gp_block_flow gp_block_flow;
+void gp_decode_terminator(gp_decoder *decoder, const gp_cfg *cfg, const gp_block_flow *flow,
+                          const gp_block *block);
+
+void gp_emit_call(gp_decoder *decoder, uint32_t function);
+
+/* Replaces the ids that exits name by segments, once all functions are decoded. */
+void gp_link_segments(gp_decoder *decoder);
+
+/* flow.c */
+
+struct gp_block_flow {
+    uint32_t rank;       /* in reverse postorder */
+    uint32_t loop_depth; /* the loops whose back edge it can reach without leaving them */
+    uint32_t entries;    /* reachable predecessors */
+    bool starts_cycle;   /* a back edge leads to it */
+    bool can_finish;     /* some path from it leaves the function */
+    uint32_t visit;
+};
+
+/* One for each block, or NULL on failure. */
+const gp_block_flow *gp_study_flow(gp_decoder *decoder, const gp_cfg *cfg);
+
+/* trace.c */
+
+/* Records a result, or that a block or function ran, if the kernel has a trace. */
+void gp_emit_trace(gp_decoder *decoder, const gp_inst *inst);
+
+/* Where to record that a block's terminator branched to an operand; NULL without a trace. */
+bool *gp_trace_branch(gp_decoder *decoder, const gp_block *block, uint32_t operand);
+
+/* variables.c */
+
+/* Makes the views of a global variable, and gives it its pointer. */
+void gp_declare_global(gp_decoder *decoder, const gp_inst *variable);
+
+/* What each invocation does to a global variable before it starts. */
+void gp_initialise_global(gp_decoder *decoder, const gp_inst *variable);
+
+/* built_ins.c */
+
+void gp_emit_built_in(gp_decoder *decoder, uint32_t built_in, gp_cell to, uint32_t count);
+
+#endif

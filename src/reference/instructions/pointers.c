@@ -1,0 +1,428 @@
+/* Access chains, and the other instructions that compute with pointers. */
+#include <inttypes.h>
+
+#include "reference/diagnosis.h"
+#include "reference/instructions/instructions.h"
+#include "reference/shared.h"
+#include "spirv/decorations.h"
+#include "spirv/types.h"
+
+static SpvStorageClass storage_of(const gp_decoder *decoder, uint32_t id)
+{
+    return gp_type_storage(decoder->module, gp_type_of(decoder->module, id));
+}
+
+bool gp_points_at_cells(const gp_decoder *decoder, uint32_t id)
+{
+    SpvStorageClass storage = storage_of(decoder, id);
+    return storage == SpvStorageClassFunction || storage == SpvStorageClassPrivate ||
+           storage == SpvStorageClassInput;
+}
+
+bool gp_is_device_address(const gp_decoder *decoder, uint32_t id)
+{
+    return storage_of(decoder, id) == SpvStorageClassPhysicalStorageBuffer;
+}
+
+uint32_t gp_pointee_type(const gp_decoder *decoder, uint32_t id)
+{
+    return gp_type_pointee(decoder->module, gp_type_of(decoder->module, id));
+}
+
+const gp_layout *gp_pointee_layout(gp_decoder *decoder, uint32_t id)
+{
+    const gp_layout *layout = gp_facts(decoder, id)->layout;
+    return layout ? layout : gp_decode_layout(decoder, gp_pointee_type(decoder, id));
+}
+
+void gp_inherit_pointer(gp_decoder *decoder, uint32_t id, uint32_t source)
+{
+    gp_id_facts from = *gp_facts(decoder, source);
+    gp_id_facts *to = gp_facts(decoder, id);
+    to->is_fixed = from.is_fixed;
+    to->is_relaxed = from.is_relaxed;
+    to->is_descriptor_array = from.is_descriptor_array;
+    to->target = from.target;
+    to->root = from.root;
+    to->layout = from.layout;
+}
+
+void gp_note_written(gp_decoder *decoder, uint32_t id)
+{
+    uint32_t root = gp_facts(decoder, id)->root;
+    if (gp_is_device_address(decoder, id))
+        decoder->kernel->writes_by_address = true;
+    else if (root)
+        gp_facts(decoder, root)->is_written = true;
+    else
+        decoder->writes_any_view = true;
+}
+
+typedef struct {
+    gp_cell cell;
+    uint32_t width;
+    uint64_t stride;
+    uint64_t length;    /* 0 where only the view's end bounds it */
+    bool is_element;    /* of OpPtrAccessChain, which may step backwards */
+    bool is_descriptor; /* its stride is in views */
+} chain_index;
+
+typedef struct {
+    uint64_t offset; /* of the indexes that are known to be constant and in range */
+    uint32_t count;
+    chain_index indexes[];
+} chain;
+
+static bool read_index(gp_machine *machine, const gp_value *cells, const gp_code *code,
+                       const chain_index *index, int64_t *value)
+{
+    *value = gp_sign_extend(cells[index->cell].bits, index->width);
+    return gp_require_exact(machine, code->origin, cells[index->cell], "is used as an index");
+}
+
+/* SPIR-V makes the access chain itself undefined, whether or not anything is accessed. */
+static bool stop_at_index(gp_machine *machine, const gp_code *code, const chain_index *index,
+                          int64_t value)
+{
+    if (index->length == 0)
+        return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
+                          "out-of-range index %" PRId64 " into a runtime array", value);
+    return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
+                      "out-of-range index %" PRId64 " into %" PRIu64 " %s", value, index->length,
+                      index->is_descriptor ? "descriptors" : "elements");
+}
+
+static bool run_cell_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const chain *path = code->detail;
+    gp_value pointer = cells[code->a];
+    pointer.bits += path->offset;
+    for (const chain_index *index = path->indexes; index < path->indexes + path->count; index++) {
+        int64_t value;
+        if (!read_index(machine, cells, code, index, &value))
+            return false;
+        if ((uint64_t)value >= index->length)
+            return stop_at_index(machine, code, index, value);
+        pointer.bits += (uint64_t)value * index->stride;
+    }
+    cells[code->result] = pointer;
+    return true;
+}
+
+static bool run_address_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const chain *path = code->detail;
+    gp_value pointer = cells[code->a];
+    pointer.bits += path->offset;
+    for (const chain_index *index = path->indexes; index < path->indexes + path->count; index++) {
+        int64_t value;
+        if (!read_index(machine, cells, code, index, &value))
+            return false;
+        pointer.bits += (uint64_t)value * index->stride;
+    }
+    cells[code->result] = pointer;
+    return true;
+}
+
+static uint64_t advance(uint64_t offset, int64_t count, uint64_t stride)
+{
+    int64_t moved;
+    bool is_lost = offset >= GP_OFFSET_OUTSIDE || __builtin_mul_overflow(count, stride, &moved) ||
+                   __builtin_add_overflow(moved, offset, &moved) ||
+                   (uint64_t)moved >= GP_OFFSET_OUTSIDE;
+    return is_lost ? GP_OFFSET_OUTSIDE : (uint64_t)moved;
+}
+
+static bool is_robust(const gp_machine *machine, uint64_t view)
+{
+    return view < machine->kernel->view_count && machine->kernel->views[view].robustness;
+}
+
+static bool run_view_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const chain *path = code->detail;
+    gp_value pointer = cells[code->a];
+    uint64_t view = pointer.bits >> GP_VIEW_SHIFT;
+    uint64_t offset = advance(pointer.bits & GP_OFFSET_MASK, 1, path->offset);
+    for (const chain_index *index = path->indexes; index < path->indexes + path->count; index++) {
+        int64_t value;
+        if (!read_index(machine, cells, code, index, &value))
+            return false;
+        bool is_inside =
+            index->length ? (uint64_t)value < index->length : value >= 0 || index->is_element;
+        if (!is_inside && (index->is_descriptor || !is_robust(machine, view)))
+            return stop_at_index(machine, code, index, value);
+
+        if (!is_inside)
+            pointer.tag = gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_OUT_OF_RANGE, code->origin);
+        else if (index->is_descriptor)
+            view += (uint64_t)value;
+        else
+            offset = advance(offset, value, index->stride);
+    }
+    pointer.bits = view << GP_VIEW_SHIFT | offset;
+    cells[code->result] = pointer;
+    return true;
+}
+
+/* Where the decoding of one access chain has got to. */
+typedef struct {
+    chain *path;
+    uint32_t type;
+    const gp_layout *layout;
+    bool is_relaxed;
+} walk;
+
+static void add_index(gp_decoder *decoder, walk *at, uint32_t id, chain_index index)
+{
+    gp_shape shape;
+    bool is_scalar = gp_decode_shape(decoder, gp_type_of(decoder->module, id), &shape);
+    index.cell = gp_decode_cell(decoder, id, 1);
+    index.width = shape.width;
+    if (!gp_decode_check(decoder, is_scalar))
+        return;
+
+    uint64_t value = 0;
+    bool is_constant = gp_constants_get(decoder->kernel->reflection.constants, id, 0, &value);
+    if (is_constant && !index.is_descriptor &&
+        (uint64_t)gp_sign_extend(value, index.width) < index.length)
+        at->path->offset += value * index.stride;
+    else
+        at->path->indexes[at->path->count++] = index;
+}
+
+static uint32_t choose_member(gp_decoder *decoder, walk *at, uint32_t id)
+{
+    uint64_t member = gp_decode_constant(decoder, id);
+    if (!gp_decode_check(decoder, member < gp_type_length(decoder->module, at->type)))
+        return 0;
+    at->is_relaxed |= gp_member_decoration(decoder->module, at->type, (uint32_t)member,
+                                           SpvDecorationRelaxedPrecision, NULL);
+    return (uint32_t)member;
+}
+
+static void step_in_cells(gp_decoder *decoder, walk *at, uint32_t id)
+{
+    if (gp_def(decoder->module, at->type)->op == SpvOpTypeStruct) {
+        uint32_t member = choose_member(decoder, at, id);
+        at->path->offset += gp_decode_member(decoder, &at->type, member);
+        return;
+    }
+    uint64_t length = gp_decode_length(decoder, at->type);
+    gp_decode_member(decoder, &at->type, 0);
+    add_index(decoder, at, id,
+              (chain_index){.stride = gp_facts(decoder, at->type)->count, .length = length});
+}
+
+static void step_in_bytes(gp_decoder *decoder, walk *at, uint32_t id)
+{
+    const gp_layout *layout = at->layout;
+    if (layout->kind == GP_LAYOUT_STRUCT) {
+        uint32_t member = choose_member(decoder, at, id);
+        if (!gp_decode_check(decoder, member < layout->count))
+            return;
+        at->path->offset += layout->members[member].offset;
+        at->layout = layout->members[member].layout;
+    } else if (gp_decode_check(decoder, layout->element != NULL)) {
+        add_index(decoder, at, id,
+                  (chain_index){.stride = layout->stride, .length = layout->count});
+        at->layout = layout->element;
+    }
+    at->type = at->layout->type;
+}
+
+/* How far apart the things are that OpPtrAccessChain and OpPtrDiff count. */
+static uint64_t element_stride(const gp_decoder *decoder, uint32_t pointer, const gp_layout *layout)
+{
+    uint32_t stride = 0;
+    if (gp_decoration(decoder->module, gp_type_of(decoder->module, pointer),
+                      SpvDecorationArrayStride, &stride))
+        return stride;
+    uint64_t alignment = GP_MAX(layout->alignment, 1);
+    return (layout->size + alignment - 1) / alignment * alignment;
+}
+
+static bool check_uniform_index(gp_machine *machine, const gp_lanes *lanes, const gp_code *code)
+{
+    uint64_t first = gp_lane_cells(machine, machine->lane)[code->a].bits;
+    GP_EACH_LANE (lane, lanes) {
+        machine->lane = lane;
+        gp_value index = gp_lane_cells(machine, lane)[code->a];
+        if (gp_tag_is_exact(index.tag) && index.bits != first)
+            return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
+                              "invocations choose different descriptors without NonUniform");
+    }
+    return true;
+}
+
+static void step_to_descriptor(gp_decoder *decoder, walk *at, uint32_t base, uint32_t id)
+{
+    uint32_t length = gp_facts(decoder, gp_facts(decoder, base)->root)->view_count;
+    add_index(decoder, at, id, (chain_index){.length = length, .is_descriptor = true});
+    at->type = gp_type_member(decoder->module, at->type, 0);
+
+    if (!gp_op_is_constant(gp_def(decoder->module, id)->op) &&
+        !gp_module_has_capability(decoder->module, SpvCapabilityShaderNonUniform))
+        gp_emit_collective(decoder, check_uniform_index,
+                           (gp_code){.a = gp_decode_cell(decoder, id, 1)});
+}
+
+static void walk_bytes(gp_decoder *decoder, const gp_inst *inst, walk *at)
+{
+    uint32_t base = inst->operands[0];
+    uint32_t next = 1;
+    bool has_element = inst->op == SpvOpPtrAccessChain || inst->op == SpvOpInBoundsPtrAccessChain;
+    if (gp_facts(decoder, base)->is_descriptor_array && next < inst->count) {
+        if (has_element)
+            gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "OpPtrAccessChain on descriptors");
+        step_to_descriptor(decoder, at, base, inst->operands[next++]);
+        at->layout = gp_decode_layout(decoder, at->type);
+    } else {
+        at->layout = gp_pointee_layout(decoder, base);
+    }
+    if (has_element && at->layout && next < inst->count) {
+        chain_index element = {.stride = element_stride(decoder, base, at->layout)};
+        element.is_element = true;
+        add_index(decoder, at, inst->operands[next++], element);
+    }
+    while (at->layout && next < inst->count && !decoder->failed)
+        step_in_bytes(decoder, at, inst->operands[next++]);
+}
+
+static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
+{
+    uint32_t base = gp_operand(inst, 0);
+    gp_code code = {.result = gp_decode_cell(decoder, inst->id, 1)};
+    code.a = gp_decode_cell(decoder, base, 1);
+    gp_decode_check(decoder, storage_of(decoder, inst->id) == storage_of(decoder, base));
+    walk at = {.type = gp_pointee_type(decoder, base)};
+    at.path = gp_decode_alloc(decoder, 1, sizeof(chain) + inst->count * sizeof(chain_index));
+    if (decoder->failed)
+        return;
+
+    if (gp_points_at_cells(decoder, base)) {
+        gp_decode_check(decoder,
+                        inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain);
+        for (uint32_t i = 1; i < inst->count && !decoder->failed; i++)
+            step_in_cells(decoder, &at, inst->operands[i]);
+        code.run = run_cell_chain;
+    } else {
+        walk_bytes(decoder, inst, &at);
+        code.run = gp_is_device_address(decoder, base) ? run_address_chain : run_view_chain;
+    }
+    gp_decode_check(decoder, at.type == gp_pointee_type(decoder, inst->id));
+    code.detail = at.path;
+    gp_emit(decoder, code);
+
+    gp_inherit_pointer(decoder, inst->id, base);
+    gp_id_facts *facts = gp_facts(decoder, inst->id);
+    facts->is_fixed &= at.path->count == 0;
+    facts->is_relaxed |= at.is_relaxed;
+    facts->is_descriptor_array &= inst->count == 1;
+    facts->target += (gp_cell)at.path->offset;
+    facts->layout = at.layout;
+}
+
+static bool run_array_length(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const gp_layout_member *array = code->detail;
+    gp_location location;
+    gp_reach reach = gp_shared_locate(machine, code->origin, cells[code->a],
+                                      &(gp_request){.alignment = 1}, &location);
+    uint64_t length = 0;
+    if (reach == GP_REACH_INSIDE) {
+        uint64_t start = location.offset - location.view->offset + array->offset;
+        if (start < location.view->size)
+            length = (location.view->size - start) / array->layout->stride;
+    }
+    cells[code->result] = (gp_value){length & gp_width_mask(code->result_width), 0};
+    return reach != GP_REACH_STOPPED;
+}
+
+static uint8_t result_width(gp_decoder *decoder, const gp_inst *inst)
+{
+    gp_shape shape;
+    gp_decode_check(decoder, gp_decode_shape(decoder, inst->type, &shape));
+    return shape.width;
+}
+
+static void decode_array_length(gp_decoder *decoder, const gp_inst *inst)
+{
+    const gp_layout *block = gp_pointee_layout(decoder, gp_operand(inst, 0));
+    const gp_layout_member *array = block ? gp_layout_runtime_array(block) : NULL;
+    gp_decode_check(decoder, array && array->layout->stride > 0);
+    gp_emit(decoder, (gp_code){
+                         .run = run_array_length,
+                         .detail = array,
+                         .result = gp_decode_cell(decoder, inst->id, 1),
+                         .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1),
+                         .result_width = result_width(decoder, inst),
+                     });
+}
+
+typedef struct {
+    SpvOp op;
+    uint32_t stride;
+} comparison;
+
+static uint32_t object_of(const gp_machine *machine, gp_value pointer)
+{
+    uint64_t view = pointer.bits >> GP_VIEW_SHIFT;
+    return view < machine->kernel->view_count ? machine->kernel->views[view].object : GP_NO_OBJECT;
+}
+
+/* Only pointers into one view have a distance, and two views of one buffer may compare either way.
+ */
+static bool run_comparison(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const comparison *how = code->detail;
+    gp_value a = cells[code->a];
+    gp_value b = cells[code->b];
+    gp_value result = {(a.bits == b.bits) == (how->op == SpvOpPtrEqual),
+                       gp_tag_blame(&machine->arith, GP_MAX(a.tag, b.tag))};
+    bool is_one_view = a.bits >> GP_VIEW_SHIFT == b.bits >> GP_VIEW_SHIFT;
+    if (how->op == SpvOpPtrDiff) {
+        int64_t difference = (int64_t)(a.bits - b.bits) / how->stride;
+        result.bits = (uint64_t)difference & gp_width_mask(code->result_width);
+        if (!is_one_view)
+            result.tag = gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_ADDRESS, code->origin);
+    } else if (!is_one_view && object_of(machine, a) == object_of(machine, b)) {
+        result.tag = gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_ADDRESS, code->origin);
+    }
+    cells[code->result] = result;
+    return true;
+}
+
+static void decode_comparison(gp_decoder *decoder, const gp_inst *inst)
+{
+    comparison *how = gp_decode_alloc(decoder, 1, sizeof *how);
+    if (!how)
+        return;
+    how->op = inst->op;
+    uint32_t pointer = gp_operand(inst, 0);
+    if (inst->op == SpvOpPtrDiff) {
+        const gp_layout *layout = gp_pointee_layout(decoder, pointer);
+        how->stride = layout ? (uint32_t)element_stride(decoder, pointer, layout) : 0;
+        gp_decode_check(decoder, how->stride > 0);
+    }
+    gp_emit(decoder, (gp_code){
+                         .run = run_comparison,
+                         .detail = how,
+                         .result = gp_decode_cell(decoder, inst->id, 1),
+                         .a = gp_decode_cell(decoder, pointer, 1),
+                         .b = gp_decode_cell(decoder, gp_operand(inst, 1), 1),
+                         .result_width = result_width(decoder, inst),
+                     });
+}
+
+const gp_decode_rule gp_pointer_rules[] = {
+    {SpvOpAccessChain, decode_chain},
+    {SpvOpInBoundsAccessChain, decode_chain},
+    {SpvOpPtrAccessChain, decode_chain},
+    {SpvOpInBoundsPtrAccessChain, decode_chain},
+    {SpvOpArrayLength, decode_array_length},
+    {SpvOpPtrEqual, decode_comparison},
+    {SpvOpPtrNotEqual, decode_comparison},
+    {SpvOpPtrDiff, decode_comparison},
+    {SpvOpNop, NULL},
+};

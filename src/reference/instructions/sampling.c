@@ -1,0 +1,207 @@
+/*
+ * Sampling, where it has one answer: with the nearest filter, when every texel that the coordinate
+ * could select holds the same value. Anything else is unknown.
+ */
+#include <math.h>
+
+#include "reference/diagnosis.h"
+#include "reference/instructions/image.h"
+
+/* Those of VkFilter, VkSamplerAddressMode and VkBorderColor. */
+enum {
+    FILTER_NEAREST = 0
+};
+enum {
+    REPEAT,
+    MIRRORED_REPEAT,
+    CLAMP_TO_EDGE,
+    CLAMP_TO_BORDER,
+    MIRROR_CLAMP_TO_EDGE
+};
+enum {
+    FIRST_OPAQUE_BORDER = 2,
+    FIRST_WHITE_BORDER = 4
+};
+
+/* A device may keep as few as four bits of a coordinate's fraction. */
+#define COORDINATE_SLACK (1.0 / 16)
+#define FARTHEST_TEXEL 0x1p20
+
+enum {
+    LAYER_AXIS = GP_IMAGE_AXES,
+    ALL_AXES
+};
+
+typedef struct {
+    gp_machine *machine;
+    const gp_value *cells;
+    const gp_code *code;
+    const gp_image_use *use;
+    const gp_sampler_state *sampler;
+    gp_image image;
+    int64_t first[ALL_AXES], last[ALL_AXES]; /* the texels that may be nearest; two at most */
+} lookup;
+
+static const gp_sampler_state *sampler_of(const gp_machine *machine, const gp_image *image,
+                                          uint64_t handle)
+{
+    uint64_t number = handle & GP_OFFSET_MASK;
+    if (number >= machine->kernel->view_count)
+        return NULL;
+    const gp_binding *binding = (number ? &machine->kernel->views[number] : image->view)->binding;
+    if (!binding || binding->kind > GP_BINDING_COMBINED_IMAGE_SAMPLER)
+        return NULL;
+    uint32_t resource = binding->kind == GP_BINDING_SAMPLER ? binding->resource : binding->sampler;
+    return &machine->job->resources[resource].sampler;
+}
+
+static bool float_range(const lookup *at, gp_image_operand operand, uint32_t index, double *low,
+                        double *high)
+{
+    return index < operand.count && operand.width >= 16 &&
+           gp_float_range(&at->machine->arith, at->cells[operand.cell + index], operand.width, low,
+                          high);
+}
+
+static bool takes_nearest_of_first_level(const lookup *at)
+{
+    const gp_sampler_state *sampler = at->sampler;
+    double low;
+    double high;
+    bool is_known = float_range(at, at->use->lod, 0, &low, &high);
+    bool magnifies = sampler->max_lod <= 0 || (is_known && high <= 0 && sampler->min_lod <= 0);
+    if (sampler->compare || sampler->mag_filter != FILTER_NEAREST)
+        return false;
+    return magnifies || (at->image.levels == 1 && sampler->min_filter == FILTER_NEAREST);
+}
+
+/* `index` is the axis's place in the coordinate. False if too many texels may be nearest. */
+static bool bracket(lookup *at, uint32_t axis, uint32_t index, double scale, double shift)
+{
+    double low;
+    double high;
+    if (!float_range(at, at->use->coordinate, index, &low, &high))
+        return false;
+    low = floor(low * scale + shift - COORDINATE_SLACK);
+    high = floor(high * scale + shift + COORDINATE_SLACK);
+    if (!(low >= -FARTHEST_TEXEL && high <= FARTHEST_TEXEL && high - low <= 1))
+        return false;
+    at->first[axis] = (int64_t)low;
+    at->last[axis] = (int64_t)high;
+    return true;
+}
+
+static bool bracket_all(lookup *at, const int64_t offsets[GP_IMAGE_AXES])
+{
+    for (uint32_t axis = 0; axis < at->use->axes; axis++) {
+        double scale = at->sampler->unnormalized ? 1 : at->image.extent[axis];
+        if (!bracket(at, axis, axis, scale, (double)offsets[axis]))
+            return false;
+    }
+    return !at->use->is_arrayed || bracket(at, LAYER_AXIS, at->use->axes, 1, 0.5);
+}
+
+static int64_t mirror(int64_t index)
+{
+    return index >= 0 ? index : -1 - index;
+}
+
+/* A border texel stays outside the image. */
+static int64_t wrap(int64_t index, int64_t size, uint32_t mode)
+{
+    switch (mode) {
+    case REPEAT:
+        return (index % size + size) % size;
+    case MIRRORED_REPEAT:
+        return size - 1 - mirror(wrap(index, 2 * size, REPEAT) - size);
+    case CLAMP_TO_EDGE:
+        return GP_MIN(GP_MAX(index, 0), size - 1);
+    case MIRROR_CLAMP_TO_EDGE:
+        return GP_MIN(mirror(index), size - 1);
+    default:
+        return index;
+    }
+}
+
+static void read_border(const lookup *at, gp_value values[GP_FORMAT_MAX_CHANNELS])
+{
+    const gp_texel *texel = &at->image.first_texel;
+    const unsigned alpha = GP_FORMAT_MAX_CHANNELS - 1;
+    for (unsigned i = 0; i < GP_FORMAT_MAX_CHANNELS; i++) {
+        bool is_one =
+            at->sampler->border_color >= (i == alpha ? FIRST_OPAQUE_BORDER : FIRST_WHITE_BORDER);
+        if (i >= texel->format->components)
+            values[i] = gp_texel_default(texel, i);
+        else
+            values[i] = gp_texel_default(texel, is_one ? alpha : 0);
+    }
+}
+
+/* Bit n of `corner` chooses the last texel on axis n, rather than the first. */
+static bool read_corner(const lookup *at, unsigned corner, gp_value values[GP_FORMAT_MAX_CHANNELS])
+{
+    gp_texel_position position = {0};
+    for (uint32_t axis = 0; axis < at->use->axes; axis++)
+        position.axes[axis] = wrap(corner >> axis & 1 ? at->last[axis] : at->first[axis],
+                                   at->image.extent[axis], at->sampler->address_mode[axis]);
+    position.layer = wrap(corner >> LAYER_AXIS ? at->last[LAYER_AXIS] : at->first[LAYER_AXIS],
+                          at->image.layers, CLAMP_TO_EDGE);
+
+    gp_texel texel;
+    if (gp_image_find_texel(&at->image, &position, &texel))
+        return gp_texel_read(at->machine, &texel, values);
+    read_border(at, values);
+    return true;
+}
+
+static bool is_distinct_corner(const lookup *at, unsigned corner)
+{
+    for (unsigned axis = 0; axis < ALL_AXES; axis++)
+        if (corner >> axis & 1 && at->first[axis] == at->last[axis])
+            return false;
+    return true;
+}
+
+static bool read_candidates(const lookup *at, gp_tag unknown,
+                            gp_value values[GP_FORMAT_MAX_CHANNELS])
+{
+    if (!read_corner(at, 0, values))
+        return false;
+    for (unsigned corner = 1; corner < 1U << ALL_AXES; corner++) {
+        gp_value others[GP_FORMAT_MAX_CHANNELS];
+        if (!is_distinct_corner(at, corner))
+            continue;
+        if (!read_corner(at, corner, others))
+            return false;
+        for (unsigned i = 0; i < GP_FORMAT_MAX_CHANNELS; i++)
+            values[i] = gp_value_either(&at->machine->arith, values[i], others[i],
+                                        at->use->component.width, unknown);
+    }
+    return true;
+}
+
+bool gp_run_sample(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    lookup at = {.machine = machine, .cells = cells, .code = code, .use = code->detail};
+    if (!gp_image_open(machine, cells, code, &at.image))
+        return false;
+    at.sampler = sampler_of(machine, &at.image, cells[code->a].bits);
+    if (!at.sampler)
+        return gp_stop_at(machine, GP_OUTCOME_INVALID, code->origin, "no sampler is bound");
+    int64_t offsets[GP_IMAGE_AXES];
+    for (uint32_t axis = 0; axis < GP_IMAGE_AXES; axis++)
+        if (!gp_image_read_integer(machine, cells, code, at.use->offset, axis, &offsets[axis]))
+            return false;
+
+    gp_value unknown = {0, gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_IMAGE, code->origin)};
+    for (uint32_t i = 0; i < at.use->coordinate.count; i++)
+        if (gp_tag_kind(cells[at.use->coordinate.cell + i].tag) == GP_VALUE_UNDEFINED)
+            unknown.tag = cells[at.use->coordinate.cell + i].tag;
+    gp_value values[] = {unknown, unknown, unknown, unknown};
+    if (takes_nearest_of_first_level(&at) && bracket_all(&at, offsets) &&
+        !read_candidates(&at, unknown.tag, values))
+        return false;
+    for (uint32_t i = 0; i < code->count; i++)
+        cells[code->result + i] = values[i];
+    return true;
+}

@@ -1,0 +1,484 @@
+/* Subgroup operations: OpGroupNonUniform*, and the older OpSubgroup*KHR that they replaced. */
+#include "reference/convergence.h"
+#include "reference/diagnosis.h"
+#include "reference/instructions/instructions.h"
+#include "spirv/types.h"
+
+enum {
+    BALLOT_WORDS = 4,
+    QUAD_SIZE = 4
+};
+
+/* One subgroup at one instruction, whose value is in `code->a` and whose other operand is in `b`.
+ */
+typedef struct {
+    gp_machine *machine;
+    const gp_code *code;
+    const struct operation *operation;
+    uint32_t size;
+    uint32_t leader;                       /* the lowest active id */
+    gp_value *cells[GP_MAX_SUBGROUP_SIZE]; /* by SubgroupLocalInvocationId; NULL if inactive */
+} subgroup;
+
+/* Writes the results of all active invocations. */
+typedef void subgroup_function(const subgroup *group);
+
+/* The id that `id` reads from, given its second operand. */
+typedef uint64_t source_function(const subgroup *group, uint32_t id, uint64_t operand);
+
+enum {
+    HAS_SCOPE = 1 << 0,
+    HAS_GROUP_OPERATION = 1 << 1,
+    HAS_VALUE = 1 << 2,
+    HAS_OPERAND = 1 << 3,
+    UNIFORM_OPERAND = 1 << 4, /* all active invocations must give the same */
+    READS_BALLOT = 1 << 5,    /* it does not matter who is active, but the subgroup's size does */
+    MAKES_BALLOT = 1 << 6,
+    KEEPS_TYPE = 1 << 7, /* else it makes a scalar or a ballot */
+};
+
+typedef struct {
+    SpvOp op;
+    unsigned form;
+    subgroup_function *run;
+    source_function *source;
+} subgroup_rule;
+
+typedef struct operation {
+    const subgroup_rule *rule;
+    SpvGroupOperation group_operation;
+    uint64_t cluster_size; /* or 0 */
+    gp_shape scalar;       /* of the value */
+    uint32_t value_count;
+    const gp_op *combiner;
+    gp_operation equality;
+} operation;
+
+#define EACH_ACTIVE(id, group)                                                                     \
+    for (uint32_t id = (group)->leader; id < (group)->size; id++)                                  \
+        if ((group)->cells[id])
+
+static gp_value *result_of(const subgroup *group, uint32_t id)
+{
+    return group->cells[id] + group->code->result;
+}
+
+static const gp_value *value_of(const subgroup *group, uint32_t id)
+{
+    return group->cells[id] + group->code->a;
+}
+
+static gp_value operand_of(const subgroup *group, uint32_t id)
+{
+    return group->cells[id][group->code->b];
+}
+
+static gp_tag undefined(const subgroup *group)
+{
+    return gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_INACTIVE_INVOCATION, group->code->origin);
+}
+
+static gp_tag blame(const subgroup *group, gp_tag tag)
+{
+    return gp_tag_blame(&group->machine->arith, tag);
+}
+
+/* Lowers the certainty of an invocation's result to that of a tag from gp_tag_blame. */
+static void doubt(const subgroup *group, uint32_t id, gp_tag tag)
+{
+    gp_value *result = result_of(group, id);
+    for (uint32_t i = 0; i < group->code->count; i++)
+        result[i].tag = GP_MAX(result[i].tag, tag);
+}
+
+static gp_value combine(const subgroup *group, gp_shape shape, gp_value a, gp_value b)
+{
+    return gp_combine(&group->machine->arith, group->operation->combiner, shape, a, b,
+                      group->code->origin);
+}
+
+static void elect(const subgroup *group)
+{
+    EACH_ACTIVE (id, group)
+        *result_of(group, id) = (gp_value){id == group->leader, 0};
+}
+
+static void all_equal(const subgroup *group)
+{
+    const operation *how = group->operation;
+    gp_value all = {1, 0};
+    EACH_ACTIVE (id, group) {
+        for (uint32_t i = 0; i < how->value_count; i++) {
+            const gp_value *pair[GP_OP_MAX_OPERANDS] = {value_of(group, id) + i,
+                                                        value_of(group, group->leader) + i};
+            gp_value is_equal;
+            gp_evaluate(&group->machine->arith, &how->equality, pair, &is_equal);
+            all = combine(group, how->equality.result, all, is_equal);
+        }
+    }
+    EACH_ACTIVE (id, group)
+        *result_of(group, id) = all;
+}
+
+static void fold_cluster(const subgroup *group, uint32_t component, uint32_t first, uint32_t end)
+{
+    const operation *how = group->operation;
+    bool is_exclusive = how->group_operation == SpvGroupOperationExclusiveScan;
+    bool is_scan = is_exclusive || how->group_operation == SpvGroupOperationInclusiveScan;
+    gp_value total = gp_combiner_identity(how->combiner, how->scalar);
+    bool is_first = true;
+    for (uint32_t id = first; id < end; id++) {
+        if (!group->cells[id])
+            continue;
+        gp_value before = total;
+        gp_value value = value_of(group, id)[component];
+        total = is_first ? value : combine(group, how->scalar, total, value);
+        result_of(group, id)[component] = is_exclusive ? before : total;
+        is_first = false;
+    }
+    for (uint32_t id = first; !is_scan && id < end; id++)
+        if (group->cells[id])
+            result_of(group, id)[component] = total;
+}
+
+static uint32_t cluster_size(const subgroup *group)
+{
+    return group->operation->cluster_size ? (uint32_t)group->operation->cluster_size : group->size;
+}
+
+static void fold(const subgroup *group)
+{
+    for (uint32_t first = 0; first < group->size; first += cluster_size(group))
+        for (uint32_t i = 0; i < group->code->count; i++)
+            fold_cluster(group, i, first, first + cluster_size(group));
+}
+
+static void ballot(const subgroup *group)
+{
+    gp_value words[BALLOT_WORDS] = {{0, 0}};
+    EACH_ACTIVE (id, group) {
+        gp_value vote = *value_of(group, id);
+        gp_tag tag = blame(group, vote.tag);
+        words[id / 32].bits |= (vote.bits & 1) << id % 32;
+        words[id / 32].tag = GP_MAX(words[id / 32].tag, tag);
+    }
+    EACH_ACTIVE (id, group)
+        for (uint32_t i = 0; i < BALLOT_WORDS; i++)
+            result_of(group, id)[i] = words[i];
+}
+
+static gp_value ballot_bit(const subgroup *group, uint32_t id, uint64_t bit)
+{
+    if (bit >= group->size)
+        return (gp_value){0, undefined(group)};
+    gp_value word = value_of(group, id)[bit / 32];
+    return (gp_value){word.bits >> bit % 32 & 1, blame(group, word.tag)};
+}
+
+static void inverse_ballot(const subgroup *group)
+{
+    bool is_uniform = true;
+    EACH_ACTIVE (id, group)
+        for (uint32_t i = 0; i < BALLOT_WORDS; i++)
+            is_uniform &= value_of(group, id)[i].bits == value_of(group, group->leader)[i].bits;
+    EACH_ACTIVE (id, group)
+        *result_of(group, id) = ballot_bit(group, id, is_uniform ? id : group->size);
+}
+
+static void extract_bit(const subgroup *group)
+{
+    EACH_ACTIVE (id, group) {
+        *result_of(group, id) = ballot_bit(group, id, operand_of(group, id).bits);
+        doubt(group, id, blame(group, operand_of(group, id).tag));
+    }
+}
+
+/* What the low `end` bits of an invocation's ballot hold. */
+typedef struct {
+    uint32_t count, lowest, highest;
+    gp_tag tag;
+} census;
+
+static census take_census(const subgroup *group, uint32_t id, uint32_t end)
+{
+    census found = {0};
+    for (uint32_t i = 0; i * 32 < end; i++) {
+        gp_value word = value_of(group, id)[i];
+        uint32_t bits = (uint32_t)(word.bits & gp_width_mask(GP_MIN(end - i * 32, 32)));
+        gp_tag tag = blame(group, word.tag);
+        found.tag = GP_MAX(found.tag, tag);
+        if (bits == 0)
+            continue;
+        if (found.count == 0)
+            found.lowest = i * 32 + (uint32_t)__builtin_ctz(bits);
+        found.highest = i * 32 + 31 - (uint32_t)__builtin_clz(bits);
+        found.count += (uint32_t)__builtin_popcount(bits);
+    }
+    return found;
+}
+
+static void count_bits(const subgroup *group)
+{
+    SpvGroupOperation how = group->operation->group_operation;
+    EACH_ACTIVE (id, group) {
+        uint32_t scanned = how == SpvGroupOperationInclusiveScan ? id + 1 : id;
+        census found =
+            take_census(group, id, how == SpvGroupOperationReduce ? group->size : scanned);
+        *result_of(group, id) = (gp_value){found.count, found.tag};
+    }
+}
+
+static void find_bit(const subgroup *group)
+{
+    bool wants_lowest = group->operation->rule->op == SpvOpGroupNonUniformBallotFindLSB;
+    EACH_ACTIVE (id, group) {
+        census found = take_census(group, id, group->size);
+        gp_tag tag = found.count == 0 && found.tag == 0 ? undefined(group) : found.tag;
+        *result_of(group, id) = (gp_value){wants_lowest ? found.lowest : found.highest, tag};
+    }
+}
+
+/* Whether invocations that must all give the same operand do not. */
+static bool operand_varies(const subgroup *group)
+{
+    bool varies = false;
+    if (group->operation->rule->form & UNIFORM_OPERAND)
+        EACH_ACTIVE (id, group)
+            varies |= operand_of(group, id).bits != operand_of(group, group->leader).bits;
+    return varies;
+}
+
+static void shuffle(const subgroup *group)
+{
+    const subgroup_rule *rule = group->operation->rule;
+    bool varies = operand_varies(group);
+    EACH_ACTIVE (id, group) {
+        gp_value operand = rule->form & HAS_OPERAND ? operand_of(group, id) : (gp_value){0, 0};
+        uint64_t source = rule->source(group, id, operand.bits);
+        bool is_active = !varies && source < group->size && group->cells[source];
+        gp_tag operand_doubt = blame(group, operand.tag);
+        for (uint32_t i = 0; i < group->code->count; i++)
+            result_of(group, id)[i] =
+                is_active ? value_of(group, (uint32_t)source)[i]
+                          : (gp_value){0, operand_doubt ? operand_doubt : undefined(group)};
+        doubt(group, id, operand_doubt);
+    }
+}
+
+static uint64_t from_leader(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    (void)id;
+    (void)operand;
+    return group->leader;
+}
+
+static uint64_t from_id(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    (void)group;
+    (void)id;
+    return operand;
+}
+
+static uint64_t from_xor(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    (void)group;
+    return id ^ operand;
+}
+
+static uint64_t from_below(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    return operand <= id ? id - operand : group->size;
+}
+
+static uint64_t from_above(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    return operand < group->size ? id + operand : group->size;
+}
+
+static uint64_t from_quad(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    return operand < QUAD_SIZE ? id - id % QUAD_SIZE + operand : group->size;
+}
+
+/* Horizontal, vertical and diagonal are 0, 1 and 2. */
+static uint64_t from_across_quad(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    return operand < QUAD_SIZE - 1 ? id ^ (operand + 1) : group->size;
+}
+
+static uint64_t from_rotation(const subgroup *group, uint32_t id, uint64_t operand)
+{
+    uint32_t size = cluster_size(group);
+    return id - id % size + (id + operand) % size;
+}
+
+enum {
+    VOTE = HAS_SCOPE | HAS_VALUE,
+    ON_BALLOT = HAS_SCOPE | HAS_VALUE | READS_BALLOT,
+    SHUFFLE = HAS_SCOPE | HAS_VALUE | HAS_OPERAND | KEEPS_TYPE,
+    FOLD = HAS_SCOPE | HAS_GROUP_OPERATION | HAS_VALUE | KEEPS_TYPE,
+};
+
+#define SUBGROUP_OPERATIONS(X)                                                                     \
+    X(GroupNonUniformElect, HAS_SCOPE, elect, NULL)                                                \
+    X(GroupNonUniformAll, VOTE | KEEPS_TYPE, fold, NULL)                                           \
+    X(GroupNonUniformAny, VOTE | KEEPS_TYPE, fold, NULL)                                           \
+    X(GroupNonUniformAllEqual, VOTE, all_equal, NULL)                                              \
+    X(GroupNonUniformBallot, VOTE | MAKES_BALLOT, ballot, NULL)                                    \
+    X(GroupNonUniformInverseBallot, ON_BALLOT, inverse_ballot, NULL)                               \
+    X(GroupNonUniformBallotBitExtract, ON_BALLOT | HAS_OPERAND, extract_bit, NULL)                 \
+    X(GroupNonUniformBallotBitCount, ON_BALLOT | HAS_GROUP_OPERATION, count_bits, NULL)            \
+    X(GroupNonUniformBallotFindLSB, ON_BALLOT, find_bit, NULL)                                     \
+    X(GroupNonUniformBallotFindMSB, ON_BALLOT, find_bit, NULL)                                     \
+    X(GroupNonUniformBroadcastFirst, VOTE | KEEPS_TYPE, shuffle, from_leader)                      \
+    X(GroupNonUniformBroadcast, SHUFFLE | UNIFORM_OPERAND, shuffle, from_id)                       \
+    X(GroupNonUniformShuffle, SHUFFLE, shuffle, from_id)                                           \
+    X(GroupNonUniformShuffleXor, SHUFFLE, shuffle, from_xor)                                       \
+    X(GroupNonUniformShuffleUp, SHUFFLE, shuffle, from_below)                                      \
+    X(GroupNonUniformShuffleDown, SHUFFLE, shuffle, from_above)                                    \
+    X(GroupNonUniformQuadBroadcast, SHUFFLE | UNIFORM_OPERAND, shuffle, from_quad)                 \
+    X(GroupNonUniformQuadSwap, SHUFFLE, shuffle, from_across_quad)                                 \
+    X(GroupNonUniformRotateKHR, SHUFFLE | UNIFORM_OPERAND, shuffle, from_rotation)                 \
+    X(GroupNonUniformIAdd, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformFAdd, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformIMul, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformFMul, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformSMin, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformUMin, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformFMin, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformSMax, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformUMax, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformFMax, FOLD, fold, NULL)                                                       \
+    X(GroupNonUniformBitwiseAnd, FOLD, fold, NULL)                                                 \
+    X(GroupNonUniformBitwiseOr, FOLD, fold, NULL)                                                  \
+    X(GroupNonUniformBitwiseXor, FOLD, fold, NULL)                                                 \
+    X(GroupNonUniformLogicalAnd, FOLD, fold, NULL)                                                 \
+    X(GroupNonUniformLogicalOr, FOLD, fold, NULL)                                                  \
+    X(GroupNonUniformLogicalXor, FOLD, fold, NULL)                                                 \
+    X(SubgroupAllKHR, HAS_VALUE | KEEPS_TYPE, fold, NULL)                                          \
+    X(SubgroupAnyKHR, HAS_VALUE | KEEPS_TYPE, fold, NULL)                                          \
+    X(SubgroupAllEqualKHR, HAS_VALUE, all_equal, NULL)                                             \
+    X(SubgroupBallotKHR, HAS_VALUE | MAKES_BALLOT, ballot, NULL)                                   \
+    X(SubgroupFirstInvocationKHR, HAS_VALUE | KEEPS_TYPE, shuffle, from_leader)                    \
+    X(SubgroupReadInvocationKHR, (SHUFFLE & ~HAS_SCOPE) | UNIFORM_OPERAND, shuffle, from_id)
+
+#define SUBGROUP_RULE(name, form, run, source) {SpvOp##name, form, run, source},
+static const subgroup_rule rules[] = {SUBGROUP_OPERATIONS(SUBGROUP_RULE)};
+
+static void run_in_subgroup(subgroup *group, const gp_lanes *lanes, uint32_t first)
+{
+    gp_machine *machine = group->machine;
+    uint32_t end = gp_subgroup_end(machine, first);
+    uint32_t leader = gp_lanes_next(lanes, first);
+    if (leader >= end)
+        return;
+    group->leader = leader - first;
+    for (uint32_t id = 0; id < group->size; id++) {
+        bool is_active = first + id < end && gp_lanes_has(lanes, first + id);
+        group->cells[id] = is_active ? gp_lane_cells(machine, first + id) : NULL;
+    }
+
+    const subgroup_rule *rule = group->operation->rule;
+    rule->run(group);
+    if (rule->form & READS_BALLOT || gp_is_promised_together(machine, lanes, first))
+        return;
+    gp_tag unpromised = gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_RECONVERGENCE, group->code->origin);
+    EACH_ACTIVE (id, group)
+        doubt(group, id, unpromised);
+}
+
+static bool run_operation(gp_machine *machine, const gp_lanes *lanes, const gp_code *code)
+{
+    subgroup group;
+    group.machine = machine;
+    group.code = code;
+    group.operation = code->detail;
+    group.size = machine->subgroup_size;
+    if (group.operation->cluster_size > group.size)
+        return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
+                          "a cluster is larger than the subgroup");
+    for (uint32_t first = 0; first < lanes->end; first += group.size)
+        run_in_subgroup(&group, lanes, first);
+    return true;
+}
+
+static SpvOp combining_op(SpvOp op)
+{
+    switch (op) {
+    case SpvOpGroupNonUniformAll:
+    case SpvOpGroupNonUniformAllEqual:
+    case SpvOpSubgroupAllKHR:
+    case SpvOpSubgroupAllEqualKHR:
+        return SpvOpGroupNonUniformLogicalAnd;
+    case SpvOpGroupNonUniformAny:
+    case SpvOpSubgroupAnyKHR:
+        return SpvOpGroupNonUniformLogicalOr;
+    default:
+        return op;
+    }
+}
+
+static gp_operation equality_of(gp_shape scalar, uint32_t origin)
+{
+    SpvOp op = scalar.kind == GP_SHAPE_FLOAT ? SpvOpFOrdEqual : SpvOpIEqual;
+    return (gp_operation){
+        .op = gp_op_core(scalar.kind == GP_SHAPE_BOOL ? SpvOpLogicalEqual : op),
+        .result = {GP_SHAPE_BOOL, 1, 1, 1},
+        .operands = {scalar, scalar},
+        .origin = origin,
+    };
+}
+
+static gp_cell decode_value(gp_decoder *decoder, uint32_t id, operation *how)
+{
+    const subgroup_rule *rule = how->rule;
+    gp_decode_check(decoder,
+                    gp_decode_shape(decoder, gp_type_of(decoder->module, id), &how->scalar));
+    how->value_count = gp_shape_count(how->scalar);
+    how->scalar.rows = how->scalar.columns = 1;
+    how->combiner = gp_op_combiner(combining_op(rule->op));
+    how->equality = equality_of(how->scalar, gp_decode_origin(decoder));
+    return gp_decode_cell(decoder, id, rule->form & READS_BALLOT ? BALLOT_WORDS : how->value_count);
+}
+
+static void decode_cluster_size(gp_decoder *decoder, uint32_t id, operation *how)
+{
+    uint64_t size = how->cluster_size = gp_decode_constant(decoder, id);
+    gp_decode_check(decoder, size > 0 && (size & (size - 1)) == 0);
+}
+
+static void decode_operation(gp_decoder *decoder, const gp_inst *inst)
+{
+    operation *how = gp_decode_alloc(decoder, 1, sizeof *how);
+    if (!how)
+        return;
+    for (how->rule = rules; how->rule->op != inst->op;)
+        how->rule++;
+    unsigned form = how->rule->form;
+    gp_code code = {.detail = how};
+    uint32_t next = 0;
+
+    if (form & HAS_SCOPE)
+        gp_decode_check(decoder,
+                        gp_decode_scope(decoder, gp_operand(inst, next++)) == GP_SCOPE_SUBGROUP);
+    if (form & HAS_GROUP_OPERATION)
+        how->group_operation = (SpvGroupOperation)gp_operand(inst, next++);
+    if ((uint32_t)how->group_operation > SpvGroupOperationClusteredReduce)
+        gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "a partitioned subgroup operation");
+    if (form & HAS_VALUE)
+        code.a = decode_value(decoder, gp_operand(inst, next++), how);
+    if (form & HAS_OPERAND)
+        code.b = gp_decode_cell(decoder, gp_operand(inst, next++), 1);
+    if (next < inst->count)
+        decode_cluster_size(decoder, inst->operands[next], how);
+
+    code.count = form & KEEPS_TYPE ? how->value_count : form & MAKES_BALLOT ? BALLOT_WORDS : 1;
+    code.result = gp_decode_cell(decoder, inst->id, code.count);
+    gp_kernel *kernel = decoder->kernel;
+    kernel->has_subgroup_operations = kernel->sees_subgroups = true;
+    kernel->sees_subgroup_size |= form & READS_BALLOT || inst->op == SpvOpGroupNonUniformRotateKHR;
+    gp_emit_collective(decoder, run_operation, code);
+}
+
+#define DECODE_RULE(name, form, run, source) {SpvOp##name, decode_operation},
+const gp_decode_rule gp_subgroup_rules[] = {SUBGROUP_OPERATIONS(DECODE_RULE){SpvOpNop, NULL}};

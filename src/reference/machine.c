@@ -1,0 +1,230 @@
+/* One run of a job: its objects, its steps, and the workgroups of each dispatch. */
+#include "reference/machine.h"
+
+#include <string.h>
+
+#include "reference/races.h"
+#include "reference/schedule.h"
+
+enum {
+    BYTES_CLEARED_PER_STEP = 64
+};
+
+static bool create_with(gp_machine *machine, gp_object *object, gp_bytes contents)
+{
+    if (!gp_object_create(&machine->heap, object, contents.size))
+        return false;
+    if (contents.size > 0)
+        memcpy(object->bytes, contents.data, contents.size);
+    return true;
+}
+
+static bool create_resource(gp_machine *machine, gp_object *object, const gp_resource *resource)
+{
+    uint64_t size = gp_resource_size(resource);
+    if (size == resource->contents.size)
+        return create_with(machine, object, resource->contents);
+
+    /* A multisampled image cannot be uploaded, so it starts without a value. */
+    gp_tag tag = gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_UNINITIALISED, GP_ORIGIN_MAX);
+    return gp_object_create(&machine->heap, object, size) &&
+           gp_object_clear(&machine->heap, object, 0, size, tag);
+}
+
+static bool create_objects(gp_machine *machine)
+{
+    const gp_job *job = machine->job;
+    size_t count = job->resource_count + job->pipeline_count + 1;
+    machine->objects = gp_heap_alloc(&machine->heap, count, sizeof *machine->objects);
+    if (!machine->objects)
+        return false;
+    machine->object_count = count;
+    machine->workgroup = &machine->objects[count - 1];
+
+    for (size_t i = 0; i < job->resource_count; i++)
+        if (!create_resource(machine, &machine->objects[i], &job->resources[i]))
+            return false;
+    for (size_t i = 0; i < job->pipeline_count; i++)
+        if (!create_with(machine, &machine->objects[job->resource_count + i],
+                         job->pipelines[i].push))
+            return false;
+    return true;
+}
+
+void gp_machine_release(gp_machine *machine, gp_object **objects)
+{
+    for (size_t i = 0; *objects && i < machine->object_count; i++)
+        gp_object_release(&machine->heap, &(*objects)[i]);
+    gp_heap_free(&machine->heap, *objects);
+    *objects = NULL;
+}
+
+static void write_addresses(gp_machine *machine)
+{
+    const gp_job *job = machine->job;
+    for (size_t i = 0; i < job->address_count; i++) {
+        const gp_address *address = &job->addresses[i];
+        size_t holder = address->holder + (address->in_push ? job->resource_count : 0);
+        uint64_t bits = gp_resource_address(machine, address->target) + address->target_offset;
+        gp_object_write(&machine->heap, &machine->objects[holder], address->offset, sizeof bits,
+                        (gp_value){bits, 0});
+        machine->objects[address->target].is_addressable = true;
+    }
+}
+
+static void erase_addresses(gp_machine *machine)
+{
+    const gp_job *job = machine->job;
+    for (size_t i = 0; i < job->address_count; i++) {
+        const gp_address *address = &job->addresses[i];
+        gp_value own = {0};
+        if (address->in_push)
+            continue;
+        memcpy(&own.bits, job->resources[address->holder].contents.data + address->offset,
+               sizeof own.bits);
+        gp_object_write(&machine->heap, &machine->objects[address->holder], address->offset,
+                        sizeof own.bits, own);
+    }
+}
+
+static bool copy_resource(gp_machine *machine, const gp_step *step)
+{
+    gp_object *to = &machine->objects[step->destination];
+    const gp_object *from = &machine->objects[step->source];
+    if (to->size != from->size)
+        return gp_stop(machine, GP_OUTCOME_INVALID, "a copy is between resources of two sizes");
+    return gp_object_copy(&machine->heap, to, from) || gp_stop_for_memory(machine);
+}
+
+void gp_machine_sweep(gp_machine *machine)
+{
+    for (size_t i = 0; i < machine->cell_count; i++)
+        gp_arith_keep(&machine->arith, machine->cells[i].tag);
+    for (size_t i = 0; i < machine->object_count; i++) {
+        gp_object_keep(&machine->arith, &machine->objects[i]);
+        if (machine->agreed)
+            gp_object_keep(&machine->arith, &machine->agreed[i]);
+    }
+    gp_arith_sweep(&machine->arith);
+}
+
+static bool allocate_dispatch(gp_machine *machine)
+{
+    const gp_kernel *kernel = machine->kernel;
+    gp_heap *heap = &machine->heap;
+    size_t cell_count = kernel->cell_count;
+    if (kernel->has_collectives)
+        cell_count *= kernel->lane_count;
+    machine->cells = gp_heap_alloc(heap, cell_count, sizeof *machine->cells);
+    machine->cell_count = machine->cells ? cell_count : 0;
+    machine->lanes = gp_heap_alloc(heap, kernel->lane_count, sizeof *machine->lanes);
+    machine->calls = gp_heap_alloc(heap, kernel->function_count, sizeof *machine->calls);
+    return (machine->cells && machine->lanes && machine->calls &&
+            gp_object_create(heap, machine->workgroup, kernel->workgroup_bytes)) ||
+           gp_stop_for_memory(machine);
+}
+
+static void release_dispatch(gp_machine *machine)
+{
+    gp_races_end_dispatch(machine);
+    gp_lockstep_release(machine);
+    gp_object_release(&machine->heap, machine->workgroup);
+    gp_heap_free(&machine->heap, machine->cells);
+    gp_heap_free(&machine->heap, machine->lanes);
+    gp_heap_free(&machine->heap, machine->calls);
+    machine->cell_count = 0;
+}
+
+static bool compute_constants(gp_machine *machine)
+{
+    const gp_kernel *kernel = machine->kernel;
+    if (!gp_run_segment(machine, &kernel->segments[GP_CONSTANTS_SEGMENT], machine->cells))
+        return false;
+    for (uint32_t lane = 1; kernel->has_collectives && lane < kernel->lane_count; lane++)
+        memcpy(gp_lane_cells(machine, lane), machine->cells,
+               kernel->constant_cell_count * sizeof *machine->cells);
+    return true;
+}
+
+/* Blocks may alias, so those that start as zeros come last. */
+static bool clear_workgroup_memory(gp_machine *machine, bool initialised)
+{
+    const gp_kernel *kernel = machine->kernel;
+    for (const gp_memory_view *view = kernel->views; view < kernel->views + kernel->view_count;
+         view++)
+        if (view->memory_class == GP_CLASS_WORKGROUP && (view->initial_tag == 0) == initialised &&
+            !gp_object_clear(&machine->heap, machine->workgroup, view->offset, view->size,
+                             view->initial_tag))
+            return gp_stop_for_memory(machine);
+    return true;
+}
+
+static bool run_workgroups(gp_machine *machine, uint64_t count)
+{
+    const gp_kernel *kernel = machine->kernel;
+    for (uint64_t group = 0; group < count; group++) {
+        machine->group = (uint32_t)group;
+        machine->clock = 1;
+        memset(machine->lanes, 0, kernel->lane_count * sizeof *machine->lanes);
+        if (kernel->workgroup_bytes > 0 &&
+            !(clear_workgroup_memory(machine, false) && clear_workgroup_memory(machine, true)))
+            return false;
+        machine->steps += kernel->workgroup_bytes / BYTES_CLEARED_PER_STEP;
+        if (!(kernel->has_collectives ? gp_run_in_lockstep(machine) : gp_run_in_turn(machine)))
+            return false;
+    }
+    return true;
+}
+
+/* No compiler rearranges arithmetic across the end of a dispatch. */
+static void settle_written_objects(gp_machine *machine)
+{
+    for (size_t i = 0; i < machine->job->resource_count; i++)
+        if (machine->objects[i].may_be_written)
+            gp_object_settle(&machine->arith, &machine->objects[i]);
+}
+
+static bool dispatch(gp_machine *machine, const gp_step *step)
+{
+    uint64_t groups = (uint64_t)step->groups[0] * step->groups[1];
+    if (__builtin_mul_overflow(groups, step->groups[2], &groups) || groups > UINT32_MAX)
+        return gp_stop(machine, GP_OUTCOME_UNSUPPORTED, "a dispatch has 2^32 workgroups or more");
+    if (groups == 0)
+        return true;
+
+    gp_kernel *kernel = &machine->kernels[step->pipeline];
+    uint32_t required = kernel->pipeline->subgroup_size;
+    machine->kernel = kernel;
+    machine->step = step;
+    machine->subgroup_size =
+        gp_is_fixed_subgroup_size(required) ? required : machine->device_subgroup_size;
+    machine->group = machine->lane = 0;
+    memcpy(machine->arith.float_modes, kernel->float_modes, sizeof kernel->float_modes);
+
+    bool done = allocate_dispatch(machine);
+    if (done) {
+        gp_races_begin_dispatch(machine, groups);
+        done = compute_constants(machine) && run_workgroups(machine, groups);
+    }
+    if (done)
+        settle_written_objects(machine);
+    release_dispatch(machine);
+    return done;
+}
+
+bool gp_machine_run_job(gp_machine *machine)
+{
+    machine->steps = machine->next_poll = 0;
+    if (!create_objects(machine))
+        return gp_stop_for_memory(machine);
+    write_addresses(machine);
+    for (size_t i = 0; i < machine->job->step_count; i++) {
+        const gp_step *step = &machine->job->steps[i];
+        bool done =
+            step->kind == GP_STEP_COPY ? copy_resource(machine, step) : dispatch(machine, step);
+        if (!done)
+            return false;
+    }
+    erase_addresses(machine);
+    return true;
+}

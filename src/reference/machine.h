@@ -1,0 +1,147 @@
+/*
+ * The machine that runs kernels. Workgroups run one after another, and so do the invocations of a
+ * kernel without barriers or subgroup operations; any other runs in lockstep. That one order stands
+ * for all, because whatever could tell orders apart is detected.
+ *
+ * Functions that return bool return false once the machine has stopped; `stop` says why.
+ */
+#ifndef GP_REFERENCE_MACHINE_H
+#define GP_REFERENCE_MACHINE_H
+
+#include "base/map.h"
+#include "reference/lanes.h"
+#include "reference/memory.h"
+
+typedef enum {
+    GP_SCOPE_INVOCATION,
+    GP_SCOPE_SUBGROUP,
+    GP_SCOPE_WORKGROUP,
+    GP_SCOPE_DEVICE,
+} gp_scope;
+
+/* One invocation at one instruction. */
+typedef struct {
+    uint32_t origin;
+    uint32_t group; /* x counts fastest */
+    uint16_t lane;
+} gp_actor;
+
+/* Times, on the workgroup's clock, of one invocation's barriers of one scope. */
+typedef struct {
+    uint32_t released[GP_CLASS_COUNT];  /* its last release */
+    uint32_t published[GP_CLASS_COUNT]; /* its last release that a control barrier followed */
+    uint32_t met;                       /* its last control barrier */
+    uint32_t acquired[GP_CLASS_COUNT];  /* its last control barrier that an acquire followed */
+} gp_barrier_times;
+
+typedef struct {
+    gp_barrier_times in_subgroup, in_workgroup;
+    uint64_t trips;
+    uint64_t cohort; /* see convergence.h */
+} gp_lane_state;
+
+typedef enum {
+    GP_RUNNING,
+    GP_STOP_FINDING, /* the report says what */
+    GP_STOP_RESTART, /* a kernel has learned of more contended atomics: run the job again */
+    GP_STOP_ERROR,
+} gp_stop_kind;
+
+/* Looks for a state that repeats, in short bursts that grow rarer. */
+typedef struct {
+    uint64_t began, next; /* in steps */
+    uint64_t fingerprint;
+    uint32_t samples;
+} gp_cycle_watch;
+
+enum {
+    GP_MAX_NOTED_STORES = 64
+};
+
+struct gp_machine {
+    const gp_job *job;
+    gp_reference_options options;
+    gp_arena *arena; /* of the report */
+    gp_arena *scratch;
+    gp_report *report;
+    gp_error *error;
+    gp_stop_kind stop;
+    gp_buffer details;
+    gp_kernel *kernels; /* by pipeline */
+    gp_heap heap;
+    gp_arith arith;
+    double deadline;
+    uint64_t most_trips;
+    gp_object *agreed; /* the resources, as far as the finished runs agree on them; or NULL */
+    gp_map stores;     /* from a resource and a tag to the note on its first store there */
+    const char *store_notes[GP_MAX_NOTED_STORES];
+    uint64_t last_noted_store;
+
+    /* One run of the whole job. */
+    uint32_t device_subgroup_size;
+    uint64_t address_bias;
+    gp_object *objects; /* the resources, then each pipeline's push constants, then `workgroup` */
+    size_t object_count;
+    uint64_t steps, next_poll;
+    uint64_t changes; /* stores that changed shared memory */
+
+    /* One dispatch. */
+    gp_kernel *kernel;
+    const gp_step *step;
+    uint32_t subgroup_size;
+    gp_object *workgroup;
+    gp_value *cells; /* of each invocation in lockstep, else of the current one */
+    size_t cell_count;
+    gp_lane_state *lanes;
+    uint32_t *calls; /* the segments to return to, outside lockstep */
+    struct gp_lockstep *lockstep;
+    struct gp_atomic_record *atomics;
+    uint32_t atomic_count, atomic_capacity;
+
+    /* One workgroup. */
+    uint32_t group;
+    uint32_t lane;
+    uint32_t clock;
+    gp_cycle_watch watch;
+};
+
+/* Runs the job's steps from its initial contents, and leaves the result in `objects`. */
+bool gp_machine_run_job(gp_machine *machine);
+
+/* Frees `objects` or `agreed`. */
+void gp_machine_release(gp_machine *machine, gp_object **objects);
+
+static inline gp_value *gp_lane_cells(const gp_machine *machine, uint32_t lane)
+{
+    return machine->cells + (size_t)lane * machine->kernel->cell_count;
+}
+
+/* Where the subgroup that starts at the lane `first` ends. */
+static inline uint32_t gp_subgroup_end(const gp_machine *machine, uint32_t first)
+{
+    return GP_MIN(first + machine->subgroup_size, machine->kernel->lane_count);
+}
+
+static inline gp_actor gp_current_actor(const gp_machine *machine, uint32_t origin)
+{
+    return (gp_actor){origin, machine->group, (uint16_t)machine->lane};
+}
+
+/* Splits an index in which x counts fastest. */
+static inline void gp_split_index(uint32_t index, const uint32_t size[3], uint32_t id[3])
+{
+    id[0] = index % size[0];
+    id[1] = index / size[0] % size[1];
+    id[2] = index / size[0] / size[1];
+}
+
+/* A device address is this plus an offset, so it looks like a pointer into a view. */
+static inline uint64_t gp_resource_address(const gp_machine *machine, uint32_t resource)
+{
+    return machine->address_bias + (((uint64_t)resource + 1) << GP_VIEW_SHIFT);
+}
+
+/* Frees the records of the floats that nothing holds any longer. */
+void gp_machine_sweep(gp_machine *machine);
+
+#endif

@@ -1,0 +1,166 @@
+/* Decodes a job's kernels, and runs the job on every imagined device that it could tell apart. */
+#include "reference/reference.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "reference/diagnosis.h"
+#include "reference/results.h"
+
+/* Two places for buffers whose addresses differ in both halves. Each is aligned to 4 KiB. */
+#define FIRST_ADDRESS_BIAS UINT64_C(0x00007f0000001000)
+#define SECOND_ADDRESS_BIAS UINT64_C(0x0000152afffff000)
+
+static bool stop_for_error(gp_machine *machine, const gp_error *error)
+{
+    switch (error->code) {
+    case GP_ERROR_MEMORY:
+        return gp_stop_for_memory(machine);
+    case GP_ERROR_UNSUPPORTED:
+        return gp_stop(machine, GP_OUTCOME_UNSUPPORTED, "the reference does not support %s",
+                       error->message);
+    case GP_ERROR_LIMIT:
+        return gp_stop(machine, GP_OUTCOME_UNSUPPORTED, "past a limit of the reference: %s",
+                       error->message);
+    default:
+        return gp_stop(machine, GP_OUTCOME_INVALID, "%s", error->message);
+    }
+}
+
+static bool decode_kernel(gp_machine *machine, uint32_t pipeline, uint32_t *next_origin)
+{
+    gp_kernel *kernel = &machine->kernels[pipeline];
+    const gp_pipeline *source = &machine->job->pipelines[pipeline];
+    uint32_t size = source->subgroup_size;
+    if (gp_is_fixed_subgroup_size(size) &&
+        (size < GP_MIN_SUBGROUP_SIZE || size > GP_MAX_SUBGROUP_SIZE || (size & (size - 1)) != 0))
+        return gp_stop(machine, GP_OUTCOME_UNSUPPORTED,
+                       "subgroups of %u: the reference has powers of two from %d to %d", size,
+                       GP_MIN_SUBGROUP_SIZE, GP_MAX_SUBGROUP_SIZE);
+
+    gp_error error;
+    kernel->first_origin = *next_origin;
+    kernel->trace = source->shader == 0 ? machine->options.trace : NULL;
+    kernel->trace_arena = machine->arena;
+    if (!gp_kernel_decode(machine->scratch, machine->job, pipeline, kernel, &error))
+        return stop_for_error(machine, &error);
+    *next_origin += kernel->origin_count;
+    return *next_origin < GP_ORIGIN_MAX ||
+           gp_stop(machine, GP_OUTCOME_UNSUPPORTED,
+                   "past a limit of the reference: the pipelines hold more than %d instructions",
+                   GP_ORIGIN_MAX);
+}
+
+static bool decode_kernels(gp_machine *machine)
+{
+    const gp_job *job = machine->job;
+    machine->kernels = GP_NEW_ARRAY(machine->scratch, gp_kernel, job->pipeline_count);
+    if (!machine->kernels)
+        return gp_stop_for_memory(machine);
+    uint32_t next_origin = 0;
+    for (size_t i = 0; i < job->step_count; i++) {
+        const gp_step *step = &job->steps[i];
+        if (step->kind == GP_STEP_DISPATCH && !machine->kernels[step->pipeline].pipeline &&
+            !decode_kernel(machine, step->pipeline, &next_origin))
+            return false;
+    }
+    return true;
+}
+
+/* Whether subgroups of twice this size could make any kernel behave differently. */
+static bool sees_larger_subgroups(const gp_machine *machine, uint32_t size)
+{
+    for (size_t i = 0; i < machine->job->pipeline_count && size < GP_MAX_SUBGROUP_SIZE; i++) {
+        const gp_kernel *kernel = &machine->kernels[i];
+        if (kernel->sees_subgroups && !gp_is_fixed_subgroup_size(kernel->pipeline->subgroup_size) &&
+            (kernel->sees_subgroup_size || size < kernel->lane_count))
+            return true;
+    }
+    return false;
+}
+
+/* `reason` is what sets this run apart from those before it. */
+static bool run_on_device(gp_machine *machine, uint32_t subgroup_size, uint64_t address_bias,
+                          gp_reason reason)
+{
+    machine->device_subgroup_size = subgroup_size;
+    machine->address_bias = address_bias;
+    do {
+        machine->stop = GP_RUNNING;
+        if (gp_machine_run_job(machine))
+            gp_results_add_run(machine, reason);
+        gp_machine_release(machine, &machine->objects);
+    } while (machine->stop == GP_STOP_RESTART);
+
+    machine->report->steps = GP_MAX(machine->report->steps, machine->steps);
+    if (machine->stop == GP_STOP_FINDING && machine->kernel && machine->kernel->sees_subgroups)
+        gp_buffer_printf(&machine->details, "with subgroups of %u\n", machine->subgroup_size);
+    return machine->stop == GP_RUNNING;
+}
+
+static bool run_on_all_devices(gp_machine *machine)
+{
+    uint32_t size = GP_MIN_SUBGROUP_SIZE;
+    if (!run_on_device(machine, size, FIRST_ADDRESS_BIAS, GP_REASON_NONE))
+        return false;
+    if (machine->job->address_count > 0 &&
+        !run_on_device(machine, size, SECOND_ADDRESS_BIAS, GP_REASON_ADDRESS))
+        return false;
+    for (; sees_larger_subgroups(machine, size); size *= 2)
+        if (!run_on_device(machine, size * 2, FIRST_ADDRESS_BIAS, GP_REASON_SUBGROUP))
+            return false;
+    return true;
+}
+
+static gp_reference_options with_defaults(const gp_reference_options *given)
+{
+    gp_reference_options options = given ? *given : (gp_reference_options){0};
+    if (options.step_limit == 0)
+        options.step_limit = GP_REFERENCE_STEP_LIMIT;
+    if (options.trip_limit == 0)
+        options.trip_limit = GP_REFERENCE_TRIP_LIMIT;
+    if (options.timeout <= 0)
+        options.timeout = INFINITY;
+    if (options.trace) {
+        options.trace->ids = NULL;
+        options.trace->bound = 0;
+        options.trace->last_store = UINT32_MAX;
+    }
+    return options;
+}
+
+static void finish_report(gp_machine *machine)
+{
+    gp_report *report = machine->report;
+    report->most_loop_trips = machine->most_trips;
+    bool is_whole = !machine->arith.failed && !machine->details.failed;
+    if (is_whole && machine->details.size > 0) {
+        gp_buffer_truncate(&machine->details, machine->details.size - 1);
+        report->details = gp_buffer_finish(&machine->details, machine->arena);
+        is_whole = report->details != NULL;
+    }
+    if (!is_whole)
+        gp_stop_for_memory(machine);
+}
+
+bool gp_reference_run(gp_arena *arena, const gp_job *job, const gp_reference_options *options,
+                      gp_report *report, gp_error *error)
+{
+    *report = (gp_report){.device = "reference interpreter", .driver = "gpuprobe"};
+    gp_machine machine = {.job = job, .arena = arena, .report = report, .error = error};
+    machine.options = with_defaults(options);
+    machine.deadline = gp_now() + machine.options.timeout;
+    machine.scratch = machine.stores.arena = gp_arena_create();
+    if (!machine.scratch)
+        return gp_fail_memory(error);
+
+    if (decode_kernels(&machine) && run_on_all_devices(&machine))
+        gp_results_report(&machine);
+    finish_report(&machine);
+
+    gp_machine_release(&machine, &machine.agreed);
+    gp_arith_release(&machine.arith);
+    gp_buffer_release(&machine.details);
+    gp_arena_destroy(machine.scratch);
+    return machine.stop != GP_STOP_ERROR;
+}

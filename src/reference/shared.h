@@ -1,0 +1,55 @@
+/* An invocation's checked access to memory that is not its own: bounds, alignment and races. */
+#ifndef GP_REFERENCE_SHARED_H
+#define GP_REFERENCE_SHARED_H
+
+#include "reference/races.h"
+
+/* An offset that is past every view, and stays so when a member's offset is added. */
+#define GP_OFFSET_OUTSIDE (UINT64_C(1) << (GP_VIEW_SHIFT - 1))
+
+typedef struct {
+    uint64_t size;
+    uint32_t alignment; /* of a device address; at least 1 */
+    bool is_device_address;
+    bool is_write;
+    bool is_private;
+} gp_request;
+
+typedef enum {
+    GP_REACH_STOPPED,
+    GP_REACH_INSIDE,
+    GP_REACH_NOTHING,  /* outside, under robustness: a read gives zeros and a write does nothing */
+    GP_REACH_ANYTHING, /* outside, under robustness: a read gives any value */
+} gp_reach;
+
+/* What a read gives that was not inside. */
+static inline gp_value gp_value_outside(gp_reach reach, uint32_t origin)
+{
+    gp_tag unknown = gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_OUT_OF_RANGE, origin);
+    return (gp_value){0, reach == GP_REACH_NOTHING ? 0 : unknown};
+}
+
+/* For an out-of-range write that robustness keeps inside the view, but no more. */
+gp_reach gp_shared_stop_at_stray_write(gp_machine *machine, uint32_t origin,
+                                       const gp_memory_view *view);
+
+/* Follows a pointer. Inside, it fills in all of the location but its size. */
+gp_reach gp_shared_locate(gp_machine *machine, uint32_t origin, gp_value pointer,
+                          const gp_request *request, gp_location *location);
+
+/* Each accesses one scalar. */
+static inline bool gp_shared_read(gp_machine *machine, const gp_location *location, gp_value *value)
+{
+    *value = gp_object_read(&machine->arith, location->object, location->offset, location->size);
+    return !location->object->is_contested || gp_races_read(machine, location);
+}
+
+bool gp_shared_write(gp_machine *machine, const gp_location *location, gp_value value);
+
+/* The same without looking for races, for a caller that has done so. */
+bool gp_shared_put(gp_machine *machine, const gp_location *location, gp_value value);
+
+/* "stored by invocation ...", about the first time that a resource got this tag; or NULL. */
+const char *gp_shared_first_store(const gp_machine *machine, uint32_t resource, gp_tag tag);
+
+#endif

@@ -1,0 +1,181 @@
+/* The reference's images, texel buffers and samplers. */
+#include "job/format.h"
+#include "reference_jobs.h"
+
+#define TEXELS(...) ((gp_bytes){(const uint8_t *)WORDS(__VA_ARGS__), sizeof WORDS(__VA_ARGS__)})
+
+enum {
+    IMAGE = 2,
+    HALF_ONE = 0x3c00
+};
+
+static gp_resource image_of(const char *format, uint32_t width, uint32_t height, gp_bytes texels)
+{
+    return (gp_resource){.kind = GP_RESOURCE_IMAGE,
+                         .contents = texels,
+                         .format = gp_format_by_name(format)->vulkan,
+                         .image = {2, {width, height, 1}, 1, 1, 1}};
+}
+
+static gp_job *job_with_image(test_shader shader, gp_resource image)
+{
+    gp_job *job = reference_job(shader);
+    reference_bind(job, GP_BINDING_STORAGE_IMAGE, image);
+    return job;
+}
+
+static const char *image_after(const gp_job *job)
+{
+    gp_report report = reference_run(job, (gp_reference_options){0});
+    return reference_summary(&report, IMAGE);
+}
+
+#define UINT_IMAGE .globals = "layout(binding = 2, r32ui) uniform uimage2D image;"
+
+TEST(integer_texels_are_read_written_and_added_to)
+{
+    gp_job *job = job_with_image(
+        (test_shader){
+            UINT_IMAGE, .lanes = 2, .outputs = 2,
+            .main =
+                "uvec4 t = imageLoad(image, ivec2(id, 0)); o[id] = t.x + t.w * imageSize(image).y "
+                "* 10;"
+                "imageStore(image, ivec2(id, 1), t * 2); imageAtomicAdd(image, ivec2(1, 2), 5);"},
+        image_of("r32ui", 2, 3, TEXELS(1, 2, 0, 0, 0, 1)));
+    assert_string_equal(reference_result(job), "31 32");
+    assert_string_equal(image_after(job), "1 2 2 4 0 11");
+}
+
+TEST(narrow_integers_extend_and_must_fit)
+{
+    gp_job *job = job_with_image(
+        (test_shader){
+            .globals = "layout(binding = 2, rgba8i) uniform iimage2D image;",
+            .main =
+                "ivec4 t = imageLoad(image, ivec2(0)); o[0] = -t.y;"
+                "imageStore(image, ivec2(0), t.yxzw); imageStore(image, ivec2(1, 0), t * 100);"},
+        image_of("rgba8i", 2, 1, TEXELS(0xfe01, 0)));
+    assert_string_equal(reference_result(job), "2");
+    assert_string_equal(image_after(job), "510 ?");
+}
+
+TEST(only_the_ends_of_a_normalized_range_are_exact)
+{
+    gp_job *job =
+        job_with_image((test_shader){.outputs = 2,
+                                     .globals = "layout(binding = 2, rgba8) uniform image2D image;",
+                                     .main = "vec4 t = imageLoad(image, ivec2(0)); o[0] = "
+                                             "uint(t.x); o[1] = floatBitsToUint(t.y);"
+                                             "imageStore(image, ivec2(0), vec4(-1, 7, 0, 0)); "
+                                             "imageStore(image, ivec2(1, 0), vec4(0.5));"},
+                       image_of("rgba8", 2, 1, TEXELS(0x80ff, 0)));
+    assert_string_equal(reference_result(job), "1 ~");
+    assert_string_equal(image_after(job), "65280 ?");
+}
+
+TEST(small_floats_are_exact_where_nothing_is_rounded)
+{
+    gp_job *job =
+        job_with_image((test_shader){.globals = "layout(binding = 2, rg16f) uniform image2D image;",
+                                     .main = "o[0] = uint(imageLoad(image, ivec2(0)).x); "
+                                             "imageStore(image, ivec2(0), vec4(2, 0, 0, 0));"
+                                             "imageStore(image, ivec2(1, 0), vec4(0.1));"},
+                       image_of("rg16f", 2, 1, TEXELS(HALF_ONE, 0)));
+    assert_string_equal(reference_result(job), "1");
+    assert_string_equal(image_after(job), "16384 ~");
+
+    job = job_with_image(
+        (test_shader){.globals = "layout(binding = 2, r11f_g11f_b10f) uniform image2D image;",
+                      .main = "imageStore(image, ivec2(0), vec4(-3, 5, 6, 0)); vec4 t = "
+                              "imageLoad(image, ivec2(0));"
+                              "o[0] = uint(t.x + t.y * 10 + t.z);"},
+        image_of("r11f_g11f_b10f", 1, 1, TEXELS(0)));
+    assert_string_equal(reference_result(job), "56");
+}
+
+TEST(a_texel_outside_is_undefined_without_robustness)
+{
+    gp_job *job = job_with_image((test_shader){UINT_IMAGE, .outputs = 2,
+                                               .main = "imageStore(image, ivec2(2, 0), uvec4(9)); "
+                                                       "uvec4 t = imageLoad(image, ivec2(0, -1));"
+                                                       "o[0] = t.x; o[1] = t.w;"},
+                                 image_of("r32ui", 2, 2, TEXELS(1, 2, 3, 4)));
+    assert_contains(reference_result(job), "undefined: out-of-range texel (2, 0, 0)");
+    reference_require(job, "robustImageAccess");
+    assert_string_equal(reference_result(job), "0 ?");
+    assert_string_equal(image_after(job), "1 2 3 4");
+}
+
+TEST(texels_race_and_formats_must_match)
+{
+    test_shader shader = {UINT_IMAGE, .lanes = 2,
+                          .main = "imageStore(image, ivec2(0), uvec4(id));"};
+    gp_job *job = job_with_image(shader, image_of("r32ui", 1, 1, TEXELS(0)));
+    assert_contains(reference_result(job), "data race");
+    job->resources[IMAGE].format = gp_format_by_name("r32f")->vulkan;
+    assert_contains(reference_result(job), "is not what its type says");
+}
+
+TEST(a_multisampled_image_starts_undefined)
+{
+    gp_resource image = image_of("r32ui", 2, 2, (gp_bytes){0});
+    image.image.samples = 4;
+    gp_job *job = job_with_image(
+        (test_shader){
+            .outputs = 3,
+            .globals = "layout(binding = 2, r32ui) uniform uimage2DMS image;",
+            .main =
+                "imageStore(image, ivec2(1), 3, uvec4(8)); o[0] = imageSamples(image);"
+                "o[1] = imageLoad(image, ivec2(1), 3).x; o[2] = imageLoad(image, ivec2(1), 2).x;"},
+        image);
+    assert_string_equal(reference_result(job), "4 8 !");
+}
+
+TEST(a_texel_buffer_starts_at_its_offset)
+{
+    gp_job *job = reference_job(
+        (test_shader){.outputs = 2,
+                      .globals = "layout(binding = 2) uniform usamplerBuffer texels;",
+                      .main = "o[0] = texelFetch(texels, 1).x; o[1] = textureSize(texels);"});
+    gp_resource buffer = {.contents = TEXELS(1, 2, 3, 4),
+                          .format = gp_format_by_name("r32ui")->vulkan};
+    reference_bind(job, GP_BINDING_UNIFORM_TEXEL_BUFFER, buffer)->offset = 4;
+    assert_string_equal(reference_result(job), "3 3");
+}
+
+TEST(sampling_is_exact_where_one_texel_is_nearest)
+{
+    gp_job *job = reference_job((test_shader){
+        .outputs = 4,
+        .globals =
+            "layout(binding = 2) uniform utexture2D image; layout(binding = 3) uniform sampler s;"
+            "uint at(float u) { return textureLod(usampler2D(image, s), vec2(u, 0.5), 0).x; }",
+        .main = "o[0] = at(0.375); o[1] = at(0.5); o[2] = at(1.125); o[3] = at(-0.375);"});
+    reference_bind(job, GP_BINDING_SAMPLED_IMAGE, image_of("r32ui", 4, 1, TEXELS(5, 6, 7, 8)));
+    reference_bind(job, GP_BINDING_SAMPLER, (gp_resource){.kind = GP_RESOURCE_SAMPLER});
+    gp_sampler_state *sampler = &job->resources[IMAGE + 1].sampler;
+
+    const char *const by_address_mode[] = {"6 ? 5 7", "6 ? 8 6", "6 ? 8 5", "6 ? 0 0", "6 ? 8 6"};
+    for (uint32_t mode = 0; mode < GP_COUNT(by_address_mode); mode++) {
+        sampler->address_mode[0] = mode;
+        assert_string_equal(reference_result(job), by_address_mode[mode]);
+    }
+    sampler->mag_filter = 1;
+    assert_string_equal(reference_result(job), "? ? ? ?");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(integer_texels_are_read_written_and_added_to),
+        ARENA_TEST(narrow_integers_extend_and_must_fit),
+        ARENA_TEST(only_the_ends_of_a_normalized_range_are_exact),
+        ARENA_TEST(small_floats_are_exact_where_nothing_is_rounded),
+        ARENA_TEST(a_texel_outside_is_undefined_without_robustness),
+        ARENA_TEST(texels_race_and_formats_must_match),
+        ARENA_TEST(a_multisampled_image_starts_undefined),
+        ARENA_TEST(a_texel_buffer_starts_at_its_offset),
+        ARENA_TEST(sampling_is_exact_where_one_texel_is_nearest),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

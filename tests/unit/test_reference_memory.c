@@ -1,0 +1,209 @@
+/* The reference's memory: layouts, pointers, bounds, descriptors, addresses and whole jobs. */
+#include "reference_jobs.h"
+
+#define BUFFER_OF(...)                                                                             \
+    ((gp_resource){.contents = {(const uint8_t *)WORDS(__VA_ARGS__), sizeof WORDS(__VA_ARGS__)}})
+
+#define ADDRESSES                                                                                  \
+    "#extension GL_EXT_buffer_reference2 : require\n"                                              \
+    "layout(buffer_reference, buffer_reference_align = 4) buffer Word { uint value; };"            \
+    "layout(push_constant) uniform Push { Word start; };"
+
+TEST(follows_explicit_layouts)
+{
+    assert_output("6 3 9 10 2", .outputs = 5, INPUT(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14),
+                  .globals = "struct S { uint x; uvec2 y; };"
+                             "layout(binding = 0, row_major) buffer Rows { mat2x3 m; } rows;"
+                             "layout(binding = 0) buffer Late { layout(offset = 24) S s[]; } late;",
+                  .main = "mat2x3 m = rows.m; o[0] = floatBitsToUint(m[1][2]);"
+                          "o[1] = floatBitsToUint(rows.m[0][a[0]]);"
+                          "S s = late.s[0]; o[2] = s.y.x; o[3] = s.y.y; o[4] = late.s.length();");
+}
+
+TEST(doubt_follows_bytes_between_widths)
+{
+    gp_job *job = reference_job((test_shader){
+        .outputs = 6,
+        INPUT(0, 0x01020304),
+        .globals = "layout(binding = 1) buffer Bytes { uint8_t b[]; };"
+                   "layout(binding = 1) buffer Halves { float16_t h[]; };",
+        .main = "o[0] = a[1]; b[1] = uint8_t(1 / a[0]); o[1] = b[0]; o[2] = b[1]; o[3] = o[0];"
+                "h[8] = float16_t(1.0) / float16_t(a[0] + 3); o[5] = o[4];"});
+    gp_report report = reference_run(job, (gp_reference_options){0});
+    assert_string_equal(reference_summary(&report, 1), "! 4 ! ! ~ ~");
+
+    const gp_span *spans = report.contents[1].spans;
+    assert_true(spans[0].offset == 1 && spans[0].size == 1);
+    const gp_span *last = &spans[report.contents[1].span_count - 1];
+    assert_true(last->offset == 20 && last->size == 2 && last->low < 0.3334 && last->high > 0.3333);
+}
+
+TEST(out_of_range_access_is_undefined)
+{
+    assert_finding("undefined: out-of-range read at byte 8 of the buffer at set 0, binding 0 (In)",
+                   INPUT(2, 0), .main = "o[0] = a[a[0]];");
+    assert_finding("out-of-range write at byte 4", .main = "o[1] = 1;");
+    assert_finding("index -1 into a runtime array", .main = "o[int(a[0]) - 1] = 1;");
+    assert_finding("index 4 into 4 elements", INPUT(4), .main = "uint t[4]; t[a[0]] = 1;");
+    assert_finding("index 2 into 2 elements", INPUT(2), .globals = "shared uint w[2][2];",
+                   .main = "w[0][a[0]] = 1;");
+    assert_finding("out-of-range read outside", INPUT(1 << 30),
+                   .declarations =
+                       "%long = OpTypeInt 64 0 %far = OpConstant %long 0x4000000000000000",
+                   .code = "%p = OpAccessChain %to_word %a %c0 %far %x = OpLoad %uint %p");
+}
+
+TEST(robustness_gives_what_it_promises_and_no_more)
+{
+    gp_job *reader = reference_job(
+        (test_shader){.outputs = 3,
+                      INPUT(5, 0),
+                      .globals = "layout(binding = 0) buffer Two { uint one[1]; uint next; };",
+                      .main = "o[0] = a[a[0]]; o[1] = one[a[0] - 4]; o[2] = 3;"});
+    gp_job *writer = reference_job((test_shader){INPUT(5), .main = "o[0] = 1; o[a[0]] = 2;"});
+    reference_require(reader, "robustBufferAccess");
+    reference_require(writer, "robustBufferAccess");
+    assert_string_equal(reference_result(reader), "? ? 3");
+    assert_contains(reference_result(writer), "inconclusive: robust access lets");
+
+    reference_require(reader, "robustBufferAccess2");
+    reference_require(writer, "robustBufferAccess2");
+    assert_string_equal(reference_result(reader), "0 ? 3");
+    assert_string_equal(reference_result(writer), "1");
+}
+
+TEST(workgroup_memory_is_new_in_each_workgroup)
+{
+    assert_output("5 !", .groups = 2, .outputs = 2, .globals = "shared uint w;",
+                  .main = "if (gl_WorkGroupID.x == 0) w = 5; o[gl_WorkGroupID.x] = w;");
+    assert_output("1 1", .groups = 2, .outputs = 2,
+                  .globals = "#extension GL_EXT_null_initializer : require\nshared uint w = {};",
+                  .main = "o[gl_WorkGroupID.x] = ++w;");
+}
+
+#define VARIABLE_POINTERS                                                                          \
+    .capabilities = "OpCapability VariablePointers",                                               \
+    .decorations = "OpDecorate %to_word ArrayStride 4"
+
+TEST(variable_pointers_are_selected_moved_and_compared)
+{
+    assert_output("2 8 1", VARIABLE_POINTERS, .outputs = 3, INPUT(8),
+                  .code = "%p = OpSelect %to_word %true %o0 %to_a0\n"
+                          "%q = OpPtrAccessChain %to_word %p %c1 OpCopyMemory %q %to_a0\n"
+                          "%d = OpPtrDiff %uint %o2 %p OpStore %p %d\n"
+                          "%same = OpPtrEqual %bool %q %o1 %e = OpSelect %uint %same %c1 %c0\n"
+                          "OpStore %o2 %e");
+    assert_finding("write through a null pointer", VARIABLE_POINTERS,
+                   .declarations = "%null = OpConstantNull %to_word", .code = "OpStore %null %c1");
+    assert_finding("is used as a pointer", VARIABLE_POINTERS,
+                   .code = "%p = OpUndef %to_word OpStore %p %c1");
+    assert_finding("data race", VARIABLE_POINTERS, .lanes = 2,
+                   .code = "%p = OpSelect %to_word %true %o0 %o1 OpStore %p %id");
+}
+
+TEST(descriptors_have_offsets_ranges_and_arrays)
+{
+    gp_job *job = reference_job((test_shader){
+        .outputs = 3,
+        INPUT(1),
+        .globals = "layout(binding = 2) buffer Many { uint w[]; } many[2];",
+        .main = "o[0] = many[0].w[0]; o[1] = many[a[0]].w[0]; o[2] = many[a[0]].w.length();"});
+    assert_contains(reference_result(job), "invalid: nothing is bound to set 0, binding 2");
+    reference_bind(job, GP_BINDING_STORAGE_BUFFER, BUFFER_OF(7));
+    assert_contains(reference_result(job), "unbound descriptor");
+
+    gp_binding *second =
+        reference_bind(job, GP_BINDING_STORAGE_BUFFER_DYNAMIC, BUFFER_OF(1, 2, 3, 4, 5));
+    second->binding = 2;
+    second->element = 1;
+    second->offset = second->dynamic_offset = 4;
+    second->range = 8;
+    assert_string_equal(reference_result(job), "7 3 2");
+    second->range = 16;
+    assert_contains(reference_result(job), "reaches past its buffer's end");
+}
+
+TEST(descriptor_indexes_must_be_uniform)
+{
+    gp_job *job = reference_job(
+        (test_shader){.lanes = 2,
+                      .outputs = 2,
+                      .globals = "layout(binding = 2) buffer Many { uint w; } many[2];",
+                      .main = "o[id] = many[id].w;"});
+    reference_bind(job, GP_BINDING_STORAGE_BUFFER, BUFFER_OF(7));
+    assert_contains(reference_result(job), "without NonUniform");
+}
+
+static const char *result_with_address(test_shader shader, uint32_t target)
+{
+    static const uint8_t push[8];
+    shader.globals = ADDRESSES;
+    gp_job *job = reference_job(shader);
+    job->pipelines[0].push = (gp_bytes){push, sizeof push};
+    job->addresses = &(gp_address){.in_push = true, .target = target, .target_offset = 4};
+    job->address_count = 1;
+    return reference_result(job);
+}
+
+TEST(device_addresses_reach_buffers_but_have_no_value)
+{
+    test_shader shader = {.outputs = 4,
+                          INPUT(1, 2, 3),
+                          .main =
+                              "o[0] = start[1].value; o[1] = Word(uint64_t(start) - 4).value;"
+                              "o[2] = uint(uint64_t(start)); o[3] = uint(uint64_t(start) >> 32);"};
+    assert_string_equal(result_with_address(shader, 0), "3 1 ? ?");
+
+    shader.main = "o[0] = start[2].value;";
+    assert_contains(result_with_address(shader, 0), "byte 12 of a buffer of 12 bytes");
+    shader.main = "o[0] = Word(uint64_t(a[0])).value;";
+    assert_contains(result_with_address(shader, 0), "lies in no buffer");
+    shader.main = "o[0] = Word(uint64_t(start) + 1).value;";
+    assert_contains(result_with_address(shader, 0), "not aligned to 4 bytes");
+    shader.lanes = 2;
+    shader.main = "if (id == 0) start.value = 1; else o[0] = a[1];";
+    assert_contains(result_with_address(shader, 0), "data race");
+}
+
+TEST(an_address_in_a_buffer_is_not_reported)
+{
+    gp_job *job = reference_job((test_shader){
+        INPUT(8, 9), .globals = ADDRESSES "layout(binding = 0) buffer Holder { Word held; };",
+        .main = "held.value = 5;"});
+    job->addresses = &(gp_address){.holder = 0, .target = 1};
+    job->address_count = 1;
+    gp_report report = reference_run(job, (gp_reference_options){0});
+    assert_string_equal(reference_summary(&report, 0), "8 9");
+    assert_string_equal(reference_summary(&report, 1), "5");
+}
+
+TEST(steps_see_what_earlier_steps_left)
+{
+    gp_job *job =
+        reference_job((test_shader){.groups = 2,
+                                    .outputs = 3,
+                                    INPUT(1, 2, 0),
+                                    .main = "uint g = gl_WorkGroupID.x; o[g] = a[1 - g] * 2; if (g "
+                                            "== 0) o[2] = a[2] + 1 / (a[0] - 1);"});
+    *GP_PUSH(test_arena, job->steps, job->step_count) = (gp_step){GP_STEP_COPY, .source = 1};
+    *GP_PUSH(test_arena, job->steps, job->step_count) = (gp_step){.groups = {2, 1, 1}};
+    assert_string_equal(reference_result(job), "4 8 !");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(follows_explicit_layouts),
+        ARENA_TEST(doubt_follows_bytes_between_widths),
+        ARENA_TEST(out_of_range_access_is_undefined),
+        ARENA_TEST(robustness_gives_what_it_promises_and_no_more),
+        ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),
+        ARENA_TEST(variable_pointers_are_selected_moved_and_compared),
+        ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
+        ARENA_TEST(descriptor_indexes_must_be_uniform),
+        ARENA_TEST(device_addresses_reach_buffers_but_have_no_value),
+        ARENA_TEST(an_address_in_a_buffer_is_not_reported),
+        ARENA_TEST(steps_see_what_earlier_steps_left),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

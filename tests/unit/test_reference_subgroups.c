@@ -1,0 +1,145 @@
+/* The reference's subgroup operations, sizes and rules of reconvergence. */
+#include "reference_jobs.h"
+
+#define QUAD .lanes = 4, .outputs = 4
+#define UNIFORM_SUBGROUPS                                                                          \
+    "#extension GL_EXT_subgroup_uniform_control_flow : require\n"                                  \
+    "#undef MAIN_ATTRIBUTES\n#define MAIN_ATTRIBUTES [[subgroup_uniform_control_flow]]"
+
+static const char *result_with_size(uint32_t size, test_shader shader)
+{
+    gp_job *job = reference_job(shader);
+    job->pipelines[0].subgroup_size = size;
+    return reference_result(job);
+}
+
+TEST(folds_scan_and_reduce)
+{
+    assert_output("1001 1031 1062 1106", QUAD,
+                  .main = "o[id] = subgroupAdd(id + 1) * 100 + subgroupExclusiveMul(id + 1)"
+                          "  + (id > 0 ? 10 : 0) * subgroupInclusiveAdd(uvec2(0, id + 1)).y;");
+    assert_output(
+        "5 3 1 ~", QUAD,
+        .main = "uint votes = uint(subgroupAny(id == 2)) | uint(subgroupAll(id > 0)) << 1"
+                "  | uint(subgroupAllEqual(1.5)) << 2 | uint(subgroupAllEqual(uvec2(1, id))) << 3;"
+                "uvec4 all = uvec4(votes, subgroupMax(id), uint(subgroupXor(id == 1)),"
+                "  floatBitsToUint(subgroupAdd(0.1 * float(id)))); o[id] = all[id];");
+}
+
+TEST(shuffles_read_only_active_invocations)
+{
+    const char *extensions = "#extension GL_KHR_shader_subgroup_shuffle_relative : require\n"
+                             "#extension GL_KHR_shader_subgroup_quad : require";
+    assert_output("3210 3203 3232 3221", QUAD, .globals = extensions,
+                  .main =
+                      "o[id] = subgroupBroadcast(id, 3) * 1000 + subgroupQuadBroadcast(id, 2) * 100"
+                      "  + subgroupShuffleXor(id, 1) * 10 + subgroupShuffle(id, (4 - id) & 3)"
+                      "  + subgroupBroadcastFirst(id) + subgroupQuadSwapDiagonal(id) - (3 - id);");
+    assert_output("! 2 4 !", QUAD, .globals = extensions,
+                  .main = "o[id] = subgroupShuffleUp(id, 1) + subgroupShuffleDown(id, 1);");
+    assert_output("2 ! 0 0", QUAD, .main = "if (id < 3) o[id] = subgroupShuffleXor(id, 2);");
+}
+
+TEST(ballots_hold_one_bit_for_each_invocation)
+{
+    assert_output(
+        "10 201 13 1", QUAD,
+        .main = "uvec4 b = subgroupBallot((id & 1) == 1);"
+                "uvec4 all = uvec4(b.x, subgroupBallotBitCount(b) * 100 +"
+                "  subgroupBallotExclusiveBitCount(b) * 10 + subgroupBallotInclusiveBitCount(b),"
+                "  subgroupBallotFindLSB(b) * 10 + subgroupBallotFindMSB(b),"
+                "  uint(subgroupInverseBallot(b) && !subgroupBallotBitExtract(b, 2)));"
+                "o[id] = all[id];");
+    assert_output("!", .main = "o[0] = subgroupBallotFindLSB(subgroupBallot(false));");
+}
+
+TEST(a_result_is_defined_if_all_sizes_agree)
+{
+    test_shader shader = {.lanes = 16,
+                          .outputs = 2,
+                          .main = "uint n = subgroupAdd(1); if (id == 0) o[0] = n;"
+                                  "if (subgroupElect()) atomicAdd(o[1], n);"};
+    assert_string_equal(result_with_size(0, shader), "? 16");
+    assert_string_equal(result_with_size(GP_SUBGROUP_SIZE_MAX, shader), "? 16");
+    assert_string_equal(result_with_size(8, shader), "8 16");
+    assert_contains(result_with_size(2, shader), "unsupported: subgroups of 2");
+    assert_output("?", .main = "o[0] = uint(gl_SubgroupSize == 128);");
+}
+
+TEST(built_ins_describe_the_subgroup)
+{
+    test_shader shader = {.lanes = 12,
+                          .outputs = 8,
+                          .main = "if (id == 10) { o[0] = gl_NumSubgroups; o[1] = gl_SubgroupID;"
+                                  "  o[2] = gl_SubgroupInvocationID; o[3] = gl_SubgroupEqMask.x; "
+                                  "o[4] = gl_SubgroupGeMask.x;"
+                                  "  o[5] = gl_SubgroupGtMask.x; o[6] = gl_SubgroupLeMask.x; o[7] "
+                                  "= gl_SubgroupLtMask.x; }"};
+    assert_string_equal(result_with_size(8, shader), "2 1 2 4 252 248 7 3");
+}
+
+TEST(a_cluster_must_fit_in_the_subgroup)
+{
+    test_shader shader = {.lanes = 8,
+                          .outputs = 8,
+                          .globals = "#extension GL_KHR_shader_subgroup_clustered : require",
+                          .main =
+                              "o[id] = subgroupClusteredAdd(id, 2) + subgroupClusteredMax(id, 8);"};
+    assert_string_equal(result_with_size(8, shader), "8 8 12 12 16 16 20 20");
+    assert_contains(result_with_size(0, shader), "undefined: a cluster is larger");
+}
+
+TEST(invocations_that_never_parted_stay_together)
+{
+    assert_output("1 3 3 3", QUAD,
+                  .main = "if (id == 0) o[id] = subgroupAdd(1); else o[id] = subgroupAdd(1);");
+    assert_output("0 3 5 6", QUAD,
+                  .main = "for (uint i = 0; i < id; i++) o[id] += subgroupAdd(1);");
+}
+
+TEST(a_merge_from_uniform_control_flow_is_promised)
+{
+    assert_output("4 5 6 7", QUAD,
+                  .main = "for (uint i = 0; i < id; i++) o[id]++; o[id] += subgroupAdd(1);");
+}
+
+TEST(no_other_reconvergence_is_promised)
+{
+    assert_output("0 ? ? ?", QUAD,
+                  .main = "if (id > 0) { if (id == 1) a[0] = 1; o[id] = subgroupAdd(1); }");
+    assert_output("0 ? ? ?", QUAD,
+                  .main = "if (id < 2) { if (id == 0) return; } o[id] = subgroupAdd(1);");
+    assert_output("? ? ? ?", QUAD,
+                  .main =
+                      "for (uint i = 0;; i++) if (i == id / 2) { o[id] = subgroupAdd(1); break; }");
+    assert_output("? ? 0 0", QUAD,
+                  .main = "switch (id) { case 0: a[0] = 1; case 1: o[id] = subgroupAdd(1); }");
+}
+
+TEST(subgroup_uniform_control_flow_promises_more)
+{
+    test_shader shader = {.lanes = 8,
+                          .outputs = 4,
+                          .main = "if (id < 4) { if (id == 1) a[0] = 1; o[id] = subgroupAdd(1); }"};
+    assert_string_equal(result_with_size(4, shader), "? ? ? ?");
+    shader.globals = UNIFORM_SUBGROUPS;
+    assert_string_equal(result_with_size(4, shader), "4 4 4 4");
+    assert_string_equal(result_with_size(8, shader), "? ? ? ?");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(folds_scan_and_reduce),
+        ARENA_TEST(shuffles_read_only_active_invocations),
+        ARENA_TEST(ballots_hold_one_bit_for_each_invocation),
+        ARENA_TEST(a_result_is_defined_if_all_sizes_agree),
+        ARENA_TEST(built_ins_describe_the_subgroup),
+        ARENA_TEST(a_cluster_must_fit_in_the_subgroup),
+        ARENA_TEST(invocations_that_never_parted_stay_together),
+        ARENA_TEST(a_merge_from_uniform_control_flow_is_promised),
+        ARENA_TEST(no_other_reconvergence_is_promised),
+        ARENA_TEST(subgroup_uniform_control_flow_promises_more),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -7,7 +7,6 @@
 #include "executor/exchange.h"
 #include "executor/queue.h"
 #include "reference/reference.h"
-#pragma weak gp_reference_run
 
 static const gp_device reference_device = {
     .name = "reference interpreter",
@@ -219,8 +218,6 @@ static bool run_in_this_thread(gp_exchange *exchange, gp_error *error)
     if (exchange->executor->address.kind == GP_EXECUTOR_QUEUE)
         return ask_queue(exchange, error);
     gp_reference_options options = {.timeout = exchange->timeout};
-    if (!gp_reference_run)
-        return gp_fail(error, GP_ERROR_UNSUPPORTED, "this build lacks the reference");
     return gp_reference_run(exchange->arena, exchange->job, &options, exchange->report, error);
 }
 

@@ -198,7 +198,7 @@ uint32_t gp_begin_segment(gp_decoder *decoder)
     return (uint32_t)kernel->segment_count - 1;
 }
 
-void gp_emit(gp_decoder *decoder, gp_code code)
+void gp_emit_code(gp_decoder *decoder, gp_code code)
 {
     gp_kernel *kernel = decoder->kernel;
     gp_code *slot = GP_PUSH(decoder->arena, kernel->code, kernel->code_count);
@@ -247,7 +247,7 @@ static bool run_copy(gp_machine *machine, gp_value *cells, const gp_code *code)
 void gp_emit_copy(gp_decoder *decoder, gp_cell to, gp_cell from, uint32_t count)
 {
     gp_handler *run = count == 1 ? run_copy_one : run_copy;
-    gp_emit(decoder, (gp_code){.run = run, .result = to, .a = from, .count = count});
+    gp_emit_code(decoder, (gp_code){.run = run, .result = to, .a = from, .count = count});
 }
 
 static bool run_fill(gp_machine *machine, gp_value *cells, const gp_code *code)
@@ -265,5 +265,5 @@ void gp_emit_fill(gp_decoder *decoder, gp_cell to, uint32_t count, gp_value valu
     if (!kept)
         return;
     *kept = value;
-    gp_emit(decoder, (gp_code){.run = run_fill, .detail = kept, .result = to, .count = count});
+    gp_emit_code(decoder, (gp_code){.run = run_fill, .detail = kept, .result = to, .count = count});
 }

@@ -107,7 +107,7 @@ bool gp_decode_shape(const gp_decoder *decoder, uint32_t type, gp_shape *shape);
 uint32_t gp_decode_origin(const gp_decoder *decoder);
 
 /* Appends code to the current segment, and gives it its origin. */
-void gp_emit(gp_decoder *decoder, gp_code code);
+void gp_emit_code(gp_decoder *decoder, gp_code code);
 void gp_emit_copy(gp_decoder *decoder, gp_cell to, gp_cell from, uint32_t count);
 void gp_emit_fill(gp_decoder *decoder, gp_cell to, uint32_t count, gp_value value);
 

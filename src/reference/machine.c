@@ -91,8 +91,6 @@ static bool copy_resource(gp_machine *machine, const gp_step *step)
 {
     gp_object *to = &machine->objects[step->destination];
     const gp_object *from = &machine->objects[step->source];
-    if (to->size != from->size)
-        return gp_stop(machine, GP_OUTCOME_INVALID, "a copy is between resources of two sizes");
     return gp_object_copy(&machine->heap, to, from) || gp_stop_for_memory(machine);
 }
 

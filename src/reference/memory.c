@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "job/format.h"
+#include "job/resource.h"
 #include "reference/reference.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "scalars are copied as they lie");
@@ -38,17 +38,10 @@ void gp_heap_free(gp_heap *heap, void *memory)
 
 uint64_t gp_resource_size(const gp_resource *resource)
 {
-    const gp_image_shape *shape = &resource->image;
-    const gp_format *format = gp_format_by_vulkan(resource->format);
-    if (resource->kind != GP_RESOURCE_IMAGE || shape->samples <= 1 || !format)
+    if (resource->kind != GP_RESOURCE_IMAGE)
         return resource->contents.size;
-
-    uint32_t factors[] = {shape->extent[0], shape->extent[1], shape->layers, shape->samples};
-    uint64_t size = format->size;
-    for (size_t i = 0; i < GP_COUNT(factors); i++)
-        if (__builtin_mul_overflow(size, GP_MAX(factors[i], 1), &size))
-            return UINT64_MAX;
-    return size;
+    uint64_t size = gp_image_size(&resource->image, gp_format_by_vulkan(resource->format));
+    return __builtin_mul_overflow(size, resource->image.samples, &size) ? UINT64_MAX : size;
 }
 
 bool gp_object_create(gp_heap *heap, gp_object *object, uint64_t size)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "job/wire.h"
 #include "reference/diagnosis.h"
 #include "reference/results.h"
 
@@ -54,6 +55,9 @@ static bool decode_kernel(gp_machine *machine, uint32_t pipeline, uint32_t *next
 static bool decode_kernels(gp_machine *machine)
 {
     const gp_job *job = machine->job;
+    gp_error error;
+    if (!gp_wire_check_job(job, &error))
+        return stop_for_error(machine, &error);
     machine->kernels = GP_NEW_ARRAY(machine->scratch, gp_kernel, job->pipeline_count);
     if (!machine->kernels)
         return gp_stop_for_memory(machine);
@@ -146,7 +150,7 @@ static void finish_report(gp_machine *machine)
 bool gp_reference_run(gp_arena *arena, const gp_job *job, const gp_reference_options *options,
                       gp_report *report, gp_error *error)
 {
-    *report = (gp_report){.device = "reference interpreter", .driver = "gpuprobe"};
+    *report = (gp_report){0};
     gp_machine machine = {.job = job, .arena = arena, .report = report, .error = error};
     machine.options = with_defaults(options);
     machine.deadline = gp_now() + machine.options.timeout;

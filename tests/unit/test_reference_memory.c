@@ -120,7 +120,7 @@ TEST(descriptors_have_offsets_ranges_and_arrays)
     second->range = 8;
     assert_string_equal(reference_result(job), "7 3 2");
     second->range = 16;
-    assert_contains(reference_result(job), "reaches past its buffer's end");
+    assert_contains(reference_result(job), "invalid: set 0, binding 2");
 }
 
 TEST(descriptor_indexes_must_be_uniform)

@@ -129,7 +129,7 @@ static void emit_in_cells(gp_decoder *decoder, const movement *move, gp_code cod
     const gp_id_facts *facts = gp_facts(decoder, move->pointer);
     if (!facts->is_fixed) {
         code.run = move->is_write ? run_store_cells : run_load_cells;
-        gp_emit(decoder, code);
+        gp_emit_code(decoder, code);
     } else if (move->is_write) {
         gp_emit_copy(decoder, facts->target, move->cell, move->count);
     } else {
@@ -155,7 +155,7 @@ static void emit_in_bytes(gp_decoder *decoder, const movement *move, gp_code cod
         gp_note_written(decoder, move->pointer);
     code.run = run_shared_access;
     code.detail = access;
-    gp_emit(decoder, code);
+    gp_emit_code(decoder, code);
 }
 
 static void emit_movement(gp_decoder *decoder, movement move)

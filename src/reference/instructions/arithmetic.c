@@ -100,15 +100,15 @@ static void emit_operation(gp_decoder *decoder, const gp_inst *inst, const bound
     if (decoder->failed || !gp_decode_check(decoder, gp_operation_is_valid(operation)))
         return;
     bool is_plain = gp_shape_count(operation->result) == 1 && operation->decorations == 0;
-    gp_emit(decoder, (gp_code){
-                         .run = is_plain ? scalar_handler(inst->op) : run_operation,
-                         .detail = bound,
-                         .result = result,
-                         .a = bound->operands[0],
-                         .b = bound->operands[gp_op_operand_count(operation->op) > 1],
-                         .width = operation->operands[0].width,
-                         .result_width = operation->result.width,
-                     });
+    gp_emit_code(decoder, (gp_code){
+                              .run = is_plain ? scalar_handler(inst->op) : run_operation,
+                              .detail = bound,
+                              .result = result,
+                              .a = bound->operands[0],
+                              .b = bound->operands[gp_op_operand_count(operation->op) > 1],
+                              .width = operation->operands[0].width,
+                              .result_width = operation->result.width,
+                          });
 }
 
 /* Modf and Frexp return their first result and store the second. */
@@ -194,7 +194,7 @@ void gp_emit_relaxed_copy(gp_decoder *decoder, uint32_t type, gp_cell to, gp_cel
     gp_shape *shape = gp_decode_alloc(decoder, 1, sizeof *shape);
     if (shape && gp_decode_shape(decoder, type, shape) && shape->width == 32) {
         shape->rows = shape->columns = 1;
-        gp_emit(decoder, (gp_code){run_relaxed_copy, shape, to, from, .count = count});
+        gp_emit_code(decoder, (gp_code){run_relaxed_copy, shape, to, from, .count = count});
     } else if (to != from) {
         gp_emit_copy(decoder, to, from, count);
     }

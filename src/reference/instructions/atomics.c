@@ -161,7 +161,7 @@ static void decode_atomic(gp_decoder *decoder, const gp_inst *inst)
     } else if (how->form != LOAD && how->form != COMBINE_WITH_ONE) {
         code.b = gp_decode_cell(decoder, gp_operand(inst, 3), 1);
     }
-    gp_emit(decoder, code);
+    gp_emit_code(decoder, code);
 }
 
 const gp_decode_rule gp_atomic_rules[] = {

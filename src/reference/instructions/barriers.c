@@ -118,7 +118,8 @@ static bool run_workgroup_barrier(gp_machine *machine, const gp_lanes *lanes, co
     machine->clock++;
     for (uint32_t lane = 0; lane < lanes->count; lane++)
         pass(machine, lane, code->detail, GP_SCOPE_WORKGROUP);
-    gp_note_merge(machine, lanes, lanes);
+    if (machine->kernel->has_subgroup_operations)
+        gp_note_merge(machine, lanes, lanes);
     return true;
 }
 
@@ -140,7 +141,7 @@ static bool run_subgroup_barrier(gp_machine *machine, const gp_lanes *lanes, con
 static void decode_memory_barrier(gp_decoder *decoder, const gp_inst *inst)
 {
     const fence *barrier = decode_fence(decoder, gp_operand(inst, 0), gp_operand(inst, 1));
-    gp_emit(decoder, (gp_code){.run = run_memory_barrier, .detail = barrier});
+    gp_emit_code(decoder, (gp_code){.run = run_memory_barrier, .detail = barrier});
 }
 
 static void decode_control_barrier(gp_decoder *decoder, const gp_inst *inst)

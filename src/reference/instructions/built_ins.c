@@ -152,7 +152,7 @@ void gp_emit_built_in(gp_decoder *decoder, uint32_t built_in, gp_cell to, uint32
         gp_decode_check(decoder, count == rule->count);
         decoder->kernel->sees_subgroups |= rule->sees >= SEES_SUBGROUPS;
         decoder->kernel->sees_subgroup_size |= rule->sees == SEES_SUBGROUP_SIZE;
-        gp_emit(decoder, (gp_code){run_built_in, rule, .result = to});
+        gp_emit_code(decoder, (gp_code){run_built_in, rule, .result = to});
         return;
     }
     gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "the built-in %s (%u)",

@@ -102,8 +102,8 @@ static void decode_select(gp_decoder *decoder, const gp_inst *inst)
     *condition = gp_decode_cell(decoder, gp_operand(inst, 0), 1);
     gp_cell if_true = gp_decode_cell(decoder, gp_operand(inst, 1), result.count);
     gp_cell if_false = gp_decode_cell(decoder, gp_operand(inst, 2), result.count);
-    gp_emit(decoder, (gp_code){run_select, condition, result.cell, if_true, if_false,
-                               .count = result.count});
+    gp_emit_code(decoder, (gp_code){run_select, condition, result.cell, if_true, if_false,
+                                    .count = result.count});
 }
 
 const gp_decode_rule gp_composite_rules[] = {

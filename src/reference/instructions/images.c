@@ -318,7 +318,7 @@ static void decode_transfer(gp_decoder *decoder, const gp_inst *inst)
                                  code.result_width == use->component.width);
     if (is_write)
         gp_note_written(decoder, gp_operand(inst, 0));
-    gp_emit(decoder, code);
+    gp_emit_code(decoder, code);
 }
 
 static void decode_texel_pointer(gp_decoder *decoder, const gp_inst *inst)
@@ -331,7 +331,7 @@ static void decode_texel_pointer(gp_decoder *decoder, const gp_inst *inst)
     use->sample = decode_operand(decoder, gp_operand(inst, 2));
     code.result = gp_decode_cell(decoder, inst->id, 1);
     gp_facts(decoder, inst->id)->root = gp_facts(decoder, gp_operand(inst, 0))->root;
-    gp_emit(decoder, code);
+    gp_emit_code(decoder, code);
 }
 
 static void decode_query(gp_decoder *decoder, const gp_inst *inst)
@@ -345,7 +345,7 @@ static void decode_query(gp_decoder *decoder, const gp_inst *inst)
     if (inst->op == SpvOpImageQuerySizeLod)
         use->lod = decode_operand(decoder, gp_operand(inst, 1));
     code.result = decode_numbers(decoder, inst->id, &code);
-    gp_emit(decoder, code);
+    gp_emit_code(decoder, code);
 }
 
 static bool run_sampled_image(gp_machine *machine, gp_value *cells, const gp_code *code)
@@ -360,12 +360,12 @@ static bool run_sampled_image(gp_machine *machine, gp_value *cells, const gp_cod
 
 static void decode_sampled_image(gp_decoder *decoder, const gp_inst *inst)
 {
-    gp_emit(decoder, (gp_code){
-                         .run = run_sampled_image,
-                         .result = gp_decode_cell(decoder, inst->id, 1),
-                         .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1),
-                         .b = gp_decode_cell(decoder, gp_operand(inst, 1), 1),
-                     });
+    gp_emit_code(decoder, (gp_code){
+                              .run = run_sampled_image,
+                              .result = gp_decode_cell(decoder, inst->id, 1),
+                              .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1),
+                              .b = gp_decode_cell(decoder, gp_operand(inst, 1), 1),
+                          });
 }
 
 const gp_decode_rule gp_image_rules[] = {

@@ -312,7 +312,7 @@ static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
     }
     gp_decode_check(decoder, at.type == gp_pointee_type(decoder, inst->id));
     code.detail = at.path;
-    gp_emit(decoder, code);
+    gp_emit_code(decoder, code);
 
     gp_inherit_pointer(decoder, inst->id, base);
     gp_id_facts *facts = gp_facts(decoder, inst->id);
@@ -351,13 +351,13 @@ static void decode_array_length(gp_decoder *decoder, const gp_inst *inst)
     const gp_layout *block = gp_pointee_layout(decoder, gp_operand(inst, 0));
     const gp_layout_member *array = block ? gp_layout_runtime_array(block) : NULL;
     gp_decode_check(decoder, array && array->layout->stride > 0);
-    gp_emit(decoder, (gp_code){
-                         .run = run_array_length,
-                         .detail = array,
-                         .result = gp_decode_cell(decoder, inst->id, 1),
-                         .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1),
-                         .result_width = result_width(decoder, inst),
-                     });
+    gp_emit_code(decoder, (gp_code){
+                              .run = run_array_length,
+                              .detail = array,
+                              .result = gp_decode_cell(decoder, inst->id, 1),
+                              .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1),
+                              .result_width = result_width(decoder, inst),
+                          });
 }
 
 typedef struct {
@@ -405,14 +405,14 @@ static void decode_comparison(gp_decoder *decoder, const gp_inst *inst)
         how->stride = layout ? (uint32_t)element_stride(decoder, pointer, layout) : 0;
         gp_decode_check(decoder, how->stride > 0);
     }
-    gp_emit(decoder, (gp_code){
-                         .run = run_comparison,
-                         .detail = how,
-                         .result = gp_decode_cell(decoder, inst->id, 1),
-                         .a = gp_decode_cell(decoder, pointer, 1),
-                         .b = gp_decode_cell(decoder, gp_operand(inst, 1), 1),
-                         .result_width = result_width(decoder, inst),
-                     });
+    gp_emit_code(decoder, (gp_code){
+                              .run = run_comparison,
+                              .detail = how,
+                              .result = gp_decode_cell(decoder, inst->id, 1),
+                              .a = gp_decode_cell(decoder, pointer, 1),
+                              .b = gp_decode_cell(decoder, gp_operand(inst, 1), 1),
+                              .result_width = result_width(decoder, inst),
+                          });
 }
 
 const gp_decode_rule gp_pointer_rules[] = {

@@ -35,7 +35,7 @@ void gp_emit_trace(gp_decoder *decoder, const gp_inst *inst)
         code.count = shape.rows;
         code.a = gp_decode_cell(decoder, inst->id, code.count);
     }
-    gp_emit(decoder, code);
+    gp_emit_code(decoder, code);
 }
 
 bool *gp_trace_branch(gp_decoder *decoder, const gp_block *block, uint32_t operand)

@@ -151,11 +151,7 @@ static void bind_view(gp_decoder *decoder, gp_memory_view *view, const gp_bindin
         return;
 
     view->offset = binding->offset + binding->dynamic_offset;
-    bool starts_inside = binding->offset <= size && view->offset <= size;
     view->size = binding->range ? binding->range : size - view->offset;
-    if (!starts_inside || view->size > size - view->offset)
-        gp_decode_fail(decoder, GP_ERROR_INPUT, "set %u, binding %u reaches past its buffer's end",
-                       binding->set, binding->binding);
 }
 
 static const gp_descriptor *find_descriptor(const gp_decoder *decoder, uint32_t variable)

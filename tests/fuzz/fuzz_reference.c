@@ -1,0 +1,68 @@
+/*
+ * Any bytes as a module, binary or assembly, valid or not. The reference must survive it, give a
+ * sound report, and give the same one again with a trace.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "job/bind.h"
+#include "job/wire.h"
+#include "reference/reference.h"
+#include "spirv/text.h"
+
+enum {
+    STEP_LIMIT = 20000,
+    MOST_BYTES = 1 << 20,
+    MOST_IDS = 1 << 16
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static bool is_small(const gp_job *job)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < job->resource_count; i++)
+        bytes += job->resources[i].contents.size;
+    return bytes <= MOST_BYTES;
+}
+
+static bool are_alike(const gp_report *a, const gp_report *b)
+{
+    bool alike = a->outcome == b->outcome && a->steps == b->steps;
+    for (size_t i = 0; alike && i < a->contents_count; i++)
+        alike = a->contents[i].span_count == b->contents[i].span_count &&
+                memcmp(a->contents[i].bytes.data, b->contents[i].bytes.data,
+                       a->contents[i].bytes.size) == 0;
+    return alike;
+}
+
+static void run_twice(gp_arena *arena, const gp_job *job)
+{
+    gp_trace trace = {0};
+    gp_reference_options options = {.step_limit = STEP_LIMIT, .brief = true};
+    gp_report plain;
+    gp_report traced;
+    if (!gp_reference_run(arena, job, &options, &plain, NULL))
+        return;
+    if (!gp_wire_check_answer(job, &plain, NULL))
+        abort();
+    options.trace = &trace;
+    if (gp_reference_run(arena, job, &options, &traced, NULL) && !are_alike(&plain, &traced))
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    gp_arena *arena = gp_arena_create();
+    gp_spirv code;
+    gp_job job;
+    bool loaded = gp_spirv_has_magic(data, size)
+                      ? gp_spirv_load(arena, data, size, &code, NULL)
+                      : gp_spirv_assemble(arena, "input", (const char *)data, size,
+                                          GP_SPIRV_VERSION(1, 3), &code, NULL);
+    if (loaded && gp_spirv_id_bound(code) <= MOST_IDS &&
+        gp_job_from_module(arena, code, "input", 0, &job, NULL) && is_small(&job))
+        run_twice(arena, &job);
+    gp_arena_destroy(arena);
+    return 0;
+}

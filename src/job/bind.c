@@ -53,7 +53,7 @@ gp_grid gp_dispatch_grid(const gp_reflection *reflection, const uint32_t groups[
     return grid;
 }
 
-static const gp_binding *find_binding(const gp_pipeline *pipeline, const gp_binding *place)
+const gp_binding *gp_pipeline_find_binding(const gp_pipeline *pipeline, const gp_binding *place)
 {
     for (size_t i = 0; i < pipeline->binding_count; i++) {
         const gp_binding *binding = &pipeline->bindings[i];
@@ -123,7 +123,7 @@ static bool bind_elements(const gp_supplier *s, const gp_pipeline *given, gp_ali
     for (uint32_t element = 0; element < count; element++) {
         gp_binding place = {
             .set = aliases.items->set, .binding = aliases.items->binding, .element = element};
-        const gp_binding *found = find_binding(given, &place);
+        const gp_binding *found = gp_pipeline_find_binding(given, &place);
         gp_binding *binding = GP_PUSH(s->arena, pipeline->bindings, pipeline->binding_count);
         if (!binding)
             return gp_fail_memory(s->error);
@@ -244,15 +244,23 @@ bool gp_job_with_shader(gp_arena *arena, const gp_job *job, size_t shader, gp_sp
     return true;
 }
 
-bool gp_job_from_module(gp_arena *arena, gp_spirv code, const char *name, uint64_t seed,
-                        gp_job *job, gp_error *error)
+bool gp_job_start(gp_arena *arena, const char *name, gp_job *job, gp_error *error)
 {
-    *job = (gp_job){.name = name, .seed = seed};
+    *job = (gp_job){.name = name};
     if (!GP_PUSH(arena, job->shaders, job->shader_count) ||
         !GP_PUSH(arena, job->pipelines, job->pipeline_count) ||
         !GP_PUSH(arena, job->steps, job->step_count))
         return gp_fail_memory(error);
-    job->shaders[0] = (gp_shader){name, code};
     job->steps[0] = (gp_step){.kind = GP_STEP_DISPATCH, .groups = {1, 1, 1}};
+    return true;
+}
+
+bool gp_job_from_module(gp_arena *arena, gp_spirv code, const char *name, uint64_t seed,
+                        gp_job *job, gp_error *error)
+{
+    if (!gp_job_start(arena, name, job, error))
+        return false;
+    job->seed = seed;
+    job->shaders[0] = (gp_shader){name, code};
     return fit_pipeline(arena, job, 0, error);
 }

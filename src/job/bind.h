@@ -30,6 +30,12 @@ bool gp_job_drop_unused(gp_arena *arena, gp_job *job, gp_error *error);
 bool gp_pipeline_reflect(gp_arena *arena, const gp_job *job, const gp_pipeline *pipeline,
                          gp_reflection *reflection, gp_error *error);
 
+/* A job of one workgroup, whose one shader and one pipeline are still to be filled in. */
+bool gp_job_start(gp_arena *arena, const char *name, gp_job *job, gp_error *error);
+
+/* The binding with the set, number and element of `place`, or NULL. */
+const gp_binding *gp_pipeline_find_binding(const gp_pipeline *pipeline, const gp_binding *place);
+
 /* The grid of a dispatch of the reflected entry point. */
 gp_grid gp_dispatch_grid(const gp_reflection *reflection, const uint32_t groups[3]);
 

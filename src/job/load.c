@@ -1,0 +1,218 @@
+#include "job/load.h"
+
+#include "job/amber/amber.h"
+#include "job/bind.h"
+#include "job/recipe/text.h"
+#include "job/resource.h"
+#include "job/view.h"
+
+typedef struct {
+    gp_arena *arena;
+    const gp_load_options *options;
+    gp_error *error;
+} loader;
+
+static bool shapes_a_job(const gp_load_options *options)
+{
+    size_t listed = options->buffers.count + options->constants.count + options->push.count +
+                    options->defines.count + options->settings.count;
+    return listed > 0 || options->entry || options->groups || options->subgroup_size ||
+           options->robust;
+}
+
+static bool load_script(const loader *l, const gp_input *script, gp_job *job)
+{
+    if (shapes_a_job(l->options))
+        return gp_fail(l->error, GP_ERROR_INPUT,
+                       "%s: a script says all about its run, so options such as --buffer and "
+                       "--groups do not apply",
+                       script->label);
+    if (!gp_amber_load(l->arena, script->label, (const char *)script->bytes.data, l->options->memo,
+                       job, l->error))
+        return false;
+    job->seed = l->options->seed;
+    job->skip_validation |= l->options->skip_validation;
+    return true;
+}
+
+static bool make_default_job(const loader *l, const gp_input *job_file, const gp_input *shader,
+                             gp_job *job)
+{
+    gp_recipe *recipe = GP_NEW(l->arena, gp_recipe);
+    if (!recipe)
+        return gp_fail_memory(l->error);
+    return gp_recipe_open(l->arena, job_file, shader, l->options, recipe, l->error) &&
+           gp_recipe_make_job(l->arena, recipe, recipe->defaults, job, NULL, l->error);
+}
+
+static bool first_module(const loader *l, const gp_input *input, gp_spirv *code)
+{
+    gp_job job;
+    gp_recipe *recipe = GP_NEW(l->arena, gp_recipe);
+    bool is_shader = gp_input_is_shader(input);
+    if (!recipe)
+        return gp_fail_memory(l->error);
+    if (input->kind != GP_INPUT_AMBER)
+        return gp_recipe_open(l->arena, is_shader ? NULL : input, is_shader ? input : NULL,
+                              l->options, recipe, l->error) &&
+               gp_recipe_compile(l->arena, recipe, code, l->error);
+    if (!load_script(l, input, &job))
+        return false;
+    if (job.shader_count == 0)
+        return gp_fail(l->error, GP_ERROR_INPUT, "%s: the script has no shader", input->label);
+    *code = job.shaders[0].code;
+    return true;
+}
+
+static bool replace_shader(const loader *l, const gp_input *shader, gp_spirv code, gp_job *job)
+{
+    if (job->shader_count != 1)
+        return gp_fail(l->error, GP_ERROR_INPUT,
+                       "%s: --job needs a script with one shader, and this has %zu",
+                       l->options->job, job->shader_count);
+    if (!gp_job_with_shader(l->arena, job, 0, code, job, l->error))
+        return gp_fail_in(l->error, "%s", shader->label);
+    job->shaders[0].name = shader->label;
+    return true;
+}
+
+static bool blocks_fit(gp_arena *arena, const gp_job *job)
+{
+    gp_view *views;
+    if (!gp_job_views(arena, job, &views, NULL))
+        return false;
+    for (size_t i = 0; i < job->resource_count; i++) {
+        for (size_t j = 0; j < views[i].window_count; j++) {
+            if (views[i].windows[j].block->size > views[i].windows[j].size)
+                return false;
+        }
+    }
+    return true;
+}
+
+/*
+ * A job may lean on its own shader for names, types and offsets that a reduced module has lost.
+ * That shader is compiled only then, for it can take longer than all the rest.
+ */
+static bool load_with_inputs(const loader *l, const gp_input *job_file, const gp_input *shader,
+                             gp_job *job)
+{
+    if (make_default_job(l, job_file, shader, job))
+        return true;
+    if (l->error->code != GP_ERROR_INPUT)
+        return false;
+    gp_error ignored;
+    loader fallback = {l->arena, l->options, &ignored};
+    gp_recipe *recipe = GP_NEW(l->arena, gp_recipe);
+    gp_spirv code;
+    return recipe && gp_recipe_open(l->arena, job_file, shader, l->options, recipe, &ignored) &&
+           gp_recipe_compile(l->arena, recipe, &code, &ignored) &&
+           make_default_job(&fallback, job_file, NULL, job) &&
+           replace_shader(&fallback, shader, code, job) && blocks_fit(l->arena, job);
+}
+
+static bool read_job_option(const loader *l, gp_input *job_file)
+{
+    if (!gp_input_read(l->arena, l->options->job, job_file, l->error))
+        return false;
+    return !gp_input_is_shader(job_file) ||
+           gp_fail(l->error, GP_ERROR_INPUT, "%s: --job takes a job file, and this is a shader",
+                   job_file->label);
+}
+
+/* Turns a job file or a script into the module that it runs. */
+static bool reduce_to_shader(const loader *l, gp_input *input)
+{
+    gp_load_options plain = {.target = l->options->target, .memo = l->options->memo};
+    gp_spirv code;
+    if (gp_input_is_shader(input))
+        return true;
+    if (!first_module(&(loader){l->arena, &plain, l->error}, input, &code))
+        return false;
+    input->kind = GP_INPUT_BINARY;
+    input->bytes = (gp_bytes){(const uint8_t *)code.words, code.count * sizeof *code.words};
+    return true;
+}
+
+static bool is_expected(const gp_job *job, const char *origin)
+{
+    for (size_t i = 0; i < job->expectation_count; i++) {
+        if (job->expectations[i].origin == origin)
+            return true;
+    }
+    return false;
+}
+
+/* A job that passes because nothing was checked deserves a word. */
+static bool drop_unused(const loader *l, gp_job *job)
+{
+    gp_job whole = *job;
+    if (!gp_job_drop_unused(l->arena, job, l->error))
+        return false;
+    for (size_t i = 0; !l->options->job && job->expectation_count < whole.expectation_count &&
+                       i < whole.expectation_count;
+         i++) {
+        const gp_expectation *expectation = &whole.expectations[i];
+        bool is_first = i == 0 || expectation->origin != whole.expectations[i - 1].origin;
+        if (is_first && !is_expected(job, expectation->origin) &&
+            !gp_job_add_note(l->arena, job, l->error,
+                             "%s: not checked, since the module does not use %s",
+                             expectation->origin, whole.resources[expectation->resource].name))
+            return false;
+    }
+    return true;
+}
+
+static bool load_with_job_option(const loader *l, gp_input *shader, gp_job *job)
+{
+    gp_input job_file;
+    gp_spirv code;
+    if (!read_job_option(l, &job_file) || !reduce_to_shader(l, shader))
+        return false;
+    if (job_file.kind == GP_INPUT_AMBER)
+        return load_script(l, &job_file, job) && first_module(l, shader, &code) &&
+               replace_shader(l, shader, code, job);
+    return load_with_inputs(l, &job_file, shader, job) && drop_unused(l, job);
+}
+
+bool gp_job_load(gp_arena *arena, const char *path, const gp_load_options *options, gp_job *job,
+                 gp_error *error)
+{
+    loader l = {arena, options, error};
+    gp_input input;
+    if (!gp_input_read(arena, path, &input, error))
+        return false;
+    if (options->job)
+        return load_with_job_option(&l, &input, job);
+    if (input.kind == GP_INPUT_AMBER)
+        return load_script(&l, &input, job);
+    bool is_shader = gp_input_is_shader(&input);
+    return make_default_job(&l, is_shader ? NULL : &input, is_shader ? &input : NULL, job) &&
+           drop_unused(&l, job);
+}
+
+bool gp_shader_load(gp_arena *arena, const char *path, const gp_load_options *options,
+                    gp_spirv *code, gp_error *error)
+{
+    gp_input input;
+    return gp_input_read(arena, path, &input, error) &&
+           first_module(&(loader){arena, options, error}, &input, code);
+}
+
+bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *options,
+                    gp_recipe *recipe, gp_error *error)
+{
+    loader l = {arena, options, error};
+    gp_input input;
+    gp_input other;
+    if (!gp_input_read(arena, path, &input, error))
+        return false;
+    if (options->job && (!read_job_option(&l, &other) || !reduce_to_shader(&l, &input)))
+        return false;
+    const gp_input *shader = gp_input_is_shader(&input) ? &input : NULL;
+    const gp_input *job_file = options->job ? &other : shader ? NULL : &input;
+    if (job_file && job_file->kind == GP_INPUT_AMBER)
+        return gp_fail(error, GP_ERROR_INPUT, "%s: a script has no parameters; give a job file",
+                       job_file->label);
+    return gp_recipe_open(arena, job_file, shader, options, recipe, error);
+}

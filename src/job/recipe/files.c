@@ -1,0 +1,65 @@
+/* The files that entries name: raw, .npy or PNG. */
+#include "job/recipe/entry.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "job/npy.h"
+#include "job/png.h"
+#include "job/resource.h"
+#include "job/scalar.h"
+
+static bool load_file(gp_arena *arena, const char *path, const gp_format *format, gp_values *values,
+                      gp_error *error)
+{
+    *values = (gp_values){0};
+    if (gp_path_has_extension(path, ".png")) {
+        gp_picture picture;
+        if (!gp_png_read(arena, path, format, &picture, error))
+            return false;
+        *values = (gp_values){picture.texels, GP_TYPE_UNKNOWN, picture.width, picture.height};
+        return true;
+    }
+    if (!gp_file_read(arena, path, GP_JOB_MAX_BYTES, &values->bytes, error))
+        return false;
+    if (!gp_path_has_extension(path, ".npy") && !gp_npy_has_magic(values->bytes))
+        return true;
+    return gp_npy_decode(arena, values->bytes, &values->type, &values->bytes, error) ||
+           gp_fail_in(error, "%s", path);
+}
+
+static bool check_file(gp_maker *m, gp_entry *entry, const gp_yaml_node *node,
+                       const gp_values *values)
+{
+    const uint32_t *extent = entry->resource.image.extent;
+    bool is_sized_image = entry->resource.kind == GP_RESOURCE_IMAGE && entry->size != GP_SIZE_OPEN;
+    if (values->width && is_sized_image && values->width != extent[0])
+        return gp_yaml_fail(m->scope.error, node, "%s is %u pixels wide, but the image is %u",
+                            node->text, values->width, extent[0]);
+    if (values->bytes.size == 0)
+        return gp_yaml_fail(m->scope.error, node, "%s holds no values", node->text);
+    entry->type = entry->type ? entry->type : values->type;
+    bool are_both_integers = !gp_scalar_is_float(entry->type) && !gp_scalar_is_float(values->type);
+    if (!values->type || values->type == entry->type ||
+        (are_both_integers && gp_scalar_size(values->type) == gp_scalar_size(entry->type)))
+        return true;
+    return gp_yaml_fail(m->scope.error, node,
+                        "%s holds %s, not %s; convert it with astype(), or say 'type: %s'",
+                        node->text, gp_scalar_name(values->type), gp_scalar_name(entry->type),
+                        gp_scalar_name(values->type));
+}
+
+bool gp_entry_read_file(gp_maker *m, gp_entry *entry, const gp_yaml_node *node, gp_values *values)
+{
+    const gp_values *kept = gp_recipe_kept(m->text, node, entry->resource.format);
+    if (kept) {
+        *values = *kept;
+        return check_file(m, entry, node, values);
+    }
+    const char *path = gp_recipe_path(m->text, node, m->scope.error);
+    if (!path)
+        return false;
+    if (!load_file(m->text->arena, path, entry->format, values, m->scope.error))
+        return gp_yaml_fail_in(m->scope.error, node);
+    gp_recipe_keep(m->text, node, entry->resource.format, *values);
+    return check_file(m, entry, node, values);
+}

@@ -1,0 +1,91 @@
+/* The format and shape of an entry. */
+#include "job/recipe/entry.h"
+
+#include "base/path.h"
+#include "job/resource.h"
+
+static const gp_descriptor *image_descriptor(const gp_entry *entry)
+{
+    for (size_t i = 0; i < entry->aliases.count; i++) {
+        if (entry->aliases.items[i].image.texel)
+            return &entry->aliases.items[i];
+    }
+    return NULL;
+}
+
+static bool is_png(const gp_yaml_node *node)
+{
+    return node && gp_path_has_extension(node->text, ".png");
+}
+
+bool gp_entry_read_format(gp_maker *m, gp_entry *entry)
+{
+    const gp_yaml_node *node = gp_recipe_find(entry->node, "format");
+    const gp_descriptor *descriptor = image_descriptor(entry);
+    if (node)
+        entry->format = gp_format_by_name(node->text);
+    else if (descriptor)
+        entry->format = gp_default_format(descriptor);
+    else if (entry->resource.kind == GP_RESOURCE_IMAGE)
+        entry->format = gp_format_plain(GP_NUMERIC_UNORM, 8, 4);
+    if (node && !entry->format)
+        return gp_yaml_fail(m->scope.error, node,
+                            "unknown format '%.60s'; give GLSL's name, such as rgba8, or Vulkan's",
+                            node->text);
+    if (entry->format) {
+        entry->resource.format = entry->format->vulkan;
+        entry->type = entry->type ? entry->type : gp_format_scalar_type(entry->format);
+    }
+    return true;
+}
+
+/* A picture gives an image its size where the job does not. */
+static bool measure_picture(gp_maker *m, gp_entry *entry)
+{
+    const gp_yaml_node *file = gp_recipe_find(entry->node, "file");
+    file = is_png(file) ? file : gp_recipe_find(entry->node, "expect_file");
+    gp_values picture;
+    if (!is_png(file))
+        return true;
+    if (!gp_entry_read_file(m, entry, file, &picture))
+        return false;
+    entry->resource.image.extent[0] = picture.width;
+    entry->resource.image.extent[1] = picture.height;
+    return true;
+}
+
+static bool read_size(gp_maker *m, gp_entry *entry)
+{
+    gp_image_shape *shape = &entry->resource.image;
+    const gp_yaml_node *size = gp_recipe_find(entry->node, "size");
+    if (!(size ? gp_read_extent(&m->scope, size, "a size", shape->extent)
+               : measure_picture(m, entry)))
+        return false;
+    if (size && !image_descriptor(entry))
+        shape->dimensions = (uint32_t)gp_list_length(size);
+    for (uint32_t axis = shape->dimensions; axis < 3; axis++) {
+        if (shape->extent[axis] != 1)
+            return gp_yaml_fail(m->scope.error, size ? size : entry->node,
+                                "the module's image is %uD", shape->dimensions);
+    }
+    return true;
+}
+
+bool gp_entry_read_image(gp_maker *m, gp_entry *entry)
+{
+    static const gp_descriptor unused = {.image.dim = SpvDim2D};
+    const gp_descriptor *descriptor = image_descriptor(entry);
+    gp_image_shape *shape = &entry->resource.image;
+    *shape = gp_default_shape(descriptor ? descriptor : &unused, m->supplier.grid);
+    if (!gp_entry_read_format(m, entry) || !read_size(m, entry) ||
+        !gp_read_u32(&m->scope, gp_recipe_find(entry->node, "layers"), "layers", 1,
+                     &shape->layers) ||
+        !gp_read_u32(&m->scope, gp_recipe_find(entry->node, "mip_levels"), "mip_levels", 1,
+                     &shape->mip_levels) ||
+        !gp_read_u32(&m->scope, gp_recipe_find(entry->node, "samples"), "samples", 1,
+                     &shape->samples))
+        return false;
+    entry->size =
+        shape->samples > 1 ? 0 : GP_MIN(gp_image_size(shape, entry->format), GP_JOB_MAX_BYTES + 1);
+    return true;
+}

@@ -1,0 +1,127 @@
+/* `defines`, `target_env` and the compilation. */
+#include "job/recipe/maker.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "job/resource.h"
+
+#define MAX_DEFINES 4096
+
+typedef struct {
+    const char **items; /* "NAME=VALUE" */
+    size_t count;
+} define_list;
+
+/* What is an expression over the variables is worked out, and any other text is passed as it is. */
+static bool define_value(gp_scope *scope, const gp_yaml_node *node, const char **text)
+{
+    const gp_recipe *recipe = scope->recipe;
+    *text = "1";
+    if (gp_yaml_is_null(node))
+        return true;
+    if (!gp_read_text(scope, node, text))
+        return false;
+    size_t index = gp_scope_find(scope, node->text);
+    const gp_parameter *parameter = index != SIZE_MAX && index >= recipe->size_count
+                                        ? &recipe->parameters[index - recipe->size_count]
+                                        : NULL;
+    if (parameter && parameter->words) {
+        scope->used_parameter = true;
+        *text = parameter->words[scope->values[index]];
+        return true;
+    }
+    const gp_expression *expression =
+        gp_expression_compile(scope->arena, node->text, recipe->names, scope->variable_count, NULL);
+    size_t variable_count = 0;
+    if (expression)
+        gp_expression_variables(expression, &variable_count);
+    if (!expression || (variable_count == 0 && !strchr(node->text, '(')))
+        return true;
+    int64_t value;
+    if (!gp_scope_evaluate(scope, node, expression, &value))
+        return false;
+    *text = gp_arena_printf(scope->arena, "%" PRId64, value);
+    return *text || gp_fail_memory(scope->error);
+}
+
+/* A compiler refuses a second definition, so a later one takes the place of the first. */
+static const char **slot_for(gp_arena *arena, define_list *defines, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < defines->count; i++) {
+        if (strncmp(defines->items[i], name, length) == 0 && defines->items[i][length] == '=')
+            return &defines->items[i];
+    }
+    return GP_PUSH(arena, defines->items, defines->count);
+}
+
+static bool add_define(gp_scope *scope, const gp_yaml_node *key, const gp_yaml_node *node,
+                       define_list *defines)
+{
+    const char *value;
+    if (!gp_expression_is_name(key->text))
+        return gp_yaml_fail(scope->error, key, "'%.60s' cannot be the name of a macro", key->text);
+    if (!define_value(scope, node, &value))
+        return false;
+    if (strchr(value, '\n'))
+        return gp_yaml_fail(scope->error, node, "a define's value is one line");
+    const char *define = gp_arena_printf(scope->arena, "%s=%s", key->text, value);
+    const char **slot = define ? slot_for(scope->arena, defines, key->text) : NULL;
+    if (!slot)
+        return gp_fail_memory(scope->error);
+    *slot = define;
+    return true;
+}
+
+static bool add_defines(gp_scope *scope, const gp_yaml_node *mapping, define_list *defines)
+{
+    if (mapping && (mapping->kind != GP_YAML_MAPPING || mapping->count > MAX_DEFINES))
+        return gp_yaml_fail(scope->error, mapping,
+                            "defines are a mapping, such as {TILE: 16}, of at most %d",
+                            MAX_DEFINES);
+    for (size_t i = 0; mapping && i < mapping->count; i++) {
+        if (!add_define(scope, mapping->keys[i], mapping->items[i], defines))
+            return false;
+    }
+    return true;
+}
+
+/* A job's defines are its own shader's business where another, compiled one takes its place. */
+static bool check_defines_apply(gp_maker *m)
+{
+    const gp_input *shader = &m->text->shader;
+    const gp_yaml_node *flags = gp_recipe_find(m->text->flags, "defines");
+    const gp_yaml_node *own =
+        m->text->has_other_shader ? NULL : gp_recipe_find(m->text->file, "defines");
+    if (shader->kind == GP_INPUT_GLSL || shader->kind == GP_INPUT_HLSL)
+        return true;
+    if (flags->count == 0 && (!own || own->count == 0))
+        return true;
+    return gp_job_add_note(m->scope.arena, m->job, m->scope.error,
+                           "%s is SPIR-V already, so defines do nothing", shader->label);
+}
+
+bool gp_make_shader(gp_maker *m)
+{
+    const gp_recipe_text *text = m->text;
+    gp_source settings = {.line_information = text->options.line_information};
+    const gp_yaml_node *target = gp_recipe_setting(text, "target_env");
+    if (target && !gp_target_parse(target->text, &settings.target, m->scope.error))
+        return gp_yaml_fail_in(m->scope.error, target);
+    define_list defines = {0};
+    if (!gp_read_text(&m->scope, gp_recipe_setting(text, "entry"), &settings.entry) ||
+        !add_defines(&m->scope, gp_recipe_find(text->file, "defines"), &defines) ||
+        !add_defines(&m->scope, gp_recipe_find(text->flags, "defines"), &defines) ||
+        !check_defines_apply(m))
+        return false;
+    settings.defines = defines.items;
+    settings.define_count = defines.count;
+    m->pipeline->entry = settings.entry;
+
+    gp_shader *shader = &m->job->shaders[0];
+    shader->name = text->shader.label;
+    m->compile_failed = !gp_input_compile(m->scope.arena, &text->shader, settings,
+                                          text->options.memo, &shader->code, m->scope.error);
+    return !m->compile_failed;
+}

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 #define LINE_WIDTH 88
 
 static int append_output(void *data, unsigned char *bytes, size_t size)
@@ -95,6 +97,8 @@ void gp_yaml_end_sequence(gp_yaml_writer *writer)
 static void write_scalar(gp_yaml_writer *writer, const char *tag, const char *text, bool plain)
 {
     yaml_scalar_style_t style = plain ? YAML_PLAIN_SCALAR_STYLE : YAML_SINGLE_QUOTED_SCALAR_STYLE;
+    if (!plain && strchr(text, '\n'))
+        style = YAML_LITERAL_SCALAR_STYLE;
     yaml_event_t event;
     int made = yaml_scalar_event_initialize(&event, NULL, (const yaml_char_t *)tag,
                                             (const yaml_char_t *)text, -1, !tag, !tag, style);
@@ -109,12 +113,23 @@ static bool can_only_be_a_string(const char *text)
         if (strcasecmp(text, words[i]) == 0)
             return false;
     }
-    return *text && !strchr("0123456789+-.~<=", *text);
+    return *text && !strchr("0123456789+-.~<=", *text) && !strchr(text, '\n');
 }
 
 void gp_yaml_write_string(gp_yaml_writer *writer, const char *text)
 {
     write_scalar(writer, NULL, text, can_only_be_a_string(text));
+}
+
+bool gp_yaml_is_writable(const char *text)
+{
+    gp_buffer printable = {0};
+    gp_text_add_printable(&printable, text);
+    bool is_writable = !printable.failed;
+    for (size_t i = 0; is_writable && i < printable.size; i++)
+        is_writable = printable.data[i] == (uint8_t)text[i] || text[i] == '\n' || text[i] == '\t';
+    gp_buffer_release(&printable);
+    return is_writable;
 }
 
 void gp_yaml_write_plain(gp_yaml_writer *writer, const char *text)

@@ -33,6 +33,9 @@ void gp_yaml_end_sequence(gp_yaml_writer *writer);
 /* A string, in quotes wherever YAML 1.1 or 1.2 might take it for anything else. */
 void gp_yaml_write_string(gp_yaml_writer *writer, const char *text);
 
+/* Whether a text is printable UTF-8, tabs and line ends aside. */
+bool gp_yaml_is_writable(const char *text);
+
 /* A number, boolean or null, left bare so that a reader gives it its type. */
 void gp_yaml_write_plain(gp_yaml_writer *writer, const char *text);
 

@@ -1,19 +1,249 @@
-#include "cli/console.h"
+#include <string.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/file.h"
+#include "cli/batch.h"
+#include "cli/console.h"
+#include "cli/dump.h"
+#include "cli/execution.h"
+#include "cli/job_options.h"
+#include "cli/serve.h"
+#include "job/amber/amber.h"
+#include "job/compare.h"
+#include "job/emit.h"
+#include "job/resource.h"
+#include "job/validate.h"
+
+typedef struct {
+    cli_executor_options executor;
+    cli_job_options job;
+    bool json;
+    cli_list dumps;
+    const char *emit_job;
+    const char *emit_amber;
+    bool record;
+    int64_t jobs;
+    const char *junit;
+    const char *queue;
+    bool stdio;
+} execute_options;
+
+#define FIELD(name) .offset = offsetof(execute_options, name)
+
+static const cli_option output_options[] = {
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "Print one JSON object for each executor"},
+    {"dump", 0, CLI_LIST, FIELD(dumps), .value = "BINDING=FILE",
+     .help = "Write a buffer or image: as .npy or .png by its name, else raw"},
+    {"emit-job", 0, CLI_TEXT, FIELD(emit_job), .value = "FILE",
+     .help = "Write the job as it ran, in one file"},
+    {"emit-amber", 0, CLI_TEXT, FIELD(emit_amber), .value = "FILE",
+     .help = "Write it as AmberScript"},
+    {"record", 0, CLI_FLAG, FIELD(record),
+     .help = "Make what is written expect this run's results"},
+    {0},
+};
+
+static const cli_option batch_options[] = {
+    {"jobs", 'j', CLI_INTEGER, FIELD(jobs), .value = "N",
+     .help = "Run this many files at once [one for each processor]", .minimum = 1, .maximum = 1024},
+    {"junit", 0, CLI_TEXT, FIELD(junit), .value = "FILE", .help = "Write a JUnit report"},
+    {0},
+};
+
+static const cli_option serving_options[] = {
+    {"serve", 0, CLI_TEXT, FIELD(queue), .value = "DIR",
+     .help = "Answer the jobs that are put in this queue"},
+    {"stdio", 0, CLI_FLAG, FIELD(stdio),
+     .help = "Answer the jobs on standard input, for --on exec:COMMAND"},
+    {0},
+};
+
+static const cli_option_group groups[] = {
+    {"Executors", cli_executor_option_table, offsetof(execute_options, executor)},
+    {"The job", cli_job_option_table, offsetof(execute_options, job)},
+    {"Output", output_options, 0},
+    {"Many files", batch_options, 0},
+    {"Serving", serving_options, 0},
+    {0},
+};
+
+static bool is_standard_output(const char *path)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
-    return CLI_TROUBLE;
+    return path && strcmp(path, "-") == 0;
+}
+
+/* How many of the files that are asked for go to standard output. */
+static size_t count_piped(const execute_options *options)
+{
+    size_t count =
+        (size_t)is_standard_output(options->emit_job) + is_standard_output(options->emit_amber);
+    for (size_t i = 0; i < options->dumps.count; i++) {
+        const char *equals = strchr(options->dumps.items[i], '=');
+        count += equals && is_standard_output(equals + 1);
+    }
+    return count;
+}
+
+static bool emit(const gp_job *job, const char *path, bool as_amber, gp_error *error)
+{
+    if (!path)
+        return true;
+    gp_buffer text = {0};
+    bool ok =
+        (as_amber ? gp_amber_emit(job, &text, error) : gp_job_emit(job, NULL, &text, error)) ||
+        gp_fail_in(error, "cannot write %s", path);
+    ok = ok && gp_file_write_buffer(path, &text, error);
+    gp_buffer_release(&text);
+    return ok;
+}
+
+/* One driver's floats are not the only right ones, so they are expected with a tolerance. */
+static bool record(gp_arena *arena, const cli_execution *execution, gp_job *job, gp_error *error)
+{
+    if (!execution->baseline) {
+        cli_complain("no run gave results to record");
+        return true;
+    }
+    if (!execution->baseline_is_reference) {
+        job->tolerance = gp_job_tolerance(job);
+        job->has_given_tolerance = true;
+    }
+    return gp_job_expect_report(arena, job, execution->baseline, error);
+}
+
+static bool write_files(gp_arena *arena, const execute_options *options,
+                        const cli_execution *execution, const cli_dump *dumps, gp_error *error)
+{
+    for (size_t i = 0; i < execution->count; i++) {
+        const gp_report *report = &execution->reports[i];
+        for (size_t j = 0; report->outcome == GP_OUTCOME_OK && j < options->dumps.count; j++) {
+            bool is_piped = is_standard_output(dumps[j].path);
+            if ((!is_piped || report == execution->baseline) &&
+                !cli_dump_write(arena, &dumps[j], report, execution->count > 1 && !is_piped, error))
+                return false;
+        }
+    }
+    gp_job job = *execution->job;
+    return (!options->record || record(arena, execution, &job, error)) &&
+           emit(&job, options->emit_job, false, error) &&
+           emit(&job, options->emit_amber, true, error);
+}
+
+static bool show(gp_arena *arena, const execute_options *options, const cli_execution *execution,
+                 gp_error *error)
+{
+    for (size_t i = 0; i < execution->count; i++) {
+        if (execution->reports[i].note)
+            cli_note("%s: %s", execution->reports[i].executor, execution->reports[i].note);
+    }
+    if (count_piped(options) == 0)
+        return options->json ? cli_show_execution_as_json(execution, error)
+                             : cli_show_execution(execution, options->dumps.count == 0, error);
+    cli_complain_of_execution(arena, execution);
+    return true;
+}
+
+static bool check_outputs(const execute_options *options, const gp_job *job, gp_error *error)
+{
+    return (!options->emit_job || gp_job_check_output(job, options->emit_job, error)) &&
+           (!options->emit_amber || gp_job_check_output(job, options->emit_amber, error));
+}
+
+static cli_status run_one(gp_arena *arena, const execute_options *options, const char *path,
+                          const gp_load_options *load, const gp_executors *executors)
+{
+    /* The drivers load while the shader compiles. */
+    for (size_t i = 0; i < executors->count; i++)
+        gp_executor_warm_up(executors->items[i]);
+    gp_error error;
+    gp_job job;
+    cli_dump *dumps;
+    cli_execution execution;
+    bool ok =
+        cli_load_job(arena, path, load, &job, &error) && gp_job_validate(arena, &job, &error) &&
+        cli_dumps_parse(arena, &job, options->dumps, &dumps, &error) &&
+        check_outputs(options, &job, &error) &&
+        cli_execute(arena, executors, &job, cli_timeout(&options->executor), &execution, &error) &&
+        write_files(arena, options, &execution, dumps, &error) &&
+        show(arena, options, &execution, &error);
+    return ok ? cli_execution_status(&execution) : cli_trouble(&error);
+}
+
+static cli_status run_files(gp_arena *arena, const execute_options *options, cli_list operands,
+                            bool is_batch)
+{
+    gp_error error;
+    gp_executors executors;
+    if (!cli_open_executors(&options->executor, CLI_BEST_DEVICE_OR_REFERENCE, &executors, &error))
+        return cli_trouble(&error);
+    cli_batch batch = {
+        .operands = operands,
+        .load = cli_load_options(&options->job),
+        .executors = &executors,
+        .timeout = cli_timeout(&options->executor),
+        .jobs = (size_t)options->jobs,
+        .junit = options->junit,
+        .json = options->json,
+    };
+    for (size_t i = 0; i < executors.count; i++)
+        batch.load.line_information |= gp_executor_is_reference(executors.items[i]);
+    cli_status status = is_batch
+                            ? cli_run_batch(arena, &batch)
+                            : run_one(arena, options, operands.items[0], &batch.load, &executors);
+    gp_executors_close(&executors);
+    return status;
+}
+
+static cli_status serve(const execute_options *options, cli_list operands)
+{
+    if (operands.count > 0 || (options->stdio && options->queue))
+        return cli_usage_error("--serve and --stdio each stand alone, without a FILE");
+    bool validate = !options->job.no_validate;
+    return options->stdio ? cli_serve_stdio(&options->executor, validate)
+                          : cli_serve_queue(&options->executor, options->queue, validate);
+}
+
+static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+{
+    const execute_options *options = parsed;
+    if (options->stdio || options->queue)
+        return serve(options, operands);
+    if (operands.count == 0)
+        return cli_usage_error("give a shader, a job or a directory");
+    bool emits = options->emit_job || options->emit_amber;
+    bool is_batch = cli_is_batch(operands) || options->junit;
+    if (is_batch && (emits || options->dumps.count > 0))
+        return cli_usage_error(
+            "--dump, --emit-job and --emit-amber take one FILE, without --junit");
+    if (options->record && !emits)
+        return cli_usage_error("--record needs --emit-job or --emit-amber");
+    if (count_piped(options) + options->json > 1)
+        return cli_usage_error("only one output can go to standard output");
+    return run_files(arena, options, operands, is_batch);
 }
 
 const cli_command cli_execute_command = {
     .name = "execute",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
+    .summary = "run shaders or jobs, and print or check their buffers",
+    .usage = "[options] FILE...\n--serve DIR | --stdio",
+    .description = "Runs a compute shader and prints its buffers, or checks what its job expects. "
+                   "FILE is SPIR-V, "
+                   "assembly, GLSL, HLSL, a job file or AmberScript; - is standard input. What the "
+                   "module needs and "
+                   "nothing gives is filled with small values.\n\n"
+                   "Several --on run side by side and show where they differ. On the reference, "
+                   "undefined behaviour "
+                   "is reported with its place. Several files, or a directory, get a line each and "
+                   "a summary.\n\n"
+                   "The exit status is 0 if all is well; 1 for an unmet expectation, a difference, "
+                   "a crash, a timeout, "
+                   "or an undefined or inconclusive run; 2 for trouble; and 77 if an executor "
+                   "lacks what the job needs.",
+    .examples = "gpuprobe execute shader.spv\n"
+                "gpuprobe execute scale.comp --buffer 0=f32:1,2,3,4 --push n=4,factor=0.5\n"
+                "gpuprobe execute --on reference kernel.comp\n"
+                "gpuprobe execute --on all job.yaml --set n=1024 --dump 1=out.npy\n"
+                "gpuprobe execute -j 4 --junit report.xml tests/",
+    .groups = groups,
+    .options_size = sizeof(execute_options),
     .run = run,
 };

@@ -32,6 +32,9 @@ void cli_show_differences(const gp_differences *differences, const char *expecte
 /* A string, or null for NULL. */
 void cli_json_add_text(gp_buffer *out, const char *text);
 
+/* A comma and a member whose value is a string, or nothing for NULL. */
+void cli_json_add_member(gp_buffer *out, const char *name, const char *text);
+
 /* An object: {"count": N, "first": [{"place", "offset", "type", "actual", "expected"}]}. */
 void cli_json_add_differences(gp_buffer *out, const gp_differences *differences);
 

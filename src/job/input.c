@@ -92,9 +92,10 @@ static bool classify(gp_arena *arena, const char *path, gp_input *input, gp_erro
 
 bool gp_input_read(gp_arena *arena, const char *path, gp_input *input, gp_error *error)
 {
+    input->path = gp_arena_strdup(arena, path);
     input->label = gp_arena_strdup(arena, gp_file_label(path));
     input->directory = gp_path_directory(arena, path);
-    if (!input->label || !input->directory)
+    if (!input->path || !input->label || !input->directory)
         return gp_fail_memory(error);
     if (!gp_file_read(arena, path, GP_INPUT_MAX_SIZE, &input->bytes, error))
         return false;

@@ -17,6 +17,7 @@ typedef enum {
 
 typedef struct {
     gp_input_kind kind;
+    const char *path;      /* NULL if it lies within another file */
     const char *label;     /* for messages */
     const char *directory; /* of the files that it names */
     gp_bytes bytes;        /* of text: decoded, and followed by a NUL */

@@ -233,6 +233,8 @@ typedef struct {
     uint64_t seed;      /* of the values that fill what a module needs and the job lacks */
     const char **notes; /* what the loader has to tell the user */
     size_t note_count;
+    const char **sources; /* the paths of the files that it read */
+    size_t source_count;
 } gp_job;
 
 #endif

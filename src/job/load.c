@@ -175,20 +175,25 @@ static bool load_with_job_option(const loader *l, gp_input *shader, gp_job *job)
     return load_with_inputs(l, &job_file, shader, job) && drop_unused(l, job);
 }
 
+static bool load_input(const loader *l, gp_input *input, gp_job *job)
+{
+    if (l->options->job)
+        return load_with_job_option(l, input, job);
+    if (input->kind == GP_INPUT_AMBER)
+        return load_script(l, input, job);
+    bool is_shader = gp_input_is_shader(input);
+    return make_default_job(l, is_shader ? NULL : input, is_shader ? input : NULL, job) &&
+           drop_unused(l, job);
+}
+
 bool gp_job_load(gp_arena *arena, const char *path, const gp_load_options *options, gp_job *job,
                  gp_error *error)
 {
-    loader l = {arena, options, error};
     gp_input input;
-    if (!gp_input_read(arena, path, &input, error))
-        return false;
-    if (options->job)
-        return load_with_job_option(&l, &input, job);
-    if (input.kind == GP_INPUT_AMBER)
-        return load_script(&l, &input, job);
-    bool is_shader = gp_input_is_shader(&input);
-    return make_default_job(&l, is_shader ? NULL : &input, is_shader ? &input : NULL, job) &&
-           drop_unused(&l, job);
+    return gp_input_read(arena, path, &input, error) &&
+           load_input(&(loader){arena, options, error}, &input, job) &&
+           gp_job_add_source(arena, job, input.path, error) &&
+           gp_job_add_source(arena, job, options->job, error);
 }
 
 bool gp_shader_load(gp_arena *arena, const char *path, const gp_load_options *options,
@@ -214,5 +219,6 @@ bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *op
     if (job_file && job_file->kind == GP_INPUT_AMBER)
         return gp_fail(error, GP_ERROR_INPUT, "%s: a script has no parameters; give a job file",
                        job_file->label);
-    return gp_recipe_open(arena, job_file, shader, options, recipe, error);
+    return gp_recipe_open(arena, job_file, shader, options, recipe, error) &&
+           gp_recipe_hash(recipe, error);
 }

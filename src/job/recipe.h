@@ -41,7 +41,10 @@ typedef struct {
     size_t constraint_count;
     bool has_reference; /* there is a tune.reference */
 
-    uint64_t source_hash; /* of the shader's file as it is stored, without what it includes */
+    uint64_t source_hash; /* of the shader's file and those that it includes */
+    /* Of the rest that bears on a measurement: the job, its data files and the options, but not its
+     * comments, name, sizes, parameters or constraints. */
+    uint64_t job_hash;
     struct gp_recipe_text *text;
 } gp_recipe;
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "job/scalar.h"
 
@@ -34,19 +35,46 @@ bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resour
     return true;
 }
 
+static bool append_text(gp_arena *arena, const char ***texts, size_t *count, const char *text)
+{
+    const char **longer = GP_NEW_ARRAY(arena, const char *, *count + 1);
+    if (!text || !longer)
+        return false;
+    for (size_t i = 0; i < *count; i++)
+        longer[i] = (*texts)[i];
+    longer[(*count)++] = text;
+    *texts = longer;
+    return true;
+}
+
 bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     const char *note = gp_arena_vprintf(arena, format, arguments);
     va_end(arguments);
-    const char **notes = GP_NEW_ARRAY(arena, const char *, job->note_count + 1);
-    if (!note || !notes)
-        return gp_fail_memory(error);
-    for (size_t i = 0; i < job->note_count; i++)
-        notes[i] = job->notes[i];
-    notes[job->note_count++] = note;
-    job->notes = notes;
+    return append_text(arena, &job->notes, &job->note_count, note) || gp_fail_memory(error);
+}
+
+bool gp_job_add_source(gp_arena *arena, gp_job *job, const char *path, gp_error *error)
+{
+    return !path || append_text(arena, &job->sources, &job->source_count, path) ||
+           gp_fail_memory(error);
+}
+
+bool gp_job_check_output(const gp_job *job, const char *path, gp_error *error)
+{
+    struct stat output;
+    if (strcmp(path, "-") == 0 || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return true;
+    for (size_t i = 0; i < job->source_count; i++) {
+        struct stat input;
+        if (stat(job->sources[i], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return gp_fail(error, GP_ERROR_INPUT,
+                           "%s is one of the job's inputs; choose another name for the output",
+                           path);
+    }
     return true;
 }
 

@@ -21,6 +21,12 @@ bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resour
 bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *format, ...)
     GP_PRINTF(4, 5);
 
+/* Borrows `path`, and does nothing if it is NULL. */
+bool gp_job_add_source(gp_arena *arena, gp_job *job, const char *path, gp_error *error);
+
+/* Fails if writing to `path` would replace a file that the job was loaded from. */
+bool gp_job_check_output(const gp_job *job, const char *path, gp_error *error);
+
 /* The type of a stored channel, or of a whole texel if the format is packed. */
 gp_scalar_type gp_format_scalar_type(const gp_format *format);
 

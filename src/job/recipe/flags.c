@@ -9,7 +9,7 @@ typedef struct {
     gp_arena *arena;
     const char *origin; /* the option that is being read */
     bool failed;
-    gp_yaml_node stand_in;
+    gp_yaml_node *stand_in;
     gp_error *error;
 } builder;
 
@@ -64,7 +64,7 @@ static gp_yaml_node *new_node(builder *b, gp_yaml_kind kind)
 {
     gp_yaml_node *node = GP_NEW(b->arena, gp_yaml_node);
     b->failed |= !node;
-    node = node ? node : &b->stand_in;
+    node = node ? node : b->stand_in;
     *node = (gp_yaml_node){.kind = kind, .file = b->origin, .text = ""};
     return node;
 }
@@ -274,6 +274,11 @@ const gp_yaml_node *gp_recipe_read_flags(gp_arena *arena, const gp_load_options 
                                          gp_error *error)
 {
     builder b = {.arena = arena, .origin = "the options", .error = error};
+    b.stand_in = GP_NEW(arena, gp_yaml_node);
+    if (!b.stand_in) {
+        gp_fail_memory(error);
+        return NULL;
+    }
     gp_yaml_node *root = new_node(&b, GP_YAML_MAPPING);
     put_option(&b, root, "entry", "--entry", options->entry, new_scalar);
     put_option(&b, root, "target_env", "--target-env", options->target, new_scalar);

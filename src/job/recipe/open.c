@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -107,6 +106,5 @@ bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *s
         return false;
     if (job_file && !read_file(text, job_file, error))
         return false;
-    recipe->source_hash = gp_hash(text->shader.bytes.data, text->shader.bytes.size, 0);
     return read_name(recipe, error) && gp_recipe_read_variables(recipe, error);
 }

@@ -121,6 +121,8 @@ bool gp_make_shader(gp_maker *m)
 
     gp_shader *shader = &m->job->shaders[0];
     shader->name = text->shader.label;
+    if (!gp_job_add_source(m->scope.arena, m->job, text->shader.path, m->scope.error))
+        return false;
     m->compile_failed = !gp_input_compile(m->scope.arena, &text->shader, settings,
                                           text->options.memo, &shader->code, m->scope.error);
     return !m->compile_failed;

@@ -42,6 +42,9 @@ typedef struct gp_recipe_text {
 bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *shader,
                     const gp_load_options *options, gp_recipe *recipe, gp_error *error);
 
+/* Fills in the recipe's two hashes. */
+bool gp_recipe_hash(gp_recipe *recipe, gp_error *error);
+
 /* The module alone, under the default values. */
 bool gp_recipe_compile(gp_arena *arena, const gp_recipe *recipe, gp_spirv *code, gp_error *error);
 

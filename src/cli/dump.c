@@ -1,0 +1,135 @@
+#include "cli/dump.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "job/npy.h"
+#include "job/png.h"
+#include "job/resource.h"
+#include "job/scalar.h"
+
+static bool spells_binding(const char *text, const gp_binding *binding)
+{
+    char full[40];
+    int set_length = snprintf(full, sizeof full, "%u.", binding->set);
+    snprintf(full + set_length, sizeof full - (size_t)set_length,
+             binding->element ? "%u[%u]" : "%u", binding->binding, binding->element);
+    return strcmp(text, full) == 0 || (binding->set == 0 && strcmp(text, full + set_length) == 0);
+}
+
+static bool find_resource(const gp_job *job, const char *text, uint32_t *resource)
+{
+    for (size_t i = 0; i < job->pipeline_count; i++) {
+        for (size_t j = 0; j < job->pipelines[i].binding_count; j++) {
+            *resource = job->pipelines[i].bindings[j].resource;
+            if (spells_binding(text, &job->pipelines[i].bindings[j]))
+                return true;
+        }
+    }
+    for (*resource = 0; *resource < job->resource_count; ++*resource) {
+        if (!job->resources[*resource].is_hidden &&
+            strcmp(job->resources[*resource].name, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool parse_dump(gp_arena *arena, const gp_job *job, const gp_view *views, const char *spec,
+                       cli_dump *dump, gp_error *error)
+{
+    const char *equals = strchr(spec, '=');
+    if (!equals || equals[1] == '\0')
+        return gp_fail(error, GP_ERROR_INPUT, "write it as BINDING=FILE, such as 1=out.npy");
+    const char *name = gp_arena_copy(arena, spec, (size_t)(equals - spec));
+    if (!name)
+        return gp_fail_memory(error);
+    if (!find_resource(job, name, &dump->resource))
+        return gp_fail(error, GP_ERROR_INPUT, "the module uses no binding or resource '%s'", name);
+    dump->view = &views[dump->resource];
+    dump->path = equals + 1;
+    const gp_resource *resource = dump->view->resource;
+    if (resource->contents.size == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "%s has no contents to read back", dump->view->label);
+    if (gp_path_has_extension(dump->path, ".png") && resource->kind != GP_RESOURCE_IMAGE)
+        return gp_fail(error, GP_ERROR_INPUT, "%s is no image; write it raw or as .npy",
+                       dump->view->label);
+    return gp_job_check_output(job, dump->path, error);
+}
+
+bool cli_dumps_parse(gp_arena *arena, const gp_job *job, cli_list specs, cli_dump **dumps,
+                     gp_error *error)
+{
+    gp_view *views = NULL;
+    *dumps = GP_NEW_ARRAY(arena, cli_dump, specs.count);
+    if (!*dumps || (specs.count > 0 && !gp_job_views(arena, job, &views, error)))
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < specs.count; i++) {
+        if (!parse_dump(arena, job, views, specs.items[i], &(*dumps)[i], error))
+            return gp_fail_in(error, "--dump %s", specs.items[i]);
+    }
+    return true;
+}
+
+/* A buffer is flat. An image is [layers,] [depth,] [height,] width [, channels]. */
+static void encode_npy(const gp_view *view, gp_bytes bytes, gp_buffer *out)
+{
+    const gp_image_shape *image = &view->resource->image;
+    uint64_t count = bytes.size / gp_scalar_size(view->type);
+    uint64_t texels =
+        (uint64_t)image->layers * image->extent[0] * image->extent[1] * image->extent[2];
+    uint64_t shape[5] = {count};
+    size_t rank = 1;
+    if (view->resource->kind == GP_RESOURCE_IMAGE && count % texels == 0) {
+        rank = 0;
+        if (image->layers > 1)
+            shape[rank++] = image->layers;
+        for (uint32_t axis = image->dimensions; axis-- > 0;)
+            shape[rank++] = image->extent[axis];
+        if (count > texels)
+            shape[rank++] = count / texels;
+    }
+    gp_npy_encode(view->type, bytes, shape, rank, out);
+}
+
+/* Slices and layers go one below the other. */
+static bool encode_png(const gp_resource *resource, gp_bytes bytes, gp_buffer *out, gp_error *error)
+{
+    gp_picture picture = {.width = resource->image.extent[0],
+                          .format = gp_format_by_vulkan(resource->format),
+                          .texels = bytes};
+    picture.height = (uint32_t)(bytes.size / picture.format->size / picture.width);
+    return gp_png_encode(&picture, out, error);
+}
+
+static const char *path_for(gp_arena *arena, const char *path, const char *executor)
+{
+    char *word = gp_arena_strdup(arena, executor);
+    for (char *at = word; at && *at; at++)
+        *at = isalnum((unsigned char)*at) ? *at : '-';
+    const char *extension = gp_path_extension(path);
+    return word ? gp_arena_printf(arena, "%.*s.%s%s", (int)(strlen(path) - strlen(extension)), path,
+                                  word, extension)
+                : NULL;
+}
+
+bool cli_dump_write(gp_arena *arena, const cli_dump *dump, const gp_report *report,
+                    bool is_one_of_many, gp_error *error)
+{
+    gp_bytes bytes = report->contents[dump->resource].bytes;
+    const char *path = is_one_of_many ? path_for(arena, dump->path, report->executor) : dump->path;
+    if (!path)
+        return gp_fail_memory(error);
+    bool is_png = gp_path_has_extension(dump->path, ".png");
+    if (!is_png && !gp_path_has_extension(dump->path, ".npy"))
+        return gp_file_write(path, bytes.data, bytes.size, error);
+    gp_buffer file = {0};
+    if (!is_png)
+        encode_npy(dump->view, bytes, &file);
+    bool ok = (!is_png || encode_png(dump->view->resource, bytes, &file, error)) &&
+              gp_file_write_buffer(path, &file, error);
+    gp_buffer_release(&file);
+    return ok;
+}

@@ -1,0 +1,24 @@
+/* --dump: a resource's final contents as a raw, .npy or PNG file. */
+#ifndef CLI_DUMP_H
+#define CLI_DUMP_H
+
+#include "cli/command.h"
+#include "job/report.h"
+#include "job/view.h"
+
+typedef struct {
+    const gp_view *view;
+    uint32_t resource;
+    const char *path;
+} cli_dump;
+
+/* Reads "[SET.]BINDING=FILE" or "NAME=FILE" for each item, into an array in the arena. */
+bool cli_dumps_parse(gp_arena *arena, const gp_job *job, cli_list specs, cli_dump **dumps,
+                     gp_error *error);
+
+/* Writes it from a report whose outcome is OK. With `is_one_of_many`, the executor's name goes
+ * before the file's extension. */
+bool cli_dump_write(gp_arena *arena, const cli_dump *dump, const gp_report *report,
+                    bool is_one_of_many, gp_error *error);
+
+#endif

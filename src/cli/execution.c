@@ -1,0 +1,161 @@
+#include "cli/execution.h"
+
+#include "cli/console.h"
+#include "cli/show.h"
+#include "job/compare.h"
+
+static void choose_baseline(const gp_executors *executors, cli_execution *e)
+{
+    for (size_t i = 0; i < e->count; i++) {
+        bool is_reference = gp_executor_is_reference(executors->items[i]);
+        if (e->reports[i].outcome == GP_OUTCOME_OK && (!e->baseline || is_reference)) {
+            e->baseline = &e->reports[i];
+            e->baseline_is_reference = is_reference;
+        }
+    }
+}
+
+bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *job, double timeout,
+                 cli_execution *execution, gp_error *error)
+{
+    cli_execution e = {.job = job, .count = executors->count};
+    e.reports = GP_NEW_ARRAY(arena, gp_report, e.count);
+    e.assessments = GP_NEW_ARRAY(arena, gp_assessment, e.count);
+    e.differences = GP_NEW_ARRAY(arena, gp_differences, e.count);
+    if (!e.reports || !e.assessments || !e.differences)
+        return gp_fail_memory(error);
+    if (!gp_executors_run(arena, executors->items, e.count, job, timeout, e.reports, error))
+        return false;
+    choose_baseline(executors, &e);
+    /* The reference's intervals are all the latitude that a driver needs. */
+    gp_tolerance tolerance = e.baseline_is_reference ? job->tolerance : gp_job_tolerance(job);
+    for (size_t i = 0; i < e.count; i++) {
+        const gp_report *report = &e.reports[i];
+        if (!gp_assess(arena, job, report, &e.assessments[i], error))
+            return false;
+        if (report->outcome == GP_OUTCOME_OK && report != e.baseline &&
+            !gp_compare_reports(arena, job, e.baseline, report, tolerance, &e.differences[i],
+                                error))
+            return false;
+    }
+    *execution = e;
+    return true;
+}
+
+static cli_status status_of(const cli_execution *e, size_t index)
+{
+    return e->differences[index].count > 0 ? CLI_NO : cli_grade_status(e->assessments[index].grade);
+}
+
+static bool differs_only(const cli_execution *e, size_t index)
+{
+    return e->differences[index].count > 0 && e->assessments[index].grade == GP_GRADE_PASSED;
+}
+
+cli_status cli_execution_status(const cli_execution *execution)
+{
+    static const cli_status gravest_first[] = {CLI_TROUBLE, CLI_NO, CLI_UNSUPPORTED};
+    for (size_t rank = 0; rank < GP_COUNT(gravest_first); rank++) {
+        for (size_t i = 0; i < execution->count; i++) {
+            if (status_of(execution, i) == gravest_first[rank])
+                return gravest_first[rank];
+        }
+    }
+    return CLI_YES;
+}
+
+static void show_unmet(const gp_report *report, const gp_differences *unmet)
+{
+    char reason[64];
+    snprintf(reason, sizeof reason, "%zu %s not as expected", unmet->count,
+             unmet->count == 1 ? "value is" : "values are");
+    cli_show_heading(report, "failed", reason, CLI_NO);
+    cli_show_differences(unmet, "expected");
+}
+
+static void show_difference(const cli_execution *e, size_t index)
+{
+    const gp_differences *differences = &e->differences[index];
+    const char *other = e->baseline->executor;
+    char text[256];
+    snprintf(text, sizeof text, "from %s in %zu %s", other, differences->count,
+             differences->count == 1 ? "value" : "values");
+    cli_show_heading(&e->reports[index], "differs", text, CLI_NO);
+    snprintf(text, sizeof text, "%s %s", other, e->baseline_is_reference ? "allows" : "gives");
+    cli_show_differences(differences, text);
+}
+
+static void show_one(const cli_execution *e, size_t index)
+{
+    const gp_assessment *assessment = &e->assessments[index];
+    const gp_report *report = &e->reports[index];
+    if (assessment->grade == GP_GRADE_FAILED)
+        show_unmet(report, &assessment->unmet);
+    else if (differs_only(e, index))
+        show_difference(e, index);
+    else if (assessment->grade != GP_GRADE_PASSED || !cli_is_quiet())
+        cli_show_heading(report, assessment->label, assessment->reason, status_of(e, index));
+}
+
+bool cli_show_execution(const cli_execution *execution, bool with_contents, gp_error *error)
+{
+    bool differ = false;
+    for (size_t i = 0; i < execution->count; i++) {
+        const gp_report *report = &execution->reports[i];
+        differ |= execution->differences[i].count > 0;
+        show_one(execution, i);
+        if (cli_is_verbose() && report->outcome == GP_OUTCOME_OK &&
+            !cli_show_contents(execution->job, report, true, error))
+            return false;
+    }
+    bool is_checked = execution->job->expectation_count > 0;
+    if (!with_contents || is_checked || differ || !execution->baseline || cli_is_verbose() ||
+        cli_is_quiet())
+        return true;
+    return cli_show_contents(execution->job, execution->baseline, false, error);
+}
+
+static bool show_one_as_json(const cli_execution *e, size_t index, gp_error *error)
+{
+    const gp_assessment *assessment = &e->assessments[index];
+    gp_buffer line = {0};
+    gp_buffer_add_char(&line, '{');
+    cli_json_add_report(&line, e->job, &e->reports[index], true);
+    cli_json_add_member(&line, "job", e->job->name);
+    cli_json_add_member(&line, "label", differs_only(e, index) ? "differs" : assessment->label);
+    cli_json_add_member(&line, "reason", assessment->reason);
+    gp_buffer_printf(&line, ",\"passed\":%s", status_of(e, index) == CLI_YES ? "true" : "false");
+    if (assessment->unmet.count > 0) {
+        gp_buffer_add_text(&line, ",\"unmet\":");
+        cli_json_add_differences(&line, &assessment->unmet);
+    }
+    if (e->differences[index].count > 0) {
+        cli_json_add_member(&line, "differs_from", e->baseline->executor);
+        gp_buffer_add_text(&line, ",\"differences\":");
+        cli_json_add_differences(&line, &e->differences[index]);
+    }
+    gp_buffer_add_char(&line, '}');
+    return cli_json_print(&line, error);
+}
+
+bool cli_show_execution_as_json(const cli_execution *execution, gp_error *error)
+{
+    for (size_t i = 0; i < execution->count; i++) {
+        if (!show_one_as_json(execution, i, error))
+            return false;
+    }
+    return true;
+}
+
+void cli_complain_of_execution(gp_arena *arena, const cli_execution *execution)
+{
+    for (size_t i = 0; i < execution->count; i++) {
+        const gp_assessment *assessment = &execution->assessments[i];
+        const char *executor = execution->reports[i].executor;
+        if (assessment->grade != GP_GRADE_PASSED)
+            cli_complain("%s: %s: %s", executor, assessment->label, assessment->reason);
+        else if (differs_only(execution, i))
+            cli_complain("%s differs from %s: %s", executor, execution->baseline->executor,
+                         gp_differences_summary(arena, &execution->differences[i]));
+    }
+}

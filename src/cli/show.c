@@ -1,0 +1,208 @@
+#include "cli/show.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "job/scalar.h"
+#include "job/view.h"
+
+enum {
+    VALUES_PER_ROW = 8,
+    ROWS_ON_A_TERMINAL = 32,
+};
+
+/* Values of one type and one member, printed after the path of the first. */
+typedef struct {
+    gp_buffer line;
+    gp_buffer stem;
+    gp_scalar_type type;
+    size_t room; /* for more values */
+} row;
+
+cli_status cli_grade_status(gp_grade grade)
+{
+    switch (grade) {
+    case GP_GRADE_PASSED:
+        return CLI_YES;
+    case GP_GRADE_UNSUPPORTED:
+        return CLI_UNSUPPORTED;
+    case GP_GRADE_INVALID:
+        return CLI_TROUBLE;
+    default:
+        return CLI_NO;
+    }
+}
+
+static void print_foreign(const char *before, const char *text)
+{
+    gp_buffer printable = {0};
+    gp_text_add_printable(&printable, text);
+    printf("%s%s", before, gp_buffer_text(&printable));
+    gp_buffer_release(&printable);
+}
+
+void cli_show_heading(const gp_report *report, const char *label, const char *reason,
+                      cli_status status)
+{
+    cli_colour colour = status == CLI_YES           ? CLI_GREEN
+                        : status == CLI_UNSUPPORTED ? CLI_YELLOW
+                                                    : CLI_RED;
+    print_foreign("", report->executor ? report->executor : "executor");
+    printf(": %s%s%s", cli_paint(colour), label, cli_paint(CLI_PLAIN));
+    if (reason)
+        print_foreign(": ", reason);
+    if (report->sample_count > 0)
+        printf(" in %.3f ms", (double)report->samples_ns[0] / 1e6);
+    putchar('\n');
+    if (report->device && cli_is_verbose()) {
+        print_foreign("  on ", report->device);
+        print_foreign(report->driver ? ", " : "", report->driver ? report->driver : "");
+        putchar('\n');
+    }
+    if (report->details)
+        cli_print_indented(stdout, 2, report->details);
+}
+
+/* What the reference does not know exactly is marked: ~1.5 in an interval, ? if it may be anything.
+ */
+static void add_value(gp_buffer *line, const gp_contents *contents, size_t offset,
+                      gp_scalar_type type)
+{
+    const gp_span *span = gp_contents_span(contents, offset, gp_scalar_size(type));
+    if (span && span->kind != GP_SPAN_INTERVAL)
+        gp_buffer_add_text(line, " ?");
+    else
+        gp_buffer_printf(
+            line, " %s%s", span ? "~" : "",
+            gp_scalar_format(type, gp_scalar_load(type, contents->bytes.data + offset)).text);
+}
+
+static void end_row(row *r)
+{
+    if (r->line.size > 0)
+        puts(gp_buffer_text(&r->line));
+    gp_buffer_truncate(&r->line, 0);
+}
+
+static bool continues_row(const row *r, gp_scalar_type type, const gp_buffer *path,
+                          gp_path_shape shape)
+{
+    return r->room > 0 && type == r->type && shape.stem_length == r->stem.size &&
+           memcmp(gp_buffer_text(path), gp_buffer_text(&r->stem), r->stem.size) == 0;
+}
+
+static void start_row(row *r, gp_scalar_type type, const gp_buffer *path, gp_path_shape shape)
+{
+    r->type = type;
+    r->room = shape.components > 1 ? shape.components : VALUES_PER_ROW;
+    gp_buffer_truncate(&r->stem, 0);
+    gp_buffer_add(&r->stem, gp_buffer_text(path), GP_MIN(shape.stem_length, path->size));
+    gp_buffer_printf(&r->line, "  %s%s%s =", gp_buffer_text(path), path->size ? ": " : "",
+                     gp_scalar_name(type));
+}
+
+/* Returns how many values were left out for want of rows. */
+static size_t show_rows(const gp_view *view, const gp_contents *contents, const uint8_t *types,
+                        size_t rows)
+{
+    row r = {0};
+    gp_buffer path = {0};
+    size_t left_out = 0;
+    for (size_t offset = 0; offset < contents->bytes.size; offset++) {
+        gp_scalar_type type = types[offset];
+        if (type == GP_TYPE_UNKNOWN || left_out > 0) {
+            left_out += type != GP_TYPE_UNKNOWN;
+            continue;
+        }
+        gp_buffer_truncate(&path, 0);
+        gp_path_shape shape = gp_view_add_path(view, offset, &path);
+        if (!continues_row(&r, type, &path, shape)) {
+            end_row(&r);
+            if (rows-- == 0) {
+                left_out = 1;
+                continue;
+            }
+            start_row(&r, type, &path, shape);
+        }
+        add_value(&r.line, contents, offset, type);
+        r.room--;
+    }
+    end_row(&r);
+    gp_buffer_release(&r.line);
+    gp_buffer_release(&r.stem);
+    gp_buffer_release(&path);
+    return left_out;
+}
+
+static bool show_resource(gp_arena *arena, const gp_view *view, const gp_contents *contents,
+                          bool whole)
+{
+    if (view->resource->is_hidden || contents->bytes.size == 0 ||
+        contents->bytes.size != view->resource->contents.size)
+        return true;
+    const uint8_t *types = gp_view_types(arena, view);
+    if (!types)
+        return false;
+    printf("%s%s%s\n", cli_paint(CLI_BOLD), view->label, cli_paint(CLI_PLAIN));
+    size_t left_out = show_rows(view, contents, types,
+                                whole || !isatty(STDOUT_FILENO) ? SIZE_MAX : ROWS_ON_A_TERMINAL);
+    if (left_out > 0)
+        printf("  and %zu more; -v shows them all\n", left_out);
+    return true;
+}
+
+static bool show_resources(gp_arena *arena, const gp_job *job, const gp_report *report, bool whole)
+{
+    gp_view *views;
+    if (!gp_job_views(arena, job, &views, NULL))
+        return false;
+    bool has_outputs = false;
+    for (size_t i = 0; i < job->resource_count; i++)
+        has_outputs |= job->resources[i].is_output;
+    for (size_t i = 0; i < GP_MIN(job->resource_count, report->contents_count); i++) {
+        bool is_wanted = whole || (has_outputs ? job->resources[i].is_output : views[i].is_written);
+        if (is_wanted && !show_resource(arena, &views[i], &report->contents[i], whole))
+            return false;
+    }
+    return true;
+}
+
+bool cli_show_contents(const gp_job *job, const gp_report *report, bool whole, gp_error *error)
+{
+    gp_arena *arena = gp_arena_create();
+    bool ok = arena && show_resources(arena, job, report, whole);
+    gp_arena_destroy(arena);
+    return ok || gp_fail_memory(error);
+}
+
+bool cli_show_report(const gp_job *job, const gp_report *report, gp_error *error)
+{
+    bool is_ok = report->outcome == GP_OUTCOME_OK;
+    cli_status status = is_ok                                       ? CLI_YES
+                        : report->outcome == GP_OUTCOME_UNSUPPORTED ? CLI_UNSUPPORTED
+                                                                    : CLI_NO;
+    cli_show_heading(report, gp_outcome_name(report->outcome), report->message, status);
+    return !is_ok || cli_show_contents(job, report, true, error);
+}
+
+void cli_show_differences(const gp_differences *differences, const char *expected_word)
+{
+    size_t kept = gp_differences_kept(differences);
+    for (size_t i = 0; i < kept; i++) {
+        const gp_difference *difference = &differences->first[i];
+        printf("  %s", difference->place);
+        print_foreign(": ", difference->actual);
+        print_foreign(", ", expected_word);
+        printf(" %s", difference->expected);
+        if (difference->origin &&
+            (i == 0 || difference->origin != differences->first[i - 1].origin)) {
+            print_foreign(" (", difference->origin);
+            putchar(')');
+        }
+        putchar('\n');
+    }
+    if (differences->count > kept)
+        printf("  and %zu more\n", differences->count - kept);
+}

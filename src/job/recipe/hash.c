@@ -1,0 +1,126 @@
+/* Hashes that tell whether a stored result is still about this recipe. */
+#include "job/recipe/text.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "job/resource.h"
+
+enum {
+    MAX_INCLUDE_DEPTH = 32,
+    MAX_INCLUDED_FILES = 4096,
+};
+
+typedef struct {
+    gp_arena *scratch;
+    const gp_recipe_text *text;
+    gp_map seen; /* the hashes of the files that were included */
+} hasher;
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return gp_hash(text, strlen(text), seed);
+}
+
+static uint64_t hash_includes(hasher *h, const char *source, const char *directory, unsigned depth,
+                              uint64_t hash);
+
+/* A file that cannot be read is left for the compiler to complain of. */
+static uint64_t hash_included(hasher *h, const char *directory, const char *name, unsigned depth,
+                              uint64_t hash)
+{
+    const char *path = gp_path_join(h->scratch, directory, name);
+    const char *source = path ? gp_file_read_text(h->scratch, path, GP_INPUT_MAX_SIZE, NULL) : NULL;
+    const char *its_directory = source ? gp_path_directory(h->scratch, path) : NULL;
+    if (!its_directory)
+        return hash;
+    uint64_t own = hash_text(source, 0);
+    bool is_new = false;
+    hash = gp_hash(&own, sizeof own, hash);
+    if (h->seen.count < MAX_INCLUDED_FILES)
+        gp_map_insert(&h->seen, &own, sizeof own, &is_new);
+    return is_new ? hash_includes(h, source, its_directory, depth + 1, hash) : hash;
+}
+
+/* Conditions are not followed, so this may take in more files than the compiler does. */
+static uint64_t hash_includes(hasher *h, const char *source, const char *directory, unsigned depth,
+                              uint64_t hash)
+{
+    for (const char *at = source; depth < MAX_INCLUDE_DEPTH && (at = strstr(at, "include"));) {
+        at += strlen("include");
+        at += strspn(at, " \t");
+        const char *name = *at == '"' || *at == '<'
+                               ? gp_arena_copy(h->scratch, at + 1, strcspn(at + 1, "\"<>\n"))
+                               : NULL;
+        if (!name)
+            continue;
+        hash = hash_included(h, directory, name, depth, hash);
+        if (depth > 0)
+            hash = hash_included(h, h->text->shader.directory, name, depth, hash);
+    }
+    return hash;
+}
+
+static uint64_t hash_data_file(hasher *h, const gp_yaml_node *node)
+{
+    gp_bytes bytes = {0};
+    gp_arena_reset(h->scratch);
+    const char *path = gp_recipe_path(h->text, node, NULL);
+    if (!path || strcmp(path, "-") == 0 ||
+        !gp_file_read(h->scratch, path, GP_JOB_MAX_BYTES, &bytes, NULL))
+        return 0;
+    return gp_hash(bytes.data, bytes.size, 0);
+}
+
+static bool is_left_out(const char *parent, const char *key)
+{
+    static const char *const left_out[][2] = {
+        {"", "name"},     {"", "shader"},         {"", "sizes"},
+        {"", "settings"}, {"tune", "parameters"}, {"tune", "constraints"},
+    };
+    for (size_t i = 0; i < GP_COUNT(left_out); i++) {
+        if (strcmp(parent, left_out[i][0]) == 0 && strcmp(key, left_out[i][1]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* `key` is the one that the node stands under. A mapping's pairs are summed, so their order is
+ * lost. */
+static uint64_t hash_node(hasher *h, const char *key, const gp_yaml_node *node)
+{
+    if (node->kind == GP_YAML_SCALAR &&
+        (strcmp(key, "file") == 0 || strcmp(key, "expect_file") == 0))
+        return hash_data_file(h, node);
+    uint64_t hash = hash_text(node->text, node->kind);
+    for (size_t i = 0; i < node->count; i++) {
+        const char *item_key = node->kind == GP_YAML_MAPPING ? node->keys[i]->text : key;
+        if (node->kind == GP_YAML_MAPPING && is_left_out(key, item_key))
+            continue;
+        uint64_t item = hash_node(h, item_key, node->items[i]);
+        hash = node->kind == GP_YAML_MAPPING ? hash + hash_text(item_key, item)
+                                             : gp_hash(&item, sizeof item, hash);
+    }
+    return hash;
+}
+
+bool gp_recipe_hash(gp_recipe *recipe, gp_error *error)
+{
+    const gp_recipe_text *text = recipe->text;
+    const gp_input *shader = &text->shader;
+    hasher h = {.scratch = gp_arena_create(), .text = text};
+    if (!h.scratch)
+        return gp_fail_memory(error);
+    h.seen.arena = h.scratch;
+    recipe->source_hash = gp_hash(shader->bytes.data, shader->bytes.size, 0);
+    if (shader->kind == GP_INPUT_GLSL || shader->kind == GP_INPUT_HLSL)
+        recipe->source_hash = hash_includes(&h, (const char *)shader->bytes.data, shader->directory,
+                                            0, recipe->source_hash);
+    uint64_t parts[] = {text->file ? hash_node(&h, "", text->file) : 0,
+                        hash_node(&h, "", text->flags)};
+    recipe->job_hash = gp_hash(parts, sizeof parts, 0);
+    gp_arena_destroy(h.scratch);
+    return true;
+}

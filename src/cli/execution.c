@@ -4,11 +4,16 @@
 #include "cli/show.h"
 #include "job/compare.h"
 
+/* Where one executor meets the expectations and another does not, the other is the one that
+ * differs. */
 static void choose_baseline(const gp_executors *executors, cli_execution *e)
 {
+    int best_rank = -1;
     for (size_t i = 0; i < e->count; i++) {
         bool is_reference = gp_executor_is_reference(executors->items[i]);
-        if (e->reports[i].outcome == GP_OUTCOME_OK && (!e->baseline || is_reference)) {
+        int rank = is_reference ? 2 : e->assessments[i].grade == GP_GRADE_PASSED;
+        if (e->reports[i].outcome == GP_OUTCOME_OK && rank > best_rank) {
+            best_rank = rank;
             e->baseline = &e->reports[i];
             e->baseline_is_reference = is_reference;
         }
@@ -26,13 +31,16 @@ bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *j
         return gp_fail_memory(error);
     if (!gp_executors_run(arena, executors->items, e.count, job, timeout, e.reports, error))
         return false;
+    for (size_t i = 0; i < e.count; i++) {
+        if (!gp_assess(arena, job, &e.reports[i], &e.assessments[i], error))
+            return false;
+    }
     choose_baseline(executors, &e);
     /* The reference's intervals are all the latitude that a driver needs. */
     gp_tolerance tolerance = e.baseline_is_reference ? job->tolerance : gp_job_tolerance(job);
     for (size_t i = 0; i < e.count; i++) {
         const gp_report *report = &e.reports[i];
-        if (!gp_assess(arena, job, report, &e.assessments[i], error))
-            return false;
+
         if (report->outcome == GP_OUTCOME_OK && report != e.baseline &&
             !gp_compare_reports(arena, job, e.baseline, report, tolerance, &e.differences[i],
                                 error))
@@ -78,8 +86,8 @@ static void show_difference(const cli_execution *e, size_t index)
     const gp_differences *differences = &e->differences[index];
     const char *other = e->baseline->executor;
     char text[256];
-    snprintf(text, sizeof text, "from %s in %zu %s", other, differences->count,
-             differences->count == 1 ? "value" : "values");
+    snprintf(text, sizeof text, "%zu %s not %s's", differences->count,
+             differences->count == 1 ? "value is" : "values are", other);
     cli_show_heading(&e->reports[index], "differs", text, CLI_NO);
     snprintf(text, sizeof text, "%s %s", other, e->baseline_is_reference ? "allows" : "gives");
     cli_show_differences(differences, text);

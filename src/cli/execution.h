@@ -13,7 +13,8 @@ typedef struct {
     gp_assessment *assessments;
     gp_differences *differences; /* from the baseline */
 
-    /* The reference's report if it has contents, else the first that has, else NULL. */
+    /* Of the reports with contents: the reference's, else one that passed, else the first; or NULL.
+     */
     const gp_report *baseline;
     bool baseline_is_reference;
 } cli_execution;

@@ -1,5 +1,6 @@
 #include "job/recipe/writer.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "job/expect.h"
@@ -24,9 +25,21 @@ void gp_write_key(gp_job_writer *w, const char *key)
     gp_yaml_write_string(&w->yaml, key);
 }
 
+/* Other YAML readers take a number for a float only as ".inf", ".nan", "1.0e-05" or "-0.0". */
 void gp_write_scalar(gp_job_writer *w, gp_scalar_type type, uint64_t bits)
 {
-    gp_yaml_write_plain(&w->yaml, gp_scalar_format(type, bits).text);
+    gp_scalar_text value = gp_scalar_format(type, bits);
+    const char *text = value.text;
+    int split = (int)strcspn(text, "ein");
+    bool needs_point = !strpbrk(text, ".x") && (text[split] || strcmp(text, "-0") == 0);
+    bool is_word = text[split] == 'i' || text[split] == 'n';
+    char spelling[sizeof value.text + 2];
+    snprintf(spelling, sizeof spelling, "%.*s%s%s", split, text,
+             !needs_point ? ""
+             : is_word    ? "."
+                          : ".0",
+             text + split);
+    gp_yaml_write_plain(&w->yaml, spelling);
 }
 
 void gp_write_hex(gp_job_writer *w, gp_bytes bytes)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "job/amber/words.h"
+#include "job/resource.h"
 #include "job/scalar.h"
 
 static gp_numeric numeric_of(gp_scalar_type scalar)
@@ -17,12 +18,8 @@ static gp_numeric numeric_of(gp_scalar_type scalar)
 gp_amber_type gp_amber_type_of_format(const gp_format *format)
 {
     uint32_t rows = format->packed ? 1 : format->components;
-    size_t size = format->size / rows;
-    gp_scalar_type scalar =
-        format->numeric == GP_NUMERIC_SFLOAT
-            ? gp_scalar_float(size)
-            : gp_scalar_integer(size, gp_format_is_signed(format) && !format->packed);
-    return (gp_amber_type){.scalar = scalar, .rows = rows, .columns = 1, .format = format};
+    return (gp_amber_type){
+        .scalar = gp_format_scalar_type(format), .rows = rows, .columns = 1, .format = format};
 }
 
 static bool take(const char **text, const char *prefix)

@@ -1,11 +1,10 @@
 /* From a parsed script to a job. */
 #include "job/amber/amber.h"
 
-#include <string.h>
-
 #include "base/path.h"
 #include "job/amber/shaders.h"
 #include "job/amber/words.h"
+#include "job/resource.h"
 
 #define NONE UINT32_MAX
 
@@ -28,12 +27,12 @@ typedef struct {
 
 static uint32_t add_resource(loader *load, gp_resource resource)
 {
-    gp_job *job = load->job;
-    gp_resource *added = GP_PUSH(load->reader->arena, job->resources, job->resource_count);
-    if (!gp_amber_allocated(load->reader, added))
-        return 0;
-    *added = resource;
-    return (uint32_t)job->resource_count - 1;
+    gp_amber_reader *reader = load->reader;
+    uint32_t index = 0;
+    if (!reader->failed &&
+        !gp_job_add_resource(reader->arena, load->job, &resource, &index, reader->error))
+        gp_amber_pass_error(reader);
+    return index;
 }
 
 static gp_resource as_buffer(const gp_amber_object *object)
@@ -50,9 +49,8 @@ static gp_resource as_buffer(const gp_amber_object *object)
 
 static gp_resource as_image(loader *load, const gp_amber_object *object)
 {
-    const uint32_t *extent = object->shape.extent;
     if (object->shape.dimensions == 0 ||
-        object->size / object->layout.size != (uint64_t)extent[0] * extent[1] * extent[2])
+        object->size != gp_image_size(&object->shape, object->layout.format))
         gp_amber_fail(load->reader,
                       "'%s' is bound as an image, so it needs a WIDTH and HEIGHT "
                       "that match its contents",

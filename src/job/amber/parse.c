@@ -7,6 +7,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "job/amber/words.h"
+#include "job/resource.h"
+
+enum {
+    MAX_NOTES = 8
+};
 
 const char *gp_amber_declare(gp_amber_script *script, gp_amber_names *names, size_t index)
 {
@@ -46,10 +51,11 @@ const char *gp_amber_read_path(gp_amber_script *script)
 void gp_amber_note(gp_amber_script *script, const char *text)
 {
     gp_amber_reader *reader = &script->reader;
-    char *note = gp_arena_printf(reader->arena, "%s:%u: %s", reader->label, reader->line, text);
-    const char **place = GP_PUSH(reader->arena, script->job.notes, script->job.note_count);
-    if (gp_amber_allocated(reader, note) && gp_amber_allocated(reader, place))
-        *place = note;
+    if (reader->failed || script->job.note_count >= MAX_NOTES)
+        return;
+    if (!gp_job_add_note(reader->arena, &script->job, reader->error, "%s:%u: %s", reader->label,
+                         reader->line, text))
+        gp_amber_pass_error(reader);
 }
 
 bool gp_amber_charge(gp_amber_script *script, uint64_t count, size_t size)

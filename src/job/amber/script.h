@@ -123,7 +123,7 @@ bool gp_amber_look_up(gp_amber_script *script, const gp_amber_names *names, uint
 /* Reads a file's name, and gives its path. */
 const char *gp_amber_read_path(gp_amber_script *script);
 
-/* Adds a note about the current line to the job. */
+/* Adds a note about the current line to the job, unless it has several already. */
 void gp_amber_note(gp_amber_script *script, const char *text);
 
 /* Counts `count` things of `size` bytes towards GP_AMBER_MAX_BYTES. */

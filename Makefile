@@ -2,7 +2,9 @@
 # make demo       reduce a real driver bug          } these first install
 # make test       run the tests                     } the packages that
 # make bench      run the benchmarks                } they need and that
-# make lint       check format, lint and warnings   } are missing
+# make lint       check format, lint and types      } are missing
+# make install    also uninstall; both take PREFIX and DESTDIR
+# make dist       a source archive; make deb, a Debian package
 #
 # LINK=dynamic    link against shared libraries
 # SANITIZE=1      build with AddressSanitizer and UBSan; give it a BUILD of its own
@@ -42,11 +44,15 @@ LIBRARY := $(BUILD)/libgpuprobe.a
 GENERATED_HEADERS :=
 TEST_AIDS :=
 
-.PHONY: all clean FORCE
+.PHONY: all demo clean install uninstall dist deb FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(PROGRAM) $(LIBRARY)
+
+# A goal that installs packages then starts make again, because the libraries' flags are read when
+# make starts. That run uses every processor.
+REMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 include $(wildcard src/*/rules.mk tests/*/rules.mk) tests/rules.mk
 
@@ -80,6 +86,63 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/link-settings
 $(PROGRAM): $(PROGRAM_OBJECTS) $(LIBRARY)
 	@echo "  LINK  $@"
 	@$(CC) $(ALL_LDFLAGS) $^ $(PROGRAM_LIBS) -o $@
+
+demo:
+	@$(PACKAGES) install demo
+	@+$(REMAKE) all
+	@PATH="$(abspath $(BUILD)):$$PATH" examples/demo.sh $(BUILD)/demo
+
+# ---- Installing ----
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*define GP_VERSION "\(.*\)"/\1/p' include/gpuprobe/version.h)
+
+# Each entry is FILE:PLACE, the place being under PREFIX.
+INSTALLED := $(PROGRAM):bin/gpuprobe $(LIBRARY):lib/libgpuprobe.a \
+	$(BUILD)/gpuprobe.pc:lib/pkgconfig/gpuprobe.pc \
+	$(BUILD)/completion.bash:share/bash-completion/completions/gpuprobe \
+	$(BUILD)/completion.zsh:share/zsh/site-functions/_gpuprobe \
+	$(BUILD)/completion.fish:share/fish/vendor_completions.d/gpuprobe.fish \
+	$(foreach header,$(wildcard include/gpuprobe/*.h),$(header):$(header)) \
+	$(foreach page,$(wildcard man/*.1),$(page):share/man/man1/$(notdir $(page))) \
+	$(foreach page,$(wildcard man/*.5),$(page):share/man/man5/$(notdir $(page))) \
+	$(foreach file,README.md LICENSE $(wildcard docs/*.md examples/*.* examples/*/*.*), \
+		$(file):share/doc/gpuprobe/$(file))
+
+$(BUILD)/completion.%: $(PROGRAM)
+	@$(PROGRAM) completion $* >$@
+
+# The library is an archive, so its users link what the public interface needs themselves.
+$(BUILD)/gpuprobe.pc: FORCE
+	@mkdir -p $(@D)
+	@printf '%s\n' 'prefix=$(PREFIX)' '' 'Name: gpuprobe' 'Version: $(VERSION)' \
+		'Description: Read tuning caches, and the PTX in CUDA fatbins' \
+		'Requires: yaml-0.1 liblz4 libzstd libxxhash' 'Cflags: -I$${prefix}/include' \
+		'Libs: -L$${prefix}/lib -lgpuprobe -lm -pthread' >$@
+
+install: $(foreach entry,$(INSTALLED),$(firstword $(subst :, ,$(entry))))
+	@for entry in $(INSTALLED); do \
+		install -D -m 644 "$${entry%%:*}" '$(DESTDIR)$(PREFIX)'/"$${entry#*:}" || exit; \
+	done
+	@chmod 755 '$(DESTDIR)$(PREFIX)'/bin/gpuprobe '$(DESTDIR)$(PREFIX)'/share/doc/gpuprobe/examples/*.sh
+	@echo 'Installed under $(DESTDIR)$(PREFIX)'
+
+uninstall:
+	@for entry in $(INSTALLED); do rm -f '$(DESTDIR)$(PREFIX)'/"$${entry#*:}" || exit; done
+	@rm -rf '$(DESTDIR)$(PREFIX)'/include/gpuprobe '$(DESTDIR)$(PREFIX)'/share/doc/gpuprobe
+
+DISTRIBUTED := Makefile README.md LICENSE .ci .clang-format .clang-tidy .flake8 .gitignore \
+	docs examples include man src tests third_party
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/gpuprobe-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+		--exclude=__pycache__ --transform='s|^|gpuprobe-$(VERSION)/|' $(DISTRIBUTED)
+
+deb: all
+	@rm -rf $(BUILD)/deb
+	@+$(REMAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb
+	@third_party/deb.sh $(BUILD)/deb $(VERSION)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,13 +1,9 @@
-# Tests, benchmarks and linters. Each goal installs its packages, then starts make again, because
-# the libraries' flags are read when make starts.
+# Tests, benchmarks and linters.
 
 LAVAPIPE ?= $(firstword $(wildcard /usr/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json \
 	/usr/share/vulkan/icd.d/lvp_icd.json))
 SWIFTSHADER ?= /usr/lib/chromium/vk_swiftshader_icd.json
 export LAVAPIPE SWIFTSHADER PYTHON
-
-PROCESSORS := $(shell nproc)
-REMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(PROCESSORS))
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)

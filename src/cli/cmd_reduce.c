@@ -1,19 +1,252 @@
-#include "cli/console.h"
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "base/pool.h"
+#include "base/process.h"
+#include "cli/console.h"
+#include "cli/job_options.h"
+#include "cli/judge_options.h"
+#include "cli/show.h"
+#include "cli/show_verdict.h"
+#include "reduce/bug_report.h"
+
+enum {
+    /* Only the first of several failing candidates is taken, so more threads would mostly idle. */
+    MOST_USEFUL_THREADS = 8,
+};
+
+typedef struct {
+    cli_executor_options executors;
+    cli_judge_options judge;
+    cli_job_options job;
+    const char *output;
+    double time;
+    int64_t threads;
+    bool no_spirv_reduce;
+    bool json;
+} reduce_options;
+
+#define FIELD(name) offsetof(reduce_options, name)
+
+static const cli_option own_options[] = {
+    {"output", 'o', CLI_TEXT, FIELD(output), "OUT.spv",
+     "the reduced module; the report's other files are named after it"},
+    {"time", 0, CLI_DURATION, FIELD(time), "DURATION", "stop then, with the best result so far"},
+    {"jobs", 'j', CLI_INTEGER, FIELD(threads), "N",
+     "candidates to judge at once [the processors, up to 8]", .minimum = 1, .maximum = 256},
+    {"no-spirv-reduce", 0, CLI_FLAG, FIELD(no_spirv_reduce),
+     .help = "use the built-in passes alone"},
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "print the outcome as one JSON object"},
+    {0},
+};
+
+static bool is_same_file(const char *a, const char *b)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
-    return CLI_TROUBLE;
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Finds out now what would otherwise cost the work, or the input. */
+static bool check_outputs(gp_arena *arena, const gp_bug_report *report, const gp_job *job,
+                          gp_error *error)
+{
+    for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
+        for (size_t j = 0; j < job->source_count; j++) {
+            if (is_same_file(report->paths[i], job->sources[j]))
+                return gp_fail(error, GP_ERROR_INPUT,
+                               "the report would overwrite the input %s; give -o another name",
+                               job->sources[j]);
+        }
+    }
+    const char *directory = gp_path_directory(arena, report->paths[GP_BUG_BINARY]);
+    if (!directory)
+        return gp_fail_memory(error);
+    return gp_directory_make(directory, 0777, error) &&
+           (access(directory, W_OK) == 0 || gp_fail_errno(error, "cannot write in %s", directory));
+}
+
+static void show_progress(void *context, const gp_reduce_progress *progress)
+{
+    size_t *last_size = context;
+    if (cli_is_verbose() && progress->instructions != *last_size)
+        cli_note("%zu instructions after %zu candidates: %s", progress->instructions,
+                 progress->judged, progress->stage);
+    *last_size = progress->instructions;
+    cli_progress("%zu instructions, %zu candidates judged: %s", progress->instructions,
+                 progress->judged, progress->stage);
+}
+
+static bool show_outcome(gp_arena *arena, const gp_reduction *reduction,
+                         const gp_bug_report *report, gp_error *error)
+{
+    if (!cli_show_verdict(arena, &reduction->verdict, false, error))
+        return false;
+    printf("reduced from %zu to %zu instructions in %.1f s, judging %zu candidates\n",
+           reduction->first_instructions, reduction->instructions, reduction->seconds,
+           reduction->judged);
+    for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
+        if (!report->omissions[i])
+            cli_print_indented(stdout, 2, report->paths[i]);
+    }
+    return true;
+}
+
+static bool show_outcome_as_json(const gp_reduction *reduction, const gp_bug_report *report,
+                                 gp_error *error)
+{
+    gp_buffer line = {0};
+    gp_buffer_add_text(&line, "{\"executor\":");
+    cli_json_add_text(&line, reduction->culprit->report.executor);
+    gp_buffer_printf(&line,
+                     ",\"failure\":\"%s\",\"first_instructions\":%zu,\"instructions\":%zu,"
+                     "\"judged\":%zu,\"seconds\":%.3f,\"complete\":%s,\"confirmed\":%s,\"files\":[",
+                     gp_failure_name(reduction->culprit->failure), reduction->first_instructions,
+                     reduction->instructions, reduction->judged, reduction->seconds,
+                     reduction->end == GP_REDUCTION_COMPLETE ? "true" : "false",
+                     reduction->is_confirmed ? "true" : "false");
+    for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
+        if (report->omissions[i])
+            continue;
+        gp_buffer_add_text(&line, i > 0 ? "," : "");
+        cli_json_add_text(&line, report->paths[i]);
+    }
+    gp_buffer_add_text(&line, "]}");
+    return cli_json_print(&line, error);
+}
+
+static void note_shortcomings(const gp_reduction *reduction, const gp_bug_report *report)
+{
+    if (reduction->end == GP_REDUCTION_BROKEN)
+        cli_complain("stopped with the best result so far: %s", reduction->trouble.message);
+    else if (reduction->end == GP_REDUCTION_INTERRUPTED)
+        cli_note("interrupted; this is the best result so far");
+    else if (!reduction->is_confirmed)
+        cli_complain("the failure is flaky: it did not repeat in a fresh process");
+    else if (reduction->end == GP_REDUCTION_OUT_OF_TIME)
+        cli_note("out of time; this is the best result so far");
+    for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
+        if (report->omissions[i])
+            cli_note("no %s: %s", report->paths[i], report->omissions[i]);
+    }
+}
+
+static cli_status deliver(gp_arena *arena, const reduce_options *options,
+                          const gp_reduction *reduction, gp_bug_report *report)
+{
+    gp_error error;
+    cli_progress_clear();
+    if (!gp_bug_report_write(arena, reduction, report, &error))
+        return cli_trouble(&error);
+    note_shortcomings(reduction, report);
+    if (options->json ? !show_outcome_as_json(reduction, report, &error)
+                      : !show_outcome(arena, reduction, report, &error))
+        return cli_trouble(&error);
+    if (reduction->end == GP_REDUCTION_BROKEN)
+        return CLI_TROUBLE;
+    return reduction->is_confirmed ? CLI_YES : CLI_NO;
+}
+
+static cli_status reduce_failure(gp_arena *arena, const reduce_options *options,
+                                 const gp_judge *judge, const gp_verdict *verdict,
+                                 gp_bug_report *report)
+{
+    size_t last_size = 0;
+    gp_reduce_options settings = {
+        .threads = options->threads ? (size_t)options->threads
+                                    : GP_MIN(gp_processor_count(), MOST_USEFUL_THREADS),
+        .time_limit = options->time,
+        .use_spirv_reduce = !options->no_spirv_reduce && gp_program_exists("spirv-reduce"),
+        .on_progress = show_progress,
+        .context = &last_size,
+    };
+    if (!options->no_spirv_reduce && !settings.use_spirv_reduce)
+        cli_note("spirv-reduce is not on PATH; using the built-in passes alone");
+    const gp_testimony *culprit = gp_verdict_culprit(verdict);
+    cli_note("%s; keeping the %s on %s", gp_verdict_summary(arena, verdict),
+             gp_failure_name(culprit->failure), culprit->report.executor);
+
+    gp_error error;
+    gp_reduction reduction;
+    if (!gp_interrupt_defer(&error) ||
+        !gp_reduce(judge, verdict, culprit, &settings, &reduction, &error))
+        return cli_trouble(&error);
+    cli_status status = deliver(arena, options, &reduction, report);
+    gp_reduction_release(&reduction);
+    return status;
+}
+
+static cli_status reduce_file(gp_arena *arena, const reduce_options *options, const gp_judge *judge,
+                              const char *path)
+{
+    gp_error error;
+    gp_job job;
+    gp_bug_report report;
+    gp_verdict verdict;
+    gp_load_options load_options = cli_load_options(&options->job);
+    if (!cli_load_job(arena, path, &load_options, &job, &error) ||
+        !gp_bug_report_name(arena, options->output, &report, &error) ||
+        !check_outputs(arena, &report, &job, &error) ||
+        !gp_judge_job(arena, judge, &job, &verdict, &error))
+        return cli_trouble(&error);
+    if (verdict.kind == GP_VERDICT_INTERESTING)
+        return reduce_failure(arena, options, judge, &verdict, &report);
+
+    cli_complain("nothing to reduce: %s", gp_verdict_summary(arena, &verdict));
+    if (verdict.kind == GP_VERDICT_UNJUDGED)
+        return CLI_TROUBLE;
+    bool shown = options->json ? cli_show_verdict_as_json(arena, &verdict, cli_is_verbose(), &error)
+                               : cli_show_verdict(arena, &verdict, cli_is_verbose(), &error);
+    return shown ? CLI_NO : cli_trouble(&error);
+}
+
+static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+{
+    const reduce_options *options = parsed;
+    if (operands.count != 1)
+        return cli_usage_error("give one FILE to reduce");
+    if (!options->output || strcmp(options->output, "-") == 0)
+        return cli_usage_error("name the result's files with -o OUT.spv");
+    gp_error error;
+    cli_judge opened;
+    cli_status status;
+    if (cli_judge_open(&options->judge, &options->executors, NULL, &opened, &error))
+        status = reduce_file(arena, options, &opened.judge, operands.items[0]);
+    else
+        status = cli_trouble(&error);
+    cli_judge_close(&opened);
+    return status;
 }
 
 const cli_command cli_reduce_command = {
     .name = "reduce",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
+    .summary = "shrink a failing shader to a bug report",
+    .usage = "[options] FILE -o OUT.spv",
+    .description =
+        "Finds how FILE fails, as 'interesting' does, and shrinks it while the same driver fails "
+        "in "
+        "the same way and the shader stays free of undefined behaviour. Ctrl-C leaves the best "
+        "result so far. It writes:\n"
+        "\n"
+        "  OUT.spv, OUT.spvasm   the module\n"
+        "  OUT.yaml, OUT.amber   a job and a script that fail on the faulty driver only\n"
+        "  OUT.md                the bug report\n"
+        "  OUT.comp              GLSL, where spirv-cross is installed",
+    .examples = "gpuprobe reduce failing.yaml -o bug.spv\n"
+                "gpuprobe reduce --on lavapipe --kind crash --time 30s shader.spv -o crash.spv",
+    .groups =
+        (const cli_option_group[]){
+            {"Options", own_options, 0},
+            {"Executors", cli_executor_option_table, FIELD(executors)},
+            {"What counts", cli_judge_option_table, FIELD(judge)},
+            {"The job", cli_job_option_table, FIELD(job)},
+            {0},
+        },
+    .options_size = sizeof(reduce_options),
     .run = run,
 };

@@ -1,19 +1,278 @@
-#include "cli/console.h"
+#include <string.h>
+#include <unistd.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/file.h"
+#include "base/path.h"
+#include "base/pool.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/job_options.h"
+#include "cli/show.h"
+#include "recondition/recondition.h"
+#include "spirv/normalise.h"
+#include "spirv/text.h"
+#include "spirv/validate.h"
+
+typedef struct {
+    const char *output;
+    bool keep_debug;
+    bool json;
+    int64_t loop_budget;
+    cli_list only;
+    cli_list skip;
+    cli_job_options shader;
+} recondition_options;
+
+#define FIELD(name) offsetof(recondition_options, name)
+
+static const cli_option output_options[] = {
+    {"output", 'o', CLI_TEXT, FIELD(output), .value = "OUT",
+     .help = "write the module here; as assembly if the name ends in .spvasm or .spasm"},
+    {"keep-debug", 'g', CLI_FLAG, FIELD(keep_debug),
+     .help = "keep ids, names and debug information instead of normalising"},
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "report the changes as a line of JSON"},
+    {0},
+};
+
+static const cli_option rule_options[] = {
+    {"loop-budget", 0, CLI_INTEGER, FIELD(loop_budget), .value = "N",
+     .help = "let each invocation make N loop trips in all [20000]", .minimum = 1,
+     .maximum = UINT32_MAX},
+    {"only", 0, CLI_LIST, FIELD(only), .value = "RULE,...", .help = "apply just these rules"},
+    {"skip", 0, CLI_LIST, FIELD(skip), .value = "RULE,...", .help = "leave out these rules"},
+    {0},
+};
+
+static bool add_rule(const char *name, uint32_t *rules, gp_error *error)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
-    return CLI_TROUBLE;
+    gp_suggestion suggestion = {.typed = name};
+    for (gp_rule rule = 0; rule < GP_RULE_COUNT; rule++) {
+        if (strcmp(name, gp_rule_name(rule)) == 0) {
+            *rules |= GP_RULE_BIT(rule);
+            return true;
+        }
+        gp_suggestion_offer(&suggestion, gp_rule_name(rule));
+    }
+    if (suggestion.best)
+        return gp_fail(error, GP_ERROR_INPUT, "unknown rule '%s'; did you mean '%s'?", name,
+                       suggestion.best);
+    return gp_fail(error, GP_ERROR_INPUT, "unknown rule '%s'", name);
+}
+
+static bool read_rules(gp_arena *arena, cli_list lists, uint32_t *rules, gp_error *error)
+{
+    for (size_t i = 0; i < lists.count; i++) {
+        char *rest = gp_arena_strdup(arena, lists.items[i]);
+        if (!rest)
+            return gp_fail_memory(error);
+        for (const char *name; (name = strsep(&rest, ","));) {
+            if (!add_rule(name, rules, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool read_request(gp_arena *arena, const recondition_options *options,
+                         gp_recondition_options *request, gp_error *error)
+{
+    *request = (gp_recondition_options){.loop_budget = (uint32_t)options->loop_budget};
+    uint32_t wanted = options->only.count ? 0 : GP_ALL_RULES;
+    if (!read_rules(arena, options->only, &wanted, error) ||
+        !read_rules(arena, options->skip, &request->skipped_rules, error))
+        return false;
+    request->skipped_rules |= GP_ALL_RULES & ~wanted;
+    return true;
+}
+
+static bool is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+static bool write_module(gp_arena *arena, const char *path, gp_spirv module, gp_error *error)
+{
+    bool as_text = gp_path_has_extension(path, ".spvasm") ||
+                   gp_path_has_extension(path, ".spasm") ||
+                   (is_standard_output(path) && isatty(STDOUT_FILENO));
+    if (!as_text)
+        return gp_file_write(path, module.words, module.count * sizeof *module.words, error);
+    const char *text;
+    if (!gp_spirv_disassemble(arena, module, &text, error))
+        return false;
+    if (!is_standard_output(path) || !isatty(STDOUT_FILENO))
+        return gp_file_write(path, text, strlen(text), error);
+    cli_print_indented(stdout, 0, text);
+    return true;
+}
+
+static void print_sites(FILE *out, const gp_recondition_report *report, gp_rule rule,
+                        const char *const *lines)
+{
+    for (size_t i = 0; i < report->site_count; i++) {
+        if (report->sites[i].rule == rule)
+            cli_print_indented(out, 10, lines[report->sites[i].position]);
+    }
+}
+
+static bool print_table(gp_arena *arena, FILE *out, gp_spirv input,
+                        const gp_recondition_report *report, gp_error *error)
+{
+    const char *const *lines = NULL;
+    if (cli_is_verbose() && !gp_spirv_describe_all(arena, input, &lines, error))
+        return false;
+    for (gp_rule rule = 0; rule < GP_RULE_COUNT; rule++) {
+        if (report->guards[rule] == 0)
+            continue;
+        fprintf(out, "%6zu  %-13s  %s\n", report->guards[rule], gp_rule_name(rule),
+                gp_rule_summary(rule));
+        if (lines)
+            print_sites(out, report, rule, lines);
+    }
+    if (report->guard_count == 0)
+        fputs("no guard was needed\n", out);
+    return true;
+}
+
+static bool print_json(const char *path, gp_spirv input, gp_spirv output,
+                       const gp_recondition_report *report, gp_error *error)
+{
+    gp_buffer line = {0};
+    gp_buffer_add_text(&line, "{\"file\":");
+    cli_json_add_text(&line, path);
+    gp_buffer_printf(&line, ",\"instructions_before\":%zu,\"instructions_after\":%zu",
+                     gp_spirv_instruction_count(input), gp_spirv_instruction_count(output));
+    gp_buffer_printf(&line, ",\"guards\":%zu,\"rules\":{", report->guard_count);
+    for (gp_rule rule = 0; rule < GP_RULE_COUNT; rule++)
+        gp_buffer_printf(&line, "%s\"%s\":%zu", rule ? "," : "", gp_rule_name(rule),
+                         report->guards[rule]);
+    gp_buffer_add_text(&line, "}}");
+    return cli_json_print(&line, error);
+}
+
+/*
+ * Validation takes longer than the rewrite, which is safe on any input, so they run side by side.
+ */
+enum {
+    VALIDATE,
+    REWRITE,
+    TASK_COUNT
+};
+
+typedef struct {
+    gp_arena *arena; /* used by the rewrite alone */
+    const recondition_options *options;
+    gp_recondition_options request;
+    gp_spirv input, output;
+    gp_recondition_report report;
+    bool ok[TASK_COUNT];
+    gp_error errors[TASK_COUNT];
+} recondition_run;
+
+/* A check on this program's own work, which would triple the time of a large module. */
+static bool check_output(const recondition_run *run, gp_error *error)
+{
+    enum {
+        MAX_CHECKED_INSTRUCTIONS = 100000
+    };
+    if (run->options->shader.no_validate ||
+        gp_spirv_instruction_count(run->input) > MAX_CHECKED_INSTRUCTIONS ||
+        gp_spirv_validate(run->output, NULL, error))
+        return true;
+    return gp_fail_in(error, "reconditioning has broken the module, which is a bug in gpuprobe");
+}
+
+static bool rewrite(recondition_run *run, gp_error *error)
+{
+    gp_spirv *output = &run->output;
+    return gp_recondition(run->arena, run->input, &run->request, output, &run->report, error) &&
+           (run->options->keep_debug || gp_spirv_normalise(run->arena, *output, output, error)) &&
+           check_output(run, error);
+}
+
+static void run_task(void *context, size_t task, size_t thread)
+{
+    (void)thread;
+    recondition_run *run = context;
+    gp_error *error = &run->errors[task];
+    if (task == REWRITE)
+        run->ok[task] = rewrite(run, error);
+    else
+        run->ok[task] =
+            run->options->shader.no_validate || gp_spirv_validate(run->input, NULL, error);
+}
+
+static bool run_tasks(recondition_run *run, gp_error *error)
+{
+    gp_pool *pool = gp_pool_create(TASK_COUNT, error);
+    if (!pool)
+        return false;
+    gp_pool_run(pool, TASK_COUNT, run_task, run);
+    gp_pool_destroy(pool);
+    for (size_t task = 0; task < TASK_COUNT; task++) {
+        if (!run->ok[task]) {
+            *error = run->errors[task];
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool recondition_file(recondition_run *run, const char *path, gp_error *error)
+{
+    const recondition_options *options = run->options;
+    gp_load_options load = cli_load_options(&options->shader);
+    if (!gp_shader_load(run->arena, path, &load, &run->input, error))
+        return false;
+    if (!run_tasks(run, error))
+        return gp_fail_in(error, "%s", gp_file_label(path));
+    if (!write_module(run->arena, options->output, run->output, error))
+        return false;
+    if (options->json)
+        return print_json(path, run->input, run->output, &run->report, error);
+    FILE *out = is_standard_output(options->output) ? stderr : stdout;
+    return cli_is_quiet() || print_table(run->arena, out, run->input, &run->report, error);
+}
+
+static cli_status run_recondition(gp_arena *arena, const void *parsed, cli_list operands)
+{
+    const recondition_options *options = parsed;
+    if (operands.count != 1)
+        return cli_usage_error("give one FILE to recondition");
+    if (!options->output)
+        return cli_usage_error("give -o OUT, or -o - for standard output");
+    if (options->json && is_standard_output(options->output))
+        return cli_usage_error("--json and -o - cannot share standard output");
+    gp_error error;
+    recondition_run run = {.arena = arena, .options = options};
+    if (!read_request(arena, options, &run.request, &error))
+        return cli_usage_error("%s", error.message);
+    if (!recondition_file(&run, operands.items[0], &error))
+        return cli_trouble(&error);
+    return CLI_YES;
 }
 
 const cli_command cli_recondition_command = {
     .name = "recondition",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
-    .run = run,
+    .summary = "rewrite a shader so that it is defined for every input",
+    .usage = "[options] FILE -o OUT",
+    .description =
+        "Guards each operation of FILE whose result could be undefined, normalises the module, and "
+        "reports what it changed (-v: instruction by instruction). A defined program keeps its "
+        "result as long as it stays within the loop budget.\n\n"
+        "The rules are division, shift, bitfield, wrap, index, shuffle, image, conversion, domain, "
+        "contraction, uninitialised, workgroup, unreachable, loop and undef.",
+    .examples = "gpuprobe recondition shader.spv -o safe.spv\n"
+                "gpuprobe recondition -v --keep-debug shader.comp -o safe.spvasm\n"
+                "gpuprobe recondition --skip loop,contraction shader.spv -o safe.spv\n"
+                "gpuprobe recondition -q job.yaml -o - | gpuprobe execute --job job.yaml -",
+    .groups =
+        (const cli_option_group[]){
+            {"Output", output_options, 0},
+            {"Rules", rule_options, 0},
+            {"Shader", cli_shader_option_table, FIELD(shader)},
+            {0},
+        },
+    .options_size = sizeof(recondition_options),
+    .run = run_recondition,
 };

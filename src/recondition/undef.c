@@ -25,7 +25,8 @@ void gp_guard_shuffle(gp_pass *pass, gp_inst *inst)
 
 bool gp_guard_unreachable(gp_pass *pass)
 {
-    for (const gp_cfg *cfg = pass->functions; cfg < pass->functions + pass->function_count; cfg++) {
+    for (size_t f = 0; f < pass->function_count; f++) {
+        const gp_cfg *cfg = &pass->functions[f];
         for (uint32_t i = 0; i < cfg->count; i++) {
             gp_inst *terminator = cfg->blocks[i].terminator;
             if (cfg->blocks[i].reachable && terminator->op == SpvOpUnreachable &&

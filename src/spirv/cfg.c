@@ -175,7 +175,7 @@ static bool find_order(gp_module *module, gp_cfg *cfg)
 /* `rank` is each block's place in reverse postorder. */
 static gp_block *common_dominator(gp_block *a, gp_block *b, const uint32_t *rank)
 {
-    while (a != b) {
+    while (a && b && a != b) {
         if (rank[a->index] > rank[b->index])
             a = a->dominator;
         else

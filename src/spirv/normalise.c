@@ -90,12 +90,21 @@ static void place_forward_pointers(sorter *s, gp_inst **globals, size_t count)
     }
 }
 
-/* What a job or a driver can see even though no code uses it. */
-static bool stays_unused(const gp_module *module, const gp_inst *inst)
+/* By id: what a job or a driver can see even though no code uses it. NULL on failure. */
+static const bool *find_visible(gp_module *module)
 {
-    return inst->op == SpvOpVariable ||
-           gp_decoration(module, inst->id, SpvDecorationSpecId, NULL) ||
-           gp_decoration(module, inst->id, SpvDecorationBuiltIn, NULL);
+    bool *visible = gp_module_alloc(module, module->bound, sizeof *visible);
+    if (!visible)
+        return NULL;
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS)
+        visible[inst->id] = inst->op == SpvOpVariable ||
+                            gp_decoration(module, inst->id, SpvDecorationSpecId, NULL) ||
+                            gp_decoration(module, inst->id, SpvDecorationBuiltIn, NULL);
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_ANNOTATIONS) {
+        for (uint32_t i = 0; inst->op == SpvOpDecorateId && i <= inst->count; i++)
+            visible[gp_def(module, dependency(inst, i))->id] = true;
+    }
+    return visible;
 }
 
 /* The instructions of a section, as an array that moving them does not disturb. NULL on failure. */
@@ -118,7 +127,8 @@ static void order_declarations(gp_module *module)
     sorter s = {.module = module};
     s.seen = gp_module_alloc(module, module->bound, sizeof *s.seen);
     s.stack = gp_module_alloc(module, count, sizeof *s.stack);
-    if (!globals || !s.seen || !s.stack)
+    const bool *visible = find_visible(module);
+    if (!globals || !s.seen || !s.stack || !visible)
         return;
 
     place_forward_pointers(&s, globals, count);
@@ -127,12 +137,8 @@ static void order_declarations(gp_module *module)
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_EXECUTION_MODES)
         place_dependencies(&s, inst);
     for (size_t i = 0; i < count; i++) {
-        if (stays_unused(module, globals[i]) && claim(&s, globals[i]))
+        if (visible[globals[i]->id] && claim(&s, globals[i]))
             place(&s, globals[i]);
-    }
-    GP_EACH_IN_SECTION (inst, module, GP_SECTION_ANNOTATIONS) {
-        if (inst->op == SpvOpDecorateId)
-            place_dependencies(&s, inst);
     }
     for (size_t i = 0; i < count; i++) {
         if (globals[i]->id && !s.seen[globals[i]->id])

@@ -122,8 +122,10 @@ static bool disassemble(gp_arena *arena, gp_spirv spirv, uint32_t options, char 
                         options | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, &text, &diagnostic);
     spvContextDestroy(context);
     gp_tools_message why = gp_tools_take_message(diagnostic);
-    if (result != SPV_SUCCESS)
-        return gp_tools_refuse(spirv, &why, "use a newer spirv-dis", error);
+    if (result != SPV_SUCCESS) {
+        gp_tools_refuse(spirv, &why, "use a newer spirv-dis", error);
+        return false;
+    }
     *out = gp_arena_copy(arena, text->str, text->length);
     spvTextDestroy(text);
     return *out || gp_fail_memory(error);
@@ -167,7 +169,7 @@ bool gp_spirv_describe_all(gp_arena *arena, gp_spirv spirv, const char *const **
 {
     const uint32_t options =
         SPV_BINARY_TO_TEXT_OPTION_NO_HEADER | SPV_BINARY_TO_TEXT_OPTION_SHOW_BYTE_OFFSET;
-    char *text;
+    char *text = NULL;
     if (!disassemble(arena, spirv, options, &text, error))
         return false;
     const char **table = GP_NEW_ARRAY(arena, const char *, gp_spirv_instruction_count(spirv));

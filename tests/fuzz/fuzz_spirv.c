@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "recondition/recondition.h"
 #include "spirv/normalise.h"
@@ -13,6 +14,23 @@
 #include "spirv/validate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+/*
+ * Most changes to bytes break a binary's framing. Half of the time, copy one word over another,
+ * which swaps ids and opcodes.
+ */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    size_t words = size / sizeof(uint32_t);
+    if (seed % 2 == 0 || !gp_spirv_has_magic(data, size))
+        return LLVMFuzzerMutate(data, size, max_size);
+    size_t to = (size_t)rand_r(&seed) % words;
+    size_t from = (size_t)rand_r(&seed) % words;
+    memmove(data + to * sizeof(uint32_t), data + from * sizeof(uint32_t), sizeof(uint32_t));
+    return size;
+}
 
 static void require(bool holds, const char *what, const gp_error *error)
 {

@@ -10,7 +10,8 @@ WORKER := $(BUILD)/src/vulkan/gpuprobe-worker
 WORKER_TABLES := $(BUILD)/src/vulkan/registry_tables
 WORKER_OBJECTS := $(call objects,$(filter src/vulkan/%,$(SOURCES))) $(WORKER_TABLES).o
 WORKER_SUPPORT := $(call objects,$(filter src/base/% src/spirv/% src/job/wire% src/job/format.c,$(SOURCES)))
-WORKER_LIBS := $(if $(filter static,$(LINK)),-l:libxxhash.a,-lxxhash) -ldl
+# Sanitizers keep unused code alive, and so the libraries that it calls.
+WORKER_LIBS := -ldl -Wl,--as-needed $(if $(filter static,$(LINK)),-l:libxxhash.a,$(DYNAMIC_LIBS))
 
 LIBRARY_OBJECTS += $(BUILD)/src/vulkan/image.o
 

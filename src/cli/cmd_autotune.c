@@ -1,19 +1,386 @@
-#include "cli/console.h"
+#include <math.h>
+#include <string.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/path.h"
+#include "cli/autotune_options.h"
+#include "cli/autotune_output.h"
+#include "cli/console.h"
+#include "tune/page.h"
+#include "tune/recording.h"
+
+#define FIELD(name) offsetof(cli_autotune_options, name)
+
+enum {
+    DEFAULT_BUDGET = 100,
+};
+
+static const cli_option space_options[] = {
+    {"set", 0, CLI_LIST, FIELD(settings), .value = "NAME=LIST",
+     .help = "Set a size, and tune once for each of its values; or narrow a job's parameter"},
+    {"param", 'p', CLI_LIST, FIELD(parameters), .value = "NAME=LIST",
+     .help = "A parameter and its values, such as 16,32 or 1..8 or 16..256:x2"},
+    {"constraint", 0, CLI_LIST, FIELD(constraints), .value = "EXPRESSION",
+     .help = "Try only the configurations for which this is true"},
+    {"shard", 0, CLI_TEXT, FIELD(shard), .value = "I/N",
+     .help = "Search only one of N shares of the space, counted from 0 or from 1"},
+    {0},
+};
+
+static const char *const strategies[] = {
+    [GP_STRATEGY_MODEL] = "model",
+    [GP_STRATEGY_EXHAUSTIVE] = "exhaustive",
+    [GP_STRATEGY_RANDOM] = "random",
+    NULL,
+};
+
+static const cli_option search_options[] = {
+    {"strategy", 0, CLI_CHOICE, FIELD(strategy), .value = "NAME", .choices = strategies,
+     .help = "How to choose candidates: model, exhaustive or random [model]"},
+    {"budget", 0, CLI_INTEGER, FIELD(budget), .value = "N", .minimum = 1,
+     .help = "Try at most N configurations [100; no limit with --time or when exhaustive]"},
+    {"time", 0, CLI_DURATION, FIELD(time), .value = "DURATION",
+     .help = "Start no measurement after this long, for each size"},
+    {"seed", 0, CLI_INTEGER, FIELD(seed), .value = "N", .help = "The seed of the search [0]"},
+    {"repeats", 0, CLI_INTEGER, FIELD(repeats), .value = "N", .minimum = 1,
+     .maximum = GP_TUNING_MAX_REPEATS,
+     .help = "Time a candidate at most N times [20, or 5 for a command]"},
+    {"finalists", 0, CLI_INTEGER, FIELD(finalists), .value = "N",
+     .maximum = GP_TUNING_MAX_FINALISTS,
+     .help = "Measure the best N again, taking turns; 0 skips that [8]"},
+    {"rounds", 0, CLI_INTEGER, FIELD(rounds), .value = "N", .minimum = 1,
+     .maximum = GP_TUNING_MAX_ROUNDS,
+     .help = "Give the finalists at most N turns each [30, or 10 for a command]"},
+    {"replay", 0, CLI_TEXT, FIELD(replay), .value = "FILE",
+     .help = "Search the times that a CSV file records, without a device or a cache"},
+    {"noise", 0, CLI_NUMBER, FIELD(noise), .value = "FRACTION",
+     .help = "With --replay, disturb each time by this much, such as 0.05"},
+    {0},
+};
+
+static const cli_option command_options[] = {
+    {"command", 0, CLI_TEXT, FIELD(command), .value = "COMMAND",
+     .help = "Tune this program; {NAME} stands for a parameter or size, and no shell is used"},
+    {"metric", 0, CLI_TEXT, FIELD(metric), .value = "REGEX",
+     .help = "Rank by the number that this finds in its output, not by wall time"},
+    {"maximize", 0, CLI_FLAG, FIELD(maximize), .help = "A higher metric is better"},
+    {"reference", 0, CLI_LIST, FIELD(reference), .value = "NAME=VALUE",
+     .help = "The configuration to compare the winner with"},
+    {0},
+};
+
+static const cli_option cache_options[] = {
+    {"cache", 0, CLI_TEXT, FIELD(cache), .value = "FILE",
+     .help = "The cache [$GPUPROBE_CACHE, or ~/.cache/gpuprobe/cache.yml]"},
+    {"name", 0, CLI_TEXT, FIELD(name), .value = "FUNCTION",
+     .help = "The function's name in the cache [the job's or the program's]"},
+    {"device", 0, CLI_TEXT, FIELD(device), .value = "LABEL",
+     .help = "The device's name in the lookup key [the driver's; none for a command]"},
+    {"force", 'f', CLI_FLAG, FIELD(force), .help = "Ignore a cache hit, and measure anew"},
+    {"resume", 0, CLI_FLAG, FIELD(resume),
+     .help = "Ignore a cache hit, but keep its measurements and search on"},
+    {0},
+};
+
+static const cli_option output_options[] = {
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "Print a JSON line for each trial, then the result"},
+    {"csv", 0, CLI_TEXT, FIELD(csv), .value = "FILE",
+     .help = "Write every trial, in the form that --replay reads"},
+    {"report", 0, CLI_TEXT, FIELD(report), .value = "FILE",
+     .help = "Write a page of HTML with the search's charts"},
+    {0},
+};
+
+static const char *find_misuse(const cli_autotune_options *options, size_t operand_count)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
+    size_t subjects = operand_count + (options->command != NULL) + (options->replay != NULL);
+    if (subjects != 1)
+        return "give one JOB, or --command, or --replay";
+    if (options->command && options->parameters.count == 0)
+        return "--command needs a --param, such as --param TILE=16,32";
+    if (!options->command && (options->metric || options->reference.count > 0))
+        return "--metric and --reference go with --command";
+    if (options->maximize && !options->metric)
+        return "--maximize needs --metric";
+    if (options->noise > 0 && (!options->replay || options->noise >= 1))
+        return "--noise goes with --replay, and is a fraction below 1";
+    if (options->replay && options->settings.count + options->parameters.count > 0)
+        return "a recording has its own values: narrow it with --constraint, not --set or --param";
+    if (operand_count == 0 && options->executor.on.count > 0)
+        return "--on goes with a JOB";
+    return options->force && options->resume ? "give --force or --resume, not both" : NULL;
+}
+
+/* One tuning, for one choice of sizes. */
+typedef struct {
+    const cli_autotune_subject *subject;
+    const gp_point *sizes;
+    gp_bench *bench;
+    const char *key;
+    const char *cache; /* NULL for a replay */
+    gp_journal journal;
+    gp_tuning_options tuning_options;
+    gp_tuning tuning;
+    bool prints_json;
+    gp_error error;
+} session;
+
+static bool ignores_hits(const cli_autotune_options *options)
+{
+    return options->force || options->resume || !gp_store_hits_are_allowed();
+}
+
+static gp_tuning_options make_tuning_options(session *run)
+{
+    const cli_autotune_options *options = run->subject->options;
+    bool is_unbounded = options->time > 0 || options->strategy == GP_STRATEGY_EXHAUSTIVE;
+    size_t usual_budget = is_unbounded ? SIZE_MAX : DEFAULT_BUDGET;
+    size_t usual_rounds = options->command ? 10 : 30;
+    return (gp_tuning_options){
+        .strategy = (gp_strategy)options->strategy,
+        .seed = (uint64_t)options->seed,
+        .budget = options->budget ? (size_t)options->budget : usual_budget,
+        .seconds = options->time > 0 ? options->time : INFINITY,
+        .repeats = (size_t)options->repeats,
+        .finalists = (size_t)options->finalists,
+        .rounds = options->rounds ? (size_t)options->rounds : usual_rounds,
+        .journal = run->cache ? &run->journal : NULL,
+        .starts_afresh = ignores_hits(options) && !options->resume,
+        .on_trial = cli_autotune_on_trial,
+        .on_progress = cli_autotune_on_progress,
+        .context = &run->prints_json,
+    };
+}
+
+/* Where a size has several values, "out.csv" becomes "out-n1024.csv". */
+static void add_output_path(const session *run, const char *path, gp_buffer *out)
+{
+    const gp_space *sizes = &run->subject->sizes;
+    const char *extension = gp_path_extension(path);
+    bool is_stream = strcmp(path, "-") == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0;
+    gp_buffer_add(out, path, strlen(path) - strlen(extension));
+    for (size_t i = 0; !is_stream && i < run->bench->space.size_count; i++) {
+        const gp_cache_size *size = &run->bench->space.sizes[i];
+        for (size_t j = 0; j < sizes->axis_count; j++)
+            if (sizes->axes[j].choice_count > 1 && strcmp(sizes->axes[j].name, size->name) == 0)
+                gp_buffer_printf(out, "-%s%lld", size->name, (long long)size->value);
+    }
+    gp_buffer_add_text(out, extension);
+}
+
+/* Releases the contents. */
+static bool write_output(session *run, const char *given_path, gp_buffer *contents)
+{
+    gp_buffer path = {0};
+    add_output_path(run, given_path, &path);
+    bool ok = gp_buffer_check(&path, &run->error) &&
+              gp_file_write_buffer(gp_buffer_text(&path), contents, &run->error);
+    gp_buffer_release(&path);
+    gp_buffer_release(contents);
+    return ok;
+}
+
+static bool write_files(session *run)
+{
+    const cli_autotune_options *options = run->subject->options;
+    const gp_tuning *tuning = &run->tuning;
+    gp_buffer contents = {0};
+    if (options->csv) {
+        gp_recording_format(&run->bench->space, tuning->trials, tuning->trial_count,
+                            run->bench->is_score, &contents);
+        if (!write_output(run, options->csv, &contents))
+            return false;
+    }
+    if (options->report)
+        gp_page_format(tuning, &contents);
+    return !options->report || write_output(run, options->report, &contents);
+}
+
+/* "--csv -" makes the file the result. */
+static bool prints_result(const cli_autotune_options *options)
+{
+    return !(options->csv && strcmp(options->csv, "-") == 0) &&
+           !(options->report && strcmp(options->report, "-") == 0);
+}
+
+static bool answer_from_cache(session *run, const gp_entry_lookup *hit)
+{
+    const cli_autotune_options *options = run->subject->options;
+    if (prints_result(options) &&
+        !cli_autotune_print_hit(run->bench, run->key, hit, options->json, &run->error))
+        return false;
+    if (!options->csv && !options->report)
+        return true;
+    if (!gp_tuning_recall(run->bench, &run->tuning_options, &run->tuning, &run->error))
+        return false;
+    if (run->tuning.trial_count == 0)
+        return gp_fail(&run->error, GP_ERROR_INPUT,
+                       "the cached entry has no journal to write out; measure it with --force");
+    return write_files(run);
+}
+
+static cli_status explain_no_winner(const gp_tuning *tuning)
+{
+    bool is_shard = tuning->bench->space.shard_count > 1;
+    if (tuning->fatal)
+        cli_complain("%s", tuning->fatal);
+    else if (tuning->measured + tuning->reused > 0)
+        cli_complain("no configuration that was tried is correct");
+    else if (gp_tuning_count_status(tuning, GP_TRIAL_UNSUPPORTED) > 0)
+        cli_complain("the device can run no configuration that was tried");
+    else
+        cli_complain("the constraints allow no configuration%s", is_shard ? " in this shard" : "");
+    return CLI_NO;
+}
+
+static bool store_winner(session *run)
+{
+    bool stored = false;
+    if (!run->cache || !gp_tuning_winner(&run->tuning))
+        return true;
+    if (!gp_entry_store(run->cache, &run->tuning, run->key, &stored, &run->error))
+        return false;
+    cli_note(stored ? "stored in %s" : "%s already holds a better result", run->cache);
+    return true;
+}
+
+/* An interrupted search shows its best so far, but only a finished one goes into the cache. */
+static cli_status search(session *run)
+{
+    const cli_autotune_options *options = run->subject->options;
+    if (!gp_tune(run->bench, &run->tuning_options, &run->tuning, &run->error) &&
+        run->error.code != GP_ERROR_INTERRUPTED)
+        return cli_trouble(&run->error);
+    bool is_finished = !gp_interrupted();
+    if (is_finished && !store_winner(run))
+        return cli_trouble(&run->error);
+    if (prints_result(options) && (is_finished || !options->json) &&
+        !cli_autotune_print_result(&run->tuning, run->key, options->json, &run->error))
+        return cli_trouble(&run->error);
+    if (!write_files(run))
+        return cli_trouble(&run->error);
+    if (is_finished)
+        return gp_tuning_winner(&run->tuning) ? CLI_YES : explain_no_winner(&run->tuning);
+    cli_note("interrupted%s", run->cache ? "; the same command resumes the search" : "");
     return CLI_TROUBLE;
+}
+
+static bool consult_cache(session *run, gp_entry_lookup *lookup)
+{
+    run->cache = gp_store_path(run->bench->space.arena, run->subject->options->cache, &run->error);
+    if (run->cache && strcmp(run->cache, "-") == 0)
+        return gp_fail(&run->error, GP_ERROR_INPUT, "the cache has to be a file");
+    return run->cache && gp_entry_look_up(run->cache, run->bench, run->key, lookup, &run->error) &&
+           gp_journal_init(&run->journal, run->cache, run->bench, run->key, &run->error);
+}
+
+static cli_status tune_once(gp_arena *arena, session *run)
+{
+    const cli_autotune_options *options = run->subject->options;
+    run->bench = cli_autotune_make_bench(arena, run->subject, run->sizes, &run->error);
+    if (!run->bench)
+        return cli_trouble(&run->error);
+    run->key = gp_entry_key(run->bench);
+    gp_entry_lookup lookup = {0};
+    if (!(run->key ? options->replay || consult_cache(run, &lookup) : gp_fail_memory(&run->error)))
+        return cli_trouble(&run->error);
+    run->tuning_options = make_tuning_options(run);
+    if (lookup.is_hit && !ignores_hits(options))
+        return answer_from_cache(run, &lookup) ? CLI_YES : cli_trouble(&run->error);
+    if (lookup.stale)
+        cli_note("the cached entry is stale, as %s; tuning again", lookup.stale);
+    return search(run);
+}
+
+static cli_status tune_sizes(const cli_autotune_subject *subject, const gp_point *sizes)
+{
+    const cli_autotune_options *options = subject->options;
+    session run = {subject, sizes, .prints_json = options->json && prints_result(options)};
+    gp_arena *arena = gp_arena_create();
+    if (!arena) {
+        gp_fail_memory(&run.error);
+        return cli_trouble(&run.error);
+    }
+    cli_status status = tune_once(arena, &run);
+    gp_arena_destroy(arena);
+    return status;
+}
+
+static cli_status tune_each_size(gp_arena *arena, cli_autotune_subject *subject)
+{
+    gp_error error;
+    if (!cli_autotune_read_settings(arena, subject, &error))
+        return cli_trouble(&error);
+    gp_walk walk = {0};
+    if (subject->sizes.axis_count == 0)
+        return tune_sizes(subject, &walk.point);
+    cli_status worst = CLI_YES;
+    while (worst != CLI_TROUBLE &&
+           gp_walk_next(&walk, &subject->sizes, UINT64_MAX) == GP_WALK_FOUND) {
+        cli_status status = tune_sizes(subject, &walk.point);
+        worst = GP_MAX(worst, status);
+    }
+    return worst;
+}
+
+static cli_status run_autotune(gp_arena *arena, const void *parsed, cli_list operands)
+{
+    const cli_autotune_options *options = parsed;
+    const char *misuse = find_misuse(options, operands.count);
+    if (misuse)
+        return cli_usage_error("%s", misuse);
+    gp_error error;
+    if (!gp_interrupt_defer(&error))
+        return cli_trouble(&error);
+    cli_autotune_subject subject = {.options = options};
+    if (operands.count == 0)
+        return tune_each_size(arena, &subject);
+
+    gp_executors executors;
+    if (!cli_open_executors(&options->executor, CLI_BEST_DEVICE, &executors, &error))
+        return cli_trouble(&error);
+    cli_status worst = CLI_YES;
+    /* One after the other, since devices share a host and would disturb each other. */
+    for (size_t i = 0; worst != CLI_TROUBLE && i < executors.count; i++) {
+        subject =
+            (cli_autotune_subject){options, operands.items[0], .executor = executors.items[i]};
+        cli_status status = tune_each_size(arena, &subject);
+        worst = GP_MAX(worst, status);
+        gp_executor_restart(executors.items[i]);
+    }
+    gp_executors_close(&executors);
+    return worst;
 }
 
 const cli_command cli_autotune_command = {
     .name = "autotune",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
-    .run = run,
+    .summary = "find the fastest correct configuration of a kernel",
+    .usage = "[options] JOB\n"
+             "[options] --command COMMAND --param NAME=LIST...\n"
+             "[options] --replay SPACE.csv",
+    .description =
+        "Searches the parameters that JOB lists under 'tune'. Each candidate is checked before it "
+        "is timed, and one that is wrong, crashes or hangs costs only itself. The best few are "
+        "measured again, and the winner goes into the cache. A run that is killed resumes.\n\n"
+        "Exits 0 with a winner, 1 if no configuration is correct, and 2 on trouble.",
+    .examples = "gpuprobe autotune examples/tuning/matmul.yaml --report matmul.html\n"
+                "gpuprobe autotune examples/tuning/reduction.yaml --set n=65536,1048576\n"
+                "gpuprobe autotune --command './bench --tile {TILE}' --param TILE=16..128:x2\n"
+                "seq 4 | parallel gpuprobe autotune job.yaml --strategy exhaustive --shard {}/4\n"
+                "gpuprobe autotune --replay space.csv --budget 50 --json",
+    .groups =
+        (const cli_option_group[]){
+            {"The space", space_options, 0},
+            {"The search", search_options, 0},
+            {"Outside programs", command_options, 0},
+            {"The cache", cache_options, 0},
+            {"Output", output_options, 0},
+            {"The device", cli_executor_option_table, FIELD(executor)},
+            {"The shader", cli_shader_option_table, FIELD(shader)},
+            {0},
+        },
+    .defaults = &(const cli_autotune_options){.finalists = 8},
+    .options_size = sizeof(cli_autotune_options),
+    .run = run_autotune,
 };

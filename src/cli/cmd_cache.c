@@ -1,19 +1,346 @@
-#include "cli/console.h"
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/text.h"
+#include "base/yaml_writer.h"
+#include "cache/key.h"
+#include "cache/scalar.h"
+#include "cache/update.h"
+#include "cli/console.h"
+#include "cli/json_value.h"
+#include "tune/journal.h"
+
+typedef struct {
+    const char *cache;
+    bool nearest;
+    bool json;
+    bool defines;
+} cache_options;
+
+static const cli_option option_table[] = {
+    {"cache", 0, CLI_TEXT, offsetof(cache_options, cache), .value = "FILE",
+     .help = "The cache [$GPUPROBE_CACHE, or ~/.cache/gpuprobe/cache.yml]"},
+    {"nearest", 0, CLI_FLAG, offsetof(cache_options, nearest),
+     .help = "With get, take the entry whose sizes are nearest to the key's"},
+    {"json", 0, CLI_FLAG, offsetof(cache_options, json),
+     .help = "With get or list, print one JSON object per line"},
+    {"defines", 'D', CLI_FLAG, offsetof(cache_options, defines),
+     .help = "With get, print -DNAME=VALUE flags for a compiler"},
+    {0},
+};
+
+typedef struct {
+    gp_arena *arena;
+    const cache_options *options;
+    const char *path;
+    const char **operands; /* those after the verb */
+    size_t count;
+    size_t merged;
+    gp_error error;
+} request;
+
+static cli_status print_and_release(request *call, gp_buffer *text)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
-    return CLI_TROUBLE;
+    bool ok = gp_buffer_check(text, &call->error);
+    if (ok && text->size > 0)
+        cli_print_indented(stdout, 0, gp_buffer_text(text));
+    gp_buffer_release(text);
+    return ok ? CLI_YES : cli_trouble(&call->error);
+}
+
+static json_t *entry_to_json(const char *function, const gp_store_entry *entry)
+{
+    json_t *object = json_pack("{ss ss so}", "function", function, "key", entry->key->text,
+                               "config", gp_scalar_to_json(entry->config));
+    const gp_provenance *tuned = entry->provenance;
+    if (object && tuned)
+        json_object_update_new(
+            object, json_pack("{so sI ss sI}", tuned->is_score ? "score" : "time_ms",
+                              cli_json_measure(tuned->is_score ? -tuned->cost : tuned->cost),
+                              "evaluations", (json_int_t)tuned->evaluations, "driver",
+                              tuned->fingerprint.driver, "date", (json_int_t)tuned->date));
+    return object;
+}
+
+static void add_entry_lines(const gp_store_entry *entry, gp_buffer *out)
+{
+    const gp_provenance *tuned = entry->provenance;
+    gp_buffer_add_text(out, "  ");
+    gp_text_add_printable(out, *entry->key->text ? entry->key->text : "(the empty key)");
+    gp_buffer_add_text(out, "\n    ");
+    gp_config_describe(entry->config, out);
+    if (tuned)
+        gp_buffer_printf(
+            out, "  (%s, best of %" PRId64 ")",
+            gp_cost_format(tuned->is_score ? -tuned->cost : tuned->cost, tuned->is_score).text,
+            tuned->evaluations);
+    gp_buffer_add_char(out, '\n');
+}
+
+static cli_status list_function(request *call, const gp_store_function *function)
+{
+    for (size_t i = 0; call->options->json && i < function->entry_count; i++)
+        if (!cli_print_json(entry_to_json(function->name->text, &function->entries[i]),
+                            &call->error))
+            return cli_trouble(&call->error);
+    if (call->options->json)
+        return CLI_YES;
+    gp_buffer text = {0};
+    gp_text_add_printable(&text, function->name->text);
+    gp_buffer_add_char(&text, '\n');
+    for (size_t i = 0; i < function->entry_count; i++)
+        add_entry_lines(&function->entries[i], &text);
+    return print_and_release(call, &text);
+}
+
+static cli_status tell_of_miss(const request *call, const gp_store *store, const char *reason)
+{
+    const char *function = call->operands[0];
+    gp_suggestion suggestion = {.typed = function};
+    for (size_t i = 0; i < store->function_count; i++)
+        gp_suggestion_offer(&suggestion, store->functions[i].name->text);
+    if (gp_store_find_function(store, function))
+        cli_note("%s: %s: %s", call->path, function, reason);
+    else if (suggestion.best)
+        cli_note("%s has no function '%s'; did you mean '%s'?", call->path, function,
+                 suggestion.best);
+    else
+        cli_note("%s has no function '%s'", call->path, function);
+    return CLI_NO;
+}
+
+static const char NO_SUCH_KEY[] =
+    "no entry has this key; 'cache list' shows the keys, whose inner quotes belong to them";
+
+static cli_status run_list(request *call)
+{
+    gp_store store;
+    if (!gp_store_read(call->arena, call->path, &store, &call->error))
+        return cli_trouble(&call->error);
+    if (call->count > 0) {
+        const gp_store_function *function = gp_store_find_function(&store, call->operands[0]);
+        return function ? list_function(call, function) : tell_of_miss(call, &store, "");
+    }
+    if (store.function_count == 0)
+        cli_note("%s holds no entries", call->path);
+    cli_status status = CLI_YES;
+    for (size_t i = 0; status == CLI_YES && i < store.function_count; i++)
+        status = list_function(call, &store.functions[i]);
+    return status;
+}
+
+/* A preprocessor takes the word true for 0, so booleans become numbers. Null defines nothing. */
+static bool add_define(const char *name, const gp_yaml_node *node, gp_buffer *out, gp_error *error)
+{
+    if (node->kind != GP_YAML_SCALAR)
+        return gp_fail(error, GP_ERROR_INPUT, "'%s' holds several values, and makes no flag", name);
+    gp_typed_scalar value = gp_scalar_resolve(node);
+    if (value.kind == GP_SCALAR_IS_NULL)
+        return true;
+    gp_buffer flag = {0};
+    if (value.kind == GP_SCALAR_IS_INTEGER || value.kind == GP_SCALAR_IS_BOOLEAN)
+        gp_buffer_printf(&flag, "-D%s=%" PRId64, name, value.integer);
+    else
+        gp_buffer_printf(&flag, "-D%s=%s", name, value.text);
+    gp_buffer_add_text(out, out->size ? " " : "");
+    gp_text_add_shell_word(out, gp_buffer_text(&flag));
+    bool ok = gp_buffer_check(&flag, error);
+    gp_buffer_release(&flag);
+    return ok;
+}
+
+static bool format_config(request *call, const gp_yaml_node *config, gp_buffer *out)
+{
+    if (call->options->defines) {
+        for (size_t i = 0; i < config->count; i++)
+            if (!add_define(config->keys[i]->text, config->items[i], out, &call->error))
+                return false;
+        return true;
+    }
+    gp_yaml_writer writer;
+    gp_yaml_writer_start(&writer, out);
+    gp_yaml_write_node(&writer, config);
+    return gp_yaml_writer_finish(&writer, &call->error);
+}
+
+static cli_status print_config(request *call, const gp_yaml_node *config)
+{
+    if (call->options->json)
+        return cli_print_json(gp_scalar_to_json(config), &call->error) ? CLI_YES
+                                                                       : cli_trouble(&call->error);
+    gp_buffer text = {0};
+    if (format_config(call, config, &text))
+        return print_and_release(call, &text);
+    gp_buffer_release(&text);
+    return cli_trouble(&call->error);
+}
+
+static cli_status run_get(request *call)
+{
+    const char *function = call->operands[0];
+    const char *key = call->operands[1];
+    if (call->options->json && call->options->defines)
+        return cli_usage_error("give --json or --defines, not both");
+    gp_store store;
+    gp_store_init(&store, call->arena);
+    if (!gp_store_load(&store, call->path, &call->error))
+        return cli_trouble(&call->error);
+    const gp_store_entry *entry = call->options->nearest
+                                      ? gp_key_find_nearest(&store, function, key, &call->error)
+                                      : gp_store_find(&store, function, key);
+    if (!entry)
+        return tell_of_miss(call, &store,
+                            call->options->nearest ? call->error.message : NO_SUCH_KEY);
+    if (strcmp(entry->key->text, key) != 0)
+        cli_note("the nearest entry is %s", entry->key->text);
+    return print_config(call, entry->config);
+}
+
+static bool add_assignment(gp_arena *arena, gp_yaml_node *config, const char *text, gp_error *error)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return gp_fail(error, GP_ERROR_INPUT, "'%s' is not NAME=VALUE", text);
+    const char *name = gp_arena_copy(arena, text, (size_t)(equals - text));
+    return name ? gp_config_add(arena, config, name, gp_scalar_from_typed(arena, equals + 1), error)
+                : gp_fail_memory(error);
+}
+
+static bool set_entry(gp_store *store, void *context, gp_error *error)
+{
+    const request *call = context;
+    gp_yaml_node *config = gp_config_create(call->arena);
+    for (size_t i = 2; i < call->count; i++)
+        if (!add_assignment(call->arena, config, call->operands[i], error))
+            return false;
+    gp_store_entry entry = {gp_scalar_from_string(call->arena, call->operands[1]),
+                            .config = config};
+    return gp_store_put(store, gp_scalar_from_string(call->arena, call->operands[0]), &entry,
+                        error);
+}
+
+static cli_status update(request *call, gp_store_change *change)
+{
+    bool ok = gp_store_update(call->arena, call->path, change, call, &call->error);
+    return ok ? CLI_YES : cli_trouble(&call->error);
+}
+
+static cli_status run_set(request *call)
+{
+    return update(call, set_entry);
+}
+
+static bool remove_entry(gp_store *store, void *context, gp_error *error)
+{
+    const request *call = context;
+    const char *key = call->count > 1 ? call->operands[1] : NULL;
+    gp_store_remove(store, call->operands[0], key);
+    return gp_journals_remove(call->arena, call->path, call->operands[0], key, error);
+}
+
+/* It looks first, so that a miss writes nothing. */
+static cli_status run_remove(request *call)
+{
+    gp_store store;
+    if (!gp_store_read(call->arena, call->path, &store, &call->error))
+        return cli_trouble(&call->error);
+    if (!gp_store_remove(&store, call->operands[0], call->count > 1 ? call->operands[1] : NULL))
+        return tell_of_miss(call, &store, NO_SUCH_KEY);
+    return update(call, remove_entry);
+}
+
+static bool merge_others(gp_store *store, void *context, gp_error *error)
+{
+    request *call = context;
+    for (size_t i = 0; i < call->count; i++) {
+        const char *path = call->operands[i];
+        gp_store other;
+        if (strcmp(path, "-") != 0 && access(path, F_OK) != 0)
+            return gp_fail_errno(error, "cannot read %s", path);
+        if (!gp_store_read(call->arena, path, &other, error) ||
+            !gp_store_merge(store, &other, &call->merged, error))
+            return false;
+    }
+    for (size_t i = 0; i < call->count; i++)
+        if (!gp_journals_merge(call->arena, call->path, call->operands[i], error))
+            return false;
+    return true;
+}
+
+static cli_status run_merge(request *call)
+{
+    cli_status status = update(call, merge_others);
+    if (status == CLI_YES)
+        cli_note("%zu %s written to %s", call->merged, call->merged == 1 ? "entry" : "entries",
+                 call->path);
+    return status;
+}
+
+static const char *const verb_names[] = {"list", "get", "set", "remove", "merge", NULL};
+
+/* In the order of their names. */
+static const struct {
+    const char *operands;
+    size_t fewest;
+    size_t most;
+    cli_status (*run)(request *call);
+} verbs[] = {
+    {"[FUNCTION]", 0, 1, run_list},
+    {"FUNCTION KEY", 2, 2, run_get},
+    {"FUNCTION KEY NAME=VALUE...", 3, SIZE_MAX, run_set},
+    {"FUNCTION [KEY]", 1, 2, run_remove},
+    {"OTHER...", 1, SIZE_MAX, run_merge},
+};
+
+static cli_status run_verb(request *call, size_t verb)
+{
+    if (call->count < verbs[verb].fewest || call->count > verbs[verb].most)
+        return cli_usage_error("'%s' takes %s", verb_names[verb], verbs[verb].operands);
+    if ((call->options->nearest || call->options->defines) && verbs[verb].run != run_get)
+        return cli_usage_error("--nearest and --defines go with 'get'");
+    call->path = gp_store_path(call->arena, call->options->cache, &call->error);
+    return call->path ? verbs[verb].run(call) : cli_trouble(&call->error);
+}
+
+static cli_status run_cache(gp_arena *arena, const void *options, cli_list operands)
+{
+    if (operands.count == 0)
+        return cli_usage_error("say what to do: list, get, set, remove or merge");
+    request call = {arena, options, .operands = operands.items + 1, .count = operands.count - 1};
+    gp_suggestion suggestion = {.typed = operands.items[0]};
+    for (size_t i = 0; i < GP_COUNT(verbs); i++) {
+        if (strcmp(operands.items[0], verb_names[i]) == 0)
+            return run_verb(&call, i);
+        gp_suggestion_offer(&suggestion, verb_names[i]);
+    }
+    if (suggestion.best)
+        return cli_usage_error("unknown action '%s'; did you mean '%s'?", suggestion.typed,
+                               suggestion.best);
+    return cli_usage_error("'%s' is not list, get, set, remove or merge", suggestion.typed);
 }
 
 const cli_command cli_cache_command = {
     .name = "cache",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
-    .run = run,
+    .summary = "read and change the tuning cache",
+    .usage = "list [FUNCTION]\n"
+             "get [--nearest] [--json | -D] FUNCTION KEY\n"
+             "set FUNCTION KEY NAME=VALUE...\n"
+             "remove FUNCTION [KEY]\n"
+             "merge OTHER...",
+    .description =
+        "The cache is a YAML file in CutoTune's layout: function, lookup key, configuration. A KEY "
+        "is written as 'list' shows it, with its inner quotes. A VALUE has the type that it would "
+        "have in the file. Any number of processes may change the cache at once.\n\n"
+        "Exits 0 on success, 1 if there is no such entry, and 2 if the file is damaged or has an "
+        "older layout; it is then left as it is.",
+    .examples = "gpuprobe cache list\n"
+                "gpuprobe cache set 'k.py->f' \"'n = 1024'\" BLOCK=256 backend=triton\n"
+                "gpuprobe cache get 'k.py->f' \"'n = 1024'\" --json\n"
+                "glslc $(gpuprobe cache get stencil width=1000 --nearest -D) stencil.comp\n"
+                "gpuprobe cache merge --cache all.yml shard-*.yml",
+    .verbs = verb_names,
+    .groups = (const cli_option_group[]){{"Options", option_table, 0}, {0}},
+    .options_size = sizeof(cache_options),
+    .run = run_cache,
 };

@@ -1,0 +1,94 @@
+#include <gpuprobe/cache.h>
+
+#include "cache/key.h"
+#include "cache/scalar.h"
+#include "cache/store.h"
+
+struct gp_cache {
+    gp_store store;
+};
+
+/* A gp_cache_config is a YAML mapping under a name that shows nothing of it. */
+static const gp_cache_config *wrap(const gp_store_entry *entry)
+{
+    return entry ? (const gp_cache_config *)entry->config : NULL;
+}
+
+static const gp_yaml_node *unwrap(const gp_cache_config *config)
+{
+    return (const gp_yaml_node *)config;
+}
+
+static bool load(gp_arena *arena, const char *path, gp_store *store, gp_error *error)
+{
+    gp_store_init(store, arena);
+    if (!gp_store_hits_are_allowed())
+        return true;
+    path = gp_store_path(arena, path, error);
+    return path && gp_store_load(store, path, error);
+}
+
+gp_cache *gp_cache_open(const char *path, gp_error *error)
+{
+    gp_arena *arena = gp_arena_create();
+    gp_cache *cache = arena ? GP_NEW(arena, gp_cache) : NULL;
+    if (cache ? load(arena, path, &cache->store, error) : gp_fail_memory(error))
+        return cache;
+    gp_arena_destroy(arena);
+    return NULL;
+}
+
+void gp_cache_close(gp_cache *cache)
+{
+    if (cache)
+        gp_arena_destroy(cache->store.arena);
+}
+
+const gp_cache_config *gp_cache_find(const gp_cache *cache, const char *function, const char *key)
+{
+    return wrap(gp_store_find(&cache->store, function, key));
+}
+
+const gp_cache_config *gp_cache_find_nearest(const gp_cache *cache, const char *function,
+                                             const char *key)
+{
+    return wrap(gp_key_find_nearest(&cache->store, function, key, NULL));
+}
+
+const char *gp_cache_name(const gp_cache_config *config, size_t index)
+{
+    return config && index < unwrap(config)->count ? unwrap(config)->keys[index]->text : NULL;
+}
+
+static gp_typed_scalar read_value(const gp_cache_config *config, const char *name)
+{
+    const gp_yaml_node *node = gp_yaml_find(unwrap(config), name);
+    if (!node || node->kind != GP_YAML_SCALAR)
+        return (gp_typed_scalar){.kind = GP_SCALAR_IS_NULL};
+    return gp_scalar_resolve(node);
+}
+
+static bool is_integer(const gp_typed_scalar *value)
+{
+    return value->kind == GP_SCALAR_IS_INTEGER || value->kind == GP_SCALAR_IS_BOOLEAN;
+}
+
+int64_t gp_cache_integer(const gp_cache_config *config, const char *name, int64_t fallback)
+{
+    gp_typed_scalar value = read_value(config, name);
+    return is_integer(&value) ? value.integer : fallback;
+}
+
+double gp_cache_number(const gp_cache_config *config, const char *name, double fallback)
+{
+    gp_typed_scalar value = read_value(config, name);
+    if (is_integer(&value))
+        return (double)value.integer;
+    return value.kind == GP_SCALAR_IS_FLOAT ? value.real : fallback;
+}
+
+const char *gp_cache_text(const gp_cache_config *config, const char *name, const char *fallback)
+{
+    gp_typed_scalar value = read_value(config, name);
+    return value.kind == GP_SCALAR_IS_NULL ? fallback : value.text;
+}

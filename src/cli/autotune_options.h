@@ -1,0 +1,60 @@
+/* autotune's options, and the benches that they describe. */
+#ifndef CLI_AUTOTUNE_OPTIONS_H
+#define CLI_AUTOTUNE_OPTIONS_H
+
+#include "cli/executor_options.h"
+#include "cli/job_options.h"
+#include "tune/bench.h"
+
+typedef struct {
+    cli_list settings;
+    cli_list parameters;
+    cli_list constraints;
+    const char *replay;
+    double noise;
+
+    int strategy;
+    int64_t budget;
+    double time;
+    int64_t seed;
+    const char *shard;
+    int64_t repeats;
+    int64_t finalists;
+    int64_t rounds;
+
+    const char *command;
+    const char *metric;
+    bool maximize;
+    cli_list reference;
+    const char *device;
+
+    const char *cache;
+    const char *name;
+    bool force;
+    bool resume;
+
+    bool json;
+    const char *csv;
+    const char *report;
+
+    cli_executor_options executor;
+    cli_job_options shader;
+} cli_autotune_options;
+
+/* What is tuned: one bench for each combination of the sizes that --set lists. */
+typedef struct {
+    const cli_autotune_options *options;
+    const char *job;       /* NULL with --command or --replay */
+    gp_executor *executor; /* likewise */
+    gp_space sizes;        /* the sizes that --set names, as the parameters of a space */
+    cli_list narrowings;   /* what --set and --param say about a job's parameters */
+} cli_autotune_subject;
+
+/* Fills `sizes` and `narrowings`. */
+bool cli_autotune_read_settings(gp_arena *arena, cli_autotune_subject *subject, gp_error *error);
+
+/* The bench for one point of `sizes`. NULL on failure. */
+gp_bench *cli_autotune_make_bench(gp_arena *arena, const cli_autotune_subject *subject,
+                                  const gp_point *sizes, gp_error *error);
+
+#endif

@@ -1,0 +1,316 @@
+#include "cli/autotune_output.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/console.h"
+#include "cli/json_value.h"
+#include "tune/ranking.h"
+
+static const gp_estimate UNKNOWN_COST = {NAN, NAN, NAN, 0};
+
+/* A score is no time, so `time_ms` is then null. */
+static json_t *cost_to_json(const gp_estimate *cost, bool is_score)
+{
+    gp_estimate shown = gp_cost_as_shown(cost, is_score);
+    json_t *median = cli_json_measure(shown.median);
+    json_t *interval = isnan(shown.median) ? json_null()
+                                           : json_pack("[oo]", cli_json_measure(shown.low),
+                                                       cli_json_measure(shown.high));
+    if (is_score)
+        return json_pack("{sn so so}", "time_ms", "score", median, "interval", interval);
+    return json_pack("{so so}", "time_ms", median, "interval", interval);
+}
+
+/* Gives `object` the members of `more`, which it releases. NULL if either is. */
+static json_t *join(json_t *object, json_t *more)
+{
+    if (json_object_update_new(object, more) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *trial_to_json(const gp_bench *bench, const gp_trial *trial)
+{
+    json_t *object =
+        json_pack("{so ss}", "candidate", gp_point_to_json(&bench->space, &trial->point), "status",
+                  gp_trial_status_name(trial->status));
+    if (trial->status != GP_TRIAL_OK)
+        return join(object, json_pack("{ss}", "message", trial->message));
+    return join(object, cost_to_json(&trial->cost, bench->is_score));
+}
+
+static gp_cost_text format_median(const gp_bench *bench, const gp_estimate *cost)
+{
+    return gp_cost_format(gp_cost_as_shown(cost, bench->is_score).median, bench->is_score);
+}
+
+static void describe_trial(const gp_bench *bench, const gp_trial *trial, gp_buffer *out)
+{
+    gp_point_describe(&bench->space, &trial->point, out);
+    if (trial->status == GP_TRIAL_OK)
+        gp_buffer_printf(out, ": %s", format_median(bench, &trial->cost).text);
+    else
+        gp_buffer_printf(out, ": %s: %s", gp_trial_status_name(trial->status), trial->message);
+}
+
+void cli_autotune_on_trial(const gp_tuning *tuning, const gp_trial *trial, void *context)
+{
+    bool is_failed_reference =
+        trial->status != GP_TRIAL_OK && gp_bench_is_reference(tuning->bench, &trial->point);
+    if (cli_is_verbose() || is_failed_reference) {
+        gp_buffer text = {0};
+        describe_trial(tuning->bench, trial, &text);
+        cli_note("%s%s", is_failed_reference ? "the reference fails: " : "", gp_buffer_text(&text));
+        gp_buffer_release(&text);
+    }
+    if (*(const bool *)context && !cli_is_quiet()) {
+        cli_progress_clear();
+        cli_print_json(trial_to_json(tuning->bench, trial), NULL);
+        if (!tuning->bench->is_exact)
+            fflush(stdout);
+    }
+}
+
+/* Of the search alone, at the pace of this run; INFINITY until that is known. */
+static double estimate_seconds_left(const gp_tuning *tuning)
+{
+    double elapsed = gp_now() - tuning->start;
+    double left = tuning->options->seconds - elapsed;
+    if (tuning->measured == 0 || tuning->planned == SIZE_MAX)
+        return left;
+    return fmin(left,
+                elapsed / (double)tuning->measured * (double)(tuning->planned - tuning->spent));
+}
+
+static void add_time_left(double seconds, gp_buffer *out)
+{
+    if (seconds < 100)
+        gp_buffer_printf(out, ", %.0f s left", fmax(seconds, 1));
+    else if (seconds < 6000)
+        gp_buffer_printf(out, ", %.0f min left", seconds / 60);
+    else if (isfinite(seconds))
+        gp_buffer_printf(out, ", %.1f h left", seconds / 3600);
+}
+
+void cli_autotune_on_progress(const gp_tuning *tuning, void *context)
+{
+    (void)context;
+    if (tuning->round > 0) {
+        cli_progress("finals: round %zu of at most %zu", tuning->round, tuning->options->rounds);
+        return;
+    }
+    gp_buffer line = {0};
+    gp_buffer_printf(&line, "%zu", tuning->spent);
+    if (tuning->planned != SIZE_MAX)
+        gp_buffer_printf(&line, " of %zu", tuning->planned);
+    gp_buffer_add_text(&line, " tried");
+    add_time_left(estimate_seconds_left(tuning), &line);
+    if (isfinite(tuning->best_cost)) {
+        gp_estimate best = {.median = tuning->best_cost};
+        gp_buffer_printf(&line, "; best %s, ", format_median(tuning->bench, &best).text);
+        gp_point_describe(&tuning->bench->space, &tuning->best_point, &line);
+    }
+    cli_progress("%s", gp_buffer_text(&line));
+    gp_buffer_release(&line);
+}
+
+static json_t *summary_to_json(const gp_bench *bench, const char *key, const gp_point *point,
+                               const gp_estimate *cost)
+{
+    json_t *sizes = json_object();
+    for (size_t i = 0; i < bench->space.size_count; i++)
+        json_object_set_new(sizes, bench->space.sizes[i].name,
+                            json_integer(bench->space.sizes[i].value));
+    json_t *config = point ? gp_point_to_json(&bench->space, point) : json_null();
+    return join(json_pack("{ss ss so so}", "function", bench->function, "key", key, "sizes", sizes,
+                          "config", config),
+                cost_to_json(cost, bench->is_score));
+}
+
+static json_t *ties_to_json(const gp_tuning *tuning)
+{
+    json_t *ties = json_array();
+    for (size_t i = 0; i < gp_count_shown_places(tuning); i++)
+        if (tuning->ranking[i]->is_tied)
+            json_array_append_new(
+                ties, gp_point_to_json(&tuning->bench->space, &tuning->ranking[i]->point));
+    return ties;
+}
+
+static json_t *failures_to_json(const gp_tuning *tuning)
+{
+    json_t *failures = json_object();
+    for (gp_trial_status status = GP_TRIAL_OK + 1; status < GP_TRIAL_STATUS_COUNT; status++) {
+        json_int_t count = (json_int_t)gp_tuning_count_status(tuning, status);
+        if (count > 0)
+            json_object_set_new(failures, gp_trial_status_name(status), json_integer(count));
+    }
+    return failures;
+}
+
+static json_t *result_to_json(const gp_tuning *tuning, const char *key)
+{
+    const gp_bench *bench = tuning->bench;
+    const gp_trial *winner = gp_tuning_winner(tuning);
+    json_t *reference = tuning->reference ? trial_to_json(bench, tuning->reference) : json_null();
+    return join(summary_to_json(bench, key, winner ? &winner->point : NULL,
+                                winner ? &winner->cost : &UNKNOWN_COST),
+                json_pack("{sI sI sb  so so so so  so}", "evaluations",
+                          (json_int_t)tuning->measured, "reused", (json_int_t)tuning->reused,
+                          "cached", false, "ties", ties_to_json(tuning), "reference", reference,
+                          "gain", cli_json_measure(gp_tuning_gain(tuning)), "failures",
+                          failures_to_json(tuning), "search_ms",
+                          cli_json_measure(tuning->search_seconds * 1000)));
+}
+
+static void print_heading(const gp_bench *bench)
+{
+    printf("%s%s%s", cli_paint(CLI_BOLD), bench->function, cli_paint(CLI_PLAIN));
+    if (bench->device)
+        printf(" on %s", bench->device);
+    for (size_t i = 0; i < bench->space.size_count; i++)
+        printf(", %s = %" PRId64, bench->space.sizes[i].name, bench->space.sizes[i].value);
+    putchar('\n');
+}
+
+static int column_width(const gp_tuning *tuning, size_t axis, size_t places)
+{
+    const gp_space *space = &tuning->bench->space;
+    size_t width = strlen(space->axes[axis].name);
+    for (size_t i = 0; i < places; i++)
+        width =
+            GP_MAX(width, strlen(gp_point_choice(space, &tuning->ranking[i]->point, axis)->text));
+    return (int)GP_MIN(width, 80);
+}
+
+static void print_row(const gp_tuning *tuning, size_t place, size_t places, bool has_intervals)
+{
+    const gp_bench *bench = tuning->bench;
+    const gp_trial *trial = tuning->ranking[place];
+    gp_estimate cost = gp_cost_as_shown(&trial->cost, bench->is_score);
+    printf("%s%3zu", cli_paint(place == 0 ? CLI_GREEN : CLI_PLAIN), place + 1);
+    for (size_t i = 0; i < bench->space.axis_count; i++)
+        printf("  %*s", column_width(tuning, i, places),
+               gp_point_choice(&bench->space, &trial->point, i)->text);
+    printf("  %10s", gp_cost_format(cost.median, bench->is_score).text);
+    if (has_intervals)
+        printf("  %9s  %9s", gp_cost_format(cost.low, bench->is_score).text,
+               gp_cost_format(cost.high, bench->is_score).text);
+    const char *remark = gp_trial_remark(tuning, trial);
+    printf("%s%s%s\n", *remark ? "  " : "", remark, cli_paint(CLI_PLAIN));
+}
+
+static void print_table(const gp_tuning *tuning)
+{
+    const gp_bench *bench = tuning->bench;
+    size_t places = gp_count_shown_places(tuning);
+    if (places == 0)
+        return;
+    bool has_intervals = tuning->ranking[0]->cost.count > 1;
+    printf("\n%3s", "#");
+    for (size_t i = 0; i < bench->space.axis_count; i++)
+        printf("  %*s", column_width(tuning, i, places), bench->space.axes[i].name);
+    printf("  %10s", has_intervals ? "median" : bench->is_score ? "score" : "time");
+    if (has_intervals)
+        printf("  %9s  %9s", "from", "to");
+    putchar('\n');
+    for (size_t place = 0; place < places; place++)
+        print_row(tuning, place, places, has_intervals);
+}
+
+static void print_counts(const gp_tuning *tuning)
+{
+    printf("\n%zu", tuning->measured + tuning->reused);
+    if (tuning->allowed != SIZE_MAX)
+        printf(" of %zu configurations", tuning->allowed);
+    else
+        printf(" configurations out of %.3g combinations",
+               gp_space_combinations(&tuning->bench->space));
+    printf(" tried in %.1f s", gp_now() - tuning->start);
+    if (tuning->reused > 0)
+        printf(", %zu of them from the journal", tuning->reused);
+    if (tuning->bench->clock)
+        printf("; ranked by %s", tuning->bench->clock);
+    putchar('\n');
+}
+
+static void print_failures(const gp_tuning *tuning, gp_trial_status status)
+{
+    size_t count = gp_tuning_count_status(tuning, status);
+    if (count == 0)
+        return;
+    const gp_trial *first = tuning->trials;
+    while (first->status != status)
+        first++;
+    gp_buffer point = {0};
+    gp_point_describe(&tuning->bench->space, &first->point, &point);
+    printf("  %s%zu %s%s, %s%s: %s\n",
+           cli_paint(status == GP_TRIAL_UNSUPPORTED ? CLI_YELLOW : CLI_RED), count,
+           gp_trial_status_name(status), cli_paint(CLI_PLAIN), count > 1 ? "such as " : "",
+           gp_buffer_text(&point), first->message);
+    gp_buffer_release(&point);
+}
+
+/* Releases `remark`. */
+static bool print_best(const gp_space *space, const gp_point *point, gp_buffer *remark,
+                       gp_error *error)
+{
+    gp_buffer text = {0};
+    gp_point_describe(space, point, &text);
+    bool ok = gp_buffer_check(&text, error) && gp_buffer_check(remark, error);
+    if (ok)
+        printf("best: %s%s%s\n      %s\n", cli_paint(CLI_GREEN), gp_buffer_text(&text),
+               cli_paint(CLI_PLAIN), gp_buffer_text(remark));
+    gp_buffer_release(&text);
+    gp_buffer_release(remark);
+    return ok;
+}
+
+bool cli_autotune_print_result(const gp_tuning *tuning, const char *key, bool json, gp_error *error)
+{
+    cli_progress_clear();
+    if (json)
+        return cli_print_json(result_to_json(tuning, key), error);
+    if (tuning->trial_count == 0)
+        return true;
+    print_heading(tuning->bench);
+    if (!cli_is_quiet()) {
+        print_table(tuning);
+        print_counts(tuning);
+        for (gp_trial_status status = GP_TRIAL_OK + 1; status < GP_TRIAL_STATUS_COUNT; status++)
+            print_failures(tuning, status);
+    }
+    const gp_trial *winner = gp_tuning_winner(tuning);
+    if (!winner)
+        return true;
+    gp_buffer remark = {0};
+    gp_describe_winner(tuning, &remark);
+    return print_best(&tuning->bench->space, &winner->point, &remark, error);
+}
+
+bool cli_autotune_print_hit(const gp_bench *bench, const char *key, const gp_entry_lookup *hit,
+                            bool json, gp_error *error)
+{
+    const gp_provenance *tuned = hit->provenance;
+    gp_estimate cost =
+        tuned ? (gp_estimate){tuned->cost, tuned->low, tuned->high, 0} : UNKNOWN_COST;
+    if (json)
+        return cli_print_json(
+            join(summary_to_json(bench, key, &hit->point, &cost),
+                 json_pack("{si si sb}", "evaluations", 0, "reused", 0, "cached", true)),
+            error);
+    print_heading(bench);
+    gp_buffer remark = {0};
+    if (tuned)
+        gp_buffer_printf(
+            &remark, "%s, cached as the best of %" PRId64 "; --resume searches on, --force anew",
+            format_median(bench, &cost).text, tuned->evaluations);
+    else
+        gp_buffer_add_text(&remark,
+                           "cached, but not by autotune and so unchecked; --force searches");
+    return print_best(&bench->space, &hit->point, &remark, error);
+}

@@ -1,0 +1,29 @@
+#include "tune/bench.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+bool gp_bench_is_reference(const gp_bench *bench, const gp_point *point)
+{
+    return bench->reference && memcmp(bench->reference, point, gp_point_size(&bench->space)) == 0;
+}
+
+bool gp_measurement_fail(gp_measurement *measurement, gp_trial_status status, const char *format,
+                         ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(measurement->message, sizeof measurement->message, format, arguments);
+    va_end(arguments);
+    gp_text_make_printable(measurement->message);
+    measurement->status = status;
+    return true;
+}
+
+const char *gp_hash_name(gp_arena *arena, uint64_t hash)
+{
+    return gp_arena_printf(arena, "%016" PRIx64, hash);
+}

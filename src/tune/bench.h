@@ -1,0 +1,53 @@
+/* A bench is something to tune: a job on a device, an outside program, or a table of past times. */
+#ifndef GP_TUNE_BENCH_H
+#define GP_TUNE_BENCH_H
+
+#include "cache/provenance.h"
+#include "tune/trial.h"
+
+enum {
+    GP_MEASUREMENT_MAX_SAMPLES = 8,
+};
+
+typedef struct {
+    bool check;     /* first see that it is correct */
+    size_t samples; /* wanted; a bench for which each is dear may give just one */
+    double give_up; /* stop when even the lowest cost is above this; INFINITY: never */
+} gp_sampling;
+
+typedef struct {
+    gp_trial_status status;
+    char message[400];
+    bool is_fatal; /* the reference has failed, so that no configuration can be judged */
+    double costs[GP_MEASUREMENT_MAX_SAMPLES]; /* at least one if the status is OK */
+    size_t count;
+} gp_measurement;
+
+/* Each kind of bench has this as its first member, and lives in the arena given to its maker. */
+typedef struct gp_bench gp_bench;
+struct gp_bench {
+    const char *function; /* the cache's name for it */
+    const char *device;   /* or NULL */
+    gp_fingerprint fingerprint;
+    gp_space space;
+    const gp_point *reference; /* or NULL; the space need not allow it */
+    bool is_score;
+    bool is_exact;        /* measuring again would give the same cost */
+    size_t usual_repeats; /* the most samples that one candidate is worth */
+    const char *clock;    /* what the costs are: "device timestamps" */
+
+    /* Fills a zeroed measurement. A configuration's failure is a status; false ends the run. */
+    bool (*measure)(gp_bench *bench, const gp_point *point, const gp_sampling *sampling,
+                    gp_measurement *measurement, gp_error *error);
+};
+
+bool gp_bench_is_reference(const gp_bench *bench, const gp_point *point);
+
+/* Sets the status and its message. Returns true, as `measure` then does. */
+bool gp_measurement_fail(gp_measurement *measurement, gp_trial_status status, const char *format,
+                         ...) GP_PRINTF(3, 4);
+
+/* A hash as fingerprints hold it. NULL when memory runs out. */
+const char *gp_hash_name(gp_arena *arena, uint64_t hash);
+
+#endif

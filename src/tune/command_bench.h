@@ -1,0 +1,18 @@
+/* A bench that runs an outside program. The program checks itself: exit status 0 means correct. */
+#ifndef GP_TUNE_COMMAND_BENCH_H
+#define GP_TUNE_COMMAND_BENCH_H
+
+#include "tune/bench.h"
+
+typedef struct {
+    const char *command;
+    const char *metric; /* a POSIX extended expression that finds the cost; NULL for wall time */
+    bool maximize;      /* the metric is a score */
+    double timeout;
+} gp_command_options;
+
+/* Takes over a space that has its parameters. NULL on failure. */
+gp_bench *gp_command_bench_create(const gp_space *space, const gp_command_options *options,
+                                  gp_error *error);
+
+#endif

@@ -1,0 +1,178 @@
+#include "tune/finals.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "tune/measuring.h"
+#include "tune/ranking.h"
+
+/* A candidate further behind than this was not just unlucky. */
+static const double FINALIST_MARGIN = 0.5;
+
+/* Finalists that are all known this well are as good as each other. */
+static const double SETTLED_FRACTION = 0.005;
+
+enum {
+    SAMPLES_PER_TURN = 3,
+    FEWEST_ROUNDS = 6, /* the first count whose range is a 95% interval */
+};
+
+typedef struct {
+    gp_trial *trial;
+    double *turns; /* one cost for each round, as samples of one turn share their disturbances */
+    bool is_out;
+} finalist;
+
+typedef struct {
+    gp_tuning *tuning;
+    finalist members[GP_TUNING_MAX_FINALISTS + 1];
+    size_t count;
+    gp_random random;
+} finals;
+
+static bool admit(finals *field, gp_trial *trial, gp_error *error)
+{
+    for (size_t i = 0; i < field->count; i++)
+        if (field->members[i].trial == trial)
+            return true;
+    const gp_tuning *tuning = field->tuning;
+    double *turns = GP_NEW_ARRAY(tuning->bench->space.arena, double, tuning->options->rounds);
+    trial->rounds = 0;
+    field->members[field->count++] = (finalist){.trial = trial, .turns = turns};
+    return turns || gp_fail_memory(error);
+}
+
+static bool choose_finalists(finals *field, gp_error *error)
+{
+    gp_tuning *tuning = field->tuning;
+    double limit = gp_cost_with_margin(gp_tuning_winner(tuning)->cost.median, FINALIST_MARGIN);
+    for (size_t i = 0; i < tuning->ranked_count && field->count < tuning->options->finalists; i++)
+        if (tuning->ranking[i]->cost.low <= limit && !admit(field, tuning->ranking[i], error))
+            return false;
+    gp_trial *reference = gp_find_reference(tuning);
+    return !reference || reference->status != GP_TRIAL_OK || admit(field, reference, error);
+}
+
+static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
+{
+    gp_trial *trial = member->trial;
+    gp_sampling sampling = {trial->rounds == 0, SAMPLES_PER_TURN, .give_up = INFINITY};
+    gp_measurement measurement;
+    if (!gp_measure_once(tuning, trial, &sampling, &measurement, error))
+        return false;
+    member->is_out = trial->status != GP_TRIAL_OK;
+    if (member->is_out) {
+        const gp_tuning_options *options = tuning->options;
+        if (options->on_trial && !tuning->fatal)
+            options->on_trial(tuning, trial, options->context);
+        return true;
+    }
+    member->turns[trial->rounds++] = gp_estimate_of(measurement.costs, measurement.count).median;
+    trial->cost = gp_estimate_of(member->turns, trial->rounds);
+    return true;
+}
+
+/* In a new order each time, so that nobody always follows the same neighbour. */
+static bool play_round(finals *field, gp_error *error)
+{
+    for (size_t i = 0; i < field->count && !field->tuning->fatal; i++) {
+        finalist *other = &field->members[i + gp_random_below(&field->random, field->count - i)];
+        finalist next = *other;
+        *other = field->members[i];
+        field->members[i] = next;
+        if (!next.is_out && !take_turn(field->tuning, &field->members[i], error))
+            return false;
+    }
+    return true;
+}
+
+static const gp_trial *find_leader(const finals *field)
+{
+    const gp_trial *leader = NULL;
+    for (size_t i = 0; i < field->count; i++) {
+        const gp_trial *trial = field->members[i].trial;
+        if (trial->status == GP_TRIAL_OK && !trial->is_outside &&
+            (!leader || trial->cost.median < leader->cost.median))
+            leader = trial;
+    }
+    return leader;
+}
+
+/* Those who are clearly beaten sit out, until the leader's cost drifts up to theirs. */
+static bool is_decided(finals *field)
+{
+    const gp_trial *leader = find_leader(field);
+    if (!leader || field->tuning->round < FEWEST_ROUNDS)
+        return !leader;
+    size_t playing = 0;
+    bool is_settled = true;
+    for (size_t i = 0; i < field->count; i++) {
+        finalist *member = &field->members[i];
+        const gp_trial *trial = member->trial;
+        member->is_out = trial->status != GP_TRIAL_OK || trial->is_outside ||
+                         trial->cost.low > leader->cost.high;
+        playing += !member->is_out;
+        is_settled &= member->is_out || gp_estimate_is_within(&trial->cost, SETTLED_FRACTION);
+    }
+    return playing == 1 || is_settled;
+}
+
+static bool is_late(const gp_tuning *tuning)
+{
+    return gp_now() - tuning->start >= tuning->options->seconds;
+}
+
+static bool play(finals *field, gp_error *error)
+{
+    gp_tuning *tuning = field->tuning;
+    const gp_tuning_options *options = tuning->options;
+    for (tuning->round = 1;; tuning->round++) {
+        if (options->on_progress)
+            options->on_progress(tuning, options->context);
+        if (!play_round(field, error))
+            return false;
+        if (tuning->fatal || tuning->round == options->rounds || is_late(tuning) ||
+            is_decided(field))
+            return true;
+    }
+}
+
+static bool record(const finals *field, gp_error *error)
+{
+    const gp_journal *journal = field->tuning->options->journal;
+    for (size_t i = 0; journal && !field->tuning->fatal && i < field->count; i++)
+        if (!gp_journal_add(journal, field->members[i].trial, error))
+            return false;
+    return true;
+}
+
+/* A reference that came only for comparison must not win because the others failed. */
+static bool has_rightful_winner(const finals *field, const gp_trial *guest)
+{
+    for (size_t i = 0; i < field->count; i++) {
+        const gp_trial *trial = field->members[i].trial;
+        if (trial != guest && trial->status == GP_TRIAL_OK)
+            return true;
+    }
+    return false;
+}
+
+bool gp_run_finals(gp_tuning *tuning, gp_error *error)
+{
+    while (!tuning->fatal && !is_late(tuning)) {
+        gp_trial *reference = gp_find_reference(tuning);
+        if (reference)
+            reference->rounds = 0;
+        if (!gp_rank_trials(tuning, error))
+            return false;
+        if (tuning->ranked_count == 0)
+            return true;
+        const gp_trial *guest = reference == gp_tuning_winner(tuning) ? NULL : reference;
+        finals field = {.tuning = tuning, .random = {tuning->options->seed}};
+        if (!choose_finalists(&field, error) || !play(&field, error) || !record(&field, error))
+            return false;
+        if (has_rightful_winner(&field, guest))
+            return true;
+    }
+    return true;
+}

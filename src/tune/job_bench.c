@@ -1,0 +1,235 @@
+#include "tune/job_bench.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/printable.h"
+#include "job/validate.h"
+#include "tune/job_check.h"
+
+enum {
+    USUAL_REPEATS = 20,
+    WALK_STEPS = 1 << 26,
+};
+
+/* Past this, a slow kernel gives fewer samples than were asked for. */
+static const uint64_t SAMPLING_BUDGET_NS = 500000000;
+
+typedef struct {
+    gp_bench bench;
+    const gp_recipe *recipe;
+    gp_executor *executor;
+    double timeout;
+    gp_point reference;
+    const gp_report *right; /* the reference's output, once it has been needed */
+} job_bench;
+
+static bool make_job(const job_bench *self, const gp_job_check *check, const gp_point *point,
+                     gp_job *job)
+{
+    const gp_recipe *recipe = self->recipe;
+    int64_t values[GP_RECIPE_MAX_VARIABLES];
+    memcpy(values, recipe->defaults, sizeof values);
+    for (size_t i = 0; i < recipe->parameter_count; i++)
+        values[recipe->size_count + i] = gp_point_choice(&self->bench.space, point, i)->integer;
+
+    gp_recipe_fault fault = GP_FAULT_CONFIGURATION;
+    if (gp_recipe_make_job(check->arena, recipe, values, job, &fault, check->error)) {
+        if (gp_job_validate(check->arena, job, check->error))
+            return true;
+        fault = GP_FAULT_CONFIGURATION;
+    }
+    gp_error_code code = check->error->code;
+    if (fault == GP_FAULT_JOB || code == GP_ERROR_MEMORY || code == GP_ERROR_INTERRUPTED)
+        return false;
+    return gp_measurement_fail(check->measurement, GP_TRIAL_FAILED, "%s", check->error->message);
+}
+
+static void blame_reference(const job_bench *self, gp_measurement *measurement)
+{
+    gp_buffer text = {0};
+    gp_buffer_add_text(&text, "the reference configuration (");
+    gp_point_describe(&self->bench.space, &self->reference, &text);
+    gp_buffer_printf(&text, ") cannot define the right output: %s: %s",
+                     gp_trial_status_name(measurement->status), measurement->message);
+    gp_measurement_fail(measurement, measurement->status, "%s", gp_buffer_text(&text));
+    measurement->is_fatal = true;
+    gp_buffer_release(&text);
+}
+
+static bool learn_right_output(job_bench *self, const gp_job_check *check)
+{
+    gp_job_check lasting = *check;
+    lasting.arena = self->bench.space.arena;
+    gp_report *right = GP_NEW(lasting.arena, gp_report);
+    gp_job job;
+    if (!(right ? make_job(self, check, &self->reference, &job) : gp_fail_memory(check->error)))
+        return false;
+    if (check->measurement->status == GP_TRIAL_OK && !gp_check_reference(&lasting, &job, right))
+        return false;
+    if (check->measurement->status == GP_TRIAL_OK)
+        self->right = right;
+    else
+        blame_reference(self, check->measurement);
+    return true;
+}
+
+static bool check_job(job_bench *self, const gp_job_check *check, const gp_job *job)
+{
+    if (!self->right && gp_check_needs_reference(job) && !learn_right_output(self, check))
+        return false;
+    return check->measurement->status != GP_TRIAL_OK || gp_check_candidate(check, job, self->right);
+}
+
+static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
+                     const gp_sampling *sampling)
+{
+    job->timing = (gp_timing){
+        .warm_ups = 1,
+        .min_samples = 1,
+        .max_samples = (uint32_t)sampling->samples,
+        .budget_ns = SAMPLING_BUDGET_NS,
+        .give_up_ns = sampling->give_up < 1e12 ? (uint64_t)(sampling->give_up * 1e6) : 0,
+        .skip_contents = true,
+    };
+    gp_job_check patient = *check;
+    patient.timeout = 3 * check->timeout + 1; /* the timeout is for one run, and these are more */
+    gp_report report;
+    gp_measurement *measurement = check->measurement;
+    if (!gp_check_run(&patient, job, &report))
+        return false;
+    if (measurement->status != GP_TRIAL_OK)
+        return true;
+    if (report.sample_count == 0)
+        return gp_fail(check->error, GP_ERROR_UNSUPPORTED, "%s cannot time a job",
+                       gp_executor_name(self->executor));
+    self->bench.clock = report.has_device_timestamps ? "device timestamps" : "wall time";
+    measurement->count = GP_MIN(report.sample_count, sampling->samples);
+    for (size_t i = 0; i < measurement->count; i++)
+        measurement->costs[i] = (double)report.samples_ns[i] / 1e6;
+    return true;
+}
+
+static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *sampling,
+                    gp_measurement *measurement, gp_error *error)
+{
+    job_bench *self = (job_bench *)bench;
+    gp_job_check check = {gp_arena_create(), self->executor, self->timeout, measurement, error};
+    gp_job job;
+    bool ok = check.arena ? make_job(self, &check, point, &job) : gp_fail_memory(error);
+    if (ok && measurement->status == GP_TRIAL_OK && sampling->check)
+        ok = check_job(self, &check, &job);
+    if (ok && measurement->status == GP_TRIAL_OK)
+        ok = time_job(self, &check, &job, sampling);
+    /* On a CPU driver, a kernel that wrote out of bounds has damaged the process around it. */
+    if (measurement->status == GP_TRIAL_WRONG || measurement->status == GP_TRIAL_UNWRITTEN)
+        gp_executor_restart(self->executor);
+    gp_arena_destroy(check.arena);
+    return ok;
+}
+
+/* Expressions know a word by its number. */
+static bool add_value(gp_axis *axis, const gp_parameter *parameter, int64_t value, uint16_t *index,
+                      gp_error *error)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%" PRId64, value);
+    if (!gp_axis_add_choice(axis, parameter->words ? parameter->words[value] : number, index,
+                            error))
+        return false;
+    axis->choices[*index].is_integer = true;
+    axis->choices[*index].integer = value;
+    return true;
+}
+
+/* A reference value that is not on the list joins it, so as to have a point, and is ruled out. */
+static bool add_parameter(job_bench *self, size_t index, gp_error *error)
+{
+    const gp_parameter *parameter = &self->recipe->parameters[index];
+    int64_t reference = self->recipe->defaults[self->recipe->size_count + index];
+    gp_space *space = &self->bench.space;
+    uint16_t *choice = &self->reference.choice[index];
+    gp_axis *axis = gp_space_add_axis(space, parameter->name, error);
+    if (!axis)
+        return false;
+    for (size_t i = 0; i < parameter->count; i++)
+        if (!add_value(axis, parameter, parameter->values[i], choice, error))
+            return false;
+    if (!add_value(axis, parameter, reference, choice, error))
+        return false;
+    if (*choice < parameter->count)
+        return true;
+    const char *rule = gp_arena_printf(space->arena, "%s != %" PRId64, parameter->name, reference);
+    return rule ? gp_space_add_constraint(space, rule, error) : gp_fail_memory(error);
+}
+
+static bool build_space(job_bench *self, gp_arena *arena, gp_error *error)
+{
+    const gp_recipe *recipe = self->recipe;
+    gp_space *space = &self->bench.space;
+    gp_cache_size *sizes = GP_NEW_ARRAY(arena, gp_cache_size, recipe->size_count);
+    if (!sizes)
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < recipe->size_count; i++)
+        sizes[i] = (gp_cache_size){recipe->names[i], recipe->defaults[i]};
+    gp_space_init(space, arena, sizes, recipe->size_count);
+    for (size_t i = 0; i < recipe->parameter_count; i++)
+        if (!add_parameter(self, i, error))
+            return false;
+    for (size_t i = 0; i < recipe->constraint_count; i++) {
+        const gp_constraint *constraint = &recipe->constraints[i];
+        if (!gp_space_add_constraint(space, gp_expression_text(constraint->expression), error))
+            return gp_fail_in(error, "%s", constraint->origin);
+    }
+    return true;
+}
+
+/* Where the job names no reference, the first configuration that it allows is the reference. */
+static void settle_reference(job_bench *self)
+{
+    gp_walk walk = {.first = self->reference};
+    if (!self->recipe->has_reference &&
+        gp_walk_next(&walk, &self->bench.space, WALK_STEPS) == GP_WALK_FOUND)
+        self->reference = walk.point;
+    self->bench.reference = &self->reference;
+}
+
+static bool identify(job_bench *self, gp_arena *arena, gp_error *error)
+{
+    if (gp_executor_is_reference(self->executor))
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "the reference interpreter's speed means nothing; tune on a device");
+    const gp_device *device = gp_executor_device(self->executor, error);
+    if (!device)
+        return false;
+    gp_bench *bench = &self->bench;
+    bench->function = gp_printable_copy(arena, self->recipe->name);
+    bench->device = gp_printable_copy(arena, device->name);
+    bench->fingerprint = (gp_fingerprint){
+        .shader = gp_hash_name(arena, self->recipe->source_hash),
+        .job = gp_hash_name(arena, self->recipe->job_hash),
+        .driver = gp_printable_copy(arena, device->driver),
+    };
+    return (bench->function && bench->device && bench->fingerprint.shader &&
+            bench->fingerprint.job && bench->fingerprint.driver) ||
+           gp_fail_memory(error);
+}
+
+gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, gp_executor *executor,
+                              double timeout, gp_error *error)
+{
+    job_bench start = {
+        .bench = {.usual_repeats = USUAL_REPEATS, .measure = measure},
+        .recipe = recipe,
+        .executor = executor,
+        .timeout = timeout,
+    };
+    job_bench *self = gp_arena_copy(arena, &start, sizeof start);
+    if (!(self ? build_space(self, arena, error) : gp_fail_memory(error)) ||
+        !identify(self, arena, error))
+        return NULL;
+    settle_reference(self);
+    return &self->bench;
+}

@@ -1,0 +1,180 @@
+#include "tune/page.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "tune/chart.h"
+#include "tune/ranking.h"
+
+enum {
+    FAILURES_PER_KIND = 100,
+};
+
+static const char STYLE[] =
+    ":root{color-scheme:light dark;--ink:#1d232b;--faint:#5c6773;--line:#dde2e8;--paper:#fff;"
+    "--blue:#1f66c1;--gold:#d97a00;--red:#c4312b}\n"
+    "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ed;--faint:#9aa5b1;--line:#343c46;"
+    "--paper:#15191e;--blue:#6aa9f4;--gold:#ffb13d;--red:#ff7d75}}\n"
+    "body{font:15px/1.5 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
+    "max-width:960px;margin:32px auto;padding:0 16px;overflow-wrap:break-word}\n"
+    "h1{margin:0;font-size:26px}h2{margin:36px 0 0;font-size:19px}h3{margin:0;font-size:15px}\n"
+    "p{margin:4px 0 12px;color:var(--faint)}code{font:14px ui-monospace,monospace}\n"
+    ".result{border-left:4px solid var(--gold);padding:4px 14px;margin:18px 0;color:var(--ink)}\n"
+    ".result code{font-size:16px;font-weight:600}\n"
+    ".wide{overflow-x:auto}table{border-collapse:collapse;width:100%}\n"
+    "th,td{padding:0 8px;height:28px;text-align:left;border-bottom:1px solid var(--line)}\n"
+    "th{font-size:13px;color:var(--faint)}td svg{display:block}\n"
+    ".number{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
+    ".kind{color:var(--red);white-space:nowrap}\n"
+    ".effects{display:grid;grid-template-columns:repeat(auto-fill,minmax(280px,1fr));gap:12px}\n"
+    ".plot{width:100%}text{font-size:12px;fill:var(--faint);text-anchor:middle}\n"
+    ".end{text-anchor:end}.grid{stroke:var(--line)}.dot{fill:var(--faint);opacity:.4}\n"
+    ".best{stroke:var(--blue);stroke-width:2.5;fill:none}.median{fill:var(--blue)}\n"
+    ".winner{fill:var(--gold)}.band{fill:var(--gold);opacity:.18}.failure{stroke:var(--red)}\n";
+
+/* Adds markup, then text, then markup. */
+static void add_between(gp_buffer *out, const char *before, const char *text, const char *after)
+{
+    gp_buffer_add_text(out, before);
+    gp_html_add_text(out, text);
+    gp_buffer_add_text(out, after);
+}
+
+static void add_heading(const gp_tuning *tuning, gp_buffer *out)
+{
+    const gp_bench *bench = tuning->bench;
+    gp_buffer_add_text(out,
+                       "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n"
+                       "<meta name='viewport' content='width=device-width,initial-scale=1'>\n");
+    add_between(out, "<title>", bench->function, ": gpuprobe autotune</title>\n");
+    gp_buffer_printf(out, "<style>\n%s</style>\n", STYLE);
+    add_between(out, "<h1>", bench->function, "</h1>\n<p>");
+    if (bench->device)
+        add_between(out, "", bench->device, " &middot; ");
+    if (bench->fingerprint.driver && *bench->fingerprint.driver)
+        add_between(out, "", bench->fingerprint.driver, " &middot; ");
+    for (size_t i = 0; i < bench->space.size_count; i++) {
+        gp_html_add_text(out, bench->space.sizes[i].name);
+        gp_buffer_printf(out, " = %" PRId64 " &middot; ", bench->space.sizes[i].value);
+    }
+    gp_buffer_printf(out, "%zu configurations tried", tuning->measured + tuning->reused);
+    if (tuning->allowed != SIZE_MAX)
+        gp_buffer_printf(out, " of %zu allowed", tuning->allowed);
+    gp_buffer_add_text(out, "</p>\n");
+}
+
+static void add_result(const gp_tuning *tuning, gp_buffer *out)
+{
+    const gp_trial *winner = gp_tuning_winner(tuning);
+    gp_buffer_add_text(out, "<p class='result'>");
+    if (!winner) {
+        add_between(out, "", tuning->fatal ? tuning->fatal : "No configuration is correct.",
+                    "</p>\n");
+        return;
+    }
+    gp_buffer text = {0};
+    gp_describe_winner(tuning, &text);
+    gp_buffer_add_text(out, "<code>");
+    gp_html_add_point(out, &tuning->bench->space, &winner->point);
+    add_between(out, "</code><br>", gp_buffer_text(&text), "</p>\n");
+    out->failed |= text.failed;
+    gp_buffer_release(&text);
+}
+
+static void add_ranked_row(const gp_tuning *tuning, size_t place, size_t count, gp_buffer *out)
+{
+    const gp_trial *trial = tuning->ranking[place];
+    bool is_score = tuning->bench->is_score;
+    gp_estimate cost = gp_cost_as_shown(&trial->cost, is_score);
+    gp_buffer_printf(out, "<tr><td class='number'>%zu<td><code>", place + 1);
+    gp_html_add_point(out, &tuning->bench->space, &trial->point);
+    gp_buffer_printf(out, "</code><td class='number'>%s<td title='%s to %s'>",
+                     gp_cost_format(cost.median, is_score).text,
+                     gp_cost_format(cost.low, is_score).text,
+                     gp_cost_format(cost.high, is_score).text);
+    gp_chart_interval(out, tuning, place, count);
+    gp_buffer_printf(out, "<td>%s\n", gp_trial_remark(tuning, trial));
+}
+
+static void add_finalists(const gp_tuning *tuning, gp_buffer *out)
+{
+    size_t count = gp_count_shown_places(tuning);
+    /* The result has the gain over the reference, which would squeeze the others' scale. */
+    if (count > 1 && tuning->ranking[count - 1] == tuning->reference && !tuning->reference->is_tied)
+        count--;
+    gp_buffer_add_text(
+        out, gp_tuning_winner(tuning)->rounds > 0
+                 ? "<h2>Finalists</h2>\n<p>Measured again, taking turns. Each bar is "
+                   "the 95% interval of the median, and the band is the winner's.</p>\n"
+                 : "<h2>The best configurations</h2>\n<p>As the search found them.</p>\n");
+    gp_buffer_add_text(out, "<div class='wide'><table>\n<tr><th class='number'>#<th>Configuration"
+                            "<th class='number'>Median<th>Interval<th>\n");
+    for (size_t place = 0; place < count; place++)
+        add_ranked_row(tuning, place, count, out);
+    gp_buffer_add_text(out, "</table></div>\n");
+}
+
+static void add_effects(const gp_tuning *tuning, gp_buffer *out)
+{
+    const gp_space *space = &tuning->bench->space;
+    const gp_axis_traits *traits = gp_traits_create(space->arena, space);
+    out->failed |= !traits;
+    gp_buffer_add_text(out, "<h2>Each parameter's effect</h2>\n<p>The same trials by the value of "
+                            "one parameter; the bar is the best that a value reached. A search "
+                            "returns to good values, so those have more dots.</p>\n"
+                            "<div class='effects'>\n");
+    for (size_t i = 0; traits && i < space->axis_count; i++) {
+        if (space->axes[i].choice_count == 1)
+            continue;
+        add_between(out, "<div><h3>", space->axes[i].name, "</h3>\n");
+        gp_chart_effect(out, tuning, i, &traits[i]);
+        gp_buffer_add_text(out, "</div>\n");
+    }
+    gp_buffer_add_text(out, "</div>\n");
+}
+
+static void add_failures_of_kind(const gp_tuning *tuning, gp_trial_status status, gp_buffer *out)
+{
+    const char *name = gp_trial_status_name(status);
+    size_t count = 0;
+    for (size_t i = 0; i < tuning->trial_count; i++) {
+        const gp_trial *trial = &tuning->trials[i];
+        if (trial->status != status || ++count > FAILURES_PER_KIND)
+            continue;
+        gp_buffer_printf(out, "<tr><td class='kind'>%s<td><code>", name);
+        gp_html_add_point(out, &tuning->bench->space, &trial->point);
+        add_between(out, "</code><td>", trial->message, "\n");
+    }
+    if (count > FAILURES_PER_KIND)
+        gp_buffer_printf(out, "<tr><td class='kind'>%s<td colspan='2'>and %zu more\n", name,
+                         count - FAILURES_PER_KIND);
+}
+
+static void add_failures(const gp_tuning *tuning, gp_buffer *out)
+{
+    gp_buffer_add_text(out, "<h2>Failures</h2>\n");
+    if (gp_tuning_count_status(tuning, GP_TRIAL_OK) == tuning->trial_count) {
+        gp_buffer_add_text(out, "<p>None.</p>\n");
+        return;
+    }
+    gp_buffer_add_text(out, "<div class='wide'><table>\n<tr><th>Kind<th>Configuration<th>Reason\n");
+    for (gp_trial_status status = GP_TRIAL_OK + 1; status < GP_TRIAL_STATUS_COUNT; status++)
+        add_failures_of_kind(tuning, status, out);
+    gp_buffer_add_text(out, "</table></div>\n");
+}
+
+void gp_page_format(const gp_tuning *tuning, gp_buffer *out)
+{
+    add_heading(tuning, out);
+    add_result(tuning, out);
+    if (gp_tuning_winner(tuning)) {
+        add_finalists(tuning, out);
+        gp_buffer_add_text(out,
+                           "<h2>Convergence</h2>\n<p>Each dot is one configuration, the line "
+                           "is the best so far, and crosses along the top are failures.</p>\n");
+        gp_chart_convergence(out, tuning);
+        add_effects(tuning, out);
+    }
+    add_failures(tuning, out);
+    gp_buffer_add_text(out, "</html>\n");
+}

@@ -1,0 +1,10 @@
+/* The report of a tuning: one HTML page that needs no script and no other file. */
+#ifndef GP_TUNE_PAGE_H
+#define GP_TUNE_PAGE_H
+
+#include "tune/tuning.h"
+
+/* Running out of memory sets the buffer's `failed`. */
+void gp_page_format(const gp_tuning *tuning, gp_buffer *out);
+
+#endif

@@ -1,0 +1,90 @@
+#include "tune/poison.h"
+
+#include <string.h>
+
+#include "job/scalar.h"
+#include "job/view.h"
+
+bool gp_has_expectation(const gp_job *job, size_t resource)
+{
+    for (size_t i = 0; i < job->expectation_count; i++)
+        if (job->expectations[i].resource == resource)
+            return true;
+    return false;
+}
+
+bool gp_is_poisoned(const gp_job *job, size_t resource)
+{
+    const gp_resource *candidate = &job->resources[resource];
+    return !candidate->has_given_contents &&
+           (candidate->is_output || gp_has_expectation(job, resource));
+}
+
+bool gp_poison_outputs(gp_arena *arena, const gp_job *job, gp_poison poison, gp_job *poisoned,
+                       gp_error *error)
+{
+    *poisoned = *job;
+    poisoned->resources =
+        gp_arena_copy(arena, job->resources, job->resource_count * sizeof *job->resources);
+    if (!poisoned->resources)
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < job->resource_count; i++) {
+        if (!gp_is_poisoned(job, i))
+            continue;
+        gp_bytes *contents = &poisoned->resources[i].contents;
+        uint8_t *bytes = gp_arena_alloc(arena, contents->size, 1);
+        if (!bytes)
+            return gp_fail_memory(error);
+        contents->data = memset(bytes, (int)poison, contents->size);
+    }
+    return true;
+}
+
+static bool keeps(const gp_report *report, size_t resource, size_t offset, size_t size,
+                  gp_poison poison)
+{
+    gp_bytes bytes = report->contents[resource].bytes;
+    if (offset + size > bytes.size)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        if (bytes.data[offset + i] != poison)
+            return false;
+    return true;
+}
+
+static bool must_be_written(const gp_job *job, size_t resource, size_t offset)
+{
+    for (size_t i = 0; i < job->expectation_count; i++) {
+        const gp_expectation *expectation = &job->expectations[i];
+        if (expectation->resource == resource && offset >= expectation->offset &&
+            offset - expectation->offset < expectation->values.size)
+            return true;
+    }
+    return !gp_has_expectation(job, resource);
+}
+
+bool gp_find_unwritten(gp_arena *arena, const gp_job *job, const gp_report *first,
+                       const gp_report *second, gp_unwritten *unwritten, gp_error *error)
+{
+    *unwritten = (gp_unwritten){0};
+    gp_view *views = NULL;
+    if (!gp_job_views(arena, job, &views, error))
+        return false;
+    for (size_t resource = 0; resource < job->resource_count; resource++) {
+        if (!gp_is_poisoned(job, resource))
+            continue;
+        const uint8_t *types = gp_view_types(arena, &views[resource]);
+        if (!types)
+            return gp_fail_memory(error);
+        for (size_t offset = 0; offset < job->resources[resource].contents.size; offset++) {
+            size_t size = types[offset] ? gp_scalar_size(types[offset]) : 0;
+            if (size == 0 || !keeps(first, resource, offset, size, GP_POISON_FIRST) ||
+                (second && !keeps(second, resource, offset, size, GP_POISON_SECOND)) ||
+                !must_be_written(job, resource, offset))
+                continue;
+            if (unwritten->count++ == 0)
+                unwritten->first_place = gp_view_place(arena, &views[resource], offset);
+        }
+    }
+    return unwritten->count == 0 || unwritten->first_place || gp_fail_memory(error);
+}

@@ -1,0 +1,330 @@
+#include "tune/space.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "cache/scalar.h"
+
+enum {
+    MAX_VARIABLES = GP_SPACE_MAX_PARAMETERS + GP_SPACE_MAX_SIZES,
+    BLIND_DRAWS = 32,
+    GUIDED_STEPS = 2048,
+};
+
+void gp_space_init(gp_space *space, gp_arena *arena, const gp_cache_size *sizes, size_t size_count)
+{
+    *space = (gp_space){
+        .arena = arena,
+        .sizes = sizes,
+        .size_count = size_count,
+        .row_index = {.arena = arena},
+        .shard_count = 1,
+    };
+}
+
+/* Names and values go into JSON, YAML, CSV and terminals, where only plain text is safe. */
+static bool check_printable(gp_arena *arena, const char *text, gp_error *error)
+{
+    const char *printable = gp_printable_copy(arena, text);
+    if (!printable)
+        return gp_fail_memory(error);
+    return strcmp(printable, text) == 0 ||
+           gp_fail(error, GP_ERROR_INPUT, "'%s' holds a control character, or is not in UTF-8",
+                   printable);
+}
+
+static bool check_new_name(const gp_space *space, const char *name, gp_error *error)
+{
+    if (space->axis_count == GP_SPACE_MAX_PARAMETERS)
+        return gp_fail(error, GP_ERROR_LIMIT, "more than the limit of %d parameters",
+                       GP_SPACE_MAX_PARAMETERS);
+    for (size_t i = 0; i < space->axis_count; i++)
+        if (strcmp(space->axes[i].name, name) == 0)
+            return gp_fail(error, GP_ERROR_INPUT, "two parameters are called '%s'", name);
+    for (size_t i = 0; i < space->size_count; i++)
+        if (strcmp(space->sizes[i].name, name) == 0)
+            return gp_fail(error, GP_ERROR_INPUT, "'%s' is both a size and a parameter", name);
+    return check_printable(space->arena, name, error);
+}
+
+gp_axis *gp_space_add_axis(gp_space *space, const char *name, gp_error *error)
+{
+    if (!check_new_name(space, name, error))
+        return NULL;
+    const char *copy = gp_arena_strdup(space->arena, name);
+    gp_axis *axis = copy ? GP_PUSH(space->arena, space->axes, space->axis_count) : NULL;
+    if (!axis) {
+        gp_fail_memory(error);
+        return NULL;
+    }
+    *axis = (gp_axis){.name = copy, .index = {.arena = space->arena}};
+    return axis;
+}
+
+bool gp_axis_find_choice(const gp_axis *axis, const char *text, uint16_t *index)
+{
+    const uint64_t *place = gp_map_find(&axis->index, text, strlen(text));
+    if (place && index)
+        *index = (uint16_t)*place;
+    return place != NULL;
+}
+
+/* "010" and "0x10" stay text, so that they reach a command or a shader as they were written. */
+static bool parse_decimal(const char *text, int64_t *value)
+{
+    char again[24];
+    if (!gp_text_to_integer(text, value))
+        return false;
+    snprintf(again, sizeof again, "%" PRId64, *value);
+    return strcmp(again, text) == 0;
+}
+
+bool gp_axis_add_choice(gp_axis *axis, const char *text, uint16_t *index, gp_error *error)
+{
+    if (gp_axis_find_choice(axis, text, index))
+        return true;
+    if (axis->choice_count == GP_SPACE_MAX_CHOICES)
+        return gp_fail(error, GP_ERROR_LIMIT, "%s has more than the limit of %d values", axis->name,
+                       GP_SPACE_MAX_CHOICES);
+    gp_arena *arena = axis->index.arena;
+    if (!check_printable(arena, text, error))
+        return false;
+    const char *copy = gp_arena_strdup(arena, text);
+    uint64_t *place = copy ? gp_map_insert(&axis->index, text, strlen(text), NULL) : NULL;
+    gp_choice *choice = place ? GP_PUSH(arena, axis->choices, axis->choice_count) : NULL;
+    if (!choice)
+        return gp_fail_memory(error);
+    choice->text = copy;
+    choice->is_integer = parse_decimal(text, &choice->integer);
+    *place = axis->choice_count - 1;
+    if (index)
+        *index = (uint16_t)*place;
+    return true;
+}
+
+static bool check_integers(const gp_axis *axis, const char *constraint, gp_error *error)
+{
+    for (size_t i = 0; i < axis->choice_count; i++)
+        if (!axis->choices[i].is_integer)
+            return gp_fail(error, GP_ERROR_INPUT,
+                           "'%s' uses %s, whose value '%s' is not a decimal integer", constraint,
+                           axis->name, axis->choices[i].text);
+    return true;
+}
+
+/* An expression's variables are the parameters, then the sizes. */
+bool gp_space_add_constraint(gp_space *space, const char *text, gp_error *error)
+{
+    if (space->size_count > GP_SPACE_MAX_SIZES)
+        return gp_fail(error, GP_ERROR_LIMIT, "more than the limit of %d sizes",
+                       GP_SPACE_MAX_SIZES);
+    const char *names[MAX_VARIABLES];
+    for (size_t i = 0; i < space->axis_count; i++)
+        names[i] = space->axes[i].name;
+    for (size_t i = 0; i < space->size_count; i++)
+        names[space->axis_count + i] = space->sizes[i].name;
+    const gp_expression *expression = gp_expression_compile(
+        space->arena, text, names, space->axis_count + space->size_count, error);
+    if (!expression)
+        return false;
+
+    size_t last_axis = 0;
+    for (size_t i = 0; i < space->axis_count; i++) {
+        if (!gp_expression_uses(expression, i))
+            continue;
+        if (!check_integers(&space->axes[i], text, error))
+            return false;
+        last_axis = i;
+    }
+    gp_space_rule *constraint = GP_PUSH(space->arena, space->constraints, space->constraint_count);
+    if (!constraint)
+        return gp_fail_memory(error);
+    *constraint = (gp_space_rule){expression, last_axis};
+    return true;
+}
+
+bool gp_space_add_row(gp_space *space, const gp_point *point, gp_error *error)
+{
+    bool added = false;
+    uint64_t *place = gp_map_insert(&space->row_index, point, gp_point_size(space), &added);
+    if (!added)
+        return place || gp_fail_memory(error);
+    *place = space->row_count;
+    gp_point *row = GP_PUSH(space->arena, space->rows, space->row_count);
+    if (!row)
+        return gp_fail_memory(error);
+    *row = *point;
+    return true;
+}
+
+bool gp_space_find_row(const gp_space *space, const gp_point *point, size_t *row)
+{
+    const uint64_t *place = gp_map_find(&space->row_index, point, gp_point_size(space));
+    if (place && row)
+        *row = (size_t)*place;
+    return place != NULL;
+}
+
+static bool holds(const gp_space *space, const gp_space_rule *constraint, const gp_point *point)
+{
+    int64_t values[MAX_VARIABLES];
+    size_t count = 0;
+    const size_t *variables = gp_expression_variables(constraint->expression, &count);
+    for (size_t i = 0; i < count; i++) {
+        size_t variable = variables[i];
+        values[variable] = variable < space->axis_count
+                               ? gp_point_choice(space, point, variable)->integer
+                               : space->sizes[variable - space->axis_count].value;
+    }
+    int64_t result = 0;
+    return gp_expression_evaluate(constraint->expression, values, &result, NULL) && result != 0;
+}
+
+const char *gp_space_broken_constraint(const gp_space *space, const gp_point *point)
+{
+    for (size_t i = 0; i < space->constraint_count; i++)
+        if (!holds(space, &space->constraints[i], point))
+            return gp_expression_text(space->constraints[i].expression);
+    return NULL;
+}
+
+/* A hash, unlike a stride, gives every shard a like share of the good and the bad. */
+static bool is_in_shard(const gp_space *space, const gp_point *point)
+{
+    if (space->shard_count == 1)
+        return true;
+    gp_random mixer = {0};
+    for (size_t i = 0; i < space->axis_count; i++)
+        mixer.state = gp_random_next(&mixer) ^ point->choice[i];
+    return gp_random_below(&mixer, space->shard_count) == space->shard;
+}
+
+bool gp_space_allows(const gp_space *space, const gp_point *point)
+{
+    if (space->rows && !gp_space_find_row(space, point, NULL))
+        return false;
+    return is_in_shard(space, point) && !gp_space_broken_constraint(space, point);
+}
+
+double gp_space_combinations(const gp_space *space)
+{
+    double count = 1;
+    for (size_t i = 0; i < space->axis_count; i++)
+        count *= (double)space->axes[i].choice_count;
+    return count;
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return gp_hash(text, strlen(text), seed);
+}
+
+/* Sums, because the order in which things are listed does not change a space. */
+uint64_t gp_space_hash(const gp_space *space)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < space->axis_count; i++) {
+        const gp_axis *axis = &space->axes[i];
+        uint64_t name_hash = hash_text(axis->name, 0);
+        for (size_t j = 0; j < axis->choice_count; j++)
+            hash += hash_text(axis->choices[j].text, name_hash);
+    }
+    for (size_t i = 0; i < space->constraint_count; i++)
+        hash += hash_text(gp_expression_text(space->constraints[i].expression), 0);
+    return hash;
+}
+
+void gp_point_describe(const gp_space *space, const gp_point *point, gp_buffer *out)
+{
+    for (size_t i = 0; i < space->axis_count; i++)
+        gp_buffer_printf(out, "%s%s=%s", i ? " " : "", space->axes[i].name,
+                         gp_point_choice(space, point, i)->text);
+}
+
+json_t *gp_point_to_json(const gp_space *space, const gp_point *point)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; object && i < space->axis_count; i++) {
+        gp_yaml_node value = gp_scalar_from_choice(gp_point_choice(space, point, i)->text);
+        if (json_object_set_new(object, space->axes[i].name, gp_scalar_to_json(&value)) != 0) {
+            json_decref(object);
+            return NULL;
+        }
+    }
+    return object;
+}
+
+static gp_walk_result next_row(gp_walk *walk, const gp_space *space)
+{
+    while (walk->next_row < space->row_count) {
+        walk->point = space->rows[walk->next_row++];
+        if (is_in_shard(space, &walk->point) && !gp_space_broken_constraint(space, &walk->point))
+            return GP_WALK_FOUND;
+    }
+    return GP_WALK_ENDED;
+}
+
+static bool holds_at_axis(const gp_space *space, const gp_point *point, size_t axis)
+{
+    for (size_t i = 0; i < space->constraint_count; i++) {
+        const gp_space_rule *constraint = &space->constraints[i];
+        if (constraint->last_axis == axis && !holds(space, constraint, point))
+            return false;
+    }
+    return true;
+}
+
+gp_walk_result gp_walk_next(gp_walk *walk, const gp_space *space, uint64_t step_limit)
+{
+    if (space->rows)
+        return next_row(walk, space);
+    for (; walk->steps < step_limit; walk->steps++) {
+        size_t axis = walk->depth;
+        size_t count = space->axes[axis].choice_count;
+        if (walk->tried[axis] == count) {
+            if (axis == 0)
+                return GP_WALK_ENDED;
+            walk->depth--;
+            continue;
+        }
+        size_t choice = walk->first.choice[axis] + walk->tried[axis]++;
+        walk->point.choice[axis] = (uint16_t)(choice < count ? choice : choice - count);
+        if (!holds_at_axis(space, &walk->point, axis))
+            continue;
+        if (axis + 1 < space->axis_count)
+            walk->tried[++walk->depth] = 0;
+        else if (is_in_shard(space, &walk->point))
+            return GP_WALK_FOUND;
+    }
+    return GP_WALK_PAUSED;
+}
+
+static gp_point draw(const gp_space *space, gp_random *random)
+{
+    if (space->rows)
+        return space->rows[gp_random_below(random, space->row_count)];
+    gp_point point = {0};
+    for (size_t i = 0; i < space->axis_count; i++)
+        point.choice[i] = (uint16_t)gp_random_below(random, space->axes[i].choice_count);
+    return point;
+}
+
+/* Blind draws are uniform. Under tight constraints a walk from a random corner finds more. */
+bool gp_space_sample(const gp_space *space, gp_random *random, gp_point *point)
+{
+    for (int i = 0; i < BLIND_DRAWS; i++) {
+        *point = draw(space, random);
+        if (gp_space_allows(space, point))
+            return true;
+    }
+    gp_walk walk = {.first = *point};
+    if (space->rows)
+        walk.next_row = gp_random_below(random, space->row_count);
+    bool found = gp_walk_next(&walk, space, GUIDED_STEPS) == GP_WALK_FOUND;
+    *point = walk.point;
+    return found;
+}

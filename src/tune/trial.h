@@ -1,0 +1,47 @@
+/* What became of one configuration. */
+#ifndef GP_TUNE_TRIAL_H
+#define GP_TUNE_TRIAL_H
+
+#include "tune/space.h"
+#include "tune/statistics.h"
+
+typedef enum {
+    GP_TRIAL_OK,
+    GP_TRIAL_WRONG,
+    GP_TRIAL_UNWRITTEN,
+    GP_TRIAL_CRASH,
+    GP_TRIAL_TIMEOUT,
+    GP_TRIAL_DEVICE_LOST,
+    GP_TRIAL_FAILED,      /* it does not compile, is invalid, or its program says no */
+    GP_TRIAL_UNSUPPORTED, /* past the device's limits, and so not really part of the space */
+    GP_TRIAL_STATUS_COUNT,
+} gp_trial_status;
+
+/* A cost is a time in milliseconds, or a score negated: lower is better either way. */
+typedef struct {
+    gp_point point;
+    gp_trial_status status;
+    const char *message; /* one printable line; "" if the status is OK */
+    gp_estimate cost;
+    size_t rounds;   /* of the finals; if it took part, `cost` comes from them alone */
+    bool is_tied;    /* a finalist that could not be told from the winner */
+    bool is_outside; /* a reference that the space does not allow, which cannot win */
+} gp_trial;
+
+/* "ok", "device lost" */
+const char *gp_trial_status_name(gp_trial_status status);
+
+/* The cost as people know it: a score's sign is turned back. */
+gp_estimate gp_cost_as_shown(const gp_estimate *cost, bool is_score);
+
+typedef struct {
+    char text[32];
+} gp_cost_text;
+
+/* "412 us", "1.25 ms" or a bare score, of a value as it is shown. */
+gp_cost_text gp_cost_format(double shown, bool is_score);
+
+/* How many times better `cost` is than `other`; NaN where that means nothing. */
+double gp_cost_gain(double cost, double other, bool is_score);
+
+#endif

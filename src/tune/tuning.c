@@ -1,0 +1,202 @@
+#include "tune/tuning.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "tune/finals.h"
+#include "tune/measuring.h"
+#include "tune/ranking.h"
+
+/* The share of a time limit that is kept for the finals. */
+static const double FINALS_SHARE = 0.2;
+
+enum {
+    /* What the device cannot run costs no budget, but a search must end all the same. */
+    UNSUPPORTED_PER_TRIAL = 50,
+};
+
+static void begin(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning)
+{
+    *tuning = (gp_tuning){
+        .bench = bench,
+        .options = options,
+        .planned = options->budget,
+        .allowed = SIZE_MAX,
+        .best_cost = INFINITY,
+        .start = gp_now(),
+    };
+}
+
+static bool is_counted(const gp_trial *trial)
+{
+    return !trial->is_outside && trial->status != GP_TRIAL_UNSUPPORTED;
+}
+
+/* `picker` may be NULL. */
+static bool add_trial(gp_tuning *tuning, gp_picker *picker, const gp_trial *trial, gp_error *error)
+{
+    gp_trial *slot = GP_PUSH(tuning->bench->space.arena, tuning->trials, tuning->trial_count);
+    if (!slot)
+        return gp_fail_memory(error);
+    *slot = *trial;
+    if (trial->is_outside)
+        return true;
+    double cost = trial->status == GP_TRIAL_OK ? trial->cost.median : INFINITY;
+    if (cost < tuning->best_cost) {
+        tuning->best_cost = cost;
+        tuning->best_point = trial->point;
+    }
+    return !picker || gp_picker_tell(picker, &trial->point, cost, error);
+}
+
+static bool recall(gp_tuning *tuning, gp_picker *picker, gp_error *error)
+{
+    const gp_tuning_options *options = tuning->options;
+    gp_journal_history history = {0};
+    if (options->journal && !gp_journal_read(options->journal, &history, error))
+        return false;
+    for (size_t i = 0; i < history.count; i++) {
+        gp_journal_entry *entry = &history.entries[i];
+        gp_trial *trial = &entry->trial;
+        trial->is_outside = !gp_space_allows(&tuning->bench->space, &trial->point);
+        if ((options->starts_afresh && !entry->is_unfinished) ||
+            (trial->is_outside && !gp_bench_is_reference(tuning->bench, &trial->point)))
+            continue;
+        if (picker)
+            trial->rounds = 0;
+        tuning->reused += is_counted(trial);
+        tuning->spent += is_counted(trial) && entry->is_from_this_space;
+        if (!add_trial(tuning, picker, trial, error))
+            return false;
+    }
+    return true;
+}
+
+static bool try_point(gp_tuning *tuning, gp_picker *picker, const gp_point *point, gp_error *error)
+{
+    const gp_tuning_options *options = tuning->options;
+    gp_trial trial = {
+        .point = *point,
+        .message = "",
+        .is_outside = !gp_space_allows(&tuning->bench->space, point),
+    };
+    if (!gp_measure_candidate(tuning, &trial, error))
+        return false;
+    if (tuning->fatal)
+        return true;
+    tuning->measured += is_counted(&trial);
+    tuning->spent += is_counted(&trial);
+    if ((options->journal && !gp_journal_add(options->journal, &trial, error)) ||
+        !add_trial(tuning, picker, &trial, error))
+        return false;
+    if (options->on_trial)
+        options->on_trial(tuning, &trial, options->context);
+    return true;
+}
+
+static void plan(gp_tuning *tuning)
+{
+    size_t tried = tuning->trial_count;
+    if (tuning->allowed != SIZE_MAX)
+        tuning->planned = GP_MIN(tuning->options->budget,
+                                 tuning->spent + tuning->allowed - GP_MIN(tried, tuning->allowed));
+}
+
+static bool has_finals(const gp_tuning *tuning)
+{
+    return !tuning->bench->is_exact && tuning->options->finalists > 0;
+}
+
+static bool may_go_on(const gp_tuning *tuning)
+{
+    const gp_tuning_options *options = tuning->options;
+    double seconds = options->seconds * (has_finals(tuning) ? 1 - FINALS_SHARE : 1);
+    bool is_late = gp_now() - tuning->start >= seconds && tuning->spent + tuning->reused > 0;
+    size_t uncounted = tuning->trial_count - tuning->measured - tuning->reused;
+    return !tuning->fatal && !is_late && tuning->spent < options->budget &&
+           uncounted / UNSUPPORTED_PER_TRIAL < options->budget;
+}
+
+static bool pick(gp_tuning *tuning, gp_picker *picker, gp_point *point, bool *found,
+                 gp_error *error)
+{
+    if (gp_interrupted())
+        return gp_fail_interrupted(error);
+    double start = gp_now();
+    bool ok = gp_picker_next(picker, point, found, error);
+    tuning->search_seconds += gp_now() - start;
+    return ok;
+}
+
+static bool run_search(gp_tuning *tuning, gp_picker *picker, gp_error *error)
+{
+    const gp_tuning_options *options = tuning->options;
+    const gp_point *reference = tuning->bench->reference;
+    if (reference && !gp_find_reference(tuning) && !try_point(tuning, picker, reference, error))
+        return false;
+    while (may_go_on(tuning)) {
+        plan(tuning);
+        if (options->on_progress)
+            options->on_progress(tuning, options->context);
+        gp_point point;
+        bool found = false;
+        if (!pick(tuning, picker, &point, &found, error))
+            return false;
+        if (!found)
+            break;
+        if (!try_point(tuning, picker, &point, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_stages(gp_tuning *tuning, gp_error *error)
+{
+    const gp_tuning_options *options = tuning->options;
+    const gp_space *space = &tuning->bench->space;
+    gp_picker *picker = gp_picker_create(space->arena, space, options->strategy, options->seed);
+    tuning->search_seconds = gp_now() - tuning->start;
+    if (!picker)
+        return gp_fail_memory(error);
+    if (!gp_picker_count(picker, &tuning->allowed))
+        tuning->allowed = SIZE_MAX;
+    if (tuning->allowed == 0)
+        return true;
+    return recall(tuning, picker, error) &&
+           (!options->journal || gp_journal_start(options->journal, error)) &&
+           run_search(tuning, picker, error) &&
+           (tuning->fatal || !has_finals(tuning) || gp_run_finals(tuning, error)) &&
+           (!options->journal || gp_journal_finish(options->journal, error));
+}
+
+bool gp_tune(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning, gp_error *error)
+{
+    begin(bench, options, tuning);
+    bool ok = run_stages(tuning, error);
+    return gp_rank_trials(tuning, ok ? error : NULL) && ok;
+}
+
+bool gp_tuning_recall(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning,
+                      gp_error *error)
+{
+    begin(bench, options, tuning);
+    return recall(tuning, NULL, error) && gp_rank_trials(tuning, error);
+}
+
+double gp_tuning_gain(const gp_tuning *tuning)
+{
+    const gp_trial *winner = gp_tuning_winner(tuning);
+    if (!winner || !tuning->reference || tuning->reference->status != GP_TRIAL_OK)
+        return NAN;
+    return gp_cost_gain(winner->cost.median, tuning->reference->cost.median,
+                        tuning->bench->is_score);
+}
+
+size_t gp_tuning_count_status(const gp_tuning *tuning, gp_trial_status status)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < tuning->trial_count; i++)
+        count += tuning->trials[i].status == status;
+    return count;
+}

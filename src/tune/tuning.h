@@ -1,0 +1,76 @@
+/* One search, from the first candidate to the winner. */
+#ifndef GP_TUNE_TUNING_H
+#define GP_TUNE_TUNING_H
+
+#include "tune/journal.h"
+#include "tune/picker.h"
+
+enum {
+    GP_TUNING_MAX_REPEATS = 1000,
+    GP_TUNING_MAX_FINALISTS = 64,
+    GP_TUNING_MAX_ROUNDS = 1000,
+};
+
+typedef struct gp_tuning gp_tuning;
+
+typedef struct {
+    gp_strategy strategy;
+    uint64_t seed;
+    size_t budget;  /* configurations, with those that an earlier run tried in this space */
+    double seconds; /* for the search and the finals together, or INFINITY */
+    size_t repeats; /* the most samples of one candidate; 0 for the bench's usual number */
+    size_t finalists;
+    size_t rounds; /* the most that the finals take */
+
+    const gp_journal *journal; /* or NULL */
+    bool starts_afresh;        /* take from the journal only what a killed run left */
+
+    /* Either may be NULL. The first is told of each new trial, the second of any step. */
+    void (*on_trial)(const gp_tuning *tuning, const gp_trial *trial, void *context);
+    void (*on_progress)(const gp_tuning *tuning, void *context);
+    void *context;
+} gp_tuning_options;
+
+/* It lives in the arena of the bench's space. */
+struct gp_tuning {
+    gp_bench *bench;
+    const gp_tuning_options *options;
+
+    gp_trial *trials; /* in the order of their first measurement */
+    size_t trial_count;
+    size_t measured; /* configurations that this run tried */
+    size_t reused;   /* and that it took from the journal */
+    size_t spent;    /* of the budget */
+    size_t planned;  /* what `spent` is expected to reach, or SIZE_MAX */
+    size_t allowed;  /* configurations in the space, or SIZE_MAX if they are too many to count */
+    size_t round;    /* of the finals, once they have begun */
+    double best_cost;
+    gp_point best_point;
+    double start;
+    double search_seconds; /* spent on choosing candidates */
+    const char *fatal;     /* why nothing could be judged, or NULL */
+
+    /* Set at the end. */
+    gp_trial **ranking; /* the correct trials, best first; finalists come before the others */
+    size_t ranked_count;
+    const gp_trial *reference; /* or NULL */
+};
+
+/* The ranking is set even on failure, so that an interrupted run can show its best so far. */
+bool gp_tune(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning, gp_error *error);
+
+/* What the journal holds, ranked, without any measurement. */
+bool gp_tuning_recall(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning,
+                      gp_error *error);
+
+static inline const gp_trial *gp_tuning_winner(const gp_tuning *tuning)
+{
+    return tuning->ranked_count > 0 ? tuning->ranking[0] : NULL;
+}
+
+/* How many times better the winner is than the reference, or NaN. */
+double gp_tuning_gain(const gp_tuning *tuning);
+
+size_t gp_tuning_count_status(const gp_tuning *tuning, gp_trial_status status);
+
+#endif

@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# autotune on jobs and real drivers.
+# shellcheck disable=SC2154
+
+load helpers
+load ../layer/layer
+
+setup() {
+    common_setup
+    cp "$DATA"/tuning/scale.* .
+    export GPUPROBE_CACHE=cache.yml
+    tune=(gpuprobe autotune --on "$LAVAPIPE" --json --rounds 2)
+}
+
+result() {
+    jq -e "$1" <<<"${lines[-1]}" >/dev/null || show_last_run "expected of the result: $1"
+}
+
+expect_results() {
+    sed -i 's/output: true/expect: [-1, 1, 3, 5, 7, 9, 11, 13]/' scale.yaml
+}
+
+@test "wrong and unwritten configurations never win, though they are the fastest" {
+    run -0 "${tune[@]}" scale.yaml --set FLAW=0..4 --set WG=4
+    result '.config == {WG: 4, FLAW: 0} and .failures == {wrong: 3, unwritten: 1}'
+    assert_output 'results[7] is never written'
+    assert_output 'results[7] is 14, expected 13'
+    assert_output 'values[5] is 9, expected 8'
+}
+
+@test "a crash, a hang or a lost device costs one candidate" {
+    plant crash,spec=0:1 hang,spec=0:2 lost,spec=0:8 unwritten,spec=0:16 wrong,spec=0:32 \
+        crash,phase=compile,spec=0:64
+    run -0 "${tune[@]}" scale.yaml --set WG=1..128:x2 --timeout 2s --strategy exhaustive
+    result '.config.WG == 4 or .config.WG == 128'
+    result '.failures == {crash: 2, timeout: 1, "device lost": 1, unwritten: 1, wrong: 1}'
+}
+
+@test "the slower configuration loses, by device timestamps or by wall time" {
+    imitate no-timestamps
+    plant slow=20,spec=0:4
+    run -0 gpuprobe autotune --on "$LAVAPIPE" scale.yaml --rounds 2 --repeats 3
+    assert_output 'ranked by wall time'
+    assert_output 'best: WG=8 FLAW=0'
+    assert_output 'times as fast as the reference'
+}
+
+@test "a reference that leaves output unwritten, or reads it, defines nothing" {
+    sed -i 's/FLAW: 0}/FLAW: 2}/' scale.yaml
+    run -1 "${tune[@]}" scale.yaml
+    assert_output 'the reference configuration (WG=4 FLAW=2) cannot define the right output'
+    assert_output 'results[7] is never written'
+    sed -i 's/FLAW: 2}/FLAW: 4}/' scale.yaml
+    run -1 "${tune[@]}" scale.yaml
+    assert_output 'reads its output'
+    [[ ! -e cache.yml ]]
+}
+
+@test "with expected data, a wrong reference is only one more failure" {
+    expect_results
+    sed -i 's/FLAW: 0}/FLAW: 1}/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml --set FLAW=0..2 --set WG=4
+    assert_output 'the reference fails'
+    result '.config.FLAW == 0 and .reference.status == "wrong" and .failures.unwritten == 1'
+    run -1 "${tune[@]}" scale.yaml --set FLAW=1,2 --set WG=4
+    assert_output 'no configuration that was tried is correct'
+}
+
+@test "what is past the device's limits is left out, and a reference outside the space never wins" {
+    run -0 "${tune[@]}" scale.yaml --set WG=65536,8 --budget 1 --strategy exhaustive
+    result '.config.WG == 8 and .evaluations == 1 and .failures == {unsupported: 1}'
+    result '.reference.candidate.WG == 4 and .gain > 0'
+}
+
+@test "a hit starts no measurement" {
+    run -0 "${tune[@]}" scale.yaml --set n=8,16
+    [[ $(gpuprobe cache list scale --json | jq -r .key) == "'device = llvmpipe"*"'n = 8'"*"'n = 16'" ]]
+    use_test_layer
+    echo '# a comment changes nothing' >>scale.yaml
+    run -0 "${tune[@]}" scale.yaml --set n=16
+    result '.cached and .evaluations == 0 and .time_ms > 0 and .sizes.n == 16'
+    [[ $(layer_count compile) == 0 && $(layer_count dispatch) == 0 ]]
+}
+
+@test "a stale entry is tuned again, with the reason" {
+    stale_as() {
+        run -0 "${tune[@]}" scale.yaml --finalists 0
+        assert_output "stale, as $1 has changed"
+        result ".evaluations == $2"
+    }
+    run -0 "${tune[@]}" scale.yaml --finalists 0
+    sed -i 's/WG: \[4, 8\]/WG: [2, 4, 8]/' scale.yaml
+    stale_as 'the search space' 1
+    sed -i 's/"driver": "/&older /' cache.yml.meta
+    stale_as 'the driver' 0
+    sed -i 's/trip < 500/trip < 400/' scale.comp
+    stale_as 'the shader' 3
+    sed -i 's/series: \[-1, 1\]/fill: 3/' scale.yaml
+    stale_as 'the job' 3
+}
+
+@test "defines and subgroup sizes are tuned, and a source that does not compile costs one" {
+    sed -i 's/trip < 500/trip < TRIPS/' scale.comp
+    sed -i 's/FLAW: \[0\]/&, T: [1, 2], SG: [0, 128]/; s/FLAW: 0}/FLAW: 0, T: 1, SG: 0}/' scale.yaml
+    printf '#if TRIPS == 2\n#error no\n#endif\n' >>scale.comp
+    printf 'defines: {TRIPS: T}\nsubgroup_size: SG\n' >>scale.yaml
+    run -0 "${tune[@]}" scale.yaml --set WG=4
+    result '.config.T == 1 and .config.SG == 0 and .failures == {failed: 2, unsupported: 1}'
+}
+
+@test "a job without parameters, and the reference interpreter, are refused" {
+    run -2 "${tune[@]}" scale.comp
+    assert_output 'has nothing to tune'
+    run -2 gpuprobe autotune --on reference scale.yaml
+    assert_output 'tune on a device'
+}
+
+@test "the matrix multiply is right at sizes that no tile divides" {
+    run -0 "${tune[@]}" "$ROOT/examples/tuning/matmul.yaml" --set m=37 --set n=21 --set k=19 \
+        --constraint 'WORK_M * WORK_N <= 2' --budget 4 --finalists 0
+    result '.evaluations == 4 and .failures == {}'
+}
+
+@test "the reduction's tree is caught where it is wrong" {
+    run -0 "${tune[@]}" "$ROOT/examples/tuning/reduction.yaml" --set n=5000 --set GROUP=96 \
+        --set PER=2 --set STRIDED=0 --finalists 0
+    result '.config.METHOD != "TREE" and .failures == {wrong: 1}'
+}
+
+@test "an application reads what was tuned for the stencil" {
+    run -0 gpuprobe autotune --on "$SWIFTSHADER" "$ROOT/examples/tuning/stencil.yaml" --json \
+        --set width=50 --set height=30 --set GROUP_X=32 --set GROUP_Y=2 --set ROWS=3 --set STAGE=1
+    device=$(jq -r '.key | capture("device = (?<name>[^\u0027]*)").name' <<<"${lines[-1]}")
+    run -0 "$BUILD/examples/tuning/read_cache" "$device" 64 64
+    [[ $output == 'GROUP_X=32 GROUP_Y=2 ROWS=3 STAGE=1' ]]
+}

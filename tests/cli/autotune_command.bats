@@ -1,0 +1,200 @@
+#!/usr/bin/env bats
+# autotune on outside programs and on recordings, which need no driver.
+# shellcheck disable=SC2154,SC2016
+
+load helpers
+
+setup() {
+    common_setup
+    export GPUPROBE_CACHE=cache.yml
+    cat >bench.sh <<'END'
+echo "$1" >>runs
+case $1 in
+crash) kill -SEGV $$ ;;
+hang) exec sleep 60 ;;
+wrong) echo 'time: 0'; echo 'results differ' >&2; exit 3 ;;
+silent) exit 0 ;;
+comma) echo 'time: 0,5'; exit 0 ;;
+esac
+[ -e "stall-at-$1" ] && touch stalled && exec sleep 60
+echo 'warm-up time: 0 ms'
+echo "time: $((($1 - 5) * ($1 - 5) + ${2:-1})) ms"
+END
+    bench=(gpuprobe autotune --command 'sh bench.sh {X}' --metric 'time:' --json -q)
+    once=(--repeats 1 --finalists 0)
+}
+
+result() {
+    jq -e "$1" <<<"${lines[-1]}" >/dev/null || show_last_run "expected of the result: $1"
+}
+
+runs() {
+    sort -n runs | xargs
+    : >runs
+}
+
+@test "the lowest metric wins and is cached, and a hit runs nothing" {
+    run -0 "${bench[@]}" --param X=1..8 --reference X=1
+    result '.config == {X: 5} and .time_ms == 1 and .evaluations == 8 and .gain == 17'
+    [[ $(gpuprobe cache get bench.sh '') == 'X: 5' ]]
+    rm runs
+    run -0 "${bench[@]}" --param X=1..8 --csv again.csv
+    result '.config == {X: 5} and .time_ms == 1 and .evaluations == 0 and .cached'
+    [[ ! -e runs && $(wc -l <again.csv) == 9 ]]
+}
+
+@test "wall time ranks a program that prints nothing" {
+    run -0 gpuprobe autotune --command 'sleep {T}' --param T=0.15,0.001 "${once[@]}"
+    assert_output 'best: T=0.001'
+    assert_output 'ranked by wall time'
+}
+
+@test "a score is maximised, and its recording replays" {
+    run -0 "${bench[@]}" --param X=3..8 --maximize --csv out.csv
+    result '.config.X == 8 and .score == 10 and .time_ms == null'
+    run -0 gpuprobe autotune --replay out.csv --json
+    result '.config.X == 8 and .score == 10'
+}
+
+@test "a failing, crashing or hanging program costs one candidate" {
+    run -0 "${bench[@]}" --param X=crash,hang,wrong,silent,comma,9 --timeout 1s "${once[@]}"
+    result '.config.X == 9 and .failures == {crash: 1, timeout: 1, failed: 3}'
+    run -1 gpuprobe autotune --command 'sh bench.sh {X}' --param X=wrong
+    assert_output 'exit status 3: results differ'
+    assert_output 'no configuration that was tried is correct'
+}
+
+@test "values reach the program as arguments, never through a shell" {
+    run -0 gpuprobe autotune --command 'touch -- {X}' --param 'X=a b;$(touch owned)' "${once[@]}"
+    [[ -e 'a b;$(touch owned)' && ! -e owned ]]
+}
+
+@test "a killed run resumes where it was" {
+    touch stall-at-4
+    "${bench[@]}" --param X=1..9 --strategy exhaustive --budget 6 "${once[@]}" &
+    wait_until test -e stalled
+    kill -KILL $!
+    wait $! || true
+    [[ ! -e cache.yml && $(runs) == '1 2 3 4' ]]
+    rm stall-at-4
+    printf '{"config":{"X":"4"},"sta' >>"$(echo cache.yml.journal/*)"
+    run -0 "${bench[@]}" --param X=1..9 --strategy exhaustive --budget 6 "${once[@]}"
+    result '.config.X == 5 and .evaluations == 3 and .reused == 3'
+    [[ $(runs) == '4 5 6' ]]
+    run -0 "${bench[@]}" --param X=1..9 --resume "${once[@]}"
+    [[ $(runs) == '7 8 9' ]]
+}
+
+@test "an interrupted run shows its best and caches nothing" {
+    touch stall-at-3
+    gpuprobe autotune --command 'sh bench.sh {X}' --metric time: --param X=1..9 \
+        --strategy exhaustive >out 2>&1 &
+    wait_until test -e stalled
+    kill -TERM $!
+    wait $! || [[ $? == 143 ]]
+    grep 'best: X=2' out
+    [[ ! -e cache.yml ]]
+}
+
+@test "a widened space measures only what is new, within a budget of its own" {
+    run -0 "${bench[@]}" --param X=1..3 --budget 3 "${once[@]}"
+    : >runs
+    run -0 "${bench[@]::6}" --param X=6,5,1..3 --budget 3 "${once[@]}"
+    assert_output 'stale, as the search space has changed'
+    assert_output 'best: X=5'
+    [[ $(runs) == '5 6' ]]
+}
+
+@test "a changed program is measured anew, with the reason" {
+    run -0 "${bench[@]}" --param X=1,2 "${once[@]}"
+    echo '# changed' >>bench.sh
+    run -0 "${bench[@]::7}" --param X=1,2 "${once[@]}"
+    assert_output 'stale, as the program has changed'
+    result '.evaluations == 2'
+}
+
+@test "--force, LOAD_CUTOTUNE_CACHE=0 and remove measure anew, and keep other entries" {
+    gpuprobe cache set other k A=1
+    run -0 "${bench[@]}" --param X=1,2
+    run -0 "${bench[@]}" --param X=1,2 --force
+    result '.evaluations == 2 and (.cached | not)'
+    LOAD_CUTOTUNE_CACHE=0 run -0 "${bench[@]}" --param X=1,2
+    result '.evaluations == 2'
+    gpuprobe cache remove bench.sh
+    run -0 "${bench[@]}" --param X=1,2
+    result '.evaluations == 2'
+    gpuprobe cache get other k
+}
+
+@test "an entry set by hand is a hit if it lies in the space" {
+    gpuprobe cache set bench.sh '' X=2
+    run -0 "${bench[@]}" --param X=1..3
+    result '.config.X == 2 and .cached and .time_ms == null'
+    run -0 "${bench[@]::6}" --param X=3,4
+    assert_output 'not in the search space'
+}
+
+@test "shards share out the space, in one cache or merged from several" {
+    for shard in 1 2 3; do
+        "${bench[@]}" --param X=1..12 --shard $shard/3 "${once[@]}" >/dev/null &
+    done
+    wait
+    [[ $(runs) == "$(echo {1..12})" && $(gpuprobe cache get bench.sh '') == 'X: 5' ]]
+
+    for shard in 0 1 2; do
+        "${bench[@]}" --param X=1..12 --shard $shard/3 --cache $shard.yml "${once[@]}" >/dev/null
+    done
+    gpuprobe cache merge --cache all.yml {0,1,2}.yml
+    [[ $(gpuprobe cache get --cache all.yml bench.sh '') == 'X: 5' ]]
+    run -0 "${bench[@]}" --param X=1..12 --cache all.yml
+    result '.config.X == 5 and .evaluations == 0 and .reused == 12'
+}
+
+@test "each size gets its own entry and files" {
+    run -0 gpuprobe autotune --command 'sh bench.sh {X} {n}' --metric 'time: ([0-9]+)' --name f \
+        --param X=1..9 --constraint 'X <= n' --set n=2,4 --device box --csv out.csv --report r.html
+    [[ $(gpuprobe cache get f "'device = box', 'n = 2'") == 'X: 2' ]]
+    [[ $(gpuprobe cache get f "'device = box', 'n = 4'") == 'X: 4' ]]
+    grep -x 4,5 out-n4.csv
+    grep -q '<svg' r-n2.html
+}
+
+@test "--time ends a search of a trillion combinations" {
+    run -0 timeout 60 gpuprobe autotune --command 'true {A} {B} {C} {D}' --time 300ms \
+        --param={A,B,C,D}=1..1000
+    assert_output 'out of 1e+12 combinations'
+}
+
+@test "a terminal gets a progress line" {
+    run -0 script -qec "gpuprobe autotune --command 'sleep 0.06{X}' -p X=1..3 ${once[*]}" /dev/null
+    [[ $output =~ [12]\ of\ 3\ tried,\ [0-9]+\ s\ left\;\ best ]]
+}
+
+@test "a replay is exact and repeatable, and touches no cache" {
+    run -0 gpuprobe autotune --replay "$DATA/tuning/space.csv" --json
+    result '.config == {tile: 32, unroll: 2, layout: "column"} and .time_ms == 1.0625'
+    result '.evaluations == 8 and .failures == {failed: 1} and .cached == false'
+    gpuprobe autotune --replay - --budget 4 --seed 3 --csv - <"$DATA/tuning/space.csv" >first.csv
+    gpuprobe autotune --replay "$DATA/tuning/space.csv" --budget 4 --seed 3 --csv second.csv
+    cmp first.csv second.csv
+    [[ $(wc -l <first.csv) == 5 && ! -e cache.yml && ! -e cache.yml.journal ]]
+    run -0 gpuprobe autotune --replay "$DATA/tuning/space.csv" --noise 0.05 --constraint 'tile<32'
+    assert_output 'best: tile=16 unroll=2 layout=row'
+}
+
+@test "mistakes are explained before anything runs" {
+    refused() {
+        run -2 gpuprobe autotune "${@:2}"
+        assert_output "$1"
+    }
+    refused 'give one JOB'
+    refused 'needs a --param' --command true
+    refused 'never uses {TILE}' --command 'true {TIEL}' --param TILE=1
+    refused 'no-such-program' --command 'no-such-program {A}' --param A=1
+    refused 'no POSIX extended expression' --command 'true {A}' --param A=1 --metric '('
+    refused '--shard takes I/N' --command 'true {A}' --param A=1 --shard 3/2
+    refused 'no --param lists A=2' --command 'true {A}' --param A=1 --reference A=2
+    refused '--constraint' --command 'true {A}' --param A=1 --constraint 'B > 1'
+    run -1 gpuprobe autotune --command 'true {A}' --param A=1 --constraint 'A > 1'
+    assert_output 'the constraints allow no configuration'
+}

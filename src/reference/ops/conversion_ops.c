@@ -110,10 +110,13 @@ static gp_real normalised_one(unsigned width, bool is_signed)
     return gp_real_constant((double)gp_width_mask(width - is_signed));
 }
 
-static gp_value joined(const gp_call *call, const gp_value *parts, unsigned count)
+/* One part that may be an infinity or NaN spoils the whole: it is a single result. */
+static gp_value joined(const gp_call *call, const gp_value *parts, unsigned count, gp_tag blame)
 {
     const gp_operation *operation = call->operation;
     gp_value whole = gp_value_join(call->arith, parts, count, operation->result.width / count);
+    if (blame)
+        whole.tag = blame;
     if (operation->decorations & GP_OP_RELAXED)
         return gp_value_relax(call->arith, operation->result, whole, operation->origin);
     return whole;
@@ -126,13 +129,15 @@ static void pack_normalised(const gp_call *call)
     unsigned count = call->operation->operands[0].rows;
     unsigned width = 32 / count;
     gp_value parts[GP_MAX_PARTS];
+    gp_tag blame = 0;
     for (unsigned i = 0; i < count; i++) {
         gp_real x = gp_real_load(rules, call->operands[0][i]);
+        blame = gp_tag_worse(blame, x.blame);
         x = gp_real_clamp(rules, x, is_signed ? -1 : 0, 1);
         x = gp_real_multiply(rules, x, normalised_one(width, is_signed));
         parts[i] = to_integer(call, gp_real_integral(rules, x, GP_ROUND_ANY), width, is_signed);
     }
-    *call->result = joined(call, parts, count);
+    *call->result = joined(call, parts, count, blame);
 }
 
 static void unpack_normalised(const gp_call *call)
@@ -158,7 +163,8 @@ static void pack_halves(const gp_call *call)
     gp_value halves[2];
     for (unsigned i = 0; i < 2; i++)
         halves[i] = convert_float(call, call->operands[0][i], 32, 16);
-    *call->result = joined(call, halves, 2);
+    gp_tag worse = gp_tag_worse(halves[0].tag, halves[1].tag);
+    *call->result = joined(call, halves, 2, gp_tag_kind(worse) >= GP_VALUE_UNKNOWN ? worse : 0);
 }
 
 static void unpack_halves(const gp_call *call)

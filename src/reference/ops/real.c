@@ -107,14 +107,21 @@ gp_real gp_real_result(const gp_float_rules *rules, gp_range range, double nomin
     return x;
 }
 
+/* Hardware may flush before it rounds, and so lose what would round up to a normal float. */
+static bool is_tiny(const gp_float_rules *rules, gp_unrounded x)
+{
+    if (fabs(x.nearest) == rules->format->min_normal)
+        return x.nearest > 0 ? x.residue < 0 : x.residue > 0;
+    return is_denormal(rules, x.nearest);
+}
+
 gp_real gp_real_rounded(const gp_float_rules *rules, gp_unrounded low, gp_unrounded high,
                         double nominal)
 {
     gp_range range = gp_round(rules->format, low, rules->rounding);
     if (high.nearest != low.nearest || high.residue != low.residue || high.nearest == 0)
         range = gp_range_hull(range, gp_round(rules->format, high, rules->rounding));
-    /* Hardware may flush before it rounds, and so lose what would round up to a normal float. */
-    if (rules->may_flush && (is_denormal(rules, low.nearest) || is_denormal(rules, high.nearest)))
+    if (rules->may_flush && (is_tiny(rules, low) || is_tiny(rules, high)))
         range = gp_range_hull(range, either_zero);
     return gp_real_result(rules, range, nominal);
 }
@@ -129,9 +136,10 @@ static gp_range flushed(const gp_float_rules *rules, gp_range range)
 }
 
 /* The float nearest to `nominal` that lies in `range`. */
-static double plausible(const gp_real_format *format, gp_range range, double nominal)
+static double plausible(unsigned width, gp_range range, double nominal)
 {
-    double x = gp_round_double(format, nominal, GP_ROUND_NEAREST_EVEN);
+    const gp_real_format *format = gp_real_format_of(width);
+    double x = gp_float_decode(gp_float_encode(nominal, width), width);
     if (gp_range_holds(range, x))
         return x;
     return x > range.high ? gp_round_double(format, range.high, GP_ROUND_DOWN)
@@ -140,15 +148,12 @@ static double plausible(const gp_real_format *format, gp_range range, double nom
 
 gp_value gp_real_store(const gp_float_rules *rules, const gp_real *x)
 {
-    const gp_real_format *format = gp_real_format_of(rules->width);
-    if (x->blame) {
-        double nearest = gp_round_double(format, x->nominal, GP_ROUND_NEAREST_EVEN);
-        return (gp_value){gp_float_encode(nearest, rules->width), x->blame};
-    }
+    if (x->blame)
+        return (gp_value){gp_float_encode(x->nominal, rules->width), x->blame};
 
     gp_range range = rules->must_flush ? flushed(rules, x->range) : x->range;
     bool exact = gp_range_is_point(range) && !signbit(range.low) == !signbit(range.high);
-    double chosen = exact ? range.low : plausible(format, range, x->nominal);
+    double chosen = exact ? range.low : plausible(rules->width, range, x->nominal);
     gp_value value = {gp_float_encode(chosen, rules->width), 0};
     if (exact && !x->history.terms)
         return value;

@@ -1,9 +1,9 @@
 #include "reference/ops/rounding.h"
 
 #include <float.h>
-#include <fp16.h>
 #include <math.h>
-#include <string.h>
+
+#include "job/scalar.h"
 
 #define DOUBLE_EXPONENT_MASK UINT64_C(0x7ff0000000000000)
 
@@ -19,31 +19,26 @@ const gp_real_format *gp_real_format_of(unsigned width)
     return &formats[width / 32];
 }
 
+static const gp_scalar_type scalar_types[] = {GP_TYPE_F16, GP_TYPE_F32, GP_TYPE_F64};
+
 double gp_float_decode(uint64_t bits, unsigned width)
 {
-    if (width == 16)
-        return fp16_ieee_to_fp32_value((uint16_t)bits);
-    if (width == 32)
-        return fp32_from_bits((uint32_t)bits);
-    double x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    return gp_scalar_to_double(scalar_types[width / 32], bits);
 }
 
 uint64_t gp_float_encode(double x, unsigned width)
 {
-    if (width == 16)
-        return fp16_ieee_from_fp32_value((float)x);
-    if (width == 32)
-        return fp32_to_bits((float)x);
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
+    return gp_scalar_from_double(scalar_types[width / 32], x);
 }
+
+typedef union {
+    double number;
+    uint64_t bits;
+} double_bits;
 
 double gp_float_ulp(const gp_real_format *format, double x)
 {
-    double binade = gp_float_decode(gp_float_encode(x, 64) & DOUBLE_EXPONENT_MASK, 64);
+    double binade = (double_bits){.bits = (double_bits){x}.bits & DOUBLE_EXPONENT_MASK}.number;
     return (binade > format->min_normal ? binade : format->min_normal) * format->epsilon;
 }
 
@@ -51,7 +46,7 @@ double gp_float_grain(double x)
 {
     if (x == 0)
         return INFINITY;
-    uint64_t significand = gp_float_encode(x, 64) | UINT64_C(1) << (DBL_MANT_DIG - 1);
+    uint64_t significand = (double_bits){x}.bits | UINT64_C(1) << (DBL_MANT_DIG - 1);
     uint64_t lowest_bit = significand & (0 - significand);
     return (double)lowest_bit * gp_float_ulp(gp_real_format_of(64), x);
 }

@@ -20,7 +20,7 @@ extern const gp_real_format gp_float_relaxed;
 
 double gp_float_decode(uint64_t bits, unsigned width);
 
-/* `x` must be a float of that width. */
+/* Rounds to nearest. */
 uint64_t gp_float_encode(double x, unsigned width);
 
 /* The gap between the floats at and just beyond the magnitude of a finite `x`. */

@@ -213,9 +213,32 @@ static bool is_certain(gp_reason reason, gp_value second)
            (reason == GP_REASON_ZERO_DIVISOR || reason == GP_REASON_WIDE_SHIFT);
 }
 
+/* OpUConvert only adds or drops bits, so a half that travels in a wider word keeps its bounds. */
+static gp_value resize(const gp_call *call, gp_value value)
+{
+    unsigned from = call->operation->operands[0].width;
+    unsigned to = call->operation->result.width;
+    if (to <= from)
+        return gp_value_part(call->arith, value, from, 0, to);
+    gp_value parts[GP_MAX_PARTS] = {value};
+    return gp_value_join(call->arith, parts, to / from, from);
+}
+
+static bool keeps_bounds(const gp_operation *operation, gp_value operand)
+{
+    gp_value_kind kind = gp_tag_kind(operand.tag);
+    return operation->op->code == SpvOpUConvert && !operation->decorations &&
+           (kind == GP_VALUE_BOUNDED || kind == GP_VALUE_PACKED);
+}
+
 void gp_evaluate_integers(const gp_call *call, const gp_value *in, gp_value *out)
 {
     const gp_operation *operation = call->operation;
+    if (keeps_bounds(operation, in[0])) {
+        *out = resize(call, in[0]);
+        return;
+    }
+
     uint64_t operands[GP_OP_MAX_OPERANDS] = {0};
     gp_tag blame = 0;
     for (unsigned i = 0; i < call->operand_count; i++) {

@@ -1,5 +1,4 @@
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,6 +11,7 @@
 #include "cli/judge_options.h"
 #include "cli/show.h"
 #include "cli/show_verdict.h"
+#include "job/resource.h"
 #include "reduce/bug_report.h"
 
 enum {
@@ -44,25 +44,13 @@ static const cli_option own_options[] = {
     {0},
 };
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 /* Finds out now what would otherwise cost the work, or the input. */
 static bool check_outputs(gp_arena *arena, const gp_bug_report *report, const gp_job *job,
                           gp_error *error)
 {
     for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
-        for (size_t j = 0; j < job->source_count; j++) {
-            if (is_same_file(report->paths[i], job->sources[j]))
-                return gp_fail(error, GP_ERROR_INPUT,
-                               "the report would overwrite the input %s; give -o another name",
-                               job->sources[j]);
-        }
+        if (!gp_job_check_output(job, report->paths[i], error))
+            return false;
     }
     const char *directory = gp_path_directory(arena, report->paths[GP_BUG_BINARY]);
     if (!directory)

@@ -163,7 +163,8 @@ static bool descend(gp_search *search, descent *d, size_t most_parts, gp_error *
             return false;
         if (d->part_size == 1)
             break;
-        d->part_size = d->count <= FEW_SITES ? 1 : (GP_MIN(d->part_size, d->count) + 1) / 2;
+        bool singly = d->count <= FEW_SITES || most_parts == GP_EACH_SITE;
+        d->part_size = singly ? 1 : (GP_MIN(d->part_size, d->count) + 1) / 2;
     }
     return true;
 }

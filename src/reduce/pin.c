@@ -7,8 +7,6 @@ enum {
     GROWTH_FACTOR = 2,
     SPARE_STEPS = 20000,
     SPARE_TRIPS = 300,
-    PATIENCE_FACTOR = 10,
-    LEAST_PATIENCE_SECONDS = 2,
 };
 
 gp_executor *gp_judge_driver(const gp_judge *judge, const char *name)
@@ -75,10 +73,6 @@ bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *ve
     pin->judge.trial.reference.brief = true;
     if (is_defined)
         pin_trial(pin, &verdict->trial.reference);
-    /* A candidate that a driver hangs on should not cost the whole timeout. */
-    double patience = GP_MAX(verdict->driver_seconds * PATIENCE_FACTOR, LEAST_PATIENCE_SECONDS);
-    if (culprit->failure != GP_FAILURE_TIMEOUT)
-        pin->judge.timeout = GP_MIN(judge->timeout, patience);
     return true;
 }
 

@@ -5,33 +5,35 @@
 #include "base/interrupt.h"
 #include "reduce/stages.h"
 
-/* First what the trace shows to be needless, then ever bolder guesses. */
-static const gp_pass *const code_passes[] = {
-    &gp_pass_freeze_specialization, &gp_pass_drop_untaken,
-    &gp_pass_keep_wrong_output,     &gp_pass_promote_variable,
-    &gp_pass_skip_construct,        &gp_pass_remove_effect,
-    &gp_pass_fold_observed,         &gp_pass_force_constant,
-    &gp_pass_choose_branch,         &gp_pass_inline,
+/* These keep the program's meaning, so a failure usually survives all their edits at once. */
+static const gp_pass *const tidying_passes[] = {
+    &gp_pass_freeze_specialization, &gp_pass_drop_untaken,    &gp_pass_keep_wrong_output,
+    &gp_pass_promote_variable,      &gp_pass_inline,          &gp_pass_merge_blocks,
+    &gp_pass_remove_declaration,    &gp_pass_drop_signedness, NULL,
 };
 
-/* These gain little at a time, so they wait until the code is small. */
+/* These have few sites, and take much with each. */
+static const gp_pass *const cutting_passes[] = {
+    &gp_pass_skip_construct,
+    &gp_pass_remove_effect,
+    &gp_pass_fold_observed,
+    &gp_pass_choose_branch,
+    NULL,
+};
+
+/* These have many sites and gain little at a time, so they wait until the code is small. */
 static const gp_pass *const polishing_passes[] = {
-    &gp_pass_remove_declaration,
-    &gp_pass_drop_signedness,
-    &gp_pass_merge_blocks,
-    &gp_pass_bypass,
-    &gp_pass_unloop,
-    &gp_pass_reuse_value,
-    &gp_pass_share_block_type,
-    &gp_pass_reuse_constant,
-    &gp_pass_shrink_workgroup,
+    &gp_pass_bypass,         &gp_pass_unloop,           &gp_pass_reuse_value,
+    &gp_pass_force_constant, &gp_pass_bypass_block,     &gp_pass_share_block_type,
+    &gp_pass_reuse_constant, &gp_pass_shrink_workgroup, NULL,
 };
 
 /* Into how many parts a pass may split its sites, round by round. */
 static const size_t coarse_splits[] = {4, 16, 64};
 
 enum {
-    SMALL_JOB_INSTRUCTIONS = 150,
+    SMALL_MODULE_INSTRUCTIONS = 150,
+    LARGE_JOB_WORK = 4096,
 };
 
 size_t gp_job_instruction_count(const gp_job *job)
@@ -47,26 +49,35 @@ static size_t best_size(const gp_search *search)
     return gp_spirv_instruction_count(search->best->job.shaders[search->shader].code);
 }
 
-static bool run_passes(gp_search *search, const gp_pass *const *passes, size_t count,
-                       size_t most_parts, gp_error *error)
+static bool run_passes(gp_search *search, const gp_pass *const *passes, size_t most_parts,
+                       gp_error *error)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!gp_reduce_by_pass(search, passes[i], most_parts, error))
+    for (; *passes; passes++) {
+        if (!gp_reduce_by_pass(search, *passes, most_parts, error))
             return false;
     }
     return true;
+}
+
+static bool tidy_and_cut(gp_search *search, size_t most_parts, gp_error *error)
+{
+    return run_passes(search, tidying_passes, most_parts, error) &&
+           run_passes(search, cutting_passes, most_parts, error);
 }
 
 /* Large modules are slow to compile, so steps stay large for as long as they gain much. */
 static bool reduce_coarsely(gp_search *search, gp_error *error)
 {
     size_t level = 0;
-    while (level < GP_COUNT(coarse_splits) && best_size(search) > SMALL_JOB_INSTRUCTIONS) {
+    while (level < GP_COUNT(coarse_splits) && best_size(search) > SMALL_MODULE_INSTRUCTIONS) {
         size_t before = best_size(search);
-        if (!run_passes(search, code_passes, GP_COUNT(code_passes), coarse_splits[level], error))
+        if (!tidy_and_cut(search, coarse_splits[level], error))
             return false;
-        if (best_size(search) > before - before / 5)
-            level++;
+        bool is_stalling = best_size(search) > before - before / 5;
+        if (is_stalling && best_size(search) > 2 * SMALL_MODULE_INSTRUCTIONS &&
+            !gp_reduce_by_pass(search, &gp_pass_force_constant, coarse_splits[level], error))
+            return false;
+        level += is_stalling;
     }
     return true;
 }
@@ -76,8 +87,8 @@ static bool reduce_finely(gp_search *search, gp_error *error)
     const gp_case *before;
     do {
         before = search->best;
-        if (!run_passes(search, code_passes, GP_COUNT(code_passes), SIZE_MAX, error) ||
-            !run_passes(search, polishing_passes, GP_COUNT(polishing_passes), SIZE_MAX, error) ||
+        if (!tidy_and_cut(search, GP_EACH_SITE, error) ||
+            !run_passes(search, polishing_passes, GP_EACH_SITE, error) ||
             !gp_reduce_sizes(search, error))
             return false;
     } while (search->best != before);
@@ -86,8 +97,10 @@ static bool reduce_finely(gp_search *search, gp_error *error)
 
 static bool reduce_by_own_passes(gp_search *search, gp_error *error)
 {
-    return gp_reduce_sizes(search, error) && gp_reduce_dead_code(search, error) &&
-           reduce_coarsely(search, error) && reduce_finely(search, error);
+    if (search->best->measure.work > LARGE_JOB_WORK && !gp_reduce_sizes(search, error))
+        return false;
+    return gp_reduce_dead_code(search, error) && reduce_coarsely(search, error) &&
+           reduce_finely(search, error);
 }
 
 static bool reduce_by_spirv_reduce(gp_search *search, gp_error *error)

@@ -8,6 +8,9 @@
 #include "job/bind.h"
 #include "spirv/normalise.h"
 
+static const double patience_factor = 5;
+static const double least_patience = 0.4;
+
 /* One call of gp_search_try. */
 typedef struct {
     gp_search *search;
@@ -136,10 +139,21 @@ static bool is_fault_of_candidate(const gp_error *error)
            error->code == GP_ERROR_LIMIT || error->code == GP_ERROR_UNSUPPORTED;
 }
 
+/* A candidate that a driver hangs on should not cost the whole timeout. */
+static double patience(const gp_search *search)
+{
+    double timeout = search->pin.judge.timeout;
+    if (search->pin.failure == GP_FAILURE_TIMEOUT)
+        return timeout;
+    double usual = search->best->verdict.driver_seconds;
+    return GP_MIN(timeout, usual * patience_factor + least_patience);
+}
+
 static bool judge_candidate(gp_search *search, size_t thread, gp_case *candidate, gp_error *error)
 {
     const gp_pin *pin = &search->pin;
     gp_judge judge = pin->judge;
+    judge.timeout = patience(search);
     judge.drivers = thread == 0 ? pin->drivers : search->copies[thread].items;
     judge.driver_count = search->with_witnesses ? pin->driver_count : pin->failing_count;
     if (!gp_judge_job(candidate->verdict_arena, &judge, &candidate->job, &candidate->verdict,

@@ -9,6 +9,7 @@
 bool gp_reduce_dead_code(gp_search *search, gp_error *error);
 
 /* descent.c: edits all of a pass's sites at once, then halves, down to `most_parts` parts. */
+#define GP_EACH_SITE SIZE_MAX /* no halves: all at once, then one by one */
 bool gp_reduce_by_pass(gp_search *search, const gp_pass *pass, size_t most_parts, gp_error *error);
 
 /* inputs.c: drops steps, and with them pipelines and shaders. */

@@ -1,12 +1,5 @@
-/* Passes that join code without changing what it does. */
+/* Passes that join blocks and functions. */
 #include "reduce/passes/pass.h"
-
-enum {
-    JOIN_PLAIN_BLOCK, /* the branch is the only use of its target */
-    JOIN_NAMED_BLOCK, /* a merge instruction may name the target too */
-    SKIP_EMPTY_BLOCK,
-    JOIN_VARIANTS,
-};
 
 static bool is_only_branch_to(gp_inst *branch, uint32_t label)
 {
@@ -33,33 +26,31 @@ static bool is_merge(const gp_inst *inst)
     return inst->op == SpvOpSelectionMerge || inst->op == SpvOpLoopMerge;
 }
 
-static bool can_join(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+/* How often the block is named that `inst` could be joined with; 0 if there is none. */
+static uint32_t uses_of_next_block(const gp_edit *edit, gp_inst *inst)
 {
     if (inst->op != SpvOpBranch)
-        return false;
+        return 0;
     gp_inst *target = gp_def(edit->module, inst->operands[0]);
     if (target->op != SpvOpLabel || target == gp_enclosing(inst, SpvOpLabel))
-        return false;
-    if (variant == SKIP_EMPTY_BLOCK)
-        return inst->prev->op == SpvOpLabel && gp_edit_facts(edit, inst->prev->id).uses == 1;
+        return 0;
     if (is_merge(inst->prev) && is_merge(terminator_after(target)->prev))
-        return false;
-    uint32_t uses = gp_edit_facts(edit, target->id).uses;
-    if (variant == JOIN_PLAIN_BLOCK)
-        return uses == 1;
-    return uses == 2 && is_only_branch_to(inst, target->id);
+        return 0;
+    return gp_edit_facts(edit, target->id).uses;
+}
+
+static bool leads_to_plain_block(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+{
+    (void)variant;
+    return uses_of_next_block(edit, inst) == 1;
 }
 
 static void join_blocks(gp_edit *edit, gp_inst *branch, uint32_t variant)
 {
+    (void)variant;
     gp_module *module = edit->module;
     gp_inst *label = gp_enclosing(branch, SpvOpLabel);
     gp_inst *target = gp_def(module, branch->operands[0]);
-    if (variant == SKIP_EMPTY_BLOCK) {
-        gp_edit_replace(edit, label, target->id);
-        gp_inst_remove(module, branch);
-        return;
-    }
     gp_inst *loop_merge = is_merge(branch->prev) ? branch->prev : NULL;
     gp_inst *terminator = terminator_after(target);
     for (gp_inst *moved = NULL; moved != terminator;) {
@@ -74,7 +65,34 @@ static void join_blocks(gp_edit *edit, gp_inst *branch, uint32_t variant)
     gp_edit_replace(edit, target, label->id);
 }
 
-const gp_pass gp_pass_merge_blocks = {"merge blocks", can_join, join_blocks, JOIN_VARIANTS};
+const gp_pass gp_pass_merge_blocks = {"merge blocks", leads_to_plain_block, join_blocks, 1};
+
+/* Either may break the rules of structured control flow, which validation then finds. */
+enum {
+    JOIN_NAMED_BLOCK, /* one that a merge instruction names */
+    SKIP_EMPTY_BLOCK,
+    BYPASS_VARIANTS,
+};
+
+static bool can_bypass(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+{
+    if (variant == JOIN_NAMED_BLOCK)
+        return uses_of_next_block(edit, inst) == 2 && is_only_branch_to(inst, inst->operands[0]);
+    return inst->op == SpvOpBranch && inst->prev->op == SpvOpLabel &&
+           gp_edit_facts(edit, inst->prev->id).uses == 1;
+}
+
+static void bypass_block(gp_edit *edit, gp_inst *branch, uint32_t variant)
+{
+    if (variant == JOIN_NAMED_BLOCK) {
+        join_blocks(edit, branch, variant);
+        return;
+    }
+    gp_edit_replace(edit, branch->prev, branch->operands[0]);
+    gp_inst_remove(edit->module, branch);
+}
+
+const gp_pass gp_pass_bypass_block = {"bypass blocks", can_bypass, bypass_block, BYPASS_VARIANTS};
 
 static bool is_only_call(const gp_edit *edit, gp_inst *inst, uint32_t variant)
 {

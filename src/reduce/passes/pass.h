@@ -23,6 +23,7 @@ extern const gp_pass gp_pass_unloop;
 
 /* blocks.c */
 extern const gp_pass gp_pass_merge_blocks;
+extern const gp_pass gp_pass_bypass_block;
 extern const gp_pass gp_pass_inline;
 
 /* effects.c */

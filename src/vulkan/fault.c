@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -62,6 +63,10 @@ static void die(int number, siginfo_t *info, void *context)
 
 void gp_vk_report_faults(void)
 {
+    /* The handler does not run in a driver's thread that blocks the signal or has lost its stack.
+     */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+
     /* A compiler that recurses too deeply has no stack left for the handler. */
     static char spare_stack[64 << 10];
     sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);

@@ -1,0 +1,126 @@
+/*
+ * queue_latency GPUPROBE QUEUE ROUNDS JOB MODULE DRIVER DRIVER
+ *
+ * Times one judgement in three ways, in turns: in this process on warm workers, in this process
+ * through the queue, and as a whole `gpuprobe interesting` through the queue. As in a reduction,
+ * every round has a module that no validator or driver has seen.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "job/load.h"
+#include "spirv/builder.h"
+#include "verdict/verdict.h"
+
+enum {
+    LOCAL,
+    QUEUED,
+    WHOLE_CALL,
+    WAY_COUNT,
+    WARM_UP_ROUNDS = 5,
+};
+
+typedef struct {
+    const char *program;
+    const char *job_path;
+    const char *module_path;
+    gp_spirv original;
+    gp_executors drivers;
+    gp_queue_request queue;
+} bench;
+
+static gp_error error;
+
+static void require(bool ok)
+{
+    if (ok)
+        return;
+    fprintf(stderr, "queue_latency: %s\n", error.message);
+    exit(2);
+}
+
+/* An unused constant is enough, since caches go by a module's bytes. */
+static void write_fresh_module(gp_arena *arena, const bench *self)
+{
+    static uint32_t serial = 0x70000000;
+    gp_module *module;
+    gp_spirv fresh;
+    require(gp_module_parse(arena, self->original, &module, &error));
+    gp_const_u32(module, serial++);
+    require(gp_module_write(module, arena, &fresh, &error));
+    require(gp_file_write(self->module_path, fresh.words, fresh.count * sizeof(uint32_t), &error));
+}
+
+static bool agrees_here(gp_arena *arena, const bench *self, bool through_queue)
+{
+    gp_judge judge = {.drivers = self->drivers.items, .driver_count = 2, .timeout = 60};
+    judge.queue = through_queue ? &self->queue : NULL;
+    gp_job job;
+    gp_verdict verdict;
+    require(gp_job_load(arena, self->module_path, &(gp_load_options){.job = self->job_path}, &job,
+                        &error));
+    require(gp_judge_job(arena, &judge, &job, &verdict, &error));
+    return verdict.kind == GP_VERDICT_AGREED;
+}
+
+static bool agrees_in_a_process(const bench *self)
+{
+    const char *const arguments[] = {
+        self->program,  "interesting", "--queue", self->queue.directory, "--job",
+        self->job_path, "bench",       "2",       self->module_path,     NULL};
+    pid_t child = gp_process_start(&(gp_process_options){.arguments = arguments}, &error);
+    require(child > 0);
+    return gp_process_wait(child) == W_EXITCODE(1, 0);
+}
+
+static double time_once(const bench *self, int way)
+{
+    gp_arena *arena = gp_arena_create();
+    write_fresh_module(arena, self);
+    double start = gp_now();
+    bool agrees =
+        way == WHOLE_CALL ? agrees_in_a_process(self) : agrees_here(arena, self, way == QUEUED);
+    double milliseconds = (gp_now() - start) * 1e3;
+    require(agrees || gp_fail(&error, GP_ERROR_INPUT, "the drivers did not agree"));
+    gp_arena_destroy(arena);
+    return milliseconds;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+int main(int argc, char **argv)
+{
+    require(argc == 8 || gp_fail(&error, GP_ERROR_INPUT, "run tests/bench/queue-latency.sh"));
+    gp_arena *arena = gp_arena_create();
+    size_t rounds = strtoul(argv[3], NULL, 10);
+    bench self = {argv[1], argv[4], argv[5], .queue = {argv[2], .report_count = 2, .timeout = 60}};
+    require(gp_shader_load(arena, argv[5], &(gp_load_options){0}, &self.original, &error));
+    require(gp_executors_open((const char *const *)argv + 6, 2, &self.drivers, &error));
+
+    double *times[WAY_COUNT];
+    for (int way = 0; way < WAY_COUNT; way++)
+        times[way] = GP_NEW_ARRAY(arena, double, WARM_UP_ROUNDS + rounds);
+    for (size_t round = 0; round < WARM_UP_ROUNDS + rounds; round++) {
+        for (int way = 0; way < WAY_COUNT; way++)
+            times[way][round] = time_once(&self, way);
+    }
+    double medians[WAY_COUNT];
+    for (int way = 0; way < WAY_COUNT; way++) {
+        qsort(times[way] + WARM_UP_ROUNDS, rounds, sizeof(double), compare_times);
+        medians[way] = times[way][WARM_UP_ROUNDS + rounds / 2];
+    }
+    printf("%13.2f %15.2f %17.2f %12.2f\n", medians[LOCAL], medians[QUEUED], medians[WHOLE_CALL],
+           medians[WHOLE_CALL] - medians[LOCAL]);
+    gp_executors_close(&self.drivers);
+    gp_arena_destroy(arena);
+    return 0;
+}

@@ -212,6 +212,12 @@ void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, doubl
         *x = gp_keep_if(pass, gp_test_within(pass, *x, interval), *x, safe);
 }
 
+void gp_mark_non_uniform(gp_module *module, uint32_t id)
+{
+    if (gp_module_has_capability(module, SpvCapabilityShaderNonUniform))
+        GP_DECORATE(module, id, SpvDecorationNonUniform);
+}
+
 uint32_t gp_default_value(gp_pass *pass, uint32_t type)
 {
     if (gp_facts_of(pass, type).has_null)

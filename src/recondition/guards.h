@@ -71,6 +71,9 @@ void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, doubl
 
 /* ---- Anything ---- */
 
+/* For a new handle on a descriptor, in case the one that it stands for is not uniform. */
+void gp_mark_non_uniform(gp_module *module, uint32_t id);
+
 /* Zero, or an OpUndef for a type without a null. */
 uint32_t gp_default_value(gp_pass *pass, uint32_t type);
 

@@ -1,4 +1,7 @@
-/* Texel coordinates, levels and samples that lie outside their image. Each becomes the last. */
+/*
+ * Texel coordinates, levels and samples that lie outside their image. For a read or an atomic, each
+ * becomes the last. A write is dropped instead: drivers do so anyway, and programs rely on it.
+ */
 #include "recondition/guards.h"
 
 /* The operands of OpTypeImage. */
@@ -45,11 +48,7 @@ static bool find_access(const gp_module *module, gp_inst *inst, texel_access *ac
         find_image_operands(inst, inst->op == SpvOpImageWrite ? 3 : 2, access);
     }
     access->type = gp_def(module, type);
-    if (access->type->op != SpvOpTypeImage)
-        return false;
-    /* Vulkan discards a write outside an image, and programs rely on that. Not so for a buffer. */
-    uint32_t dim = access->type->operands[DIM];
-    return inst->op == SpvOpImageWrite ? dim == SpvDimBuffer : dim != SpvDimSubpassData;
+    return access->type->op == SpvOpTypeImage && access->type->operands[DIM] != SpvDimSubpassData;
 }
 
 static uint32_t size_components(const gp_inst *type)
@@ -116,17 +115,95 @@ static uint32_t clamp_axis(gp_pass *pass, const texel_access *access, uint32_t s
     return GP_EMIT(&pass->cursor, SpvOpISub, type, gp_clamp_index(pass, sum, last), offset);
 }
 
-static void clamp_coordinate(gp_pass *pass, const texel_access *access)
+static uint32_t axis_count(const texel_access *access)
+{
+    return access->type->operands[DIM] == SpvDimCube ? MAX_COORDINATES
+                                                     : size_components(access->type);
+}
+
+static bool has_sample(const texel_access *access)
+{
+    return access->sample && access->type->operands[MULTISAMPLED];
+}
+
+static void clamp_access(gp_pass *pass, const texel_access *access)
 {
     uint32_t size = query_size(pass, access);
-    bool is_cube = access->type->operands[DIM] == SpvDimCube;
-    uint32_t count = is_cube ? MAX_COORDINATES : size_components(access->type);
+    uint32_t count = axis_count(access);
     uint32_t axes[MAX_COORDINATES] = {0};
     for (uint32_t axis = 0; axis < count; axis++)
         axes[axis] = clamp_axis(pass, access, size, axis);
     *access->coordinate = count == 1 ? axes[0]
                                      : gp_emit(&pass->cursor, SpvOpCompositeConstruct,
                                                int_type(pass, count), axes, count);
+    if (has_sample(access)) {
+        uint32_t last = gp_last_of(pass, query(pass, SpvOpImageQuerySamples, access->image));
+        *access->sample = gp_clamp_index(pass, *access->sample, last);
+    }
+}
+
+/* `so_far` is a condition, or 0 for none. */
+static uint32_t and_is_below(gp_pass *pass, uint32_t so_far, uint32_t value, uint32_t limit)
+{
+    uint32_t is_below = gp_compare(pass, SpvOpULessThan, value, limit);
+    return so_far ? gp_both(pass, so_far, is_below) : is_below;
+}
+
+static uint32_t test_inside(gp_pass *pass, const texel_access *access)
+{
+    uint32_t size = query_size(pass, access);
+    uint32_t inside = 0;
+    for (uint32_t axis = 0; axis < axis_count(access); axis++) {
+        uint32_t limit = extent(pass, access, size, axis);
+        inside = and_is_below(pass, inside, component(pass, *access->coordinate, axis), limit);
+    }
+    if (!has_sample(access))
+        return inside;
+    uint32_t samples = query(pass, SpvOpImageQuerySamples, access->image);
+    return and_is_below(pass, inside, component(pass, *access->sample, 0), samples);
+}
+
+/* Emits `if (condition) write;` and the end of its function, moving `write` there. */
+static void emit_conditional_body(gp_builder *b, uint32_t condition, gp_inst *write)
+{
+    uint32_t then = gp_new_id(b->module);
+    uint32_t done = gp_new_id(b->module);
+    gp_emit_label(b, gp_new_id(b->module));
+    GP_EMIT(b, SpvOpSelectionMerge, 0, done, SpvSelectionControlMaskNone);
+    GP_EMIT(b, SpvOpBranchConditional, 0, condition, then, done);
+    gp_emit_label(b, then);
+    gp_emit(b, write->op, 0, write->operands, write->count);
+    gp_inst_remove(b->module, write);
+    GP_EMIT(b, SpvOpBranch, 0, done);
+    gp_emit_label(b, done);
+    gp_emit(b, SpvOpReturn, 0, NULL, 0);
+    gp_emit(b, SpvOpFunctionEnd, 0, NULL, 0);
+}
+
+/* The branch goes into a function of its own, which leaves the caller's blocks as they are. */
+static void write_only_if(gp_pass *pass, gp_inst *write, const texel_access *access,
+                          uint32_t condition)
+{
+    gp_module *module = pass->module;
+    uint32_t *arguments[] = {&condition, &write->operands[0], access->coordinate,
+                             &write->operands[2], access->sample};
+    uint32_t count = (uint32_t)GP_COUNT(arguments) - (access->sample == NULL);
+    uint32_t signature[1 + GP_COUNT(arguments)] = {gp_type_void(module)};
+    uint32_t call[1 + GP_COUNT(arguments)] = {gp_new_id(module)};
+    for (uint32_t i = 0; i < count; i++) {
+        signature[1 + i] = gp_type_of(module, *arguments[i]);
+        call[1 + i] = *arguments[i];
+    }
+    gp_emit(&pass->cursor, SpvOpFunctionCall, signature[0], call, 1 + count);
+
+    gp_builder b = gp_builder_at_end(module);
+    uint32_t type = gp_intern(module, SpvOpTypeFunction, 0, signature, 1 + count);
+    gp_emit_as(&b, SpvOpFunction, signature[0], call[0],
+               GP_WORDS(SpvFunctionControlMaskNone, type));
+    for (uint32_t i = 0; i < count; i++)
+        *arguments[i] = gp_emit(&b, SpvOpFunctionParameter, signature[1 + i], NULL, 0);
+    gp_mark_non_uniform(module, write->operands[0]);
+    emit_conditional_body(&b, condition, write);
 }
 
 void gp_guard_image(gp_pass *pass, gp_inst *inst)
@@ -140,12 +217,10 @@ void gp_guard_image(gp_pass *pass, gp_inst *inst)
     gp_require_capability(pass->module, SpvCapabilityImageQuery);
     if (inst->op == SpvOpImageTexelPointer) {
         access.image = GP_EMIT(&pass->cursor, SpvOpLoad, access.type->id, access.image);
-        if (gp_module_has_capability(pass->module, SpvCapabilityShaderNonUniform))
-            GP_DECORATE(pass->module, access.image, SpvDecorationNonUniform);
+        gp_mark_non_uniform(pass->module, access.image);
     }
-    clamp_coordinate(pass, &access);
-    if (access.sample && access.type->operands[MULTISAMPLED]) {
-        uint32_t last = gp_last_of(pass, query(pass, SpvOpImageQuerySamples, access.image));
-        *access.sample = gp_clamp_index(pass, *access.sample, last);
-    }
+    if (inst->op == SpvOpImageWrite)
+        write_only_if(pass, inst, &access, test_inside(pass, &access));
+    else
+        clamp_access(pass, &access);
 }

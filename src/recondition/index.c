@@ -75,8 +75,7 @@ static uint32_t emit_last_element(gp_pass *pass, block_path path)
         uint32_t type =
             gp_type_pointer(module, gp_type_storage(module, path.chain->type), path.type);
         block = gp_emit(&pass->cursor, path.chain->op, type, path.chain->operands, path.count);
-        if (gp_module_has_capability(module, SpvCapabilityShaderNonUniform))
-            GP_DECORATE(module, block, SpvDecorationNonUniform);
+        gp_mark_non_uniform(module, block);
     }
     uint32_t member = (uint32_t)gp_type_length(module, path.type) - 1;
     uint32_t u32 = gp_type_int(module, 32, false);

@@ -135,7 +135,7 @@ static const char *const shapes[] = {
 
 static const char *shape_of(SpvOp op)
 {
-    if (op < sizeof shapes / sizeof shapes[0] && shapes[op])
+    if (op < GP_COUNT(shapes) && shapes[op])
         return shapes[op];
     if (op >= SpvOpGroupNonUniformIAdd && op <= SpvOpGroupNonUniformLogicalXor)
         return "ili";

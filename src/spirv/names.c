@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "base/macros.h"
+
 typedef struct {
     uint32_t value;
     const char *name;
@@ -20,7 +22,7 @@ static const char *find(const enumerant *table, size_t count, uint32_t value)
     return "unknown";
 }
 
-#define FIND(table, value) find(table, sizeof(table) / sizeof((table)[0]), value)
+#define FIND(table, value) find(table, GP_COUNT(table), value)
 
 const char *gp_spirv_op_name(uint32_t op)
 {

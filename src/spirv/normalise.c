@@ -201,7 +201,7 @@ static int compare_instructions(const void *a, const void *b)
     const uint32_t left_key[] = {stage_of(left), left->id, gp_operand(left, 0), left->op};
     const uint32_t right_key[] = {stage_of(right), right->id, gp_operand(right, 0), right->op};
     int order = 0;
-    for (size_t i = 0; order == 0 && i < sizeof left_key / sizeof left_key[0]; i++)
+    for (size_t i = 0; order == 0 && i < GP_COUNT(left_key); i++)
         order = compare_words(&left_key[i], &right_key[i]);
     for (uint32_t i = 1; order == 0 && i < left->count && i < right->count; i++)
         order = compare_words(&left->operands[i], &right->operands[i]);

@@ -39,6 +39,16 @@ check_rules() {
     check_rules declared
 }
 
+@test "storage images and texel buffers" {
+    check_rules images
+}
+
+@test "every kind of image and descriptor array stays valid" {
+    gpuprobe recondition --json --no-validate "$DATA/recondition/descriptors.comp" -o out.spv >report
+    spirv-val --target-env vulkan1.1 out.spv
+    [[ $(jq .rules.image report) == 9 ]]
+}
+
 @test "endless loops end, and barriers stay uniform" {
     passes_guarded "$DATA/recondition/loops.yaml" reference "$LAVAPIPE" "$SWIFTSHADER"
 }

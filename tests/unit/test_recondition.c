@@ -126,7 +126,7 @@ TEST(only_what_may_be_undefined_is_guarded)
          "OpBranch %h %h = OpLabel OpLoopMerge %m %k None OpBranch %k\n%k = OpLabel OpBranch %h %m "
          "= OpLabel"},
     };
-    for (size_t i = 0; i < sizeof pairs / sizeof pairs[0]; i++) {
+    for (size_t i = 0; i < GP_COUNT(pairs); i++) {
         if (guards_for(pairs[i].needless) != 0)
             fail_msg("guarded: %s", pairs[i].needless);
         if (guards_for(pairs[i].needed) != 1)

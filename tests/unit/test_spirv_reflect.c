@@ -57,7 +57,7 @@ TEST(specialization_constants_are_folded)
         {"pair", "CompositeInsert %3 %ab 0", 5, 6, 3},
         {"pair", "VectorShuffle %ab %ab 3 0", 5, 6, 6},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+    for (size_t i = 0; i < GP_COUNT(cases); i++) {
         uint64_t bits;
         assert_true(evaluate(cases[i].type, cases[i].operation, cases[i].a, cases[i].b, &bits));
         assert_int_equal(bits, cases[i].expected);

@@ -12,4 +12,6 @@ void main() {
   imageStore(picture, ivec2(zero, far), uvec4(99));
   o[4] = imageLoad(texels, minus_one).x;
   imageStore(texels, far, uvec4(99));
+  imageStore(texels, zero + 1, uvec4(8));
+  imageStore(picture, ivec2(zero), uvec4(8));
 }

@@ -1,5 +1,5 @@
-# The hit makes 4 trips of the inner loop and 1 of the outer. The miss spends the rest, 19,995,
-# and one more that finds the budget empty; it leaves with zeros.
+# The hit takes the inner back edge 3 times and the outer test once. The miss spends the other
+# 19,996, finds the budget empty on the trip after that, and leaves with zeros.
 shader: loop_exits.spvasm
 buffers:
-  - {binding: 0, type: u32, fill: 77, expect: [19996, 4, 14, 0]}
+  - {binding: 0, type: u32, fill: 77, expect: [19997, 4, 14, 0]}

@@ -1,0 +1,175 @@
+#!/usr/bin/env bats
+
+load helpers
+load ../layer/layer
+
+SHADERS=$DATA/shaders
+
+setup() {
+    common_setup
+    BOTH=(--on "$LAVAPIPE" --on "$SWIFTSHADER")
+    cat >sum.comp <<'GLSL'
+#version 450
+layout(local_size_x = 4) in;
+layout(binding = 0) buffer In { uint terms[4]; };
+layout(binding = 1) buffer Out { uint sums[4]; };
+void main() { sums[gl_LocalInvocationIndex] = terms[gl_LocalInvocationIndex] + 10u; }
+GLSL
+    cat >sum.yaml <<'YAML'
+shader: sum.comp
+buffers:
+  - {binding: 0, type: u32, data: [1, 2, 3, 4]}
+  - {binding: 1, type: u32, count: 4, expect: [0, 0, 0, 0]}
+YAML
+}
+
+@test "right drivers are not interesting, whatever the job expects" {
+    run -1 gpuprobe interesting "${BOTH[@]}" sum.yaml
+    assert_output "not interesting: lavapipe, swiftshader agree with the reference"
+}
+
+@test "the wrong driver is named, with the place, its value and the allowed one" {
+    plant wrong,driver=swiftshader,value=99
+    run -0 gpuprobe interesting "${BOTH[@]}" sum.yaml
+    assert_output "interesting: swiftshader is wrong"
+    assert_output "sums[0]: 99, allowed 11"
+    refute_output lavapipe
+}
+
+@test "two drivers that are wrong alike are both named" {
+    plant wrong
+    run -0 gpuprobe interesting "${BOTH[@]}" sum.yaml
+    assert_output "lavapipe is wrong, swiftshader is wrong"
+}
+
+@test "-v prints every report, -q nothing, and --json one object" {
+    plant wrong,value=99
+    run -0 gpuprobe interesting -v --on "$SWIFTSHADER" sum.yaml
+    assert_output "reference: ok"
+    assert_output "swiftshader: ok"
+    run -0 gpuprobe interesting -q --on "$SWIFTSHADER" sum.yaml
+    [[ -z $output ]]
+    run -0 gpuprobe interesting --json --on "$SWIFTSHADER" sum.yaml
+    jq -e '.interesting and .guards == 0 and .reference.outcome == "ok" and
+        .reports[0].failure == "mismatch" and .reports[0].differences.count == 1' <<<"$output"
+}
+
+@test "a failure that does not repeat is flaky" {
+    plant "wrong,once=$PWD/wrong-once"
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" sum.yaml
+    assert_output "flaky: swiftshader is wrong, but not on a second run"
+    plant "crash,once=$PWD/crash-once"
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" sum.yaml
+    assert_output "flaky: swiftshader crashes"
+}
+
+@test "--kind and --signature narrow what counts" {
+    plant abort,say=register-allocation-failed
+    run -0 gpuprobe interesting --on "$SWIFTSHADER" sum.yaml
+    assert_output "swiftshader crashes"
+    assert_output "register-allocation-failed"
+    run -0 gpuprobe interesting --on "$SWIFTSHADER" --signature 'register-[a-z]+' sum.yaml
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" --signature 'other words' sum.yaml
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" --kind mismatch,timeout sum.yaml
+    assert_output "not the failure asked for"
+    plant wrong
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" --signature . sum.yaml
+    plant lost
+    run -0 gpuprobe interesting --on "$SWIFTSHADER" --kind crash sum.yaml
+    assert_output "loses its device"
+}
+
+@test "a hang counts only when asked for" {
+    plant hang
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" --timeout 300ms sum.yaml
+    assert_output "times out"
+    run -0 gpuprobe interesting --on "$SWIFTSHADER" --timeout 300ms --kind timeout sum.yaml
+}
+
+@test "a module is guarded only if it needs to be" {
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" sum.yaml
+    refute_output reconditioned
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" --recondition always sum.yaml
+    assert_output reconditioned
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" "$SHADERS/undefined/udiv_zero.yaml"
+    assert_output "agrees with the reference"
+    assert_output "reconditioned with"
+}
+
+@test "an undefined module starts no driver, so its crash cannot count" {
+    plant crash
+    run -1 gpuprobe interesting "${BOTH[@]}" "$SHADERS/undefined/data_race.yaml"
+    assert_output "undefined"
+    assert_output "race"
+    run -1 gpuprobe interesting "${BOTH[@]}" --recondition never "$SHADERS/undefined/opundef.yaml"
+    assert_output "OpUndef"
+    [[ $(layer_count instance) == 0 ]]
+}
+
+@test "no undefined shader is interesting" {
+    for job in "$SHADERS"/undefined/*.yaml; do
+        run -1 gpuprobe interesting "${BOTH[@]}" "$job"
+        refute_output flaky
+    done
+}
+
+@test "an invalid module is a plain no, unlike a file that is no module" {
+    glslc sum.comp -o - | spirv-dis - | sed 's/OpIAdd/OpFAdd/' >invalid.spvasm
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" invalid.spvasm
+    assert_output "not interesting: invalid"
+    glslc sum.comp -o - | head -c 102 >cut.spv
+    run -2 gpuprobe interesting --on "$SWIFTSHADER" cut.spv
+    assert_output "cannot judge: cut.spv"
+}
+
+@test "without the reference, drivers are compared and nobody is blamed" {
+    run -1 gpuprobe interesting --no-reference "${BOTH[@]}" sum.yaml
+    assert_output "lavapipe, swiftshader agree"
+    assert_output "without the reference"
+    plant wrong,driver=llvmpipe,value=99
+    run -0 gpuprobe interesting --no-reference "${BOTH[@]}" sum.yaml
+    assert_output "swiftshader differs from lavapipe"
+    assert_output "11, lavapipe gives 99"
+}
+
+@test "what stands in the way of a verdict exits 2" {
+    run -2 gpuprobe interesting --no-reference --on "$SWIFTSHADER" sum.yaml
+    assert_output "nothing to compare swiftshader with"
+    run -2 gpuprobe interesting --on "$SWIFTSHADER" "$SHADERS/miscompiled/int64_compare.yaml"
+    assert_output "no driver can run the job"
+    run -2 gpuprobe interesting --on reference sum.yaml
+    run -2 gpuprobe interesting --on missing.json sum.yaml
+    run -2 gpuprobe interesting --signature '(' sum.yaml
+    run -2 gpuprobe interesting --kind wrong sum.yaml
+    run -2 gpuprobe interesting one two
+}
+
+@test "N_REPORTS counts the reference among local executors" {
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" case-1 2 sum.yaml
+    run -2 gpuprobe interesting --on "$SWIFTSHADER" case-1 3 sum.yaml
+    assert_output "too few reports"
+    run -2 gpuprobe interesting "${BOTH[@]}" case-1 3 "$SHADERS/defined/i64.yaml"
+    assert_output "only 2 executors"
+}
+
+@test "a queue's servers are judged like local drivers" {
+    plant wrong
+    gpuprobe execute --serve queue --on "$SWIFTSHADER" >/dev/null 2>&1 3>&- &
+    server=$!
+    run gpuprobe interesting --queue queue case-1 1 sum.yaml
+    first_status=$status first_output=$output
+    GPUPROBE_QUEUE=queue run gpuprobe interesting --timeout 500ms case-2 2 sum.yaml
+    kill $server
+    [[ $first_status == 0 && $first_output == *swiftshader*" is wrong"* ]]
+    assert_status 2
+    assert_output swiftshader
+}
+
+@test "stock spirv-reduce keeps a planted bug and a defined module" {
+    glslc -O sum.comp -o sum.spv
+    plant wrong,opcode=128 # OpIAdd
+    spirv-reduce sum.spv -o out.spv -- gpuprobe interesting -q --on "$SWIFTSHADER" >/dev/null
+    spirv-dis out.spv | grep -q OpIAdd
+    run -0 gpuprobe interesting --on "$SWIFTSHADER" out.spv
+    [[ $(stat -c %s out.spv) -lt $(stat -c %s sum.spv) ]]
+}

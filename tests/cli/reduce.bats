@@ -1,0 +1,194 @@
+#!/usr/bin/env bats
+# The planted bugs strike modules that hold an OpBitCount, so they do not depend on a real one.
+
+load helpers
+load ../layer/layer
+
+BIT_COUNT=205
+
+setup() {
+    common_setup
+    cp "$ROOT/examples/checksum.comp" .
+    sed -i '/salt/d' checksum.comp # the real bug
+}
+
+instructions() {
+    spirv-dis --no-header "$1" | wc -l
+}
+
+@test "the report fails on the faulty driver only, and says how" {
+    plant wrong,driver=swiftshader,opcode=$BIT_COUNT,value=99
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --on "$LAVAPIPE" checksum.comp -o 'new dir/a bug.spv'
+    cd 'new dir'
+    (($(instructions 'a bug.spv') <= 30))
+    grep -q OpBitCount 'a bug.spvasm'
+    grep -q 'void main' 'a bug.comp'
+    grep -q 'SwiftShader Device' 'a bug.md'
+    grep -qE 'expected [0-9].*, actual 99' 'a bug.md'
+    grep -A2 'Drivers that pass' 'a bug.md' | grep -q llvmpipe
+    for file in 'a bug.yaml' 'a bug.amber'; do
+        run -1 gpuprobe execute --on "$SWIFTSHADER" "$file"
+        run -0 gpuprobe execute --on "$LAVAPIPE" --on reference "$file"
+    done
+    run -1 bash -c "$(grep '^    gpuprobe execute' 'a bug.md')"
+    [[ -z $(ls -A "$TMPDIR") ]]
+}
+
+@test "the result does not depend on -j, and one worker serves a thread throughout" {
+    plant wrong,opcode=$BIT_COUNT
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" -j1 --json -q checksum.comp -o one.spv
+    jq -e '.complete and .confirmed and .instructions < .first_instructions' <<<"$output"
+    [[ $(layer_count instance) == 2 ]] # and a fresh one to confirm
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" -j3 checksum.comp -o three.spv
+    cmp one.spv three.spv
+}
+
+@test "a crash keeps its signature, although another crash needs less" {
+    plant abort,opcode=$BIT_COUNT,say=first-bug crash
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-spirv-reduce checksum.comp -o bug.spv
+    grep -q OpBitCount bug.spvasm
+    grep -q first-bug bug.md
+}
+
+@test "a driver that was right stays right" {
+    # A rotation by 5 makes both fail, but only once the count is folded to 27.
+    plant wrong,driver=swiftshader,opcode=194 wrong,driver=llvmpipe,constant=27
+    cat >rotate.comp <<'GLSL'
+#version 450
+layout(binding = 0) buffer Data { uint word; };
+void main() { uint count = 5u; word >>= 32u - count; }
+GLSL
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --on "$LAVAPIPE" rotate.comp -o bug.spv
+    run -0 gpuprobe execute --on "$LAVAPIPE" bug.yaml
+    run -1 gpuprobe execute --on "$SWIFTSHADER" bug.yaml
+}
+
+@test "an undefined input gives a defined result without needless guards" {
+    plant wrong,opcode=134 # OpUDiv
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" "$DATA/shaders/undefined/udiv_zero.yaml" -o bug.spv
+    run -0 gpuprobe execute --on reference bug.yaml
+    run ! grep -E 'OpSelect|OpUndef' bug.spvasm
+}
+
+@test "the dispatch, the workgroup and the buffers shrink too" {
+    plant wrong,opcode=$BIT_COUNT
+    cat >wide.comp <<'GLSL'
+#version 450
+layout(local_size_x = 16) in;
+layout(constant_id = 0) const uint OFFSET = 1;
+layout(binding = 0) buffer Data { uint words[]; };
+void main() { words[gl_GlobalInvocationID.x] = bitCount(gl_GlobalInvocationID.x + OFFSET); }
+GLSL
+    printf 'shader: wide.comp\ngroups: [8]\nconstants: {0: 7}\nbuffers: [{binding: 0, type: u32, count: 128}]' >wide.yaml
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" wide.yaml -o bug.spv
+    grep -q 'LocalSize 1 1 1' bug.spvasm
+    run ! grep SpecId bug.spvasm
+    run -0 gpuprobe execute --on reference --json bug.yaml
+    run -0 "$PYTHON" -c 'import yaml
+job = yaml.safe_load(open("bug.yaml"))
+buffer = job["buffers"][0]
+print(job.get("groups", [1])[0], buffer.get("count") or len(buffer["data"]))'
+    [[ $output == "1 1" ]]
+}
+
+@test "a script loses the steps and shaders that do not matter" {
+    plant wrong,opcode=$BIT_COUNT
+    for name in harmless faulty; do
+        [[ $name == faulty ]] && value='bitCount(word)' || value='word + 1u'
+        printf 'SHADER compute %s GLSL\n#version 450\nlayout(binding = 0) buffer B { uint word; };
+void main() { word = %s; }\nEND\n' $name "$value"
+        printf 'BUFFER %s_data DATA_TYPE uint32 DATA 7 END\nPIPELINE compute %s_pipeline\nATTACH %s
+BIND BUFFER %s_data AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN %s_pipeline 1 1 1\n' \
+            $name $name $name $name $name
+    done | sed '1i #!amber' >two.amber
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" two.amber -o bug.spv
+    [[ $(grep -c '^SHADER' bug.amber) == 1 ]]
+    run -1 gpuprobe execute --on "$SWIFTSHADER" bug.yaml
+}
+
+@test "without the reference, two drivers keep differing" {
+    plant wrong,driver=swiftshader,opcode=$BIT_COUNT
+    run -0 gpuprobe reduce --no-reference --no-spirv-reduce --on "$LAVAPIPE" --on "$SWIFTSHADER" \
+        checksum.comp -o bug.spv
+    (($(instructions bug.spv) <= 40))
+    grep -q 'did not check this run' bug.md
+    run -1 gpuprobe execute --on "$SWIFTSHADER" bug.yaml
+}
+
+@test "an input that does not fail is described, and nothing is written" {
+    run -1 gpuprobe reduce --on "$SWIFTSHADER" checksum.comp -o bug.spv
+    assert_output "nothing to reduce: swiftshader agrees with the reference"
+    run -1 gpuprobe reduce --on "$SWIFTSHADER" "$DATA/shaders/undefined/data_race.yaml" -o bug.spv
+    assert_output race
+    run ! compgen -G 'bug.*'
+}
+
+@test "an input is never overwritten" {
+    echo 'shader: checksum.comp' >job.yaml
+    run -2 gpuprobe reduce job.yaml -o job.spv
+    assert_output "job.yaml is one of the job's inputs"
+    run -2 gpuprobe reduce job.yaml -o checksum.spv
+    assert_output "checksum.comp"
+    run -2 gpuprobe reduce job.yaml
+    assert_output "-o OUT.spv"
+}
+
+@test "without spirv-reduce and spirv-cross it says so and goes on" {
+    plant wrong,opcode=$BIT_COUNT
+    glslc checksum.comp -o checksum.spv
+    run -0 env PATH=/nowhere "$BUILD/gpuprobe" reduce --on "$SWIFTSHADER" checksum.spv -o bug.spv
+    assert_output "spirv-reduce is not on PATH"
+    assert_output "spirv-cross is not installed"
+    (($(instructions bug.spv) <= 30))
+}
+
+@test "--time leaves a confirmed result" {
+    plant wrong,opcode=$BIT_COUNT slow=100
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --time 150ms checksum.comp -o bug.spv
+    assert_output "out of time"
+    run -1 gpuprobe execute --on "$SWIFTSHADER" bug.yaml
+}
+
+# Starts a reduction whose spirv-reduce never ends, and waits until that has begun.
+start_stuck_reduction() {
+    plant wrong,opcode=$BIT_COUNT
+    mkdir -p bin
+    printf '#!/bin/sh\necho $$ >"%s/stuck"\nexec sleep 600\n' "$PWD" >bin/spirv-reduce
+    chmod +x bin/spirv-reduce
+    PATH=$PWD/bin:$PATH gpuprobe reduce --on "$SWIFTSHADER" checksum.comp -o bug.spv >log 2>&1 3>&- &
+    reduction=$!
+    wait_until test -s stuck
+}
+
+is_gone() {
+    [[ $(ps -o stat= -p "$1") != [^Z]* ]]
+}
+
+@test "Ctrl-C leaves the best result, and no process or temporary file" {
+    start_stuck_reduction
+    kill -INT $reduction
+    wait $reduction || status=$?
+    [[ $status == 130 ]]
+    grep -q 'best result so far' log
+    (($(instructions bug.spv) <= 30))
+    run -1 gpuprobe execute --on "$SWIFTSHADER" bug.yaml
+    is_gone "$(<stuck)"
+    [[ -z $(ls -A "$TMPDIR") ]]
+}
+
+@test "the next run clears what SIGKILL left" {
+    start_stuck_reduction
+    kill -KILL $reduction
+    wait_until is_gone "$(<stuck)"
+    [[ -n $(ls -A "$TMPDIR") ]]
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" checksum.comp -o bug.spv
+    [[ -z $(ls -A "$TMPDIR") ]]
+}
+
+@test "a broken executor stops the reduction, loudly" {
+    plant wrong,opcode=$BIT_COUNT
+    run -2 gpuprobe reduce -j2 checksum.comp -o bug.spv \
+        --on "exec:mkdir started && exec gpuprobe execute --stdio --on $SWIFTSHADER"
+    assert_output "stopped with the best result so far"
+    grep -q 'not confirmed' bug.md
+}

@@ -96,7 +96,7 @@ static bool continues_row(const row *r, gp_scalar_type type, const gp_buffer *pa
 static void start_row(row *r, gp_scalar_type type, const gp_buffer *path, gp_path_shape shape)
 {
     r->type = type;
-    r->room = shape.components > 1 ? shape.components : VALUES_PER_ROW;
+    r->room = shape.row_length ? shape.row_length : VALUES_PER_ROW;
     gp_buffer_truncate(&r->stem, 0);
     gp_buffer_add(&r->stem, gp_buffer_text(path), GP_MIN(shape.stem_length, path->size));
     gp_buffer_printf(&r->line, "  %s%s%s =", gp_buffer_text(path), path->size ? ": " : "",

@@ -27,6 +27,11 @@ typedef struct {
     bool out_of_memory;
 } compilation;
 
+gp_target gp_target_or_default(gp_target target)
+{
+    return target.spirv ? target : (gp_target){1, GP_SPIRV_VERSION(1, 3)};
+}
+
 bool gp_target_parse(const char *name, gp_target *target, gp_error *error)
 {
     static const struct {
@@ -192,9 +197,8 @@ static bool run_glslang(compilation *c, gp_spirv *code, gp_error *error)
 static bool compile_high_level(gp_arena *arena, const gp_source *source, gp_spirv *code,
                                gp_error *error)
 {
-    compilation c = {.arena = arena, .source = source, .target = source->target};
-    if (c.target.spirv == 0)
-        c.target = (gp_target){1, GP_SPIRV_VERSION(1, 3)};
+    compilation c = {
+        .arena = arena, .source = source, .target = gp_target_or_default(source->target)};
     c.arguments = GP_NEW_ARRAY(arena, const char *, MAX_FIXED_ARGUMENTS + source->define_count);
     if (!c.arguments)
         return gp_fail_memory(error);

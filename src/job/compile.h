@@ -17,6 +17,9 @@ typedef struct {
     uint32_t spirv; /* GP_SPIRV_VERSION */
 } gp_target;
 
+/* What GLSL and HLSL are compiled for. */
+gp_target gp_target_or_default(gp_target target);
+
 /* vulkan1.0 to vulkan1.4, vulkan1.1spv1.4, or spv1.0 to spv1.6 for the oldest Vulkan that fits. */
 bool gp_target_parse(const char *name, gp_target *target, gp_error *error);
 

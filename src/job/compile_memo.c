@@ -30,9 +30,10 @@ static void add_field(gp_buffer *key, const char *text)
 static gp_buffer key_of(const gp_source *source)
 {
     gp_buffer key = {0};
+    gp_target target = gp_target_or_default(source->target);
     gp_buffer_add_u32(&key, source->language);
-    gp_buffer_add_u32(&key, source->target.vulkan_minor);
-    gp_buffer_add_u32(&key, source->target.spirv);
+    gp_buffer_add_u32(&key, target.vulkan_minor);
+    gp_buffer_add_u32(&key, target.spirv);
     gp_buffer_add_u32(&key, source->line_information);
     add_field(&key, source->text);
     add_field(&key, source->language == GP_LANGUAGE_HLSL ? source->entry : NULL);

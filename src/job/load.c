@@ -45,17 +45,22 @@ static bool make_default_job(const loader *l, const gp_input *job_file, const gp
            gp_recipe_make_job(l->arena, recipe, recipe->defaults, job, NULL, l->error);
 }
 
+/* Of a job file, or of a bare shader. */
+static bool open_recipe(const loader *l, const gp_input *input, gp_recipe *recipe)
+{
+    bool is_shader = gp_input_is_shader(input);
+    return gp_recipe_open(l->arena, is_shader ? NULL : input, is_shader ? input : NULL, l->options,
+                          recipe, l->error);
+}
+
 static bool first_module(const loader *l, const gp_input *input, gp_spirv *code)
 {
     gp_job job;
     gp_recipe *recipe = GP_NEW(l->arena, gp_recipe);
-    bool is_shader = gp_input_is_shader(input);
     if (!recipe)
         return gp_fail_memory(l->error);
     if (input->kind != GP_INPUT_AMBER)
-        return gp_recipe_open(l->arena, is_shader ? NULL : input, is_shader ? input : NULL,
-                              l->options, recipe, l->error) &&
-               gp_recipe_compile(l->arena, recipe, code, l->error);
+        return open_recipe(l, input, recipe) && gp_recipe_compile(l->arena, recipe, code, l->error);
     if (!load_script(l, input, &job))
         return false;
     if (job.shader_count == 0)
@@ -202,6 +207,22 @@ bool gp_shader_load(gp_arena *arena, const char *path, const gp_load_options *op
     gp_input input;
     return gp_input_read(arena, path, &input, error) &&
            first_module(&(loader){arena, options, error}, &input, code);
+}
+
+bool gp_job_plain_glsl(gp_arena *arena, const char *path, gp_source *source)
+{
+    gp_error ignored;
+    gp_input input;
+    gp_recipe *recipe = GP_NEW(arena, gp_recipe);
+    if (!recipe || !gp_input_read(arena, path, &input, &ignored) || input.kind == GP_INPUT_AMBER ||
+        !open_recipe(&(loader){arena, &(gp_load_options){0}, &ignored}, &input, recipe))
+        return false;
+    const gp_recipe_text *text = recipe->text;
+    const gp_yaml_node *target = gp_recipe_setting(text, "target_env");
+    *source = (gp_source){.text = (const char *)text->shader.bytes.data,
+                          .target = gp_target_or_default((gp_target){0})};
+    return text->shader.kind == GP_INPUT_GLSL && !gp_recipe_find(text->file, "defines") &&
+           (!target || gp_target_parse(target->text, &source->target, NULL));
 }
 
 bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *options,

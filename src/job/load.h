@@ -46,4 +46,8 @@ bool gp_job_load(gp_arena *arena, const char *path, const gp_load_options *optio
 bool gp_shader_load(gp_arena *arena, const char *path, const gp_load_options *options,
                     gp_spirv *code, gp_error *error);
 
+/* Whether loading a job file or a shader without options would compile GLSL without defines, and if
+ * so that source, for compiling many together. */
+bool gp_job_plain_glsl(gp_arena *arena, const char *path, gp_source *source);
+
 #endif

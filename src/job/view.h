@@ -38,7 +38,7 @@ const uint8_t *gp_view_types(gp_arena *arena, const gp_view *view);
 
 typedef struct {
     size_t stem_length; /* of the path without the indices at its end */
-    size_t components;  /* of the vector or texel that holds the value, else 1 */
+    size_t row_length;  /* how many values belong on a row, as a vector's do; 0 for any number */
 } gp_path_shape;
 
 /* Adds the printable path of the value at `offset`: "lights[2].colour[1]", "[7]", "(3, 4).g". */

@@ -48,6 +48,14 @@ static uint64_t index_at(const gp_layout *layout, uint64_t offset)
     return offset / layout->stride;
 }
 
+/* In a row-major matrix, a component's neighbour belongs to another column. */
+static size_t row_length(const gp_layout *layout)
+{
+    if (layout->kind != GP_LAYOUT_VECTOR)
+        return 0;
+    return layout->stride == layout->element->size ? layout->count : 1;
+}
+
 /* False if the offset is in no scalar of the layout. */
 static bool add_layout_path(path *p, const gp_layout *layout, uint64_t offset)
 {
@@ -67,7 +75,7 @@ static bool add_layout_path(path *p, const gp_layout *layout, uint64_t offset)
         if (layout->kind != GP_LAYOUT_RUNTIME_ARRAY && index >= layout->count)
             return false;
         gp_buffer_printf(p->out, "[%" PRIu64 "]", index);
-        p->shape.components = layout->kind == GP_LAYOUT_VECTOR ? layout->count : 1;
+        p->shape.row_length = row_length(layout);
         offset -= index * layout->stride;
         layout = layout->element;
     }
@@ -94,7 +102,7 @@ static void add_texel_path(path *p, const gp_resource *resource, const gp_format
         gp_buffer_printf(p->out, "[%" PRIu64 "]", offset / format->size);
     if (format->packed || format->components == 1)
         return;
-    p->shape.components = format->components;
+    p->shape.row_length = format->components;
     for (unsigned channel = 0; channel < format->components; channel++) {
         if (format->channels[channel].offset == offset % format->size * 8)
             gp_buffer_printf(p->out, ".%c", "rgba"[channel]);
@@ -103,7 +111,7 @@ static void add_texel_path(path *p, const gp_resource *resource, const gp_format
 
 gp_path_shape gp_view_add_path(const gp_view *view, uint64_t offset, gp_buffer *out)
 {
-    const path empty = {out, out->size, {0, 1}};
+    const path empty = {out, out->size, {0}};
     for (size_t i = 0; i < view->window_count; i++) {
         const gp_window *window = &view->windows[i];
         path p = empty;

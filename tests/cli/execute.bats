@@ -1,0 +1,211 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154
+
+load helpers
+load jobs
+load ../layer/layer
+
+QUICK=(--buffer '0=f32:1,2,3' --buffer '1=f32[3]' --push '3,0.5' --groups 3)
+
+@test "a bare module runs with nothing else, and the seed decides its inputs" {
+    run -0 execute members.spv
+    assert_output 'turn[1][1]: f32 = 4'
+    [[ $(values 5 members.spv) == "$(values 5 members.spv --seed 0)" ]]
+    [[ $(values 5 members.spv) != "$(values 5 members.spv --seed 1)" ]]
+}
+
+@test "options give buffers, constants and push constants" {
+    [[ $(values 1 scale.spv "${QUICK[@]}") == '[0.5,1,1.5]' ]]
+    [[ $(values 1 scale.spv "${QUICK[@]}" --const BIAS=10 --const 2=true) == '[9.5,9,8.5]' ]]
+    [[ $(values 1 scale.spv --const 0=4 --push factor=2,n=3 --buffer '0=[4]:series(5,-1)' \
+        --buffer '1=f32[4]:-1') == '[10,8,6,-1]' ]]
+}
+
+@test "buffers are shown by member, without their padding" {
+    run -0 execute members.spv --push 7,1,2,3,4 --buffer '{set: 2, binding: 5,
+        data: [{i32: -1}, {at: 8}, {f32: [0.5, 10]}]}'
+    [[ $output == 'swiftshader: ok
+binding 0 (Scene)
+  total: u32 = 7
+  lights[0].colour[0]: f32 = 1.5 2.5 3.5
+  lights[0].id: i32 = -1
+  lights[1].colour[0]: f32 = 11 12 13
+  lights[1].id: i32 = -2
+  turn[0][0]: f32 = 1
+  turn[1][0]: f32 = 3
+  turn[0][1]: f32 = 2
+  turn[1][1]: f32 = 4' ]]
+}
+
+@test "JSON has members, whole 64-bit integers and words for what is no number" {
+    execute --json members.spv --push 7,0,0,0,0 | jq -e '.passed and .buffers[0].members.total == [7]'
+    run -0 execute --json scale.spv --push 0,0 --buffer 0=u64:18446744073709551615 \
+        --buffer 1=f32:nan,-inf,0.1
+    assert_output '"values":[18446744073709551615]'
+    assert_output '"values":["nan","-inf",0.1]'
+}
+
+@test "every kind of file is known on standard input, and SPIR-V in either byte order" {
+    spirv-dis scale.spv -o scale.spvasm
+    "$PYTHON" -c 'import numpy; numpy.fromfile("scale.spv", "<u4").byteswap().tofile("swapped")'
+    echo 'shader: scale.spv' >job.yaml
+    for file in scale.spv swapped scale.spvasm "$DATA/jobs/scale.comp" job.yaml; do
+        [[ $(values 1 - "${QUICK[@]}" <"$file") == '[0.5,1,1.5]' ]]
+    done
+}
+
+@test "glslangValidator serves where there is no glslc, with defines and includes" {
+    mkdir bin source
+    ln -s "$(command -v glslangValidator)" "$(command -v jq)" bin
+    echo '#define HALF 20' >source/half.h
+    cat >source/a.comp <<'END'
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#include "half.h"
+layout(binding = 0) buffer B { uint x; };
+void main() { x = 2 * HALF + REST; }
+END
+    [[ $(values 0 source/a.comp -D REST=2) == '[42]' ]]
+    [[ $(PATH=$BUILD:$PWD/bin values 0 source/a.comp -D REST=2) == '[42]' ]]
+    refused "source/a.comp:5: error: 'REST'" source/a.comp
+    run -2 env PATH="$BUILD:$PWD/bin" gpuprobe execute --on reference source/a.comp
+    assert_output "source/a.comp:5: 'REST'"
+    run -2 env PATH="$BUILD" gpuprobe execute --on reference source/a.comp
+    assert_output 'needs glslc or glslangValidator'
+}
+
+@test "modules from other producers give the same result" {
+    glslangValidator --quiet -V -g "$DATA/jobs/scale.comp" -o lines.spv
+    glslangValidator --quiet -V -gVS "$DATA/jobs/scale.comp" -o non-semantic.spv
+    glslc -O --target-env=vulkan1.3 "$DATA/jobs/scale.comp" -o optimised.spv
+    cat >scale.hlsl <<'END'
+[[vk::binding(0)]] StructuredBuffer<float> x;
+[[vk::binding(1)]] RWStructuredBuffer<float> y;
+struct Push { uint n; float factor; };
+[[vk::push_constant]] ConstantBuffer<Push> push;
+[numthreads(1, 1, 1)] void main(uint3 i : SV_DispatchThreadID) { y[i.x] = x[i.x] * push.factor; }
+END
+    for file in lines.spv non-semantic.spv optimised.spv scale.hlsl; do
+        [[ $(values 1 "$file" "${QUICK[@]}") == '[0.5,1,1.5]' ]]
+    done
+}
+
+@test "one of several entry points is chosen by name" {
+    for name in one two; do
+        echo "#version 450
+            layout(binding = 0) buffer B { uint x; }; void main() { x = ${name/one/1}; }" |
+            sed 's/= two/= 2/' >$name.comp
+        glslangValidator --quiet -V -e $name --source-entrypoint main $name.comp -o $name.spv
+    done
+    spirv-link one.spv two.spv -o both.spv
+    [[ $(values 0 both.spv --entry two) == '[2]' ]]
+    refused 'one, two' both.spv
+}
+
+@test "an unmet expectation names the place and both values" {
+    run -1 execute scale.spv "${QUICK[@]::2}" --push 3,0.5 --groups 3 \
+        --buffer '{binding: 1, expect: [0.5, 1.001, 1.5]}'
+    assert_output 'binding 1 (Out) y[1]: 1, expected 1.001'
+    run -0 execute scale.spv "${QUICK[@]::2}" --push 3,0.5 --groups 3 --tolerance rel=0.01 \
+        --buffer '{binding: 1, expect: [0.5, 1.001, 1.5]}'
+}
+
+@test "executors side by side show where they differ" {
+    run -0 execute --on "$LAVAPIPE" scale.spv "${QUICK[@]}"
+    plant wrong,driver=swiftshader,word=2,value=0x40000000
+    run -1 execute --on reference scale.spv "${QUICK[@]}"
+    assert_output 'swiftshader: differs'
+    assert_output 'binding 1 (Out) y[2]: 2, reference allows 1.5'
+    run -1 execute --on reference scale.spv "${QUICK[@]}" --json
+    jq -e -s '.[0].differences.first[0].offset == 8 and .[1].passed' <<<"$output"
+}
+
+@test "a crash exits 1, and a missing feature 77" {
+    run -77 execute scale.spv --subgroup-size 128
+    assert_output 'unsupported'
+    plant crash
+    run -1 execute scale.spv
+    assert_output 'swiftshader: crash'
+    run -1 --separate-stderr execute scale.spv --dump 1=-
+    [[ -z $output && $stderr == *crash* ]]
+}
+
+@test "the reference names the source line of an undefined value" {
+    run -1 gpuprobe execute --on reference "$DATA/shaders/undefined/udiv_zero.yaml"
+    assert_output 'reference: undefined'
+    assert_output 'udiv_zero.comp:'
+}
+
+@test "without a driver the reference runs, with a note" {
+    VK_DRIVER_FILES=/dev/null run -0 --separate-stderr gpuprobe execute scale.spv "${QUICK[@]}"
+    assert_output 'reference: ok'
+    [[ $stderr == *reference* ]]
+}
+
+@test "dumps are raw or .npy, and named by executor where there are several" {
+    execute scale.spv "${QUICK[@]}" --dump 1=- >raw
+    execute scale.spv "${QUICK[@]}" --on reference --dump Out=y.npy
+    "$PYTHON" -c 'import numpy
+for y in numpy.fromfile("raw", "f4"), numpy.load("y.reference.npy"), numpy.load("y.swiftshader.npy"):
+    assert y.dtype == "f4" and y.tolist() == [0.5, 1, 1.5]'
+    refused "no binding or resource '7'" scale.spv --dump 7=x
+    refused 'is no image' scale.spv --dump 1=x.png
+    refused "one of the job's inputs" scale.spv --dump 1=scale.spv
+}
+
+@test "an emitted job runs alone to the same result" {
+    for module in members descriptors invert addresses; do
+        gpuprobe execute --on "$LAVAPIPE" $module.spv --seed 3 --emit-job job.yaml --record --json >first
+        rm $module.spv
+        gpuprobe execute --on "$LAVAPIPE" job.yaml --json >second
+        [[ $(jq -c '[.buffers[].values] | sort' first) == "$(jq -c '[.buffers[].values] | sort' second)" ]]
+    done
+}
+
+@test "expectations recorded from the reference are ranges that a driver meets" {
+    gpuprobe execute --on reference scale.spv --buffer 0=f32:0.1,1e-30 --buffer '1=f32[2]' \
+        --push 2,0.3 --const BIAS=0.7 --groups 2 --emit-job job.yaml --record
+    "$PYTHON" -c 'import yaml
+job = yaml.safe_load(open("job.yaml"))
+assert job["buffers"][0]["data"] == [0.1, 1e-30]
+assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["max"]'
+    execute job.yaml
+    plant wrong,value=0x3f3ae200
+    run -1 execute job.yaml
+}
+
+@test "a job is emitted as AmberScript that passes" {
+    execute scale.spv "${QUICK[@]}" --emit-amber - --record >script.amber
+    execute script.amber
+    refused 'do not apply' script.amber --groups 2
+}
+
+@test "a bad module gets one line" {
+    echo 'hello' >text.spv
+    refused 'text.spv: not SPIR-V' text.spv
+    cp text.spv text
+    refused 'text: not SPIR-V, assembly' text
+    : >empty.comp
+    refused 'empty.comp: it is empty' empty.comp
+    head -c 302 scale.spv >cut.spv
+    refused 'cut.spv: ' cut.spv
+    refused 'No such file' missing.spv
+    echo '#version 450
+        void main() {}' >a.frag
+    refused 'not a compute shader' a.frag
+    glslc a.frag -o fragment.spv
+    refused 'no compute entry point' fragment.spv
+    spirv-dis scale.spv | sed 's/OpFAdd/OpIAdd/' >invalid.spvasm
+    refused 'OpIAdd' invalid.spvasm
+}
+
+@test "a bad option gets one line" {
+    refused 'too small for its block of 64' members.spv --buffer '0=u32[2]'
+    refused '--buffer 0: write it as BINDING=' scale.spv --buffer 0
+    refused "--buffer 0=float:1: unknown type 'float'" scale.spv --buffer 0=float:1
+    refused "no specialization constant 'BAIS'; it has" scale.spv --const BAIS=1
+    refused "'n' needs a value too" scale.spv --push factor=1
+    refused 'at least 1, not 0' scale.spv --groups 0
+    refused "no size or parameter 'n'" scale.spv --set n=1
+    refused 'unknown target environment' scale.spv --target-env opengl
+}

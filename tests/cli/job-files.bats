@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154
+
+load helpers
+load jobs
+
+# job LINE...: writes job.yaml for scale.spv.
+job() {
+    printf '%s\n' 'shader: scale.spv' "$@" >job.yaml
+}
+
+@test "a job of version 1 runs at its reference values, and settings override them" {
+    execute "$DATA/jobs/version-1.yaml"
+    [[ $(values 1 --job "$DATA/jobs/version-1.yaml" scale.spv --set n=5 --set WG=2) == \
+        '[0.75,1.75,2.75,3.75,4.75]' ]]
+    job 'version: 2' 'novelty: 1'
+    refused "job.yaml:2:10: a job file of version '2'" job.yaml
+}
+
+@test "values come from .npy and raw files beside the job" {
+    mkdir 'dossier été'
+    "$PYTHON" -c 'import numpy
+x = numpy.array([[1, 2], [3, 4]], ">f4")
+numpy.save("dossier été/x.npy", numpy.asfortranarray(x))
+(2 * x).astype("<f4").tofile("dossier été/y.bin")
+numpy.save("double.npy", numpy.ones(4))'
+    cat >'dossier été/JOB.YML' <<'END'
+shader: ../scale.spv
+groups: 4
+push: {n: 4, factor: 2}
+buffers: [{binding: 0, file: x.npy}, {binding: 1, expect_file: y.bin}]
+END
+    execute 'dossier été/JOB.YML'
+    run -1 execute 'dossier été/JOB.YML' --push factor=3
+    refused 'double.npy holds f64, not f32' scale.spv --buffer 0=f32:@double.npy
+}
+
+@test "a job may be saved with CRLF, a byte-order mark, UTF-16, tabs, anchors and quoted numbers" {
+    printf '%s\r\n' 'shader: scale.spv' 'push: ["2", '"'0.5'"']' 'groups: "2"' 'buffers:' \
+        $'\t- &in {binding: 0, type: f32, data: [2, "4"]}' >clean
+    printf '\t- {<<: *in, binding: 1, expect: [1, 2]}' >>clean
+    for encoding in UTF-8 UTF-16 UTF-16BE; do
+        iconv -t $encoding clean >job.yaml
+        [[ $(LC_ALL=de_DE.UTF-8 values 1 job.yaml) == '[1,2]' ]]
+    done
+    printf '\xef\xbb\xbf' | cat - "$DATA/jobs/scale.comp" | sed 's/$/\r/' | iconv -t UTF-16LE >A.COMP
+    [[ $(values 1 --job job.yaml A.COMP) == '[1,2]' ]]
+}
+
+@test "a job's names and types serve a module that has lost them" {
+    job 'constants: {BIAS: 1}' 'push: {n: 1, factor: 4}' \
+        'buffers: [{binding: 0, data: [2]}, {binding: 1, expect: [9]}, {binding: 7, data: [-1.5]}]'
+    spirv-opt --strip-debug scale.spv -o stripped.spv
+    [[ $(values 1 --job job.yaml stripped.spv) == '[9]' ]]
+    [[ -z $(values 7 --job job.yaml stripped.spv) ]]
+}
+
+@test "an expectation of a buffer that the module does not use is passed over with a note" {
+    job 'buffers: [{binding: 7, type: u32, expect: [1]}]'
+    run -0 execute job.yaml
+    assert_output 'job.yaml:2: not checked, since the module does not use binding 7'
+}
+
+@test "a workgroup size is set by constants or in the module itself" {
+    job 'workgroup: [4]' 'push: [9, 1]' 'buffers: [{binding: 0, count: 5, fill: 1}, {binding: 1, count: 5}]'
+    [[ $(values 1 job.yaml) == '[1,1,1,1,0]' ]]
+    cat >job.yaml <<'END'
+workgroup: [2, 3]
+buffers: [{binding: 0, expect: [6]}]
+shader:
+  glsl: |
+    #version 450
+    layout(local_size_x = 8) in;
+    layout(binding = 0) buffer B { uint count; };
+    void main() { atomicAdd(count, 1); }
+END
+    execute job.yaml
+}
+
+@test "images go in and out as PNG" {
+    cat >make.yaml <<'END'
+shader: invert.spv
+groups: [2, 1]
+images:
+  - {binding: 0, size: [2, 1], data: [[0, 10, 20, 30], [255, 128, 1, 0]]}
+  - {binding: 1, size: [2, 1], expect: [[255, 245, 235, 255], [0, 127, 254, 255]]}
+END
+    execute make.yaml --dump 1=inverted.png --dump 1=inverted.npy
+    "$PYTHON" -c 'import numpy; assert numpy.load("inverted.npy").shape == (1, 2, 4)'
+    cat >back.yaml <<'END'
+shader: invert.spv
+groups: [2, 1]
+images: [{binding: 0, file: inverted.png}, {binding: 1, expect_file: inverted.png}]
+END
+    run -1 execute back.yaml
+    assert_output 'binding 1 (result) (1, 0).g: 128, expected 127'
+}
+
+@test "texel buffers, descriptor arrays, samplers and device addresses run, and survive --emit-job" {
+    for name in descriptors addresses; do
+        gpuprobe execute --on "$LAVAPIPE" --job "$DATA/jobs/$name.yaml" $name.spv --emit-job job.yaml
+        grep -q 'expect:' job.yaml
+        gpuprobe execute --on "$LAVAPIPE" job.yaml
+    done
+    gpuprobe execute --on reference job.yaml
+}
+
+@test "requirements reach the device, and survive --emit-job" {
+    job 'robust: yes' 'subgroup_size: max' 'requires: {extensions: [VK_NO_such_thing]}'
+    run -77 execute job.yaml --emit-job out.yaml
+    assert_output VK_NO_such_thing
+    grep -q 'features: .robustBufferAccess' out.yaml
+    grep -q 'subgroup_size: max' out.yaml
+}
+
+@test "a fault in a job is told with its line and column" {
+    while IFS='|' read -r line words; do
+        job "$line"
+        refused "job.yaml:$words" job.yaml
+    done <<'END'
+buffer: []|2:1: unknown key 'buffer' in a job; did you mean 'buffers'?
+command: rm|2:1: unknown key 'command'
+buffers: [{binding: 0, cuont: 1}]|2:24: unknown key 'cuont' in a buffer; did you mean 'count'?
+buffers: {binding: 0}|2:10: buffers are a list
+buffers: [{count: 1}]|2:11: a buffer needs a 'binding'
+buffers: [{binding: 0}, {binding: 0}]|2:25: binding 0 is given twice
+buffers: [{binding: 0, type: u8, data: [256]}]|2:41: 256 is outside the range of u8
+buffers: [{binding: 0, data: [1/3]}]|2:31: '1/3' would divide integers
+buffers: [{binding: 0, count: 1, data: [1, 2]}]|2:40: these values take 8 bytes
+buffers: [{binding: 0, count: 1, expect: [1, 2]}]|2:42: these values take 8 bytes
+buffers: [{binding: 0, fill: 1, series: 0}]|2:41: give 'fill' or 'series', not both
+buffers: [{binding: 0, random: [2, 1]}]|2:32: expected [min, max]
+buffers: [{binding: 0, count: 1 << 30}]|2:11: too large
+buffers: [{binding: 0, file: none.bin}]|2:30: 
+buffers: [{binding: 0, data: [{address: nowhere}]}]|2:41: no entry has 'name: nowhere'
+images: [{binding: 0}]| binding 0: the module's is of the kind 'storage buffer'
+groups: [ceil_div(8, 2)]|2:10: YAML ends 'ceil_div(8' at a comma
+groups: [m]|2:10: in 'm': unknown name 'm'
+push: [{u32: 1}]|2:7: 4 bytes are given, but the push constants take 8
+tolerance: {abs: -1}|2:18: a tolerance is finite and not negative
+tune: {parameters: {A: [1]}, reference: {B: 1}}|2:42: the job has no parameter 'B'
+END
+}
+
+@test "the examples pass" {
+    run -0 gpuprobe execute --on "$LAVAPIPE" "$ROOT/examples/jobs"
+    assert_output '3 passed'
+}

@@ -1,0 +1,18 @@
+/* Any bytes as a .npy file. */
+#include <stdlib.h>
+
+#include "job/npy.h"
+#include "job/scalar.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    gp_arena *arena = gp_arena_create();
+    gp_scalar_type type;
+    gp_bytes values;
+    gp_error error;
+    if (gp_npy_decode(arena, (gp_bytes){data, size}, &type, &values, &error) &&
+        (values.size > size || values.size % gp_scalar_size(type) != 0))
+        abort();
+    gp_arena_destroy(arena);
+    return 0;
+}

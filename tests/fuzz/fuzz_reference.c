@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "job/bind.h"
 #include "job/wire.h"
 #include "reference/reference.h"
@@ -17,6 +18,27 @@ enum {
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+/* Most changes to bytes break a binary's framing, so most of these change an id or an opcode. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    gp_random random = {seed};
+    size_t count = size / sizeof(uint32_t);
+    if (!gp_spirv_has_magic(data, size) || count <= GP_SPIRV_HEADER_WORDS || seed % 4 == 0)
+        return LLVMFuzzerMutate(data, size, max_size);
+
+    uint16_t low_half;
+    uint8_t *word = data + gp_random_below(&random, count) * sizeof(uint32_t);
+    memcpy(&low_half, word, sizeof low_half);
+    if (seed % 4 == 1)
+        memcpy(&low_half, data + gp_random_below(&random, count) * sizeof(uint32_t), sizeof low_half);
+    else
+        low_half = (uint16_t)(low_half + gp_random_below(&random, 17) - 8);
+    memcpy(word, &low_half, sizeof low_half);
+    return size;
+}
 
 static bool is_small(const gp_job *job)
 {

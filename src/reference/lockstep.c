@@ -161,31 +161,31 @@ static bool split(gp_machine *machine, const gp_lanes *lanes)
     return true;
 }
 
-static bool check_state(gp_machine *machine, const gp_segment *segment, const gp_lanes *lanes)
+static bool check_state(gp_machine *machine, const gp_edge *edge, const gp_lanes *lanes)
 {
     const struct gp_lockstep *state = machine->lockstep;
     uint64_t control = gp_hash(lanes, sizeof *lanes, state->task_count);
     for (size_t i = 0; i < state->frame_count; i++)
         control = gp_hash(&state->frames[i].header, sizeof state->frames[i].header, control);
-    return gp_watchdog_check_state(machine, segment, control);
+    return gp_watchdog_check_state(machine, edge, control);
 }
 
 static bool branch(gp_machine *machine, const gp_segment *segment, const task *current)
 {
     const gp_lanes *lanes = &current->lanes;
     const gp_edge *last = NULL;
+    const gp_edge *back = NULL;
     bool agree = true;
-    bool loops = false;
     GP_EACH_LANE (lane, lanes) {
         machine->lane = lane;
         const gp_edge *edge = gp_take_edge(machine, segment, gp_lane_cells(machine, lane));
         if (!edge)
             return false;
         agree &= !last || edge == last;
-        loops |= edge->is_back_edge;
+        back = edge->is_back_edge ? edge : back;
         machine->lockstep->edges[lane] = last = edge;
     }
-    if (loops && gp_watchdog_wants_state(machine) && !check_state(machine, segment, lanes))
+    if (back && gp_watchdog_wants_state(machine) && !check_state(machine, back, lanes))
         return false;
     if (!open_construct(machine, segment, current))
         return false;

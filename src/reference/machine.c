@@ -220,7 +220,7 @@ bool gp_machine_run_job(gp_machine *machine)
         const gp_step *step = &machine->job->steps[i];
         bool done =
             step->kind == GP_STEP_COPY ? copy_resource(machine, step) : dispatch(machine, step);
-        if (!done)
+        if (!done || !gp_watchdog_check_time(machine))
             return false;
     }
     erase_addresses(machine);

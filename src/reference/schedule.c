@@ -23,10 +23,10 @@ bool gp_stop_at_unreachable(gp_machine *machine, const gp_segment *segment)
     return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, segment->origin, "OpUnreachable was reached");
 }
 
-static bool check_state(gp_machine *machine, const gp_segment *segment, uint32_t depth)
+static bool check_state(gp_machine *machine, const gp_edge *edge, uint32_t depth)
 {
     uint64_t control = gp_hash(machine->calls, depth * sizeof *machine->calls, 0);
-    return gp_watchdog_check_state(machine, segment, control);
+    return gp_watchdog_check_state(machine, edge, control);
 }
 
 static bool run_invocation(gp_machine *machine)
@@ -41,7 +41,7 @@ static bool run_invocation(gp_machine *machine)
         if (segment->edges) {
             const gp_edge *edge = gp_take_edge(machine, segment, machine->cells);
             if (!edge || (edge->is_back_edge && gp_watchdog_wants_state(machine) &&
-                          !check_state(machine, segment, depth)))
+                          !check_state(machine, edge, depth)))
                 return false;
             next = edge->segment;
         } else if (segment->exit == GP_EXIT_CALL) {

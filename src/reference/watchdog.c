@@ -14,23 +14,26 @@ enum {
     STEPS_PER_CELL_WATCHED = 64, /* so that hashing the cells stays a small part of the time */
 };
 
+bool gp_watchdog_check_time(gp_machine *machine)
+{
+    if (gp_interrupted()) {
+        machine->stop = GP_STOP_ERROR;
+        return gp_fail_interrupted(machine->error);
+    }
+    return gp_now() <= machine->deadline ||
+           gp_stop(machine, GP_OUTCOME_TIMEOUT, "no result after %g s", machine->options.timeout);
+}
+
 bool gp_watchdog_poll(gp_machine *machine, uint32_t origin)
 {
     uint64_t limit = machine->options.step_limit;
     if (machine->steps > limit)
         return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, origin,
                           "the run went past its limit of %" PRIu64 " steps", limit);
-    if (gp_interrupted()) {
-        machine->stop = GP_STOP_ERROR;
-        return gp_fail_interrupted(machine->error);
-    }
-    if (gp_now() > machine->deadline)
-        return gp_stop(machine, GP_OUTCOME_TIMEOUT, "no result after %g s",
-                       machine->options.timeout);
     if (gp_arith_wants_sweep(&machine->arith))
         gp_machine_sweep(machine);
     machine->next_poll = machine->steps + GP_MIN(limit - machine->steps, STEPS_BETWEEN_POLLS) + 1;
-    return true;
+    return gp_watchdog_check_time(machine);
 }
 
 void gp_watchdog_restart(gp_machine *machine)
@@ -39,24 +42,30 @@ void gp_watchdog_restart(gp_machine *machine)
     machine->watch = (gp_cycle_watch){.began = machine->steps, .next = machine->steps + delay};
 }
 
-bool gp_watchdog_refuse_trip(gp_machine *machine, const gp_segment *segment, const gp_edge *edge)
+/* A back edge rarely has a source line, but the header that it leads to has the loop's. */
+static uint32_t loop_origin(const gp_machine *machine, const gp_edge *edge)
+{
+    return machine->kernel->segments[edge->segment].origin;
+}
+
+bool gp_watchdog_refuse_trip(gp_machine *machine, const gp_edge *edge)
 {
     if (edge->is_endless)
-        return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, segment->origin,
+        return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, loop_origin(machine, edge),
                           "a loop never ends: it has no way out");
-    return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, segment->origin,
+    return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, loop_origin(machine, edge),
                       "an invocation went past the limit of %" PRIu64
                       " loop trips: the loop may never end",
                       machine->options.trip_limit);
 }
 
 /* Cells have padding, so their bytes cannot be hashed as they lie. */
-static uint64_t fingerprint(const gp_machine *machine, const gp_segment *segment, uint64_t control)
+static uint64_t fingerprint(const gp_machine *machine, const gp_edge *edge, uint64_t control)
 {
     enum {
         BATCH = 256
     };
-    uint64_t words[2 * BATCH] = {segment->origin, machine->changes};
+    uint64_t words[2 * BATCH] = {edge->segment, machine->changes};
     uint64_t hash = gp_hash(words, 2 * sizeof *words, control);
     for (size_t first = 0; first < machine->cell_count; first += BATCH) {
         size_t count = GP_MIN(machine->cell_count - first, BATCH);
@@ -69,14 +78,14 @@ static uint64_t fingerprint(const gp_machine *machine, const gp_segment *segment
     return hash;
 }
 
-bool gp_watchdog_check_state(gp_machine *machine, const gp_segment *segment, uint64_t control)
+bool gp_watchdog_check_state(gp_machine *machine, const gp_edge *edge, uint64_t control)
 {
     gp_cycle_watch *watch = &machine->watch;
-    uint64_t now = fingerprint(machine, segment, control);
+    uint64_t now = fingerprint(machine, edge, control);
     if (watch->samples == 0)
         watch->fingerprint = now;
     else if (now == watch->fingerprint)
-        return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, segment->origin,
+        return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, loop_origin(machine, edge),
                           "a loop repeats without changing anything: it never ends, or it waits "
                           "for an invocation that need not run meanwhile");
 

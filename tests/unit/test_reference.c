@@ -131,6 +131,7 @@ TEST(endless_loops_are_noticed_early)
         gp_report report = reference_run(job, (gp_reference_options){0});
         assert_int_equal(report.outcome, GP_OUTCOME_INCONCLUSIVE);
         assert_contains(report.message, "never ends");
+        assert_contains(report.details, "test.comp:1");
         assert_in_range(report.steps, 1, 50000);
     }
 }

@@ -33,7 +33,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     uint8_t *word = data + gp_random_below(&random, count) * sizeof(uint32_t);
     memcpy(&low_half, word, sizeof low_half);
     if (seed % 4 == 1)
-        memcpy(&low_half, data + gp_random_below(&random, count) * sizeof(uint32_t), sizeof low_half);
+        memcpy(&low_half, data + gp_random_below(&random, count) * sizeof(uint32_t),
+               sizeof low_half);
     else
         low_half = (uint16_t)(low_half + gp_random_below(&random, 17) - 8);
     memcpy(word, &low_half, sizeof low_half);

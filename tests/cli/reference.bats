@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# The reference on the shaders with known answers, and as a sanitizer.
+
+load helpers
+
+@test "it gives the expected result of every defined shader" {
+    run gpuprobe execute --on reference "$DATA"/shaders/{defined,miscompiled,reduce}/*.yaml
+    assert_status 0
+    assert_output " 0 failed, 0 skipped"
+}
+
+@test "it flags each undefined shader, or allows what both drivers give" {
+    local job name
+    for job in "$DATA"/shaders/undefined/*.yaml; do
+        name=$(basename "$job" .yaml)
+        case $name in
+        denormal | float_precision | fma_contraction | round_half)
+            run gpuprobe execute --on reference --on "$LAVAPIPE" --on "$SWIFTSHADER" "$job"
+            assert_status 0
+            assert_output "~"
+            ;;
+        atomic_order | infinite_loop | nan_payload | subgroup_size)
+            run gpuprobe execute --on reference "$job"
+            assert_status 1
+            assert_output "reference: inconclusive"
+            ;;
+        *)
+            run gpuprobe execute --on reference "$job"
+            assert_status 1
+            assert_output "reference: undefined"
+            ;;
+        esac
+    done
+}
+
+write_racy_shader() {
+    cat >sum.comp <<'SHADER'
+#version 450
+layout(local_size_x = 8) in;
+layout(binding = 0) buffer Data { uint data[]; };
+shared uint partial[8];
+void main() {
+    partial[gl_LocalInvocationIndex] = data[gl_LocalInvocationIndex];
+    data[gl_LocalInvocationIndex] = partial[7 - gl_LocalInvocationIndex];
+}
+SHADER
+}
+
+@test "a race is shown with the lines of both accesses" {
+    write_racy_shader
+    run gpuprobe execute --on reference sum.comp
+    assert_status 1
+    assert_output "data race in a workgroup on byte 16 of the Workgroup variable partial"
+    assert_output "read by invocation (3, 0, 0)"
+    assert_output "sum.comp:7"
+    assert_output "write by invocation (4, 0, 0)"
+    assert_output "sum.comp:6"
+}
+
+@test "glslang's non-semantic debug information gives the lines too" {
+    write_racy_shader
+    glslangValidator --quiet -V -gVS sum.comp -o sum.spv
+    run gpuprobe execute --on reference sum.spv
+    assert_status 1
+    assert_output "sum.comp:7"
+}

@@ -1,6 +1,7 @@
 /* Float arithmetic, comparisons, and the common functions of GLSL.std.450. */
 #include <math.h>
 
+#include "reference/ops/history.h"
 #include "reference/ops/table.h"
 
 static gp_real add(const gp_float_rules *rules, const gp_real *in)
@@ -89,12 +90,16 @@ static gp_real fraction(const gp_float_rules *rules, gp_real x, gp_rounding roun
     if (whole.blame)
         return whole;
     double nominal = x.nominal - whole.nominal;
+    gp_real taken = gp_real_negate(whole);
+    gp_extremes rest = gp_extremes_of_sum(x.range, taken.range);
     if (!gp_range_is_point(whole.range)) {
         bool may_be_negative = rounding == GP_ROUND_TO_ZERO && x.range.low < 0;
-        return gp_real_result(rules, (gp_range){may_be_negative ? -1 : 0, 1}, nominal);
+        rest = (gp_extremes){{may_be_negative ? -1 : 0, 0}, {1, 0}};
     }
-    return gp_real_rounded(rules, gp_unrounded_sum(x.range.low, -whole.range.low),
-                           gp_unrounded_sum(x.range.high, -whole.range.low), nominal);
+    gp_real result = gp_real_rounded(rules, rest.low, rest.high, nominal);
+    /* Compilers write it as a subtraction, and may then rearrange that with what follows. */
+    result.history = gp_history_sum(rules, &x, &taken);
+    return result;
 }
 
 static gp_real fract(const gp_float_rules *rules, const gp_real *in)
@@ -190,11 +195,13 @@ static gp_real mix(const gp_float_rules *rules, const gp_real *in)
     return gp_real_add(rules, gp_real_subtract(rules, in[0], removed), added);
 }
 
+/* Compilers write this as 1 - (x < edge), and may then rearrange that with what follows. */
 static gp_real step(const gp_float_rules *rules, const gp_real *in)
 {
     unsigned relations = gp_real_relations(rules, in[1], in[0]);
-    gp_range range = {relations & GP_LESS ? 0 : 1, relations == GP_LESS ? 0 : 1};
-    return (gp_real){.range = range, .nominal = in[1].nominal < in[0].nominal ? 0 : 1};
+    gp_real is_less = {.range = {relations == GP_LESS, (relations & GP_LESS) != 0},
+                       .nominal = in[1].nominal < in[0].nominal};
+    return gp_real_subtract(rules, gp_real_constant(1), is_less);
 }
 
 static gp_real smooth_step(const gp_float_rules *rules, const gp_real *in)

@@ -202,7 +202,13 @@ gp_real gp_real_inherit(const gp_float_rules *rules, gp_real formula)
     double centre = fmin(fmax(formula.nominal, formula.range.low), formula.range.high);
     gp_range mirrored = {centre - (formula.range.high - centre),
                          centre + (centre - formula.range.low)};
-    return gp_real_result(rules, gp_range_hull(formula.range, mirrored), centre);
+    gp_real result = gp_real_result(rules, gp_range_hull(formula.range, mirrored), centre);
+    /* A compiler may write the formula out, and then rearrange it with what follows. */
+    result.history = formula.history;
+    gp_range ideal = formula.history.ideal;
+    result.history.error = fmax(formula.history.error,
+                                fmax(ideal.low - result.range.low, result.range.high - ideal.high));
+    return result;
 }
 
 gp_value gp_value_between(gp_arith *arith, double low, double high, unsigned width, uint32_t origin)

@@ -1,11 +1,9 @@
 #include "cli/autotune_options.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/printable.h"
 #include "base/text.h"
-#include "cli/console.h"
 #include "tune/command_bench.h"
 #include "tune/job_bench.h"
 #include "tune/replay_bench.h"
@@ -39,26 +37,6 @@ static bool add_listed_axis(gp_space *space, const char *setting, gp_error *erro
     return axis && (gp_axis_add_list(axis, values, error) || gp_fail_in(error, "%s", name));
 }
 
-/* Ranges are spelled out, as a job's loader takes plain lists. */
-static bool add_narrowing(gp_arena *arena, cli_list *narrowings, const char *setting,
-                          gp_error *error)
-{
-    gp_space listed;
-    gp_space_init(&listed, arena, NULL, 0);
-    if (!add_listed_axis(&listed, setting, error))
-        return false;
-    gp_buffer text = {0};
-    gp_buffer_add_text(&text, listed.axes->name);
-    for (size_t i = 0; i < listed.axes->choice_count; i++)
-        gp_buffer_printf(&text, "%c%s", i ? ',' : '=', listed.axes->choices[i].text);
-    const char *spelled = gp_buffer_finish(&text, arena);
-    const char **slot = spelled ? GP_PUSH(arena, narrowings->items, narrowings->count) : NULL;
-    if (!slot)
-        return gp_fail_memory(error);
-    *slot = spelled;
-    return true;
-}
-
 static bool names_parameter(const gp_recipe *recipe, const char *setting)
 {
     size_t length = strcspn(setting, "=");
@@ -69,56 +47,41 @@ static bool names_parameter(const gp_recipe *recipe, const char *setting)
     return false;
 }
 
-/* Only a setting with several values needs to be known as a size or a parameter in advance. */
-static bool is_size_setting(gp_arena *arena, const cli_autotune_subject *subject,
-                            const char *setting, bool *is_size, gp_error *error)
-{
-    *is_size = !subject->job;
-    if (!subject->job || (!strchr(setting, ',') && !strstr(setting, "..")))
-        return true;
-    if (strcmp(subject->job, "-") == 0)
-        return gp_fail(error, GP_ERROR_INPUT, "--set with several values needs the job in a file");
-    gp_recipe recipe;
-    gp_load_options load = cli_load_options(&subject->options->shader);
-    if (!gp_recipe_load(arena, subject->job, &load, &recipe, error))
-        return false;
-    *is_size = !names_parameter(&recipe, setting);
-    return true;
-}
-
+/* A job on standard input cannot be read twice, so there every --set has to name a size. */
 bool cli_autotune_read_settings(gp_arena *arena, cli_autotune_subject *subject, gp_error *error)
 {
     const cli_autotune_options *options = subject->options;
     gp_space_init(&subject->sizes, arena, NULL, 0);
+    gp_space_init(&subject->parameters, arena, NULL, 0);
+    gp_recipe recipe = {0};
+    gp_load_options load = cli_load_options(&options->shader);
+    if (subject->job && strcmp(subject->job, "-") != 0 && options->settings.count > 0 &&
+        !gp_recipe_load(arena, subject->job, &load, &recipe, error))
+        return false;
     for (size_t i = 0; i < options->settings.count; i++) {
         const char *setting = options->settings.items[i];
-        bool is_size = false;
-        if (!is_size_setting(arena, subject, setting, &is_size, error))
-            return false;
-        if (!(is_size ? add_listed_axis(&subject->sizes, setting, error)
-                      : add_narrowing(arena, &subject->narrowings, setting, error)))
+        gp_space *target =
+            names_parameter(&recipe, setting) ? &subject->parameters : &subject->sizes;
+        if (!add_listed_axis(target, setting, error))
             return gp_fail_in(error, "--set");
     }
     for (size_t i = 0; subject->job && i < options->parameters.count; i++)
-        if (!add_narrowing(arena, &subject->narrowings, options->parameters.items[i], error))
+        if (!add_listed_axis(&subject->parameters, options->parameters.items[i], error))
             return gp_fail_in(error, "--param");
     return true;
 }
 
-static bool list_settings(gp_arena *arena, const cli_autotune_subject *subject,
-                          const gp_point *sizes, gp_texts *list, gp_error *error)
+static bool list_settings(gp_arena *arena, const gp_space *sizes, const gp_point *point,
+                          gp_texts *list, gp_error *error)
 {
-    const char **items =
-        GP_NEW_ARRAY(arena, const char *, subject->narrowings.count + subject->sizes.axis_count);
+    const char **items = GP_NEW_ARRAY(arena, const char *, sizes->axis_count);
     if (!items)
         return gp_fail_memory(error);
-    *list = (gp_texts){items, 0};
-    for (size_t i = 0; i < subject->narrowings.count; i++)
-        items[list->count++] = subject->narrowings.items[i];
-    for (size_t i = 0; i < subject->sizes.axis_count; i++) {
-        items[list->count] = gp_arena_printf(arena, "%s=%s", subject->sizes.axes[i].name,
-                                             gp_point_choice(&subject->sizes, sizes, i)->text);
-        if (!items[list->count++])
+    *list = (gp_texts){items, sizes->axis_count};
+    for (size_t i = 0; i < sizes->axis_count; i++) {
+        items[i] = gp_arena_printf(arena, "%s=%s", sizes->axes[i].name,
+                                   gp_point_choice(sizes, point, i)->text);
+        if (!items[i])
             return gp_fail_memory(error);
     }
     return true;
@@ -131,9 +94,12 @@ static bool load_recipe(gp_arena *arena, const cli_autotune_subject *subject, co
     if (!load || !recipe)
         return gp_fail_memory(error);
     *load = cli_load_options(&subject->options->shader);
-    if (!list_settings(arena, subject, sizes, &load->settings, error) ||
+    if (!list_settings(arena, &subject->sizes, sizes, &load->settings, error) ||
         !gp_recipe_load(arena, subject->job, load, recipe, error))
         return false;
+    for (size_t i = 0; i < load->settings.count; i++)
+        if (names_parameter(recipe, load->settings.items[i]))
+            return gp_fail(error, GP_ERROR_INPUT, "give %s with --param", load->settings.items[i]);
     return recipe->parameter_count > 0 ||
            gp_fail(error, GP_ERROR_INPUT,
                    "%s has nothing to tune: a job lists its parameters as in "
@@ -148,7 +114,8 @@ static gp_bench *make_job_bench(gp_arena *arena, const cli_autotune_subject *sub
     if (!load_recipe(arena, subject, sizes, recipe, error))
         return NULL;
     double timeout = cli_timeout(&subject->options->executor);
-    return gp_job_bench_create(arena, recipe, subject->executor, timeout, error);
+    return gp_job_bench_create(arena, recipe, &subject->parameters, subject->executor, timeout,
+                               error);
 }
 
 static bool make_command_space(gp_arena *arena, const cli_autotune_subject *subject,
@@ -178,11 +145,9 @@ static bool choose_reference_value(const gp_space *space, const char *setting, g
     const char *value = NULL;
     if (!split_setting(space->arena, setting, &name, &value, error))
         return false;
-    for (size_t i = 0; i < space->axis_count; i++)
-        if (strcmp(space->axes[i].name, name) == 0 &&
-            gp_axis_find_choice(&space->axes[i], value, &point->choice[i]))
-            return true;
-    return gp_fail(error, GP_ERROR_INPUT, "no --param lists %s", setting);
+    const gp_axis *axis = gp_space_find_axis(space, name);
+    return (axis && gp_axis_find_choice(axis, value, &point->choice[axis - space->axes])) ||
+           gp_fail(error, GP_ERROR_INPUT, "no --param lists %s", setting);
 }
 
 static bool choose_reference(gp_bench *bench, const cli_list *settings, gp_error *error)

@@ -47,10 +47,10 @@ typedef struct {
     const char *job;       /* NULL with --command or --replay */
     gp_executor *executor; /* likewise */
     gp_space sizes;        /* the sizes that --set names, as the parameters of a space */
-    cli_list narrowings;   /* what --set and --param say about a job's parameters */
+    gp_space parameters;   /* the values that --set and --param give a job's parameters */
 } cli_autotune_subject;
 
-/* Fills `sizes` and `narrowings`. */
+/* Fills `sizes` and `parameters`. */
 bool cli_autotune_read_settings(gp_arena *arena, cli_autotune_subject *subject, gp_error *error);
 
 /* The bench for one point of `sizes`. NULL on failure. */

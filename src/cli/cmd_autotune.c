@@ -7,6 +7,7 @@
 #include "cli/autotune_options.h"
 #include "cli/autotune_output.h"
 #include "cli/console.h"
+#include "job/resource.h"
 #include "tune/page.h"
 #include "tune/recording.h"
 
@@ -162,9 +163,9 @@ static void add_output_path(const session *run, const char *path, gp_buffer *out
     gp_buffer_add(out, path, strlen(path) - strlen(extension));
     for (size_t i = 0; !is_stream && i < run->bench->space.size_count; i++) {
         const gp_cache_size *size = &run->bench->space.sizes[i];
-        for (size_t j = 0; j < sizes->axis_count; j++)
-            if (sizes->axes[j].choice_count > 1 && strcmp(sizes->axes[j].name, size->name) == 0)
-                gp_buffer_printf(out, "-%s%lld", size->name, (long long)size->value);
+        const gp_axis *listed = gp_space_find_axis(sizes, size->name);
+        if (listed && listed->choice_count > 1)
+            gp_buffer_printf(out, "-%s%lld", size->name, (long long)size->value);
     }
     gp_buffer_add_text(out, extension);
 }
@@ -252,6 +253,8 @@ static cli_status search(session *run)
     if (!gp_tune(run->bench, &run->tuning_options, &run->tuning, &run->error) &&
         run->error.code != GP_ERROR_INTERRUPTED)
         return cli_trouble(&run->error);
+    if (run->bench->caveat)
+        cli_note("%s", run->bench->caveat);
     bool is_finished = !gp_interrupted();
     if (is_finished && !store_winner(run))
         return cli_trouble(&run->error);
@@ -275,6 +278,18 @@ static bool consult_cache(session *run, gp_entry_lookup *lookup)
            gp_journal_init(&run->journal, run->cache, run->bench, run->key, &run->error);
 }
 
+static bool check_outputs(session *run)
+{
+    const cli_autotune_options *options = run->subject->options;
+    const char *inputs[] = {run->cache ? run->cache : options->replay, run->subject->job};
+    const char *outputs[] = {options->csv, options->report};
+    gp_job job = {.sources = inputs, .source_count = run->subject->job ? 2 : 1};
+    for (size_t i = 0; i < GP_COUNT(outputs); i++)
+        if (outputs[i] && !gp_job_check_output(&job, outputs[i], &run->error))
+            return false;
+    return true;
+}
+
 static cli_status tune_once(gp_arena *arena, session *run)
 {
     const cli_autotune_options *options = run->subject->options;
@@ -283,7 +298,9 @@ static cli_status tune_once(gp_arena *arena, session *run)
         return cli_trouble(&run->error);
     run->key = gp_entry_key(run->bench);
     gp_entry_lookup lookup = {0};
-    if (!(run->key ? options->replay || consult_cache(run, &lookup) : gp_fail_memory(&run->error)))
+    if (!(run->key ? options->replay || consult_cache(run, &lookup)
+                   : gp_fail_memory(&run->error)) ||
+        !check_outputs(run))
         return cli_trouble(&run->error);
     run->tuning_options = make_tuning_options(run);
     if (lookup.is_hit && !ignores_hits(options))

@@ -35,6 +35,7 @@ struct gp_bench {
     bool is_exact;        /* measuring again would give the same cost */
     size_t usual_repeats; /* the most samples that one candidate is worth */
     const char *clock;    /* what the costs are: "device timestamps" */
+    const char *caveat;   /* something to tell the user once it has measured, or NULL */
 
     /* Fills a zeroed measurement. A configuration's failure is a status; false ends the run. */
     bool (*measure)(gp_bench *bench, const gp_point *point, const gp_sampling *sampling,

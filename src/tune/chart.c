@@ -13,7 +13,7 @@ enum {
     MOST_DOTS = 1500,
     MOST_TICKS = 7,
     CHARACTER_WIDTH = 7,
-    INTERVAL_WIDTH = 260,
+    INTERVAL_WIDTH = 180,
 };
 
 void gp_html_add_text(gp_buffer *out, const char *text)

@@ -20,9 +20,11 @@ static const uint64_t SAMPLING_BUDGET_NS = 500000000;
 typedef struct {
     gp_bench bench;
     const gp_recipe *recipe;
+    const gp_space *overrides;
     gp_executor *executor;
     double timeout;
     gp_point reference;
+    size_t listed_counts[GP_SPACE_MAX_PARAMETERS];
     const gp_report *right; /* the reference's output, once it has been needed */
 } job_bench;
 
@@ -73,6 +75,9 @@ static bool learn_right_output(job_bench *self, const gp_job_check *check)
         self->right = right;
     else
         blame_reference(self, check->measurement);
+    if (!self->recipe->has_reference)
+        self->bench.caveat = "the job names no tune.reference, so its first configuration is "
+                             "taken to give the right output";
     return true;
 }
 
@@ -144,25 +149,69 @@ static bool add_value(gp_axis *axis, const gp_parameter *parameter, int64_t valu
     return true;
 }
 
-/* A reference value that is not on the list joins it, so as to have a point, and is ruled out. */
+static bool read_override(const gp_parameter *parameter, const char *text, int64_t *value,
+                          gp_error *error)
+{
+    if (!parameter->words) {
+        *value = strcmp(text, "true") == 0;
+        return *value || strcmp(text, "false") == 0 || gp_expression_constant(text, value, error) ||
+               gp_fail_in(error, "%s", parameter->name);
+    }
+    for (*value = 0; (size_t)*value < parameter->count; ++*value)
+        if (strcmp(parameter->words[*value], text) == 0)
+            return true;
+    return gp_fail(error, GP_ERROR_INPUT, "the job does not list '%s' among the words of %s", text,
+                   parameter->name);
+}
+
+static bool add_values(gp_axis *axis, const gp_parameter *parameter, const gp_axis *override,
+                       gp_error *error)
+{
+    for (size_t i = 0; i < (override ? override->choice_count : parameter->count); i++) {
+        int64_t value = override ? 0 : parameter->values[i];
+        uint16_t index = 0;
+        if ((override && !read_override(parameter, override->choices[i].text, &value, error)) ||
+            !add_value(axis, parameter, value, &index, error))
+            return false;
+    }
+    return true;
+}
+
+/* A reference value that is not on the list joins it at the end, so as to have a point. */
 static bool add_parameter(job_bench *self, size_t index, gp_error *error)
 {
     const gp_parameter *parameter = &self->recipe->parameters[index];
     int64_t reference = self->recipe->defaults[self->recipe->size_count + index];
+    gp_axis *axis = gp_space_add_axis(&self->bench.space, parameter->name, error);
+    if (!axis ||
+        !add_values(axis, parameter, gp_space_find_axis(self->overrides, parameter->name), error))
+        return false;
+    self->listed_counts[index] = axis->choice_count;
+    return add_value(axis, parameter, reference, &self->reference.choice[index], error);
+}
+
+static bool rule_out_unlisted_values(job_bench *self, gp_error *error)
+{
     gp_space *space = &self->bench.space;
-    uint16_t *choice = &self->reference.choice[index];
-    gp_axis *axis = gp_space_add_axis(space, parameter->name, error);
-    if (!axis)
-        return false;
-    for (size_t i = 0; i < parameter->count; i++)
-        if (!add_value(axis, parameter, parameter->values[i], choice, error))
+    for (size_t i = 0; i < space->axis_count; i++) {
+        const gp_axis *axis = &space->axes[i];
+        if (axis->choice_count == self->listed_counts[i])
+            continue;
+        const char *rule = gp_arena_printf(space->arena, "%s != %" PRId64, axis->name,
+                                           axis->choices[axis->choice_count - 1].integer);
+        if (!(rule ? gp_space_add_constraint(space, rule, error) : gp_fail_memory(error)))
             return false;
-    if (!add_value(axis, parameter, reference, choice, error))
-        return false;
-    if (*choice < parameter->count)
-        return true;
-    const char *rule = gp_arena_printf(space->arena, "%s != %" PRId64, parameter->name, reference);
-    return rule ? gp_space_add_constraint(space, rule, error) : gp_fail_memory(error);
+    }
+    return true;
+}
+
+static bool check_overrides(const job_bench *self, gp_error *error)
+{
+    for (size_t i = 0; i < self->overrides->axis_count; i++)
+        if (!gp_space_find_axis(&self->bench.space, self->overrides->axes[i].name))
+            return gp_fail(error, GP_ERROR_INPUT, "the job has no parameter '%s'",
+                           self->overrides->axes[i].name);
+    return true;
 }
 
 static bool build_space(job_bench *self, gp_arena *arena, gp_error *error)
@@ -183,7 +232,7 @@ static bool build_space(job_bench *self, gp_arena *arena, gp_error *error)
         if (!gp_space_add_constraint(space, gp_expression_text(constraint->expression), error))
             return gp_fail_in(error, "%s", constraint->origin);
     }
-    return true;
+    return check_overrides(self, error);
 }
 
 /* Where the job names no reference, the first configuration that it allows is the reference. */
@@ -217,12 +266,13 @@ static bool identify(job_bench *self, gp_arena *arena, gp_error *error)
            gp_fail_memory(error);
 }
 
-gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, gp_executor *executor,
-                              double timeout, gp_error *error)
+gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, const gp_space *overrides,
+                              gp_executor *executor, double timeout, gp_error *error)
 {
     job_bench start = {
         .bench = {.usual_repeats = USUAL_REPEATS, .measure = measure},
         .recipe = recipe,
+        .overrides = overrides,
         .executor = executor,
         .timeout = timeout,
     };
@@ -231,5 +281,5 @@ gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, gp_execu
         !identify(self, arena, error))
         return NULL;
     settle_reference(self);
-    return &self->bench;
+    return rule_out_unlisted_values(self, error) ? &self->bench : NULL;
 }

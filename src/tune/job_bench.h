@@ -9,8 +9,11 @@
 /*
  * Borrows the recipe and the executor, whose process it starts to learn the device's name. Nothing
  * is compiled or run yet. `timeout` bounds one run. NULL on failure.
+ *
+ * A parameter that `overrides` names takes its values from there. The reference stays the job's
+ * own.
  */
-gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, gp_executor *executor,
-                              double timeout, gp_error *error);
+gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, const gp_space *overrides,
+                              gp_executor *executor, double timeout, gp_error *error);
 
 #endif

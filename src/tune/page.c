@@ -88,7 +88,7 @@ static void add_ranked_row(const gp_tuning *tuning, size_t place, size_t count, 
     gp_estimate cost = gp_cost_as_shown(&trial->cost, is_score);
     gp_buffer_printf(out, "<tr><td class='number'>%zu<td><code>", place + 1);
     gp_html_add_point(out, &tuning->bench->space, &trial->point);
-    gp_buffer_printf(out, "</code><td class='number'>%s<td title='%s to %s'>",
+    gp_buffer_printf(out, "</code><td class='number'>%s<td class='number'>%s to %s<td>",
                      gp_cost_format(cost.median, is_score).text,
                      gp_cost_format(cost.low, is_score).text,
                      gp_cost_format(cost.high, is_score).text);
@@ -108,7 +108,7 @@ static void add_finalists(const gp_tuning *tuning, gp_buffer *out)
                    "the 95% interval of the median, and the band is the winner's.</p>\n"
                  : "<h2>The best configurations</h2>\n<p>As the search found them.</p>\n");
     gp_buffer_add_text(out, "<div class='wide'><table>\n<tr><th class='number'>#<th>Configuration"
-                            "<th class='number'>Median<th>Interval<th>\n");
+                            "<th class='number'>Median<th class='number'>Interval<th><th>\n");
     for (size_t place = 0; place < count; place++)
         add_ranked_row(tuning, place, count, out);
     gp_buffer_add_text(out, "</table></div>\n");

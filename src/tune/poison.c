@@ -16,8 +16,7 @@ bool gp_has_expectation(const gp_job *job, size_t resource)
 bool gp_is_poisoned(const gp_job *job, size_t resource)
 {
     const gp_resource *candidate = &job->resources[resource];
-    return !candidate->has_given_contents &&
-           (candidate->is_output || gp_has_expectation(job, resource));
+    return candidate->is_output && !candidate->has_given_contents;
 }
 
 bool gp_poison_outputs(gp_arena *arena, const gp_job *job, gp_poison poison, gp_job *poisoned,

@@ -37,14 +37,21 @@ static bool check_printable(gp_arena *arena, const char *text, gp_error *error)
                    printable);
 }
 
+const gp_axis *gp_space_find_axis(const gp_space *space, const char *name)
+{
+    for (size_t i = 0; i < space->axis_count; i++)
+        if (strcmp(space->axes[i].name, name) == 0)
+            return &space->axes[i];
+    return NULL;
+}
+
 static bool check_new_name(const gp_space *space, const char *name, gp_error *error)
 {
     if (space->axis_count == GP_SPACE_MAX_PARAMETERS)
         return gp_fail(error, GP_ERROR_LIMIT, "more than the limit of %d parameters",
                        GP_SPACE_MAX_PARAMETERS);
-    for (size_t i = 0; i < space->axis_count; i++)
-        if (strcmp(space->axes[i].name, name) == 0)
-            return gp_fail(error, GP_ERROR_INPUT, "two parameters are called '%s'", name);
+    if (gp_space_find_axis(space, name))
+        return gp_fail(error, GP_ERROR_INPUT, "'%s' is named twice", name);
     for (size_t i = 0; i < space->size_count; i++)
         if (strcmp(space->sizes[i].name, name) == 0)
             return gp_fail(error, GP_ERROR_INPUT, "'%s' is both a size and a parameter", name);

@@ -64,6 +64,9 @@ void gp_space_init(gp_space *space, gp_arena *arena, const gp_cache_size *sizes,
 /* Adds a parameter without values. The result is valid until the next one is added. */
 gp_axis *gp_space_add_axis(gp_space *space, const char *name, gp_error *error);
 
+/* NULL if there is none. */
+const gp_axis *gp_space_find_axis(const gp_space *space, const char *name);
+
 /* Adds a value unless the parameter has it, and gives its place if `index` is not NULL. */
 bool gp_axis_add_choice(gp_axis *axis, const char *text, uint16_t *index, gp_error *error);
 bool gp_axis_find_choice(const gp_axis *axis, const char *text, uint16_t *index);

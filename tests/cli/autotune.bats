@@ -56,6 +56,14 @@ expect_results() {
     [[ ! -e cache.yml ]]
 }
 
+@test "narrowing a parameter does not move the reference" {
+    run -1 "${tune[@]}" scale.yaml --set FLAW=1
+    result '.reference.candidate.FLAW == 0 and .failures == {wrong: 2}'
+    sed -i '/reference/d' scale.yaml
+    run -1 "${tune[@]}" scale.yaml --param FLAW=1
+    assert_output 'its first configuration is taken to give the right output'
+}
+
 @test "with expected data, a wrong reference is only one more failure" {
     expect_results
     sed -i 's/FLAW: 0}/FLAW: 1}/' scale.yaml
@@ -123,8 +131,8 @@ expect_results() {
 
 @test "the reduction's tree is caught where it is wrong" {
     run -0 "${tune[@]}" "$ROOT/examples/tuning/reduction.yaml" --set n=5000 --set GROUP=96 \
-        --set PER=2 --set STRIDED=0 --finalists 0
-    result '.config.METHOD != "TREE" and .failures == {wrong: 1}'
+        --set PER=2 --set STRIDED=0 --set METHOD=ATOMIC,TREE --finalists 0
+    result '.config.METHOD == "ATOMIC" and .failures == {wrong: 1}'
 }
 
 @test "an application reads what was tuned for the stencil" {

@@ -195,6 +195,8 @@ runs() {
     refused '--shard takes I/N' --command 'true {A}' --param A=1 --shard 3/2
     refused 'no --param lists A=2' --command 'true {A}' --param A=1 --reference A=2
     refused '--constraint' --command 'true {A}' --param A=1 --constraint 'B > 1'
+    cp "$DATA/tuning/space.csv" .
+    refused 'choose another name' --replay space.csv --csv ./space.csv
     run -1 gpuprobe autotune --command 'true {A}' --param A=1 --constraint 'A > 1'
     assert_output 'the constraints allow no configuration'
 }

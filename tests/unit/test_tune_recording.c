@@ -55,7 +55,7 @@ TEST(doubt_is_refused_with_its_line)
     assert_fails_with(rewrite("a,time_ms\n1,2 ms\n"), "'2 ms' is not a number");
     assert_fails_with(rewrite("a,time_ms\n1,-1\n"), "negative");
     assert_fails_with(rewrite("a,time_ms\n1,2\n1,3\n"), "s.csv:3: an earlier row");
-    assert_fails_with(rewrite("a,a,time_ms\n1,2,3\n"), "two parameters");
+    assert_fails_with(rewrite("a,a,time_ms\n1,2,3\n"), "named twice");
     assert_fails_with(rewrite("a,time_ms\n\"1,2\n"), "never closed");
 }
 

@@ -53,7 +53,7 @@ TEST(lists_hold_words_and_ranges)
     assert_fails_with(add_axis("c", "1,,2"), "empty");
     assert_fails_with(add_axis("d", "1..9999999999"), "limit of 65536 values");
     assert_fails_with(add_axis("e", "a\033b"), "control character");
-    assert_fails_with(add_axis("p0", "1"), "two parameters");
+    assert_fails_with(add_axis("p0", "1"), "named twice");
     assert_fails_with(add_axis("n", "1"), "both a size and a parameter");
     assert_fails_with(gp_space_add_constraint(&space, "p0 > 1", &test_error), "'../a' is not");
 }

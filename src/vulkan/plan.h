@@ -45,7 +45,7 @@ bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *fe
                     gp_vk_plan *plan, gp_error *error);
 
 /* The part of that which fills in a pipeline's slots. */
-bool gp_vk_plan_slots(gp_arena *arena, const gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
+bool gp_vk_plan_slots(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
                       gp_error *error);
 
 /* Fails, naming the limit as Vulkan does, if `wanted` is above it. */

@@ -55,11 +55,8 @@ static bool check_alignment(const gp_binding *binding, VkDeviceSize alignment, c
 static bool check_buffer(const VkPhysicalDeviceLimits *limits, const gp_descriptor *descriptor,
                          gp_binding *binding, gp_error *error)
 {
-    uint64_t needed = descriptor->block->size;
-    if (binding->range < needed)
-        return gp_fail(error, GP_ERROR_INPUT,
-                       "the buffer has %" PRIu64 " bytes, and the shader's block needs %" PRIu64,
-                       binding->range, needed);
+    /* A buffer may be smaller than its block, as long as the shader stays inside it. */
+    uint64_t needed = GP_MIN(descriptor->block->size, binding->range);
     /* Vulkan has no empty range, but one byte holds no element of a runtime array either. */
     binding->range = GP_MAX(binding->range, 1);
     if (descriptor->kind == GP_DESCRIPTOR_STORAGE_BUFFER)
@@ -245,13 +242,33 @@ static bool gather_elements(gp_arena *arena, const gp_pipeline *pipeline, gp_vk_
     return true;
 }
 
+/* Vulkan wants every element valid, even those that the shader never indexes. */
+static bool fill_array(gp_arena *arena, gp_vk_plan *plan, gp_vk_slot *slot, uint32_t length,
+                       gp_error *error)
+{
+    if (!gp_vk_check_limit(length, plan->features.physical->properties.limits.maxPerStageResources,
+                           "maxPerStageResources", error))
+        return false;
+    gp_binding *elements = GP_NEW_ARRAY(arena, gp_binding, length);
+    if (!elements)
+        return gp_fail_memory(error);
+    for (uint32_t i = 0; i < length; i++)
+        elements[i] = slot->elements[GP_MIN(i, slot->element_count - 1)];
+    plan->note = gp_arena_printf(
+        arena, "set %u, binding %u: the job binds %u of %u elements, so the last one is repeated",
+        elements->set, elements->binding, slot->element_count, length);
+    slot->elements = elements;
+    slot->element_count = length;
+    return true;
+}
+
 static bool shares_binding(const gp_descriptor *a, const gp_descriptor *b)
 {
     return a->set == b->set && a->binding == b->binding;
 }
 
 /* Variables that alias a binding share its slot, and each is checked against it. */
-static bool add_descriptor(gp_arena *arena, const gp_vk_plan *plan, gp_vk_pipeline_plan *planned,
+static bool add_descriptor(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *planned,
                            const gp_descriptor *descriptor, gp_error *error)
 {
     if (descriptor->kind == GP_DESCRIPTOR_OTHER)
@@ -267,9 +284,9 @@ static bool add_descriptor(gp_arena *arena, const gp_vk_plan *plan, gp_vk_pipeli
     }
     if (slot->descriptor->kind == GP_DESCRIPTOR_SAMPLER)
         slot->descriptor = descriptor; /* an image's variable says what view to make */
-    if (slot->element_count < descriptor->count)
-        return gp_fail(error, GP_ERROR_INPUT, "the shader has an array of %u, and the job binds %u",
-                       descriptor->count, slot->element_count);
+    if (slot->element_count < descriptor->count &&
+        !fill_array(arena, plan, slot, descriptor->count, error))
+        return false;
     for (uint32_t i = 0; i < slot->element_count; i++) {
         if (!check_element(plan, &planned->shader, descriptor, &slot->elements[i], error))
             return false;
@@ -304,7 +321,7 @@ static bool check_counts(const VkPhysicalDeviceLimits *limits, const gp_vk_pipel
 #undef WITHIN
 }
 
-bool gp_vk_plan_slots(gp_arena *arena, const gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
+bool gp_vk_plan_slots(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
                       gp_error *error)
 {
     const VkPhysicalDeviceLimits *limits = &plan->features.physical->properties.limits;

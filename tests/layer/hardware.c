@@ -41,14 +41,26 @@ static void disguise_subgroups(VkBaseOutStructure *link)
     }
 }
 
+static void disguise_floats(VkBaseOutStructure *link)
+{
+    if (link->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES)
+        return;
+    VkPhysicalDeviceFloatControlsProperties *controls = (void *)link;
+    controls->denormBehaviorIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+    controls->shaderDenormPreserveFloat16 = VK_TRUE;
+    controls->shaderDenormFlushToZeroFloat32 = VK_TRUE;
+}
+
 static void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *properties)
 {
     NEXT_INSTANCE(GetPhysicalDeviceProperties2)(physical, properties);
     disguise_properties(&properties->properties);
-    if (!layer_hardware("wide-subgroups"))
-        return;
-    for (VkBaseOutStructure *link = properties->pNext; link; link = link->pNext)
-        disguise_subgroups(link);
+    for (VkBaseOutStructure *link = properties->pNext; link; link = link->pNext) {
+        if (layer_hardware("wide-subgroups"))
+            disguise_subgroups(link);
+        if (layer_hardware("uneven-floats"))
+            disguise_floats(link);
+    }
 }
 
 void hardware_on_create_pipeline(VkComputePipelineCreateInfo *info)

@@ -35,6 +35,7 @@ plant() {
 #   transfer-queue       the first queue family cannot compute
 #   no-timestamps        narrow-timestamps: 36 bits, and about to wrap
 #   wide-subgroups       of 32 to 64
+#   uneven-floats        denormals are kept in 16 bits or flushed in 32, but not both
 #   minor-version=N      Vulkan 1.N
 #   no-device            twins: the device is there twice
 imitate() {

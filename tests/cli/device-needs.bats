@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# What a module needs of a device is found in the module, and a lack is named with exit status 77.
+
+load helpers
+load ../layer/layer
+
+# module HEAD MODES GLOBALS BODY: writes m.spvasm, with %uint, %one and the scopes declared.
+module() {
+    tr ';' '\n' >m.spvasm <<MODULE
+OpCapability Shader; $1
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+${2:-OpExecutionMode %main LocalSize 1 1 1}
+%void = OpTypeVoid; %action = OpTypeFunction %void; %uint = OpTypeInt 32 0
+%zero = OpConstant %uint 0; %one = OpConstant %uint 1
+%workgroup = OpConstant %uint 2; %subgroup = OpConstant %uint 3
+${3:-}
+%main = OpFunction %void None %action; %start = OpLabel
+${4:-}
+OpReturn; OpFunctionEnd
+MODULE
+}
+
+runs_on() {
+    run -0 gpuprobe execute m.spvasm --on "$@"
+}
+
+# lacks WORDS DRIVER [OPTION...]
+lacks() {
+    run -77 gpuprobe execute m.spvasm --on "${@:2}"
+    assert_output "$1"
+}
+
+@test "a capability's feature" {
+    module "OpCapability Int64"
+    runs_on "$LAVAPIPE"
+    lacks "lacks shaderInt64, which the capability Int64 needs" "$SWIFTSHADER"
+    module "OpCapability GroupNonUniformPartitionedNV; OpExtension \"SPV_NV_shader_subgroup_partitioned\""
+    lacks VK_NV_shader_subgroup_partitioned "$SWIFTSHADER"
+}
+
+@test "an extension or capability that the registry does not know" {
+    module 'OpExtension "SPV_ACME_anvil"'
+    lacks "SPV_ACME_anvil is not in this build's Vulkan registry" "$SWIFTSHADER" --no-validate
+    module "OpCapability Kernel"
+    lacks "capability 6 is not in" "$SWIFTSHADER" --no-validate
+}
+
+@test "float modes, by width and in combination" {
+    local head='OpCapability DenormPreserve; OpCapability DenormFlushToZero
+        OpExtension "SPV_KHR_float_controls"'
+    local modes="OpExecutionMode %main LocalSize 1 1 1; OpExecutionMode %main DenormPreserve"
+    module "$head" "$modes 16"
+    lacks "which the capability DenormPreserve needs" "$SWIFTSHADER"
+    imitate uneven-floats
+    runs_on "$LAVAPIPE"
+    module "$head" "$modes 32"
+    lacks shaderDenormPreserveFloat32 "$SWIFTSHADER"
+    module "$head" "$modes 16; OpExecutionMode %main DenormFlushToZero 32"
+    lacks "cannot use DenormPreserve for one width" "$SWIFTSHADER"
+}
+
+@test "an atomic, by its type and its memory" {
+    module "" "" "%float = OpTypeFloat 32; %to_float = OpTypePointer Workgroup %float
+        %shared = OpVariable %to_float Workgroup" "%old = OpAtomicLoad %float %shared %workgroup %zero"
+    lacks shaderSharedFloat32Atomics "$SWIFTSHADER"
+}
+
+@test "subgroup operations, their wide types and a computed broadcast" {
+    module "OpCapability Int64; OpCapability GroupNonUniformBallot" "" \
+        "%long = OpTypeInt 64 0; %value = OpConstant %long 7" \
+        "%lane = OpIAdd %uint %zero %one
+        %result = OpGroupNonUniformBroadcast %long %subgroup %value %lane"
+    runs_on "$LAVAPIPE" --target-env vulkan1.2
+    imitate minor-version=1
+    lacks "Vulkan 1.1, which does not take SPIR-V 1.5" "$LAVAPIPE" --target-env vulkan1.2
+}
+
+@test "workgroup size and shared memory" {
+    module "" "OpExecutionMode %main LocalSize 1 1 1024"
+    lacks "maxComputeWorkGroupSize is 64, and the job needs 1024" "$SWIFTSHADER"
+    module "" "OpExecutionMode %main LocalSize 32 32 1"
+    lacks maxComputeWorkGroupInvocations "$SWIFTSHADER"
+    module "" "" "%length = OpConstant %uint 100000; %array = OpTypeArray %uint %length
+        %to_array = OpTypePointer Workgroup %array; %to_uint = OpTypePointer Workgroup %uint
+        %shared = OpVariable %to_array Workgroup" \
+        "%place = OpAccessChain %to_uint %shared %one; OpStore %place %one"
+    lacks "maxComputeSharedMemorySize is 32768, and the job needs 400000" "$SWIFTSHADER"
+}
+
+@test "full subgroups of 32 fit a workgroup that those of 64 do not" {
+    cat >full.amber <<'SCRIPT'
+#!amber
+DEVICE_FEATURE SubgroupSizeControl.subgroupSizeControl
+DEVICE_FEATURE SubgroupSizeControl.computeFullSubgroups
+SHADER compute shader GLSL
+#version 450
+layout(local_size_x = 96) in;
+void main() {}
+END
+PIPELINE compute pipeline
+  ATTACH shader
+  SUBGROUP shader
+    FULLY_POPULATED on
+    REQUIRED_SIZE 32
+  END
+END
+RUN pipeline 1 1 1
+SCRIPT
+    imitate wide-subgroups
+    run -0 gpuprobe execute --on "$SWIFTSHADER" full.amber
+    [[ $(layer_count full-subgroups) == 1 ]]
+    run -0 gpuprobe execute --on "$SWIFTSHADER" - < <(sed 's/SIZE 32/SIZE 64/' full.amber)
+    assert_output "Vulkan forbids it"
+    [[ $(layer_count full-subgroups) == 1 ]]
+}
+
+@test "a script may bind less than the shader declares, if the shader stays within it" {
+    cat >short.amber <<'SCRIPT'
+#!amber
+SHADER compute shader GLSL
+#version 450
+layout(binding = 0) buffer Block { uint first; uint rest[100]; } blocks[4];
+void main() { blocks[0].first = blocks[1].first; }
+END
+BUFFER to DATA_TYPE uint32 DATA 0 END
+BUFFER from DATA_TYPE uint32 DATA 7 END
+PIPELINE compute pipeline
+  ATTACH shader
+  BIND BUFFER_ARRAY to from AS storage DESCRIPTOR_SET 0 BINDING 0
+END
+RUN pipeline 1 1 1
+EXPECT to IDX 0 EQ 7
+SCRIPT
+    run -0 gpuprobe execute --on "$SWIFTSHADER" --on "$LAVAPIPE" short.amber
+    assert_output "binds 2 of 4 elements"
+}

@@ -143,13 +143,13 @@ static const cli_option option_table[] = {
     {.name = "json",
      .type = CLI_FLAG,
      .offset = offsetof(devices_options, json),
-     .help = "Print one object for each executor, with its limits and features"},
+     .help = "print one object for each executor, with its limits and features"},
     {0},
 };
 
 const cli_command cli_devices_command = {
     .name = "devices",
-    .summary = "List the executors on this machine",
+    .summary = "list the executors on this machine",
     .usage = "[options]",
     .description =
         "Lists each Vulkan device, the best first, and then the reference interpreter. --on takes "

@@ -11,13 +11,13 @@ const cli_option cli_executor_option_table[] = {
      .type = CLI_LIST,
      .offset = offsetof(cli_executor_options, on),
      .value = "SPEC",
-     .help = "Run on this executor: an index or name from 'gpuprobe devices', a driver's "
+     .help = "run on this executor: an index or name from 'gpuprobe devices', a driver's "
              "manifest (*.json), exec:COMMAND, queue:DIR, reference, best or all; may be repeated"},
     {.name = "timeout",
      .type = CLI_DURATION,
      .offset = offsetof(cli_executor_options, timeout),
-     .value = "TIME",
-     .help = "Stop a job that takes longer than this on one executor [30s]"},
+     .value = "DURATION",
+     .help = "stop a job that takes longer than this on one executor [30s]"},
     {0},
 };
 

@@ -7,6 +7,11 @@
 #include "cli/console.h"
 #include "executor/server.h"
 
+static void announce(const char *directory, const char *executor, const gp_device *device)
+{
+    cli_note("serving %s as %s: %s", directory, executor, device->name);
+}
+
 static void log_job(const char *job_name, const gp_report *report)
 {
     cli_note("%s: %s: %s", report->executor, job_name, gp_outcome_name(report->outcome));
@@ -19,6 +24,7 @@ static gp_server make_server(const cli_executor_options *options, gp_executor *e
         .executor = executor,
         .validate = validate,
         .max_timeout = options->timeout,
+        .announce = announce,
         .log = cli_is_verbose() ? log_job : NULL,
     };
 }
@@ -60,12 +66,7 @@ static void serve_one(void *context, size_t item, size_t thread)
     gp_executor *executor = service->executors->items[item];
     gp_server server = make_server(service->options, executor, service->validate);
     gp_error error;
-    const gp_device *device = gp_executor_device(executor, &error);
-    if (device) {
-        cli_note("serving %s with %s: %s", service->directory, gp_executor_name(executor),
-                 device->name);
-        gp_serve_queue(&server, service->directory, &error);
-    }
+    gp_serve_queue(&server, service->directory, &error);
     if (!gp_interrupted()) {
         cli_trouble(&error);
         service->has_failed = true;

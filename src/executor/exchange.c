@@ -84,6 +84,7 @@ void gp_exchange_begin(gp_exchange *exchange)
     exchange->state = GP_EXCHANGE_WAITING;
     exchange->phase = GP_PHASE_START;
     exchange->sent = 0;
+    exchange->has_own_process = !link->child;
     if (!gp_executor_start(exchange->executor, &exchange->error)) {
         break_off(exchange);
         return;
@@ -204,8 +205,13 @@ static void on_end(gp_exchange *exchange)
 {
     gp_link *link = &exchange->executor->link;
     int status = gp_link_stop(link);
-    if (!is_command(exchange) && (exchange->phase != GP_PHASE_START || link->has_run_jobs)) {
+    if (exchange->phase != GP_PHASE_START) {
         conclude(exchange, &status);
+        return;
+    }
+    /* A worker that was waiting for work may have been killed long ago. */
+    if (!is_command(exchange) && !exchange->has_own_process) {
+        gp_exchange_begin(exchange);
         return;
     }
     const char *end = gp_describe_status(exchange->arena, status);

@@ -177,6 +177,8 @@ bool gp_serve_queue(const gp_server *server, const char *directory, gp_error *er
     if (!self.arena)
         return gp_fail_memory(error);
     gp_queue_watch(&self.queue);
+    if (server->announce)
+        server->announce(directory, self.name, gp_executor_device(server->executor, NULL));
     serve_until_failure(&self, error);
     gp_queue_close(&self.queue);
     gp_arena_destroy(self.arena);

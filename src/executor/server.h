@@ -8,6 +8,8 @@ typedef struct {
     gp_executor *executor;
     bool validate;      /* modules, whatever the client says */
     double max_timeout; /* lowers a job's own; 0: never */
+    /* Called, unless it is NULL, when a queue is about to be served. */
+    void (*announce)(const char *directory, const char *executor, const gp_device *device);
     /* Called after each job unless it is NULL. The job's name is foreign text. */
     void (*log)(const char *job_name, const gp_report *report);
 } gp_server;

@@ -1,7 +1,7 @@
 #!/bin/bash
 # What a warm queue adds to a judgement on warm local workers, with both drivers.
 #
-#   ROUNDS   how often each is timed; the median counts [200]
+#   ROUNDS   how often each is timed; the median counts [100]
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -17,9 +17,9 @@ done
 
 printf '%-14s %13s %15s %17s %12s\n' "median, ms" "local workers" "through a queue" \
     "whole interesting" "more by"
-for name in divconst random_5024; do
+for name in divconst random_5000; do
     glslc --target-env=vulkan1.1 "$root/tests/data/shaders/defined/$name.comp" -o "$work/$name.spv"
     printf '%-14s ' "$name"
-    "$build/tests/bench/queue_latency" "$build/gpuprobe" "$work/queue" "${ROUNDS:-200}" \
+    "$build/tests/bench/queue_latency" "$build/gpuprobe" "$work/queue" "${ROUNDS:-100}" \
         "$root/tests/data/shaders/defined/$name.yaml" "$work/$name.spv" "$LAVAPIPE" "$SWIFTSHADER"
 done

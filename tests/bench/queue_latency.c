@@ -43,14 +43,14 @@ static void require(bool ok)
     exit(2);
 }
 
-/* An unused constant is enough, since caches go by a module's bytes. */
+/* Caches go by a module's bytes, and normalising keeps an unused specialization constant. */
 static void write_fresh_module(gp_arena *arena, const bench *self)
 {
     static uint32_t serial = 0x70000000;
     gp_module *module;
     gp_spirv fresh;
     require(gp_module_parse(arena, self->original, &module, &error));
-    gp_const_u32(module, serial++);
+    gp_def(module, gp_const_u32(module, serial++))->op = SpvOpSpecConstant;
     require(gp_module_write(module, arena, &fresh, &error));
     require(gp_file_write(self->module_path, fresh.words, fresh.count * sizeof(uint32_t), &error));
 }

@@ -84,7 +84,7 @@ queue_has() {
     queue_is_empty
 
     serve --on "$SWIFTSHADER"
-    wait_until grep -q "serving queue with swiftshader" server.log
+    wait_until grep -q "serving queue as swiftshader@" server.log
     local worker
     worker=$(descendants "$started")
     kill -INT "$started"

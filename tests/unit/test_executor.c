@@ -1,13 +1,19 @@
 /* Workers on real drivers, with faults and other hardware from the test layer. */
+#include <errno.h>
 #include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "executor/internal.h"
 #include "sample_job.h"
 #include "testing.h"
@@ -76,6 +82,36 @@ static int logged(const char *event)
     for (; log && (log = strstr(log, event)); log++)
         count++;
     return count;
+}
+
+/* This comes first, because a process keeps the worker's file once it has one. */
+TEST(the_worker_runs_from_a_nameless_file_where_memory_files_are_forbidden)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const char *directory = test_path("tmp");
+    assert_ok(gp_directory_make(directory, 0700, &test_error));
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("TMPDIR", directory, 1);
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){GP_COUNT(rules), rules});
+        char link[64];
+        char program[PATH_MAX] = {0};
+        bool ok = gp_executor_device(executors.items[0], &test_error);
+        snprintf(link, sizeof link, "/proc/%d/exe", executors.items[0]->link.child);
+        ok = ok && readlink(link, program, sizeof program - 1) > 0 &&
+             strstr(program, "/tmp/gpuprobe-worker-");
+        gp_executors_close(&executors);
+        exit(!ok);
+    }
+    assert_int_equal(gp_process_wait(child), 0);
+    assert_int_equal(rmdir(directory), 0);
 }
 
 TEST(both_drivers_run_a_job_at_once)
@@ -200,7 +236,9 @@ TEST(a_crash_that_a_fresh_worker_survives_is_not_the_jobs)
 
 TEST(a_worker_that_dies_between_jobs_is_replaced)
 {
-    run();
+    gp_executor_warm_up(executors.items[0]);
+    kill(executors.items[0]->link.child, SIGKILL);
+    assert_multiplied(run(), SAMPLE_FACTOR);
     kill(executors.items[0]->link.child, SIGKILL);
     assert_multiplied(run(), SAMPLE_FACTOR);
 }
@@ -336,6 +374,7 @@ TEST(subgroup_sizes_follow_the_device)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WORKER_TEST(the_worker_runs_from_a_nameless_file_where_memory_files_are_forbidden),
         WORKER_TEST(both_drivers_run_a_job_at_once),
         WORKER_TEST(opening_starts_no_driver),
         WORKER_TEST(worker_device_and_pipelines_are_reused),

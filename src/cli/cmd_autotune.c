@@ -19,13 +19,13 @@ enum {
 
 static const cli_option space_options[] = {
     {"set", 0, CLI_LIST, FIELD(settings), .value = "NAME=LIST",
-     .help = "Set a size, and tune once for each of its values; or narrow a job's parameter"},
+     .help = "set a size, and tune once for each of its values; or narrow a job's parameter"},
     {"param", 'p', CLI_LIST, FIELD(parameters), .value = "NAME=LIST",
-     .help = "A parameter and its values, such as 16,32 or 1..8 or 16..256:x2"},
+     .help = "a parameter and its values, such as 16,32 or 1..8 or 16..256:x2"},
     {"constraint", 0, CLI_LIST, FIELD(constraints), .value = "EXPRESSION",
-     .help = "Try only the configurations for which this is true"},
+     .help = "try only the configurations for which this is true"},
     {"shard", 0, CLI_TEXT, FIELD(shard), .value = "I/N",
-     .help = "Search only one of N shares of the space, counted from 0 or from 1"},
+     .help = "search only one of N shares of the space, counted from 0 or from 1"},
     {0},
 };
 
@@ -38,58 +38,58 @@ static const char *const strategies[] = {
 
 static const cli_option search_options[] = {
     {"strategy", 0, CLI_CHOICE, FIELD(strategy), .value = "NAME", .choices = strategies,
-     .help = "How to choose candidates: model, exhaustive or random [model]"},
+     .help = "how to choose candidates: model, exhaustive or random [model]"},
     {"budget", 0, CLI_INTEGER, FIELD(budget), .value = "N", .minimum = 1,
-     .help = "Try at most N configurations [100; no limit with --time or when exhaustive]"},
+     .help = "try at most N configurations [100; no limit with --time or when exhaustive]"},
     {"time", 0, CLI_DURATION, FIELD(time), .value = "DURATION",
-     .help = "Start no measurement after this long, for each size"},
-    {"seed", 0, CLI_INTEGER, FIELD(seed), .value = "N", .help = "The seed of the search [0]"},
+     .help = "start no measurement after this long, for each size"},
+    {"seed", 0, CLI_INTEGER, FIELD(seed), .value = "N", .help = "the seed of the search [0]"},
     {"repeats", 0, CLI_INTEGER, FIELD(repeats), .value = "N", .minimum = 1,
      .maximum = GP_TUNING_MAX_REPEATS,
-     .help = "Time a candidate at most N times [20, or 5 for a command]"},
+     .help = "time a candidate at most N times [20, or 5 for a command]"},
     {"finalists", 0, CLI_INTEGER, FIELD(finalists), .value = "N",
      .maximum = GP_TUNING_MAX_FINALISTS,
-     .help = "Measure the best N again, taking turns; 0 skips that [8]"},
+     .help = "measure the best N again, taking turns; 0 skips that [8]"},
     {"rounds", 0, CLI_INTEGER, FIELD(rounds), .value = "N", .minimum = 1,
      .maximum = GP_TUNING_MAX_ROUNDS,
-     .help = "Give the finalists at most N turns each [30, or 10 for a command]"},
+     .help = "give the finalists at most N turns each [30, or 10 for a command]"},
     {"replay", 0, CLI_TEXT, FIELD(replay), .value = "FILE",
-     .help = "Search the times that a CSV file records, without a device or a cache"},
+     .help = "search the times that a CSV file records, without a device or a cache"},
     {"noise", 0, CLI_NUMBER, FIELD(noise), .value = "FRACTION",
-     .help = "With --replay, disturb each time by this much, such as 0.05"},
+     .help = "with --replay, disturb each time by this much, such as 0.05"},
     {0},
 };
 
 static const cli_option command_options[] = {
     {"command", 0, CLI_TEXT, FIELD(command), .value = "COMMAND",
-     .help = "Tune this program; {NAME} stands for a parameter or size, and no shell is used"},
+     .help = "tune this program; {NAME} stands for a parameter or size, and no shell is used"},
     {"metric", 0, CLI_TEXT, FIELD(metric), .value = "REGEX",
-     .help = "Rank by the number that this finds in its output, not by wall time"},
-    {"maximize", 0, CLI_FLAG, FIELD(maximize), .help = "A higher metric is better"},
+     .help = "rank by the number that this finds in its output, not by wall time"},
+    {"maximize", 0, CLI_FLAG, FIELD(maximize), .help = "a higher metric is better"},
     {"reference", 0, CLI_LIST, FIELD(reference), .value = "NAME=VALUE",
-     .help = "The configuration to compare the winner with"},
+     .help = "the configuration to compare the winner with"},
     {0},
 };
 
 static const cli_option cache_options[] = {
     {"cache", 0, CLI_TEXT, FIELD(cache), .value = "FILE",
-     .help = "The cache [$GPUPROBE_CACHE, or ~/.cache/gpuprobe/cache.yml]"},
+     .help = "the cache [$GPUPROBE_CACHE, or ~/.cache/gpuprobe/cache.yml]"},
     {"name", 0, CLI_TEXT, FIELD(name), .value = "FUNCTION",
-     .help = "The function's name in the cache [the job's or the program's]"},
+     .help = "the function's name in the cache [the job's or the program's]"},
     {"device", 0, CLI_TEXT, FIELD(device), .value = "LABEL",
-     .help = "The device's name in the lookup key [the driver's; none for a command]"},
-    {"force", 'f', CLI_FLAG, FIELD(force), .help = "Ignore a cache hit, and measure anew"},
+     .help = "the device's name in the lookup key [the driver's; none for a command]"},
+    {"force", 'f', CLI_FLAG, FIELD(force), .help = "ignore a cache hit, and measure anew"},
     {"resume", 0, CLI_FLAG, FIELD(resume),
-     .help = "Ignore a cache hit, but keep its measurements and search on"},
+     .help = "ignore a cache hit, but keep its measurements and search on"},
     {0},
 };
 
 static const cli_option output_options[] = {
-    {"json", 0, CLI_FLAG, FIELD(json), .help = "Print a JSON line for each trial, then the result"},
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "print a JSON line for each trial, then the result"},
     {"csv", 0, CLI_TEXT, FIELD(csv), .value = "FILE",
-     .help = "Write every trial, in the form that --replay reads"},
+     .help = "write every trial, in the form that --replay reads"},
     {"report", 0, CLI_TEXT, FIELD(report), .value = "FILE",
-     .help = "Write a page of HTML with the search's charts"},
+     .help = "write a page of HTML with the search's charts"},
     {0},
 };
 
@@ -246,27 +246,34 @@ static bool store_winner(session *run)
     return true;
 }
 
-/* An interrupted search shows its best so far, but only a finished one goes into the cache. */
-static cli_status search(session *run)
+static bool show_result(session *run)
 {
     const cli_autotune_options *options = run->subject->options;
-    if (!gp_tune(run->bench, &run->tuning_options, &run->tuning, &run->error) &&
-        run->error.code != GP_ERROR_INTERRUPTED)
+    return (!prints_result(options) ||
+            cli_autotune_print_result(&run->tuning, run->key, options->json, &run->error)) &&
+           write_files(run);
+}
+
+/* It shows its best so far, but only a finished search goes into the cache or prints JSON. */
+static cli_status end_interrupted(session *run)
+{
+    if (!(run->subject->options->json ? write_files(run) : show_result(run)))
+        return cli_trouble(&run->error);
+    cli_note("interrupted%s", run->cache ? "; the same command resumes the search" : "");
+    return CLI_TROUBLE;
+}
+
+static cli_status search(session *run)
+{
+    bool ok = gp_tune(run->bench, &run->tuning_options, &run->tuning, &run->error);
+    if (gp_interrupted())
+        return end_interrupted(run);
+    if (!ok || !store_winner(run))
         return cli_trouble(&run->error);
     if (run->bench->caveat)
         cli_note("%s", run->bench->caveat);
-    bool is_finished = !gp_interrupted();
-    if (is_finished && !store_winner(run))
-        return cli_trouble(&run->error);
-    if (prints_result(options) && (is_finished || !options->json) &&
-        !cli_autotune_print_result(&run->tuning, run->key, options->json, &run->error))
-        return cli_trouble(&run->error);
-    if (!write_files(run))
-        return cli_trouble(&run->error);
-    if (is_finished)
-        return gp_tuning_winner(&run->tuning) ? CLI_YES : explain_no_winner(&run->tuning);
-    cli_note("interrupted%s", run->cache ? "; the same command resumes the search" : "");
-    return CLI_TROUBLE;
+    cli_status status = gp_tuning_winner(&run->tuning) ? CLI_YES : explain_no_winner(&run->tuning);
+    return show_result(run) ? status : cli_trouble(&run->error);
 }
 
 static bool consult_cache(session *run, gp_entry_lookup *lookup)
@@ -384,7 +391,7 @@ const cli_command cli_autotune_command = {
     .examples = "gpuprobe autotune examples/tuning/matmul.yaml --report matmul.html\n"
                 "gpuprobe autotune examples/tuning/reduction.yaml --set n=65536,1048576\n"
                 "gpuprobe autotune --command './bench --tile {TILE}' --param TILE=16..128:x2\n"
-                "seq 4 | parallel gpuprobe autotune job.yaml --strategy exhaustive --shard {}/4\n"
+                "gpuprobe autotune job.yaml --strategy exhaustive --shard 2/8\n"
                 "gpuprobe autotune --replay space.csv --budget 50 --json",
     .groups =
         (const cli_option_group[]){

@@ -20,13 +20,13 @@ typedef struct {
 
 static const cli_option option_table[] = {
     {"cache", 0, CLI_TEXT, offsetof(cache_options, cache), .value = "FILE",
-     .help = "The cache [$GPUPROBE_CACHE, or ~/.cache/gpuprobe/cache.yml]"},
+     .help = "the cache [$GPUPROBE_CACHE, or ~/.cache/gpuprobe/cache.yml]"},
     {"nearest", 0, CLI_FLAG, offsetof(cache_options, nearest),
-     .help = "With get, take the entry whose sizes are nearest to the key's"},
+     .help = "with get, take the entry whose sizes are nearest to the key's"},
     {"json", 0, CLI_FLAG, offsetof(cache_options, json),
-     .help = "With get or list, print one JSON object per line"},
+     .help = "with get or list, print one JSON object per line"},
     {"defines", 'D', CLI_FLAG, offsetof(cache_options, defines),
-     .help = "With get, print -DNAME=VALUE flags for a compiler"},
+     .help = "with get, print -DNAME=VALUE flags for a compiler"},
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include "tune/recording.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -123,14 +124,14 @@ static bool read_cost(const reader *state, double *cost, gp_error *error)
     return true;
 }
 
-/* A spreadsheet may have turned 1024 into "1,024" or "1024,00". */
+/* A spreadsheet may have turned 1024 into "1,024", "1024,00" or "1.024E+03". */
 static const char *normalise_value(const char *text, char decimal_mark, gp_csv_number *number)
 {
     if (!gp_csv_read_number(text, decimal_mark, number))
         return text;
-    char *point = strchr(number->text, '.');
-    if (point && point != number->text && point[1 + strspn(point + 1, "0")] == '\0')
-        *point = '\0';
+    double value = strpbrk(number->text, ".eE") ? strtod(number->text, NULL) : NAN;
+    if (value == floor(value) && fabs(value) < 1e15)
+        snprintf(number->text, sizeof number->text, "%.0f", value);
     return number->text;
 }
 
@@ -139,6 +140,8 @@ static bool read_point(const reader *state, gp_point *point, gp_error *error)
     for (size_t i = 0; i < state->space->axis_count; i++) {
         gp_csv_number number;
         const char *text = gp_csv_cell(&state->csv, state->axis_columns[i]);
+        if (!*text)
+            return gp_fail(error, GP_ERROR_INPUT, "%s has no value", state->space->axes[i].name);
         if (!gp_axis_add_choice(&state->space->axes[i],
                                 normalise_value(text, state->decimal_mark, &number),
                                 &point->choice[i], error))
@@ -192,13 +195,27 @@ static bool repeats_header(const reader *state)
     return strcasecmp(gp_csv_cell(&state->csv, state->cost_column), name) == 0;
 }
 
+/* Some put a row of units under the header. */
+static bool holds_units(const reader *state)
+{
+    if (state->space->row_count > 0)
+        return false;
+    const char *time = gp_csv_cell(&state->csv, state->cost_column);
+    if (!strpbrk(time, "0123456789") && strstr(time, "ms"))
+        return true;
+    for (size_t i = 0; i < state->csv.cell_count; i++)
+        if (strcmp(gp_csv_cell(&state->csv, i), "-") != 0 && *gp_csv_cell(&state->csv, i))
+            return false;
+    return true;
+}
+
 static bool read_rows(reader *state, gp_error *error)
 {
     while (gp_csv_read_row(&state->csv, error)) {
         if (state->csv.cell_count == 0)
             return state->space->row_count > 0 ||
                    gp_fail(error, GP_ERROR_INPUT, "no row follows the header");
-        if (!repeats_header(state) && !add_row(state, error))
+        if (!repeats_header(state) && !holds_units(state) && !add_row(state, error))
             return false;
     }
     return false;

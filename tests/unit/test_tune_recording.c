@@ -28,6 +28,8 @@ TEST(every_way_of_saving_gives_the_same_space)
     static const char clean[] = "a,b,time_ms\n1024,0.5,1234.5\n2,x,\n4,y,1.125\n";
     static const char *const variants[] = {
         clean,
+        "a,b,time_ms\n-,,[ms]\n1.024E+03,0.5,1234.5\n2,x,\n4,y,1.125\n",
+        "a,b,time_ms\n-,-,\n1024,0.5,1234.5\n2,x,\n4,y,1.125\n",
         "a;b;time_ms\n1024;0,5;1234,5\n2;x;\n4;y;1,125",
         "sep=;\na;b;time_ms\n1.024;0,5;1.234,5\n2,00;x;#N/A\n4;y;1,125\n",
         "a;b;time_ms\n1024;0.5;1234.5\n2;x;\n4;y;1.125\n",
@@ -53,6 +55,7 @@ TEST(doubt_is_refused_with_its_line)
     assert_fails_with(rewrite("a,time_ms\n1,2,5\n"), "s.csv:2: this row has 3 cells");
     assert_fails_with(rewrite("a,b,time_ms\n1,2\n"), "this row has 2 cells");
     assert_fails_with(rewrite("a,time_ms\n1,2 ms\n"), "'2 ms' is not a number");
+    assert_fails_with(rewrite("a,time_ms\n,1\n"), "a has no value");
     assert_fails_with(rewrite("a,time_ms\n1,-1\n"), "negative");
     assert_fails_with(rewrite("a,time_ms\n1,2\n1,3\n"), "s.csv:3: an earlier row");
     assert_fails_with(rewrite("a,a,time_ms\n1,2,3\n"), "named twice");

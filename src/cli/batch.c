@@ -8,10 +8,10 @@
 #include "base/pool.h"
 #include "cli/batch_files.h"
 #include "cli/console.h"
+#include "cli/execution.h"
 #include "cli/junit.h"
-#include "cli/show.h"
-#include "job/compare.h"
 #include "job/precompile.h"
+#include "job/resource.h"
 #include "job/validate.h"
 
 /* What one thread keeps from file to file, above all its warm workers. */
@@ -19,13 +19,6 @@ typedef struct {
     gp_executors executors;
     gp_arena *arena; /* emptied after each file */
 } lane;
-
-/* One file on all the executors, in its lane's arena. */
-typedef struct {
-    gp_job job;
-    gp_report *reports;
-    cli_result *results;
-} trial;
 
 typedef struct {
     const cli_batch *batch;
@@ -76,79 +69,36 @@ static const char *join_notes(gp_arena *arena, const gp_job *job, const gp_repor
     return gp_buffer_finish(&notes, arena);
 }
 
-static bool assess(gp_arena *arena, trial *run, size_t index, gp_error *error)
+static cli_result result_of(gp_arena *arena, const cli_execution *execution, size_t index)
 {
-    const gp_report *report = &run->reports[index];
-    gp_assessment assessment;
-    if (!gp_assess(arena, &run->job, report, &assessment, error))
-        return false;
-    run->results[index] = (cli_result){
-        .kind = kind_of(cli_grade_status(assessment.grade)),
-        .label = assessment.label,
-        .reason = assessment.reason,
-        .details = report->details,
-        .note = join_notes(arena, &run->job, report),
+    cli_standing standing = cli_execution_standing(arena, execution, index);
+    return (cli_result){
+        .kind = kind_of(standing.status),
+        .label = standing.label,
+        .reason = standing.reason,
+        .details = standing.status == CLI_YES ? NULL : execution->reports[index].details,
+        .note = join_notes(arena, execution->job, &execution->reports[index]),
     };
-    return true;
 }
 
-/* The executor to compare the others with: the reference if it ran, or else the first that did. */
-static size_t find_standard(const gp_executors *executors, const trial *run)
-{
-    size_t standard = executors->count;
-    for (size_t i = 0; i < executors->count; i++) {
-        if (run->results[i].kind == CLI_PASS &&
-            (standard == executors->count || gp_executor_is_reference(executors->items[i])))
-            standard = i;
-    }
-    return standard;
-}
-
-static bool compare(const lane *own, trial *run, gp_error *error)
-{
-    size_t standard = find_standard(&own->executors, run);
-    for (size_t i = 0; i < own->executors.count; i++) {
-        gp_differences differences;
-        if (i == standard || run->results[i].kind != CLI_PASS)
-            continue;
-        if (!gp_compare_reports(own->arena, &run->job, &run->reports[standard], &run->reports[i],
-                                gp_job_tolerance(&run->job), &differences, error))
-            return false;
-        if (differences.count == 0)
-            continue;
-        run->results[i].kind = CLI_FAIL;
-        run->results[i].label = "differs";
-        run->results[i].reason = gp_arena_printf(own->arena, "against %s, %s",
-                                                 gp_executor_name(own->executors.items[standard]),
-                                                 gp_differences_summary(own->arena, &differences));
-    }
-    return true;
-}
-
-/* False if the batch cannot go on. A result may point into `error` as well as into the arena. */
-static bool try_file(const session *all, const lane *own, const char *path, trial *run,
+/* Fills a result for each executor, which may point into `error`. False if the batch must stop. */
+static bool try_file(const session *all, const lane *own, const char *path, cli_result *results,
                      gp_error *error)
 {
-    const gp_executors *executors = &own->executors;
-    run->reports = GP_NEW_ARRAY(own->arena, gp_report, executors->count);
-    run->results = GP_NEW_ARRAY(own->arena, cli_result, executors->count);
-    if (!run->reports || !run->results)
-        return gp_fail_memory(error);
-    if (!gp_job_load(own->arena, path, &all->load, &run->job, error) ||
-        !gp_job_validate(own->arena, &run->job, error)) {
-        for (size_t i = 0; i < executors->count; i++)
-            run->results[i] = unloaded(error);
+    gp_job job;
+    if (!gp_job_load(own->arena, path, &all->load, &job, error) ||
+        !gp_job_validate(own->arena, &job, error)) {
+        for (size_t i = 0; i < own->executors.count; i++)
+            results[i] = unloaded(error);
         return error->code != GP_ERROR_INTERRUPTED;
     }
-    if (!gp_executors_run(own->arena, executors->items, executors->count, &run->job,
-                          all->batch->timeout, run->reports, error))
+    cli_execution execution;
+    if ((all->batch->junit && !gp_job_check_output(&job, all->batch->junit, error)) ||
+        !cli_execute(own->arena, &own->executors, &job, all->batch->timeout, &execution, error))
         return false;
-    for (size_t i = 0; i < executors->count; i++) {
-        if (!assess(own->arena, run, i, error))
-            return false;
-    }
-    /* A job's expectations say what matters; without any, executors must agree. */
-    return run->job.expectation_count != 0 || compare(own, run, error);
+    for (size_t i = 0; i < execution.count; i++)
+        results[i] = result_of(own->arena, &execution, i);
+    return true;
 }
 
 static bool keep_text(gp_arena *arena, const char **text)
@@ -156,12 +106,12 @@ static bool keep_text(gp_arena *arena, const char **text)
     return !*text || (*text = gp_arena_strdup(arena, *text));
 }
 
-static bool keep_results(session *all, size_t file, const trial *run, double seconds,
+static bool keep_results(session *all, size_t file, const cli_result *results, double seconds,
                          gp_error *error)
 {
     for (size_t i = 0; i < all->batch->executors->count; i++) {
         cli_result *kept = &all->suites[i].results[file];
-        *kept = run->results[i];
+        *kept = results[i];
         kept->file = all->files.items[file];
         kept->executor = all->suites[i].executor;
         kept->seconds = seconds;
@@ -209,14 +159,15 @@ static void run_file(void *context, size_t file, size_t thread)
     for (size_t i = 0; i < own->executors.count; i++)
         gp_executor_warm_up(own->executors.items[i]);
     double start = gp_now();
-    trial run;
+    cli_result *results = GP_NEW_ARRAY(own->arena, cli_result, own->executors.count);
     gp_error error;
-    bool ok = try_file(all, own, all->files.items[file], &run, &error);
+    bool ok = results ? try_file(all, own, all->files.items[file], results, &error)
+                      : gp_fail_memory(&error);
     double seconds = gp_now() - start;
 
     pthread_mutex_lock(&all->lock);
     if (!all->has_stopped &&
-        !(ok && keep_results(all, file, &run, seconds, &error) && show_finished(all, &error))) {
+        !(ok && keep_results(all, file, results, seconds, &error) && show_finished(all, &error))) {
         all->error = error;
         all->has_stopped = true;
     }
@@ -271,6 +222,9 @@ static bool set_up(session *all)
 {
     const cli_batch *batch = all->batch;
     if (!cli_list_batch_files(all->arena, batch->operands, &all->files, &all->error))
+        return false;
+    gp_job inputs = {.sources = all->files.items, .source_count = all->files.count};
+    if (batch->junit && !gp_job_check_output(&inputs, batch->junit, &all->error))
         return false;
     all->lane_count = GP_MIN(batch->jobs ? batch->jobs : gp_processor_count(), all->files.count);
     all->lanes = GP_NEW_ARRAY(all->arena, lane, all->lane_count);

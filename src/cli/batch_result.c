@@ -52,22 +52,17 @@ void cli_show_summary(const cli_suite *suite, double seconds)
     gp_buffer_release(&name);
 }
 
-static void add_member(gp_buffer *line, const char *name, const char *text)
-{
-    gp_buffer_printf(line, "%c\"%s\":", line->size ? ',' : '{', name);
-    cli_json_add_text(line, text);
-}
-
 bool cli_show_result_json(const cli_result *result, gp_error *error)
 {
     gp_buffer line = {0};
-    add_member(&line, "file", result->file);
-    add_member(&line, "executor", result->executor);
-    add_member(&line, "result", kinds[result->kind].word);
-    add_member(&line, "label", result->label);
-    add_member(&line, "reason", result->reason);
-    add_member(&line, "details", result->details);
-    add_member(&line, "note", result->note);
+    gp_buffer_add_text(&line, "{\"file\":");
+    cli_json_add_text(&line, result->file);
+    cli_json_add_member(&line, "executor", result->executor);
+    cli_json_add_member(&line, "result", kinds[result->kind].word);
+    cli_json_add_member(&line, "label", result->label);
+    cli_json_add_member(&line, "reason", result->reason);
+    cli_json_add_member(&line, "details", result->details);
+    cli_json_add_member(&line, "note", result->note);
     gp_buffer_printf(&line, ",\"seconds\":%.4f}", result->seconds);
     return cli_json_print(&line, error);
 }
@@ -75,7 +70,8 @@ bool cli_show_result_json(const cli_result *result, gp_error *error)
 bool cli_show_summary_json(const cli_suite *suite, double seconds, gp_error *error)
 {
     gp_buffer line = {0};
-    add_member(&line, "executor", suite->executor);
+    gp_buffer_add_text(&line, "{\"executor\":");
+    cli_json_add_text(&line, suite->executor);
     gp_buffer_printf(
         &line, ",\"passed\":%zu,\"failed\":%zu,\"skipped\":%zu,\"errors\":%zu,\"seconds\":%.4f}",
         suite->tally[CLI_PASS], suite->tally[CLI_FAIL], suite->tally[CLI_SKIP],

@@ -1,6 +1,7 @@
 #include "cli/execution.h"
 
 #include "cli/console.h"
+#include "cli/retrial.h"
 #include "cli/show.h"
 #include "job/compare.h"
 
@@ -46,6 +47,11 @@ bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *j
                                 error))
             return false;
     }
+    for (size_t i = 0; i < e.count; i++) {
+        if (!cli_retry(arena, executors->items[i], job, timeout, &e.reports[i], &e.assessments[i],
+                       error))
+            return false;
+    }
     *execution = e;
     return true;
 }
@@ -58,6 +64,17 @@ static cli_status status_of(const cli_execution *e, size_t index)
 static bool differs_only(const cli_execution *e, size_t index)
 {
     return e->differences[index].count > 0 && e->assessments[index].grade == GP_GRADE_PASSED;
+}
+
+cli_standing cli_execution_standing(gp_arena *arena, const cli_execution *execution, size_t index)
+{
+    const gp_assessment *assessment = &execution->assessments[index];
+    if (!differs_only(execution, index))
+        return (cli_standing){status_of(execution, index), assessment->label, assessment->reason};
+    const char *summary = gp_differences_summary(arena, &execution->differences[index]);
+    const char *reason =
+        gp_arena_printf(arena, "against %s, %s", execution->baseline->executor, summary);
+    return (cli_standing){CLI_NO, "differs", reason ? reason : summary};
 }
 
 cli_status cli_execution_status(const cli_execution *execution)

@@ -23,6 +23,15 @@ typedef struct {
 bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *job, double timeout,
                  cli_execution *execution, gp_error *error);
 
+/* How one executor did, in a word and, unless it passed, a line. */
+typedef struct {
+    cli_status status;
+    const char *label;
+    const char *reason;
+} cli_standing;
+
+cli_standing cli_execution_standing(gp_arena *arena, const cli_execution *execution, size_t index);
+
 /* The gravest of the executors': trouble, then a failure or a difference, then a lack of support.
  */
 cli_status cli_execution_status(const cli_execution *execution);

@@ -157,6 +157,7 @@ typedef enum {
     GP_REQUIRE_INSTANCE_EXTENSION,
     GP_REQUIRE_SUBGROUP_OPERATION, /* "vote", "shuffleRelative" */
     GP_REQUIRE_SUBGROUP_STAGE,     /* "compute" */
+    GP_REQUIRE_NOTHING_ELSE, /* run even a module that needs what the device lacks; has no name */
 } gp_requirement_kind;
 
 /* What the job needs beyond what its modules declare. */
@@ -230,6 +231,7 @@ typedef struct {
     size_t expectation_count;
     gp_tolerance tolerance;
     bool has_given_tolerance;
+    bool is_script;     /* so it may pass in Amber although an executor refuses it */
     uint64_t seed;      /* of the values that fill what a module needs and the job lacks */
     const char **notes; /* what the loader has to tell the user */
     size_t note_count;

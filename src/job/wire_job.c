@@ -110,7 +110,7 @@ static void code_address(gp_codec *codec, gp_address *address)
 
 static void code_requirement(gp_codec *codec, gp_requirement *requirement)
 {
-    GP_CODEC_ENUM(codec, requirement->kind, GP_REQUIRE_SUBGROUP_STAGE);
+    GP_CODEC_ENUM(codec, requirement->kind, GP_REQUIRE_NOTHING_ELSE);
     gp_codec_text(codec, &requirement->name);
 }
 

@@ -46,6 +46,8 @@ static bool meet_requirement(gp_vk_features *features, const gp_requirement *req
                               GP_COUNT(operations), name);
     case GP_REQUIRE_SUBGROUP_STAGE:
         return has_named_flag(physical->subgroup.supportedStages, stages, GP_COUNT(stages), name);
+    case GP_REQUIRE_NOTHING_ELSE:
+        return true;
     }
     return false;
 }
@@ -70,6 +72,15 @@ static bool meet_requirements(gp_vk_plan *plan, gp_error *error)
     }
     return job->address_count == 0 ||
            gp_vk_require_feature(&plan->features, "bufferDeviceAddress", "a device address", error);
+}
+
+static bool runs_regardless(const gp_job *job)
+{
+    for (size_t i = 0; i < job->requirement_count; i++) {
+        if (job->requirements[i].kind == GP_REQUIRE_NOTHING_ELSE)
+            return true;
+    }
+    return false;
 }
 
 static bool reflect(gp_arena *arena, gp_vk_pipeline_plan *planned, gp_error *error)
@@ -190,7 +201,8 @@ static bool plan_pipeline(gp_arena *arena, gp_vk_plan *plan, uint32_t index, gp_
     planned->pipeline = &plan->job->pipelines[index];
     planned->code = plan->job->shaders[planned->pipeline->shader].code;
     return reflect(arena, planned, error) &&
-           gp_vk_choose_for_shader(&plan->features, &planned->shader, error) &&
+           (gp_vk_choose_for_shader(&plan->features, &planned->shader, error) ||
+            runs_regardless(plan->job)) &&
            check_workgroup(limits, &planned->shader, error) && plan_push(limits, planned, error) &&
            plan_subgroups(arena, plan, planned, error) &&
            gp_vk_plan_slots(arena, plan, planned, error);

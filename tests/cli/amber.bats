@@ -13,9 +13,9 @@ SCRIPTS=$DATA/amber
     assert_output "subgroups.amber: "
 }
 
-@test "the reference passes the scripts that it can run, and says why it cannot run the rest" {
+@test "the reference passes the scripts that it can judge, and fails no expectation" {
     run gpuprobe execute --on reference "$SCRIPTS"
-    assert_status 0
+    refute_output ": failed"
     for name in bindings copy_only images languages layouts steps subgroups; do
         assert_output "PASS $SCRIPTS/$name.amber"
     done
@@ -49,6 +49,38 @@ SCRIPTS=$DATA/amber
     run gpuprobe execute --on "$SWIFTSHADER" needy.amber
     assert_status 77
     assert_output shaderFloat64
+}
+
+@test "a script that needs more than it lists is tried, and is unsupported if that goes badly" {
+    sed 's/^void main() {/void main() [[subgroup_uniform_control_flow]] {/
+         /^#version/a #extension GL_EXT_subgroup_uniform_control_flow : require' \
+        "$SCRIPTS/subgroups.amber" >promise.amber
+    run -0 gpuprobe execute --on "$SWIFTSHADER" promise.amber
+    assert_output "despite this: the device lacks"
+    sed -i 's/EQ 135/EQ 136/' promise.amber
+    run -1 gpuprobe execute --on "$SWIFTSHADER" promise.amber
+    assert_output "despite this: the device lacks"
+
+    sed 's/int(addend)/int(double(addend) + double(values[0]))/' "$SCRIPTS/steps.amber" >wide.amber
+    run -77 gpuprobe execute --on "$SWIFTSHADER" wide.amber
+    assert_output shaderFloat64
+}
+
+@test "a buffer that is shorter than its block is padded, with a note" {
+    sed 's/int values\[\]/int values[64]/' "$SCRIPTS/steps.amber" >short.amber
+    run -0 gpuprobe execute --on "$SWIFTSHADER" short.amber
+    assert_output "the shader's block needs 256"
+}
+
+@test "on the reference, an expectation passes if it holds at every subgroup size" {
+    sed 's/atomicAdd(total, members)/atomicMax(total, members)/' "$SCRIPTS/subgroups.amber" >size.amber
+    sed 's/EQ 135/GE 4/' size.amber >always.amber
+    run -0 gpuprobe execute --on reference always.amber
+    sed 's/EQ 135/GE 8/' size.amber >sometimes.amber
+    run -1 gpuprobe execute --on reference sometimes.amber
+    assert_output inconclusive
+    run -1 gpuprobe execute --on reference size.amber
+    assert_output failed
 }
 
 @test "emitted scripts stand alone, and pass" {

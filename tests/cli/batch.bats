@@ -77,6 +77,11 @@ print(root[0][0].get("name"), root[0][0][0].tag)'
     [[ ${lines[1]} == 'all/<&"???.amber failure' ]]
 }
 
+@test "--junit does not replace an input" {
+    run -2 gpuprobe execute --on reference --junit all/graphics.amber all
+    grep -q PIPELINE all/graphics.amber
+}
+
 @test "glslc starts once for all the sound shaders, and a broken one keeps its own message" {
     mkdir bin glsl
     printf '#!/bin/sh\necho >>"%s/starts"\nexec %s "$@"\n' "$PWD" "$(command -v glslc)" >bin/glslc
@@ -103,7 +108,7 @@ print(root[0][0].get("name"), root[0][0][0].tag)'
     assert_output "PASS all/b.amber"
 }
 
-@test "without expectations, executors must agree" {
+@test "executors must agree" {
     mkdir shaders
     cat >shaders/size.comp <<'END'
 #version 450

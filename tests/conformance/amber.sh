@@ -32,7 +32,7 @@ passed_by_amber() {
 
 # Turns the last EXPECT into one that cannot hold along with it.
 change_expectation() {
-    tac "$1" | awk '
+    { cat "$1" && echo; } | tac | awk '
         !done && $1 == "EXPECT" && $3 == "EQ_BUFFER" {
             print "EXPECT " $2 " RMSE_BUFFER " $4 " TOLERANCE -1"; done = 1; next
         }
@@ -49,7 +49,9 @@ make_changed_folder() {
     chmod -R u+w "$work/changed"
     while read -r script; do
         change_expectation "$folder/$script" >"$work/changed/$script"
-        cmp -s "$folder/$script" "$work/changed/$script" || echo "$script"
+        if grep -Eq '^\s*EXPECT .* EQ(_BUFFER)? ' "$folder/$script"; then
+            echo "$script"
+        fi
     done < <(tail -n +2 "$folder/results.tsv" | cut -f 1) | sort >"$work/changed.list"
 }
 

@@ -135,7 +135,7 @@ static void write_requirement(gp_amber_emitter *emitter, gp_requirement requirem
     };
     if (requirement.kind == GP_REQUIRE_FEATURE)
         write_named_feature(emitter, requirement.name);
-    else
+    else if (requirement.kind != GP_REQUIRE_NOTHING_ELSE)
         write_once(emitter, forms[requirement.kind][0], forms[requirement.kind][1],
                    requirement.name);
 }

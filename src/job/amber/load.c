@@ -49,8 +49,7 @@ static gp_resource as_buffer(const gp_amber_object *object)
 
 static gp_resource as_image(loader *load, const gp_amber_object *object)
 {
-    if (object->shape.dimensions == 0 ||
-        object->size != gp_image_size(&object->shape, object->layout.format))
+    if (object->size != gp_image_size(&object->shape, object->layout.format))
         gp_amber_fail(load->reader,
                       "'%s' is bound as an image, so it needs a WIDTH and HEIGHT "
                       "that match its contents",
@@ -59,6 +58,7 @@ static gp_resource as_image(loader *load, const gp_amber_object *object)
     image.kind = GP_RESOURCE_IMAGE;
     image.format = object->layout.format->vulkan;
     image.image = object->shape;
+    image.image.dimensions = object->shape.dimensions ? object->shape.dimensions : 2;
     if (object->shape.samples > 1)
         image.contents = (gp_bytes){0};
     return image;
@@ -278,6 +278,7 @@ bool gp_amber_load(gp_arena *arena, const char *path, const char *text, gp_compi
     if (script.pipeline_count == 0 && script.command_count == 0)
         gp_amber_fail(&script.reader, "the script has no pipeline and no command");
     *job = script.job;
+    job->is_script = true;
     job->name = gp_path_with_extension(arena, gp_path_name(script.reader.label), "");
     loader load = {.script = &script, .reader = &script.reader, .job = job, .memo = memo};
     if (!gp_amber_allocated(load.reader, job->name) || !start_loader(&load))

@@ -45,7 +45,10 @@ const char *gp_amber_read_path(gp_amber_script *script)
     /* A bare "-" would be standard input. */
     const char *path =
         gp_path_join(reader->arena, script->directory, strcmp(name, "-") ? name : "./-");
-    return gp_amber_allocated(reader, path) ? path : "";
+    if (gp_amber_allocated(reader, path) &&
+        !gp_job_add_source(reader->arena, &script->job, path, reader->error))
+        gp_amber_pass_error(reader);
+    return reader->failed ? "" : path;
 }
 
 void gp_amber_note(gp_amber_script *script, const char *text)

@@ -121,7 +121,9 @@ static void read_data(gp_amber_script *script, gp_amber_object *object, uint64_t
 static void read_fill(gp_amber_script *script, gp_amber_object *object, uint64_t count)
 {
     const gp_amber_layout *layout = &object->layout;
-    gp_amber_number number = gp_amber_read_value(&script->reader, layout->slots[0].type);
+    gp_amber_number number = gp_amber_read_number(&script->reader, "a number");
+    if (!number.is_whole && !gp_scalar_is_float(layout->slots[0].type))
+        gp_amber_note(script, "as in Amber, a fraction fills integers with zeros");
     if (!gp_amber_resize(script, object, count) || count == 0)
         return;
     for (size_t i = 0; i < layout->slot_count; i++)

@@ -16,9 +16,9 @@ typedef struct {
     uint32_t matrix_stride;
 } member;
 
-static uint32_t round_up(uint32_t value, uint32_t multiple)
+static uint32_t round_up(uint32_t value, uint32_t power_of_two)
 {
-    return (value + multiple - 1) / multiple * multiple;
+    return (value + power_of_two - 1) & ~(power_of_two - 1);
 }
 
 static uint32_t read_byte_count(gp_amber_reader *reader)

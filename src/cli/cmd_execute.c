@@ -30,30 +30,30 @@ typedef struct {
 #define FIELD(name) .offset = offsetof(execute_options, name)
 
 static const cli_option output_options[] = {
-    {"json", 0, CLI_FLAG, FIELD(json), .help = "Print one JSON object for each executor"},
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "print one JSON object for each executor"},
     {"dump", 0, CLI_LIST, FIELD(dumps), .value = "BINDING=FILE",
-     .help = "Write a buffer or image: as .npy or .png by its name, else raw"},
+     .help = "write a buffer or image: as .npy or .png by its name, else raw"},
     {"emit-job", 0, CLI_TEXT, FIELD(emit_job), .value = "FILE",
-     .help = "Write the job as it ran, in one file"},
+     .help = "write the job as it ran, in one file"},
     {"emit-amber", 0, CLI_TEXT, FIELD(emit_amber), .value = "FILE",
-     .help = "Write it as AmberScript"},
+     .help = "write it as AmberScript"},
     {"record", 0, CLI_FLAG, FIELD(record),
-     .help = "Make what is written expect this run's results"},
+     .help = "make what is written expect this run's results"},
     {0},
 };
 
 static const cli_option batch_options[] = {
     {"jobs", 'j', CLI_INTEGER, FIELD(jobs), .value = "N",
-     .help = "Run this many files at once [one for each processor]", .minimum = 1, .maximum = 1024},
-    {"junit", 0, CLI_TEXT, FIELD(junit), .value = "FILE", .help = "Write a JUnit report"},
+     .help = "run this many files at once [one for each processor]", .minimum = 1, .maximum = 1024},
+    {"junit", 0, CLI_TEXT, FIELD(junit), .value = "FILE", .help = "write a JUnit report"},
     {0},
 };
 
 static const cli_option serving_options[] = {
     {"serve", 0, CLI_TEXT, FIELD(queue), .value = "DIR",
-     .help = "Answer the jobs that are put in this queue"},
+     .help = "answer the jobs that are put in this queue"},
     {"stdio", 0, CLI_FLAG, FIELD(stdio),
-     .help = "Answer the jobs on standard input, for --on exec:COMMAND"},
+     .help = "answer the jobs on standard input, for --on exec:COMMAND"},
     {0},
 };
 

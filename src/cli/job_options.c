@@ -7,47 +7,47 @@
 #define SHADER_OPTIONS                                                                             \
     {"entry",         0,                                                                           \
      CLI_TEXT,        FIELD(entry),                                                                \
-     .value = "NAME", .help = "Run this entry point [the only one, or main]"},                     \
+     .value = "NAME", .help = "run this entry point [the only one, or main]"},                     \
         {"define",                                                                                 \
          'D',                                                                                      \
          CLI_LIST,                                                                                 \
          FIELD(defines),                                                                           \
          .value = "NAME[=VALUE]",                                                                  \
-         .help = "Define a macro for GLSL or HLSL"},                                               \
+         .help = "define a macro for GLSL or HLSL"},                                               \
         {"target-env",                                                                             \
          0,                                                                                        \
          CLI_TEXT,                                                                                 \
          FIELD(target),                                                                            \
          .value = "ENV",                                                                           \
-         .help = "Compile for vulkan1.0 to vulkan1.4, or spv1.0 to spv1.6 [vulkan1.1]"},           \
+         .help = "compile for vulkan1.0 to vulkan1.4, or spv1.0 to spv1.6 [vulkan1.1]"},           \
     {                                                                                              \
         "no-validate", 0, CLI_FLAG, FIELD(no_validate),                                            \
-            .help = "Do not validate, as for a module newer than the validator"                    \
+            .help = "do not validate, as for a module newer than the validator"                    \
     }
 
 const cli_option cli_shader_option_table[] = {SHADER_OPTIONS, {0}};
 
 const cli_option cli_job_option_table[] = {
     {"job", 0, CLI_TEXT, FIELD(job), .value = "JOB",
-     .help = "Run FILE's shader with this job's inputs"},
+     .help = "run FILE's shader with this job's inputs"},
     {"buffer", 0, CLI_LIST, FIELD(buffers), .value = "SPEC",
-     .help = "Give a buffer: 0=u32:1,2,3 or 1=f32[64] or 2=f32[64]:random(-1,1) or 3=@in.npy, with "
+     .help = "give a buffer: 0=u32:1,2,3 or 1=f32[64] or 2=f32[64]:random(-1,1) or 3=@in.npy, with "
              "SET. before the binding if not 0"},
     {"groups", 0, CLI_TEXT, FIELD(groups), .value = "X[,Y[,Z]]",
-     .help = "Dispatch this many workgroups [1]"},
+     .help = "dispatch this many workgroups [1]"},
     {"const", 0, CLI_LIST, FIELD(constants), .value = "ID=VALUE",
-     .help = "Set a specialization constant, by id or by name"},
+     .help = "set a specialization constant, by id or by name"},
     {"push", 0, CLI_LIST, FIELD(push), .value = "VALUES",
-     .help = "Set the push constants: 4,0.5 or u32:4,f32:0.5 or n=4,scale=0.5"},
+     .help = "set the push constants: 4,0.5 or u32:4,f32:0.5 or n=4,scale=0.5"},
     {"set", 0, CLI_LIST, FIELD(settings), .value = "NAME=VALUE",
-     .help = "Set one of the job's sizes or parameters"},
+     .help = "set one of the job's sizes or parameters"},
     {"seed", 0, CLI_INTEGER, FIELD(seed), .value = "N",
-     .help = "Seed all that is random or made up [0]"},
+     .help = "seed all that is random or made up [0]"},
     {"subgroup-size", 0, CLI_TEXT, FIELD(subgroup_size), .value = "N",
-     .help = "Require this subgroup size, or min or max"},
-    {"robust", 0, CLI_FLAG, FIELD(robust), .help = "Switch robustBufferAccess on"},
+     .help = "require this subgroup size, or min or max"},
+    {"robust", 0, CLI_FLAG, FIELD(robust), .help = "switch robustBufferAccess on"},
     {"tolerance", 0, CLI_TEXT, FIELD(tolerance), .value = "abs=A,rel=R",
-     .help = "Let floats be off by A + R * |expected|; one number sets both"},
+     .help = "let floats be off by A + R * |expected|; one number sets both"},
     SHADER_OPTIONS,
     {0},
 };

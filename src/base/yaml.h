@@ -13,7 +13,7 @@
 
 #define GP_YAML_MAX_SIZE ((size_t)256 << 20)
 #define GP_YAML_MAX_DEPTH 64
-#define GP_YAML_MAX_NODES ((size_t)1 << 23) /* with every alias expanded */
+#define GP_YAML_MAX_NODES ((size_t)1 << 23) /* with aliases expanded; long texts count more */
 
 typedef enum {
     GP_YAML_SCALAR,

@@ -7,6 +7,8 @@
 #include "base/buffer.h"
 #include "base/map.h"
 
+#define BYTES_PER_NODE 64
+
 typedef struct {
     const gp_yaml_node *node;
     size_t node_count; /* with aliases expanded */
@@ -54,11 +56,34 @@ static yaml_mark_t mark_of_offset(const char *text, size_t offset)
     return mark;
 }
 
+/* Text that was pasted from a web page breaks in ways that libyaml's message does not show. */
+static bool fail_if_pasted(composer *c)
+{
+    static const struct {
+        const char *sign;
+        const char *advice;
+    } causes[] = {
+        {":\xc2\xa0", "a no-break space follows this colon; type an ordinary one"},
+        {"\n\xc2\xa0", "no-break spaces indent the next line; type ordinary ones"},
+        {"```", "a Markdown fence is not YAML; remove it"},
+    };
+    for (size_t i = 0; i < GP_COUNT(causes); i++) {
+        const char *found = strstr(c->text, causes[i].sign);
+        if (found) {
+            gp_yaml_node place = node_at(c, mark_of_offset(c->text, (size_t)(found - c->text)));
+            return gp_yaml_fail(c->error, &place, "%s", causes[i].advice);
+        }
+    }
+    return true;
+}
+
 static bool fail_syntax(composer *c)
 {
     const yaml_parser_t *parser = &c->parser;
     if (parser->error == YAML_MEMORY_ERROR)
         return gp_fail_memory(c->error);
+    if (!fail_if_pasted(c))
+        return false;
     gp_yaml_node place = node_at(c, parser->error == YAML_READER_ERROR
                                         ? mark_of_offset(c->text, parser->problem_offset)
                                         : parser->problem_mark);
@@ -127,7 +152,9 @@ static bool compose_scalar(composer *c, gp_yaml_node *node)
     node->plain = c->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     if (memchr(c->event.data.scalar.value, 0, c->event.data.scalar.length))
         return gp_yaml_fail(c->error, node, "this text holds a NUL character");
-    return keep_text(c, c->event.data.scalar.value, &node->text);
+    /* Aliases multiply a long text as they do a long list. */
+    return account(c, c->event.data.scalar.length / BYTES_PER_NODE, 0) &&
+           keep_text(c, c->event.data.scalar.value, &node->text);
 }
 
 static bool is_merge_key(const gp_yaml_node *key)

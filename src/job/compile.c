@@ -1,6 +1,8 @@
 #include "job/compile.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -130,6 +132,21 @@ static const char *first_error_line(const char *text)
     return found;
 }
 
+/* Whether the line that a message names, as in ":12:", has more than ASCII before any comment. */
+static bool blames_foreign_character(const char *message, const char *text)
+{
+    for (long line = *message == ':' ? strtol(message + 1, NULL, 10) : 0; line > 0 && *text;
+         text++) {
+        if (line == 1 &&
+            (*text == '\n' || gp_text_starts_with(text, "//") || gp_text_starts_with(text, "/*")))
+            break;
+        if (line == 1 && (unsigned char)*text >= 0x80)
+            return true;
+        line -= *text == '\n';
+    }
+    return false;
+}
+
 static bool fail_compilation(const compilation *c, const gp_process_result *result, gp_error *error)
 {
     const char *name = c->source->name;
@@ -142,6 +159,10 @@ static bool fail_compilation(const compilation *c, const gp_process_result *resu
     const gp_buffer *messages = result->errors.size > 0 ? &result->errors : &result->output;
     gp_buffer line = {0};
     add_message(&line, first_error_line(gp_buffer_text(messages)), name);
+    if (!line.failed &&
+        blames_foreign_character(gp_buffer_text(&line) + strlen(name), c->source->text))
+        gp_buffer_add_text(&line,
+                           "; the line has a character outside ASCII, perhaps a no-break space");
     gp_error_set(error, GP_ERROR_INPUT, "%s", gp_buffer_text(&line));
     gp_buffer_release(&line);
     return false;
@@ -168,12 +189,15 @@ static bool run_compiler(compilation *c, int output, gp_spirv *code, gp_error *e
         add_argument(c, "-D%s", source->defines[i]);
     if (source->line_information)
         add_argument(c, "-g");
-    add_argument(c, "-I.");
+    char directory[PATH_MAX];
+    if (realpath(source->directory ? source->directory : ".", directory))
+        add_argument(c, "-I%s", directory);
     if (c->out_of_memory)
         return gp_fail_memory(error);
 
-    gp_process_options options = {
-        .arguments = c->arguments, .directory = source->directory, .inherited = output};
+    /* The compilers look for included files in their own directory first, so it must not be ours.
+     */
+    gp_process_options options = {.arguments = c->arguments, .directory = "/", .inherited = output};
     gp_bytes input = {(const uint8_t *)source->text, strlen(source->text)};
     gp_process_result result = {0};
     bool ok = gp_process_run(&options, input, COMPILE_TIMEOUT, &result, error) &&

@@ -32,6 +32,21 @@ static bool load_script(const loader *l, const gp_input *script, gp_job *job)
         return false;
     job->seed = l->options->seed;
     job->skip_validation |= l->options->skip_validation;
+    return gp_options_tolerance(l->arena, l->options, job, l->error);
+}
+
+static bool note_broken_constraint(const loader *l, const gp_recipe *recipe, gp_job *job)
+{
+    for (size_t i = 0; i < recipe->constraint_count; i++) {
+        const gp_constraint *constraint = &recipe->constraints[i];
+        int64_t holds;
+        if (!gp_expression_evaluate(constraint->expression, recipe->defaults, &holds, NULL) ||
+            !holds)
+            return gp_job_add_note(
+                l->arena, job, l->error,
+                "%s: the parameters' values break '%s'; choose others with --set",
+                constraint->origin, gp_expression_text(constraint->expression));
+    }
     return true;
 }
 
@@ -42,7 +57,8 @@ static bool make_default_job(const loader *l, const gp_input *job_file, const gp
     if (!recipe)
         return gp_fail_memory(l->error);
     return gp_recipe_open(l->arena, job_file, shader, l->options, recipe, l->error) &&
-           gp_recipe_make_job(l->arena, recipe, recipe->defaults, job, NULL, l->error);
+           gp_recipe_make_job(l->arena, recipe, recipe->defaults, job, NULL, l->error) &&
+           note_broken_constraint(l, recipe, job);
 }
 
 /* Of a job file, or of a bare shader. */

@@ -58,6 +58,7 @@ binding 0 (Scene)
     mkdir bin source
     ln -s "$(command -v glslangValidator)" "$(command -v jq)" bin
     echo '#define HALF 20' >source/half.h
+    echo '#define HALF 0' >half.h
     cat >source/a.comp <<'END'
 #version 450
 #extension GL_GOOGLE_include_directive : require
@@ -88,6 +89,39 @@ END
     for file in lines.spv non-semantic.spv optimised.spv scale.hlsl; do
         [[ $(values 1 "$file" "${QUICK[@]}") == '[0.5,1,1.5]' ]]
     done
+}
+
+@test "decoration groups, BufferBlock and members 32 bytes apart" {
+    cat >sparse.spvasm <<'END'
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+OpDecorate %place DescriptorSet 0
+OpDecorate %place Binding 3
+%place = OpDecorationGroup
+OpGroupDecorate %place %buffer
+OpDecorate %block BufferBlock
+OpMemberDecorate %block 0 Offset 0
+OpMemberDecorate %block 1 Offset 32
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%int = OpTypeInt 32 1
+%float = OpTypeFloat 32
+%block = OpTypeStruct %int %float
+%pointer = OpTypePointer Uniform %block
+%buffer = OpVariable %pointer Uniform
+%a = OpConstant %int -7
+%b = OpConstant %float 2.5
+%both = OpConstantComposite %block %a %b
+%main = OpFunction %void None %signature
+%entry = OpLabel
+OpStore %buffer %both
+OpReturn
+OpFunctionEnd
+END
+    run -0 execute --on reference sparse.spvasm
+    assert_output $'binding 3\n  member0: i32 = -7\n  member1: f32 = 2.5'
 }
 
 @test "one of several entry points is chosen by name" {
@@ -193,6 +227,8 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
     echo '#version 450
         void main() {}' >a.frag
     refused 'not a compute shader' a.frag
+    printf '#version 450\nvoid\xc2\xa0main() {}' >pasted.comp
+    refused 'outside ASCII' pasted.comp
     glslc a.frag -o fragment.spv
     refused 'no compute entry point' fragment.spv
     spirv-dis scale.spv | sed 's/OpFAdd/OpIAdd/' >invalid.spvasm

@@ -13,6 +13,8 @@ job() {
     execute "$DATA/jobs/version-1.yaml"
     [[ $(values 1 --job "$DATA/jobs/version-1.yaml" scale.spv --set n=5 --set WG=2) == \
         '[0.75,1.75,2.75,3.75,4.75]' ]]
+    run -0 execute --job "$DATA/jobs/version-1.yaml" scale.spv --set WG=8
+    assert_output "break 'WG * PER <= n'"
     job 'version: 2' 'novelty: 1'
     refused "job.yaml:2:10: a job file of version '2'" job.yaml
 }

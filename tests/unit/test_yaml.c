@@ -43,6 +43,7 @@ TEST(faults_name_their_place)
     assert_fails_with(parse("a: &x [*x]"), "no anchor '&x'");
     assert_fails_with(parse("a: 1\n---\nb: 2\n"), "a.yaml:3:1: a second YAML document");
     assert_fails_with(parse("{[1]: 2}"), "a key must be");
+    assert_fails_with(parse("a: 1\nb:\xc2\xa0x\nc: 3"), "a.yaml:2:2: a no-break space");
     assert_fails_with(parse("<<: 1"), "merges a mapping");
 }
 

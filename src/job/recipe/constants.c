@@ -133,9 +133,11 @@ static bool read_constant(gp_maker *m, const declared *target, const gp_yaml_nod
 static bool read_constants(gp_maker *m, const gp_yaml_node *root, declared_list *list)
 {
     const gp_yaml_node *mapping = gp_recipe_find(root, "constants");
-    if (mapping && mapping->kind != GP_YAML_MAPPING)
-        return gp_yaml_fail(m->scope.error, mapping,
-                            "constants are a mapping from ids or names, such as {0: 64}");
+    if (mapping && (mapping->kind != GP_YAML_MAPPING || mapping->count > GP_RECIPE_MAX_ITEMS))
+        return gp_yaml_fail(
+            m->scope.error, mapping,
+            "constants are a mapping from ids or names, such as {0: 64}, of at most %d",
+            GP_RECIPE_MAX_ITEMS);
     if (!mapping || mapping->count == 0)
         return true;
     if (!list->items && !list_declared(m, list))

@@ -4,8 +4,6 @@
 
 #include "job/validate.h"
 
-#define MAX_REQUIREMENTS 256
-
 const char *const gp_requirement_keys[] = {
     [GP_REQUIRE_FEATURE] = "features",
     [GP_REQUIRE_PROPERTY] = "properties",
@@ -52,9 +50,9 @@ static bool make_subgroups(gp_maker *m)
 
 static bool require_all(gp_maker *m, const gp_yaml_node *list, gp_requirement_kind kind)
 {
-    if (gp_list_length(list) > MAX_REQUIREMENTS)
+    if (gp_list_length(list) > GP_RECIPE_MAX_ITEMS)
         return gp_yaml_fail(m->scope.error, list, "past the limit of %d requirements of a kind",
-                            MAX_REQUIREMENTS);
+                            GP_RECIPE_MAX_ITEMS);
     for (size_t i = 0; i < gp_list_length(list); i++) {
         const char *name = NULL;
         if (!gp_read_text(&m->scope, gp_list_item(list, i), &name) ||
@@ -84,6 +82,17 @@ static bool make_tolerance(gp_maker *m)
     const gp_yaml_node *node = gp_recipe_setting(m->text, "tolerance");
     m->job->has_given_tolerance = node != NULL;
     return gp_read_tolerance(&m->scope, node, &m->job->tolerance);
+}
+
+bool gp_options_tolerance(gp_arena *arena, const gp_load_options *options, gp_job *job,
+                          gp_error *error)
+{
+    static const gp_recipe without_variables;
+    gp_recipe_text text = {.flags = gp_recipe_read_flags(arena, options, error)};
+    gp_maker m = {.scope = {.arena = arena, .recipe = &without_variables, .error = error},
+                  .text = &text,
+                  .job = job};
+    return text.flags && (!options->tolerance || make_tolerance(&m));
 }
 
 static bool make_bindings(gp_maker *m)

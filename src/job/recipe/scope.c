@@ -49,6 +49,20 @@ bool gp_scope_evaluate(gp_scope *scope, const gp_yaml_node *node, const gp_expre
            gp_yaml_fail_in(scope->error, node);
 }
 
+/* A list may hold millions of expressions, so their code is not kept. */
+static bool evaluate_once(gp_scope *scope, const gp_yaml_node *node, int64_t *value)
+{
+    gp_scope brief = *scope;
+    brief.arena = gp_arena_create();
+    if (!brief.arena)
+        return gp_fail_memory(scope->error);
+    const gp_expression *expression = gp_scope_compile(&brief, node);
+    bool ok = expression && gp_scope_evaluate(&brief, node, expression, value);
+    scope->used_parameter = brief.used_parameter;
+    gp_arena_destroy(brief.arena);
+    return ok;
+}
+
 static bool looks_like_a_number(const char *text)
 {
     text += *text == '-' || *text == '+';
@@ -69,9 +83,8 @@ bool gp_read_scalar(gp_scope *scope, const gp_yaml_node *node, gp_scalar_type ty
     if (gp_scalar_is_float(type) && strchr(node->text, '/'))
         return gp_yaml_fail(scope->error, node,
                             "'%.60s' would divide integers; write the float itself", node->text);
-    const gp_expression *expression = gp_scope_compile(scope, node);
-    int64_t value;
-    if (!expression || !gp_scope_evaluate(scope, node, expression, &value))
+    int64_t value = 0;
+    if (!evaluate_once(scope, node, &value))
         return false;
     return gp_scalar_from_integer(type, value, bits, scope->error) ||
            gp_yaml_fail_in(scope->error, node);

@@ -6,8 +6,6 @@
 
 #include "job/resource.h"
 
-#define MAX_DEFINES 4096
-
 typedef struct {
     const char **items; /* "NAME=VALUE" */
     size_t count;
@@ -76,10 +74,10 @@ static bool add_define(gp_scope *scope, const gp_yaml_node *key, const gp_yaml_n
 
 static bool add_defines(gp_scope *scope, const gp_yaml_node *mapping, define_list *defines)
 {
-    if (mapping && (mapping->kind != GP_YAML_MAPPING || mapping->count > MAX_DEFINES))
+    if (mapping && (mapping->kind != GP_YAML_MAPPING || mapping->count > GP_RECIPE_MAX_ITEMS))
         return gp_yaml_fail(scope->error, mapping,
                             "defines are a mapping, such as {TILE: 16}, of at most %d",
-                            MAX_DEFINES);
+                            GP_RECIPE_MAX_ITEMS);
     for (size_t i = 0; mapping && i < mapping->count; i++) {
         if (!add_define(scope, mapping->keys[i], mapping->items[i], defines))
             return false;

@@ -12,6 +12,9 @@
 
 #define GP_JOB_FILE_VERSION 1
 
+/* Of defines, of constants, of constraints, and of requirements of one kind. */
+#define GP_RECIPE_MAX_ITEMS 1024
+
 /* The keys under `requires`, by gp_requirement_kind; ends with NULL. */
 extern const char *const gp_requirement_keys[];
 
@@ -51,6 +54,10 @@ bool gp_recipe_compile(gp_arena *arena, const gp_recipe *recipe, gp_spirv *code,
 /* The options as a tree. NULL on failure. */
 const gp_yaml_node *gp_recipe_read_flags(gp_arena *arena, const gp_load_options *options,
                                          gp_error *error);
+
+/* Sets the job's tolerance from the options, if they give one. */
+bool gp_options_tolerance(gp_arena *arena, const gp_load_options *options, gp_job *job,
+                          gp_error *error);
 
 /* Fills in the recipe's sizes, parameters and constraints. */
 bool gp_recipe_read_variables(gp_recipe *recipe, gp_error *error);

@@ -227,6 +227,9 @@ static bool check_names(reader *r, const gp_yaml_node *mapping, size_t first, co
 
 static bool read_constraints(reader *r, const gp_yaml_node *list)
 {
+    if (gp_list_length(list) > GP_RECIPE_MAX_ITEMS)
+        return gp_yaml_fail(r->scope.error, list, "past the limit of %d constraints",
+                            GP_RECIPE_MAX_ITEMS);
     for (size_t i = 0; i < gp_list_length(list); i++) {
         const gp_yaml_node *node = gp_list_item(list, i);
         gp_constraint *constraint =

@@ -1,0 +1,94 @@
+/* A whole shader: its dispatch, its size and its functions. */
+#include <inttypes.h>
+
+#include "fuzz/generate/gen.h"
+
+/* A driver's compile time grows faster than the shader, and most bugs need few statements. */
+enum {
+    FEWEST_STATEMENTS = 6,
+    MOST_STATEMENTS = 18,
+    LARGE_SHADER_PERCENT = 4,
+    LARGE_SHADER_FACTOR = 3,
+};
+
+static void choose_dispatch(gp_gen *g)
+{
+    /* Sizes that leave a subgroup partly filled, and sizes that need several. */
+    static const uint32_t any[][3] = {{1, 1, 1}, {3, 1, 1}, {4, 1, 1}, {4, 1, 1}, {8, 1, 1},
+                                      {5, 1, 1}, {2, 2, 2}, {3, 3, 1}, {12, 1, 1}};
+    static const uint32_t of_quads[][3] = {{4, 1, 1}, {4, 1, 1}, {4, 1, 1}, {4, 1, 1}, {16, 1, 1}};
+    const uint32_t *size = any[0];
+    if (!g->is_unsafe)
+        size = gp_gen_has(g, GP_FUZZ_SUBGROUPS) ? GP_GEN_PICK(g, of_quads) : GP_GEN_PICK(g, any);
+    for (int axis = 0; axis < 3; axis++)
+        g->workgroup_size[axis] = size[axis];
+    g->lane_count = size[0] * size[1] * size[2];
+    g->group_count = !g->is_unsafe && gp_gen_chance(g, 15) ? 2 : 1;
+}
+
+static void declare_entry_point(gp_gen *g, uint32_t function)
+{
+    const uint32_t *size = g->workgroup_size;
+    gp_require_capability(g->module, SpvCapabilityShader);
+    GP_DECLARE(g->module, SpvOpMemoryModel, 0, SpvAddressingModelLogical, SpvMemoryModelGLSL450);
+    g->entry_point = gp_add_entry_point(g->module, function, "main");
+    GP_DECLARE(g->module, SpvOpExecutionMode, 0, function, SpvExecutionModeLocalSize, size[0],
+               size[1], size[2]);
+}
+
+static void write_main(gp_gen *g, uint32_t id, uint32_t budget)
+{
+    bool needs_company = gp_gen_has(g, GP_FUZZ_WORKGROUP) || gp_gen_has(g, GP_FUZZ_SUBGROUPS);
+    g->is_main = true;
+    g->place = (gp_gen_place){GP_GEN_FLOW_UNIFORM, .trips = 1, .may_return = !needs_company};
+    g->budget = budget;
+    uint32_t no_result = gp_type_void(g->module);
+    gp_gen_begin_function(g, id, GP_INTERN(g->module, SpvOpTypeFunction, 0, no_result));
+    if (gp_gen_has(g, GP_FUZZ_LAYOUTS))
+        gp_gen_declare_record(g);
+    if (gp_gen_has(g, GP_FUZZ_WORKGROUP))
+        gp_gen_declare_shared(g);
+    gp_gen_statements(g, budget);
+    gp_gen_call_the_uncalled(g);
+    gp_gen_end_function(g);
+}
+
+static void write_shader(gp_gen *g)
+{
+    uint32_t main_id = gp_new_id(g->module);
+    choose_dispatch(g);
+    declare_entry_point(g, main_id);
+    gp_gen_choose_types(g);
+    gp_gen_choose_weights(g);
+
+    uint32_t budget = gp_gen_between(g, FEWEST_STATEMENTS, MOST_STATEMENTS);
+    if (gp_gen_chance(g, LARGE_SHADER_PERCENT))
+        budget *= LARGE_SHADER_FACTOR;
+    uint32_t callees = gp_gen_has(g, GP_FUZZ_CALLS) ? gp_gen_between(g, 1, GP_GEN_MAX_FUNCTIONS) : 0;
+    for (uint32_t i = 0; i < callees; i++) {
+        uint32_t share = budget / 3;
+        gp_gen_write_callee(g, share);
+        budget -= share;
+    }
+    write_main(g, main_id, budget);
+}
+
+bool gp_generate(gp_arena *arena, uint64_t seed, const gp_generator_options *options, gp_job *job,
+                 gp_error *error)
+{
+    gp_gen *g = GP_NEW(arena, gp_gen);
+    gp_module *module = gp_module_create(arena, GP_SPIRV_VERSION(1, 3));
+    *job = (gp_job){.name = gp_arena_printf(arena, "seed-%" PRIu64, seed)};
+    if (!g || !module || !job->name)
+        return gp_fail_memory(error);
+    g->module = module;
+    g->code = gp_builder_at_end(module);
+    g->random = (gp_random){seed};
+    g->is_unsafe = options->unsafe;
+    gp_fuzz_features allowed = options->features;
+    if (options->unsafe)
+        allowed &= ~GP_FUZZ_BIT(GP_FUZZ_SUBGROUPS);
+    g->features = gp_fuzz_features_draw(&g->random, allowed);
+    write_shader(g);
+    return gp_gen_make_job(g, job, error);
+}

@@ -1,19 +1,250 @@
-#include "cli/console.h"
+#include <inttypes.h>
+#include <string.h>
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "cli/console.h"
+#include "cli/judge_options.h"
+#include "cli/show_campaign.h"
+#include "fuzz/campaign.h"
+#include "fuzz/files.h"
+#include "fuzz/generate/generate.h"
+
+typedef struct {
+    cli_executor_options executors;
+    cli_judge_options judge;
+    const char *seeds;
+    const char *output;
+    const char *features;
+    double time;
+    double reduction_time;
+    int64_t threads;
+    bool reduce_all;
+    bool emit;
+    bool json;
+} fuzz_options;
+
+#define FIELD(name) offsetof(fuzz_options, name)
+
+static const cli_option own_options[] = {
+    {"seeds", 0, CLI_TEXT, FIELD(seeds), "A..B",
+     "the seeds to try, both ends included; 'A..' has no end [with --time, 0..]"},
+    {"output", 'o', CLI_TEXT, FIELD(output), "DIR",
+     "where the findings and the campaign's state go"},
+    {"time", 0, CLI_DURATION, FIELD(time), "DURATION", "begin no seed after this long"},
+    {"jobs", 'j', CLI_INTEGER, FIELD(threads), "N", "seeds to work on at once [the processors]",
+     .minimum = 1, .maximum = 256},
+    {"features", 0, CLI_TEXT, FIELD(features), "LIST",
+     "what shaders may use, such as 'loops,phis', or what not: '-int64' [all that any driver has]"},
+    {"reduce-time", 0, CLI_DURATION, FIELD(reduction_time), "DURATION",
+     "the most to spend on reducing one failure [60s]"},
+    {"reduce-all", 0, CLI_FLAG, FIELD(reduce_all),
+     .help = "also reduce the failures that look like a known finding"},
+    {"emit", 0, CLI_FLAG, FIELD(emit),
+     .help = "only write each shader and its job, as DIR/seed-N.spv and DIR/seed-N.yaml"},
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "print the findings and totals as JSON objects"},
+    {0},
+};
+
+/* ---- Writing shaders ---- */
+
+static bool emit_seeds(const fuzz_options *options, gp_seed_range seeds, gp_fuzz_features features,
+                       uint64_t *count, gp_error *error)
 {
-    (void)arena;
-    (void)options;
-    (void)operands;
-    cli_complain("this build lacks the command");
-    return CLI_TROUBLE;
+    double started = gp_now();
+    gp_arena *arena = gp_arena_create();
+    bool ok = arena ? gp_directory_make(options->output, 0777, error) : gp_fail_memory(error);
+    for (uint64_t seed = seeds.first; ok && seed <= seeds.last && !gp_interrupted(); seed++) {
+        if (options->time > 0 && gp_now() - started > options->time)
+            break;
+        gp_job job;
+        ok = gp_generate(arena, seed, &(gp_generator_options){features}, &job, error) &&
+             gp_fuzz_write_job(arena, options->output, job.name, &job, error);
+        gp_arena_reset(arena);
+        cli_progress("%" PRIu64 " shaders written", ++*count);
+    }
+    gp_arena_destroy(arena);
+    return ok;
+}
+
+static cli_status emit(const fuzz_options *options, gp_seed_range seeds, gp_fuzz_features features)
+{
+    gp_error error;
+    uint64_t count = 0;
+    if (!emit_seeds(options, seeds, features, &count, &error))
+        return cli_trouble(&error);
+    cli_progress_clear();
+    if (options->json)
+        printf("{\"emitted\":%" PRIu64 "}\n", count);
+    else
+        cli_note("wrote %" PRIu64 " shader%s to %s", count, count == 1 ? "" : "s", options->output);
+    return CLI_YES;
+}
+
+/* ---- A campaign ---- */
+
+typedef struct {
+    gp_seed_range seeds;
+    double started;
+    bool has_begun;
+} watcher;
+
+static void on_progress(void *context, const gp_campaign_progress *progress)
+{
+    watcher *w = context;
+    if (!w->has_begun && progress->done > 0)
+        cli_note("resuming: %" PRIu64 " of these seeds are done already", progress->done);
+    w->has_begun = true;
+    char total[32] = "";
+    if (w->seeds.last != GP_LAST_SEED)
+        snprintf(total, sizeof total, "/%" PRIu64, w->seeds.last - w->seeds.first + 1);
+    cli_progress("%" PRIu64 "%s seeds, %.0f/s, %" PRIu64 " failed, %zu found%s", progress->done,
+                 total, (double)progress->done_now / GP_MAX(gp_now() - w->started, 0.1),
+                 progress->failed, progress->findings, progress->reducing ? ", reducing" : "");
+}
+
+static void on_finding(void *context, const gp_finding *finding)
+{
+    (void)context;
+    cli_note("found %s at seed %" PRIu64 ": %s, in %" PRIu64 " instructions", finding->folder,
+             finding->seeds[0], finding->shape, finding->instructions);
+}
+
+/* A flaky or ignored failure gets no folder, so this is the only word of its seed. */
+static void on_seed(void *context, uint64_t seed, gp_tally_kind ending, const char *summary)
+{
+    (void)context;
+    bool is_notable = ending == GP_TALLY_FLAKY || ending == GP_TALLY_IGNORED;
+    if (is_notable || (cli_is_verbose() && ending != GP_TALLY_PASSED))
+        cli_note("seed %" PRIu64 " %s: %s", seed, gp_tally_name(ending), summary);
+}
+
+static const char *describe_criteria(gp_arena *arena, const cli_judge_options *options,
+                                     const gp_judge *judge)
+{
+    unsigned failures = judge->failures ? judge->failures : GP_FAILURE_MISMATCH | GP_FAILURE_CRASH;
+    gp_buffer text = {0};
+    for (unsigned bit = GP_FAILURE_MISMATCH; bit <= GP_FAILURE_TIMEOUT; bit <<= 1) {
+        if (failures & bit)
+            gp_buffer_printf(&text, "%s%s", text.size ? "," : "--kind ", gp_failure_name(bit));
+    }
+    if (options->signature)
+        gp_buffer_printf(&text, " --signature %s", options->signature);
+    if (options->recondition == GP_RECONDITION_ALWAYS)
+        gp_buffer_add_text(&text, " --recondition always");
+    if (options->no_reference)
+        gp_buffer_add_text(&text, " --no-reference");
+    return gp_buffer_finish(&text, arena);
+}
+
+static cli_status conclude(gp_arena *arena, const fuzz_options *options, const gp_ledger *ledger)
+{
+    gp_error error;
+    cli_progress_clear();
+    if (options->json ? !cli_show_campaign_as_json(arena, options->output, ledger, &error)
+                      : !cli_show_campaign(arena, options->output, ledger, &error))
+        return cli_trouble(&error);
+    if (gp_interrupted())
+        cli_note("interrupted; the same command goes on from here");
+    uint64_t unsupported = ledger->tally.of[GP_TALLY_UNSUPPORTED];
+    if (unsupported > 0 && unsupported == gp_tally_seeds(&ledger->tally)) {
+        cli_complain("no seed could be judged; -v and another directory show why");
+        return CLI_TROUBLE;
+    }
+    return ledger->finding_count > 0 ? CLI_YES : CLI_NO;
+}
+
+static cli_status run_campaign(gp_arena *arena, const fuzz_options *options, const gp_judge *judge,
+                               gp_seed_range seeds, gp_fuzz_features features)
+{
+    watcher w = {seeds, gp_now()};
+    gp_campaign_options campaign = {
+        .directory = options->output,
+        .seeds = seeds,
+        .features = features,
+        .criteria = describe_criteria(arena, &options->judge, judge),
+        .threads = options->threads ? (size_t)options->threads : gp_processor_count(),
+        .time_limit = options->time,
+        .reduction_time = options->reduction_time,
+        .reduce_all = options->reduce_all,
+        .listener = {on_progress, on_finding, on_seed, &w},
+    };
+    gp_error error;
+    gp_ledger ledger;
+    bool ok = campaign.criteria ? gp_campaign_run(arena, judge, &campaign, &ledger, &error)
+                                : gp_fail_memory(&error);
+    return ok ? conclude(arena, options, &ledger) : cli_trouble(&error);
+}
+
+/* Writing shaders needs no driver, and asks none unless --on names some. */
+static cli_status run_seeds(gp_arena *arena, const fuzz_options *options, gp_seed_range seeds,
+                            cli_judge *opened)
+{
+    gp_error error;
+    gp_fuzz_features features = GP_FUZZ_ALL_FEATURES;
+    if (options->features && !gp_fuzz_features_parse(options->features, &features, &error))
+        return cli_usage_error("--features: %s", error.message);
+    if (!options->emit || options->executors.on.count > 0) {
+        if (!cli_judge_open(&options->judge, &options->executors, NULL, opened, &error) ||
+            !gp_campaign_features(&opened->judge, &features, &error) ||
+            (options->features && !gp_fuzz_features_parse(options->features, &features, &error)))
+            return cli_trouble(&error);
+    }
+    if (!gp_interrupt_defer(&error))
+        return cli_trouble(&error);
+    return options->emit ? emit(options, seeds, features)
+                         : run_campaign(arena, options, &opened->judge, seeds, features);
+}
+
+static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+{
+    const fuzz_options *options = parsed;
+    if (operands.count > 0)
+        return cli_usage_error("'%s' is not expected: fuzz makes its own shaders",
+                               operands.items[0]);
+    if (!options->output || !options->output[0] || strcmp(options->output, "-") == 0)
+        return cli_usage_error("name a directory for the results with -o DIR");
+    if (!options->seeds && options->time == 0)
+        return cli_usage_error("say how far to go with --seeds A..B or --time");
+    gp_error error;
+    gp_seed_range seeds = {0, GP_LAST_SEED};
+    if (options->seeds && !gp_seed_range_parse(options->seeds, &seeds, &error))
+        return cli_usage_error("--seeds: %s", error.message);
+    if (options->emit && seeds.last == GP_LAST_SEED && seeds.first != seeds.last &&
+        options->time == 0)
+        return cli_usage_error("--emit would never end; give --seeds a last seed");
+
+    cli_judge opened = {0};
+    cli_status status = run_seeds(arena, options, seeds, &opened);
+    cli_judge_close(&opened);
+    return status;
 }
 
 const cli_command cli_fuzz_command = {
     .name = "fuzz",
-    .summary = "",
-    .usage = "",
-    .description = "",
-    .examples = "",
+    .summary = "find, confirm and reduce a driver's bugs with random shaders",
+    .usage = "[options] --seeds A..B -o DIR\n"
+             "[options] --time DURATION -o DIR\n"
+             "[options] --emit --seeds A..B -o DIR",
+    .description =
+        "Generates a compute shader from each seed, judges it as 'interesting' does, and reduces "
+        "what fails. Failures of one driver, kind and reduced shape make one finding: a folder in "
+        "DIR with original.yaml, reduced.yaml and the bug report reduced.md.\n\n"
+        "Run it again to resume. Several runs may share DIR, each with seeds of its own.\n\n"
+        "Exits 0 if the campaign in DIR has a finding, and 1 if it has none.",
+    .examples = "gpuprobe fuzz --time 5m -o bugs\n"
+                "gpuprobe fuzz --on lavapipe --seeds 1..20000 --features=-int64 -o bugs\n"
+                "gpuprobe fuzz --emit --seeds 1..100 -o shaders",
+    .groups =
+        (const cli_option_group[]){
+            {"Options", own_options, 0},
+            {"Executors", cli_executor_option_table, FIELD(executors)},
+            {"What counts", cli_judge_option_table, FIELD(judge)},
+            {0},
+        },
+    .defaults = &(const fuzz_options){.reduction_time = 60},
+    .options_size = sizeof(fuzz_options),
     .run = run,
 };

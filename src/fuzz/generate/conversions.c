@@ -14,8 +14,8 @@ uint32_t gp_gen_with_constant(gp_gen *g, SpvOp op, uint32_t value, uint64_t bits
 uint32_t gp_gen_compare(gp_gen *g, uint32_t value)
 {
     static const SpvOp of_integers[] = {
-        SpvOpIEqual,       SpvOpINotEqual,         SpvOpULessThan,      SpvOpULessThanEqual,
-        SpvOpUGreaterThan, SpvOpUGreaterThanEqual, SpvOpSLessThan,      SpvOpSLessThanEqual,
+        SpvOpIEqual,       SpvOpINotEqual,         SpvOpULessThan, SpvOpULessThanEqual,
+        SpvOpUGreaterThan, SpvOpUGreaterThanEqual, SpvOpSLessThan, SpvOpSLessThanEqual,
         SpvOpSGreaterThan, SpvOpSGreaterThanEqual,
     };
     /* The twelve ordered and unordered comparisons have consecutive numbers. */

@@ -64,7 +64,8 @@ static void write_shader(gp_gen *g)
     uint32_t budget = gp_gen_between(g, FEWEST_STATEMENTS, MOST_STATEMENTS);
     if (gp_gen_chance(g, LARGE_SHADER_PERCENT))
         budget *= LARGE_SHADER_FACTOR;
-    uint32_t callees = gp_gen_has(g, GP_FUZZ_CALLS) ? gp_gen_between(g, 1, GP_GEN_MAX_FUNCTIONS) : 0;
+    uint32_t callees =
+        gp_gen_has(g, GP_FUZZ_CALLS) ? gp_gen_between(g, 1, GP_GEN_MAX_FUNCTIONS) : 0;
     for (uint32_t i = 0; i < callees; i++) {
         uint32_t share = budget / 3;
         gp_gen_write_callee(g, share);

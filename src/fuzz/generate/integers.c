@@ -168,8 +168,8 @@ static void choose_field(gp_gen *g, uint32_t *offset, uint32_t *count)
     if (gp_gen_chance(g, 50)) {
         uint32_t first = (uint32_t)gp_gen_bits(g, 8) % 33;
         *offset = gp_const_u32(g->module, first);
-        *count = gp_const_u32(g->module, gp_gen_chance(g, 20) ? 32 - first
-                                                              : gp_gen_below(g, 33 - first));
+        *count = gp_const_u32(g->module,
+                              gp_gen_chance(g, 20) ? 32 - first : gp_gen_below(g, 33 - first));
         return;
     }
     *offset = gp_gen_index(g, 33);

@@ -80,8 +80,14 @@ static bool ends_soon(const trial *t, uint32_t most_trips)
 
 static trial draw_trial(gp_gen *g, uint32_t width)
 {
-    static const SpvOp steps[] = {SpvOpIAdd, SpvOpIAdd, SpvOpIAdd, SpvOpIAdd,
-                                  SpvOpISub, SpvOpISub, SpvOpIMul, SpvOpShiftLeftLogical,
+    static const SpvOp steps[] = {SpvOpIAdd,
+                                  SpvOpIAdd,
+                                  SpvOpIAdd,
+                                  SpvOpIAdd,
+                                  SpvOpISub,
+                                  SpvOpISub,
+                                  SpvOpIMul,
+                                  SpvOpShiftLeftLogical,
                                   SpvOpShiftRightLogical};
     trial t = {.width = width};
     t.step = GP_GEN_PICK(g, steps);
@@ -267,7 +273,8 @@ static void write_back_edge(gp_gen *g, loop *l)
         GP_GEN(g, SpvOpBranch, 0, l->header);
 }
 
-/* A value that every exit has passed outlives the loop, with what the invocation's last trip gave. */
+/* A value that every exit has passed outlives the loop, with what the invocation's last trip gave.
+ */
 static void revive_survivors(gp_gen *g, uint32_t newest_outside)
 {
     for (uint32_t i = g->scope; i > newest_outside; i = g->values[i].parent) {

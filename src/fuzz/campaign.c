@@ -1,0 +1,316 @@
+#include "fuzz/campaign.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "base/text.h"
+#include "fuzz/attempt.h"
+#include "fuzz/files.h"
+#include "fuzz/generate/generate.h"
+
+enum {
+    SECONDS_BETWEEN_SAVES = 1,
+    /* A failure found as the time runs out is still worth a report. */
+    LEAST_REDUCTION_SECONDS = 5,
+    /* Drivers keep a little of every shader that they compile. */
+    SEEDS_PER_PROCESS = 500,
+};
+
+typedef struct {
+    const gp_judge *judge;
+    const gp_campaign_options *options;
+    gp_campaign_setup setup;
+    gp_seed_set done_before;
+    double deadline;
+
+    pthread_mutex_t lock; /* over the rest, and the listener */
+    uint64_t next_seed;
+    gp_arena *unsaved_arena;
+    gp_seed_set unsaved;
+    gp_campaign_tally unsaved_tally;
+    double last_save;
+    gp_campaign_progress progress;
+    bool has_failed;
+    gp_error error;
+} campaign;
+
+/* ---- Saving ---- */
+
+static void add_tally(gp_campaign_tally *sum, const gp_campaign_tally *more)
+{
+    for (int kind = 0; kind < GP_TALLY_COUNT; kind++)
+        sum->of[kind] += more->of[kind];
+}
+
+static bool enter_sightings(campaign *c, const gp_attempt *attempt, gp_ledger *ledger,
+                            gp_error *error)
+{
+    for (size_t i = 0; i < attempt->sighting_count; i++) {
+        const gp_sighting *sighting = &attempt->sightings[i];
+        if (gp_triage_count(ledger, sighting) || !sighting->is_reduced)
+            continue;
+        if (!gp_triage_add(attempt->arena, ledger, sighting))
+            return gp_fail_memory(error);
+        if (!gp_fuzz_write_finding(attempt->arena, c->options->directory, ledger,
+                                   &attempt->verdict.trial, &sighting->reduction, error))
+            return false;
+    }
+    return true;
+}
+
+static bool enter_unsaved(campaign *c, gp_arena *arena, gp_ledger *ledger, gp_error *error)
+{
+    for (size_t i = 0; i < c->unsaved.count; i++) {
+        if (!gp_seed_set_add(arena, &ledger->done, c->unsaved.ranges[i]))
+            return gp_fail_memory(error);
+    }
+    add_tally(&ledger->tally, &c->unsaved_tally);
+    return true;
+}
+
+static void forget_unsaved(campaign *c)
+{
+    gp_arena_reset(c->unsaved_arena);
+    c->unsaved = (gp_seed_set){0};
+    c->unsaved_tally = (gp_campaign_tally){0};
+    c->last_save = gp_now();
+}
+
+static bool update_ledger(campaign *c, gp_arena *arena, const gp_attempt *attempt,
+                          gp_ledger *ledger, gp_error *error)
+{
+    const gp_campaign_options *options = c->options;
+    gp_fuzz_remove_draft(arena, options->directory);
+    if (!gp_ledger_read(arena, options->directory, &c->setup, ledger, error))
+        return false;
+    size_t known = ledger->finding_count;
+    if ((attempt && !enter_sightings(c, attempt, ledger, error)) ||
+        !enter_unsaved(c, arena, ledger, error) ||
+        !gp_ledger_write(arena, options->directory, ledger, error))
+        return false;
+    for (size_t i = known; i < ledger->finding_count; i++)
+        options->listener.on_finding(options->listener.context, &ledger->findings[i]);
+    c->progress.failed = ledger->tally.of[GP_TALLY_FAILED];
+    c->progress.findings = ledger->finding_count;
+    return true;
+}
+
+/*
+ * A seed and its failures enter the ledger in one write, so a kill loses or doubles no count. If
+ * the write fails, the seeds are left to be done again. `attempt` may be NULL.
+ */
+static bool save(campaign *c, gp_arena *arena, const gp_attempt *attempt, gp_ledger *ledger,
+                 gp_error *error)
+{
+    int lock = gp_ledger_lock(arena, c->options->directory, error);
+    bool ok = lock >= 0 && update_ledger(c, arena, attempt, ledger, error);
+    if (lock >= 0)
+        gp_ledger_unlock(lock);
+    forget_unsaved(c);
+    return ok;
+}
+
+/* ---- One thread's work ---- */
+
+static bool claim_seed(campaign *c, uint64_t *seed)
+{
+    pthread_mutex_lock(&c->lock);
+    *seed = gp_seed_set_skip(&c->done_before, c->next_seed);
+    c->next_seed = *seed + 1;
+    bool goes_on = !c->has_failed && *seed <= c->options->seeds.last;
+    pthread_mutex_unlock(&c->lock);
+    return goes_on && !gp_interrupted() && gp_now() < c->deadline;
+}
+
+static void count_reducing(campaign *c, bool begins)
+{
+    pthread_mutex_lock(&c->lock);
+    if (begins)
+        c->progress.reducing++;
+    else
+        c->progress.reducing--;
+    c->options->listener.on_progress(c->options->listener.context, &c->progress);
+    pthread_mutex_unlock(&c->lock);
+}
+
+static bool examine(campaign *c, const gp_judge *judge, gp_attempt *attempt, gp_error *error)
+{
+    const gp_campaign_options *options = c->options;
+    gp_ledger ledger;
+    if (!gp_ledger_read(attempt->arena, options->directory, &c->setup, &ledger, error))
+        return false;
+    double left = GP_MAX(c->deadline - gp_now(), LEAST_REDUCTION_SECONDS);
+    gp_reduce_options reducing = {.time_limit = GP_MIN(options->reduction_time, left)};
+    count_reducing(c, true);
+    bool ok =
+        gp_attempt_examine(attempt, judge, options->reduce_all ? NULL : &ledger, &reducing, error);
+    count_reducing(c, false);
+    return ok;
+}
+
+static bool record(campaign *c, const gp_attempt *attempt, gp_error *error)
+{
+    const gp_campaign_listener *listener = &c->options->listener;
+    if (!gp_seed_set_add(c->unsaved_arena, &c->unsaved,
+                         (gp_seed_range){attempt->seed, attempt->seed}))
+        return gp_fail_memory(error);
+    add_tally(&c->unsaved_tally, &attempt->tally);
+    c->unsaved_tally.of[attempt->ending]++;
+    c->progress.done++;
+    c->progress.done_now++;
+    listener->on_seed(listener->context, attempt->seed, attempt->ending,
+                      gp_verdict_summary(attempt->arena, &attempt->verdict));
+    listener->on_progress(listener->context, &c->progress);
+
+    bool is_due = attempt->sighting_count > 0 || gp_now() > c->last_save + SECONDS_BETWEEN_SAVES;
+    gp_ledger ledger;
+    return !is_due || save(c, attempt->arena, attempt, &ledger, error);
+}
+
+static bool do_seed(campaign *c, const gp_judge *judge, gp_attempt *attempt, gp_error *error)
+{
+    if (!gp_attempt_judge(attempt, judge, c->options->features, error) ||
+        (attempt->ending == GP_TALLY_FAILED && !examine(c, judge, attempt, error)))
+        return gp_fail_in(error, "seed %" PRIu64, attempt->seed);
+    pthread_mutex_lock(&c->lock);
+    bool ok = record(c, attempt, error);
+    pthread_mutex_unlock(&c->lock);
+    return ok;
+}
+
+static bool do_seeds(campaign *c, const gp_judge *judge, gp_error *error)
+{
+    gp_arena *arena = gp_arena_create();
+    bool ok = arena || gp_fail_memory(error);
+    uint64_t seed;
+    for (uint64_t count = 1; ok && claim_seed(c, &seed); count++) {
+        gp_attempt attempt = {arena, seed};
+        ok = do_seed(c, judge, &attempt, error);
+        gp_attempt_release(&attempt);
+        gp_arena_reset(arena);
+        for (size_t i = 0; count % SEEDS_PER_PROCESS == 0 && i < judge->driver_count; i++)
+            gp_executor_restart(judge->drivers[i]);
+    }
+    gp_arena_destroy(arena);
+    return ok;
+}
+
+static void work(void *context, size_t item, size_t thread)
+{
+    (void)item;
+    campaign *c = context;
+    gp_judge judge = *c->judge;
+    const gp_executors originals = {(gp_executor **)judge.drivers, judge.driver_count};
+    gp_executors copies = {0};
+    gp_error error;
+    bool ok = thread == 0 || gp_executors_copy(&originals, &copies, &error);
+    if (thread != 0)
+        judge.drivers = copies.items;
+    ok = ok && do_seeds(c, &judge, &error);
+    gp_executors_close(&copies);
+
+    pthread_mutex_lock(&c->lock);
+    if (!ok && !c->has_failed && !gp_interrupted()) {
+        c->has_failed = true;
+        c->error = error;
+    }
+    pthread_mutex_unlock(&c->lock);
+}
+
+/* ---- Setting up ---- */
+
+bool gp_campaign_features(const gp_judge *judge, gp_fuzz_features *features, gp_error *error)
+{
+    *features = 0;
+    for (size_t i = 0; i < judge->driver_count; i++)
+        gp_executor_warm_up(judge->drivers[i]);
+    for (size_t i = 0; i < judge->driver_count; i++) {
+        if (gp_executor_is_reference(judge->drivers[i]))
+            continue;
+        const gp_device *device = gp_executor_device(judge->drivers[i], error);
+        if (!device)
+            return false;
+        *features |= gp_fuzz_features_of(device);
+    }
+    return true;
+}
+
+static bool describe_drivers(const gp_judge *judge, gp_buffer *out, gp_error *error)
+{
+    for (size_t i = 0; i < judge->driver_count; i++) {
+        if (gp_executor_is_reference(judge->drivers[i]))
+            continue;
+        const gp_device *device = gp_executor_device(judge->drivers[i], error);
+        if (!device)
+            return false;
+        gp_buffer_add_text(out, out->size ? "; " : "");
+        gp_text_add_printable(out, gp_executor_name(judge->drivers[i]));
+        gp_buffer_add_text(out, ": ");
+        gp_text_add_printable(out, device->driver);
+    }
+    return true;
+}
+
+static bool describe_setup(gp_arena *arena, campaign *c, gp_error *error)
+{
+    gp_buffer parts[GP_SETUP_COUNT] = {{0}};
+    gp_buffer_printf(&parts[GP_SETUP_GENERATOR], "version %d", GP_GENERATOR_VERSION);
+    gp_fuzz_features_write(c->options->features, &parts[GP_SETUP_FEATURES]);
+    gp_text_add_printable(&parts[GP_SETUP_CRITERIA], c->options->criteria);
+    bool ok = describe_drivers(c->judge, &parts[GP_SETUP_DRIVERS], error);
+    for (int part = 0; part < GP_SETUP_COUNT; part++) {
+        c->setup.parts[part] = gp_buffer_finish(&parts[part], arena);
+        ok = ok && (c->setup.parts[part] || gp_fail_memory(error));
+    }
+    return ok;
+}
+
+static bool run_threads(campaign *c, gp_error *error)
+{
+    gp_seed_range seeds = c->options->seeds;
+    uint64_t left = seeds.last - seeds.first + 1 - c->progress.done;
+    size_t threads = (size_t)GP_MAX(GP_MIN(c->options->threads, left), 1);
+    gp_pool *pool = gp_pool_create(threads, error);
+    if (!pool)
+        return false;
+    gp_pool_run(pool, threads, work, c);
+    gp_pool_destroy(pool);
+    return true;
+}
+
+static bool run(gp_arena *arena, campaign *c, gp_ledger *ledger, gp_error *error)
+{
+    if (!describe_setup(arena, c, error) ||
+        !gp_directory_make(c->options->directory, 0777, error) ||
+        !save(c, arena, NULL, ledger, error))
+        return false;
+    c->done_before = ledger->done;
+    c->progress.done = gp_seed_set_count(&ledger->done, c->options->seeds);
+    c->options->listener.on_progress(c->options->listener.context, &c->progress);
+    bool ok = run_threads(c, error) && save(c, arena, NULL, ledger, error);
+    if (c->has_failed)
+        *error = c->error;
+    return ok && !c->has_failed;
+}
+
+bool gp_campaign_run(gp_arena *arena, const gp_judge *judge, const gp_campaign_options *options,
+                     gp_ledger *ledger, gp_error *error)
+{
+    campaign c = {
+        .judge = judge,
+        .options = options,
+        .deadline = options->time_limit > 0 ? gp_now() + options->time_limit : INFINITY,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .next_seed = options->seeds.first,
+        .unsaved_arena = gp_arena_create(),
+    };
+    bool ok = c.unsaved_arena ? run(arena, &c, ledger, error) : gp_fail_memory(error);
+    gp_arena_destroy(c.unsaved_arena);
+    pthread_mutex_destroy(&c.lock);
+    return ok;
+}

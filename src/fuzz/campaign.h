@@ -1,0 +1,47 @@
+/* Generates, judges and reduces a range of seeds. See docs/fuzz.md. */
+#ifndef GP_FUZZ_CAMPAIGN_H
+#define GP_FUZZ_CAMPAIGN_H
+
+#include "fuzz/generate/features.h"
+#include "fuzz/ledger.h"
+#include "verdict/verdict.h"
+
+typedef struct {
+    uint64_t done;     /* of this run's range, earlier runs' seeds included */
+    uint64_t done_now; /* by this run */
+    uint64_t failed;   /* in the whole campaign, like the findings */
+    size_t findings;
+    size_t reducing; /* threads */
+} gp_campaign_progress;
+
+/* Its functions are called from any thread, one at a time, and keep nothing that they are given. */
+typedef struct {
+    void (*on_progress)(void *context, const gp_campaign_progress *progress);
+    void (*on_finding)(void *context, const gp_finding *finding);
+    void (*on_seed)(void *context, uint64_t seed, gp_tally_kind ending, const char *summary);
+    void *context;
+} gp_campaign_listener;
+
+typedef struct {
+    const char *directory;
+    gp_seed_range seeds;
+    gp_fuzz_features features;
+    const char *criteria;  /* the judge's settings in words; they may not change on resuming */
+    size_t threads;        /* at least 1 */
+    double time_limit;     /* in seconds; 0 means none */
+    double reduction_time; /* for each failure */
+    bool reduce_all;
+    gp_campaign_listener listener;
+} gp_campaign_options;
+
+/* What any of the judge's drivers can run. Starts their processes. */
+bool gp_campaign_features(const gp_judge *judge, gp_fuzz_features *features, gp_error *error);
+
+/*
+ * Does the seeds that the directory's ledger lacks, until the time is up or a signal is noted, and
+ * gives the ledger as it then is, in `arena`. What was done is saved after a failure too.
+ */
+bool gp_campaign_run(gp_arena *arena, const gp_judge *judge, const gp_campaign_options *options,
+                     gp_ledger *ledger, gp_error *error);
+
+#endif

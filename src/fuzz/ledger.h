@@ -1,0 +1,104 @@
+/*
+ * What a campaign has done and found: the file campaign.json in its directory. Threads and
+ * processes share it by reading, changing and writing it whole under the directory's lock.
+ */
+#ifndef GP_FUZZ_LEDGER_H
+#define GP_FUZZ_LEDGER_H
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "fuzz/seeds.h"
+
+#define GP_LEDGER_NAME "campaign.json"
+
+enum {
+    GP_LEDGER_VERSION = 1,
+    GP_LEDGER_MAX_BYTES = 16 << 20,
+    GP_FINDING_SEEDS_KEPT = 20,
+};
+
+/* How the seeds ended, and then where the threads' microseconds went. */
+typedef enum {
+    GP_TALLY_PASSED,
+    GP_TALLY_FAILED,
+    GP_TALLY_FLAKY,
+    GP_TALLY_IGNORED, /* a failure of a kind that does not count */
+    GP_TALLY_INCONCLUSIVE,
+    GP_TALLY_UNSUPPORTED, /* by every driver */
+    GP_TALLY_GENERATING,
+    GP_TALLY_JUDGING,
+    GP_TALLY_RUNNING,
+    GP_TALLY_REDUCING,
+    GP_TALLY_COUNT,
+    GP_TALLY_ENDINGS = GP_TALLY_GENERATING,
+} gp_tally_kind;
+
+typedef struct {
+    uint64_t of[GP_TALLY_COUNT];
+} gp_campaign_tally;
+
+/* "passed", "generating_us" */
+const char *gp_tally_name(gp_tally_kind kind);
+uint64_t gp_tally_seeds(const gp_campaign_tally *tally);
+
+/* Failures of one driver, kind, crash signature and shape. No text is NULL. */
+typedef struct {
+    const char *folder; /* a name in the campaign's directory */
+    const char *driver;
+    const char *kind;
+    const char *signature; /* or "" */
+    const char *shape;
+    uint64_t instructions;
+    bool is_complete; /* its reduction ran to the end */
+
+    uint64_t reduced;  /* failures that were reduced to this shape */
+    uint64_t presumed; /* those that could have been, and were left alone */
+    uint64_t patience; /* how many more to leave alone before one is reduced to make sure */
+    uint64_t seeds[GP_FINDING_SEEDS_KEPT]; /* the first is the folder's */
+    size_t seed_count;
+} gp_finding;
+
+/* What decides a seed's result, and so must not change within a campaign. */
+typedef enum {
+    GP_SETUP_GENERATOR,
+    GP_SETUP_DRIVERS,
+    GP_SETUP_FEATURES,
+    GP_SETUP_CRITERIA,
+    GP_SETUP_COUNT,
+} gp_setup_part;
+
+typedef struct {
+    const char *parts[GP_SETUP_COUNT];
+} gp_campaign_setup;
+
+/* It lives in an arena. */
+typedef struct {
+    gp_campaign_setup setup;
+    gp_seed_set done;
+    gp_campaign_tally tally;
+    gp_finding *findings; /* built by GP_PUSH */
+    size_t finding_count;
+} gp_ledger;
+
+bool gp_ledger_parse(gp_arena *arena, gp_bytes text, gp_ledger *ledger, gp_error *error);
+bool gp_ledger_format(const gp_ledger *ledger, gp_buffer *out, gp_error *error);
+
+/* As the file has them; NULL if memory ran out. */
+json_t *gp_finding_as_json(const gp_finding *finding);
+json_t *gp_tally_as_json(const gp_campaign_tally *tally);
+
+/* Takes over both values, and gives back the object, or NULL if either was. */
+json_t *gp_json_with(json_t *object, const char *key, json_t *value);
+
+/* Without a file, the ledger is empty. One with another setup is refused. */
+bool gp_ledger_read(gp_arena *arena, const char *directory, const gp_campaign_setup *setup,
+                    gp_ledger *ledger, gp_error *error);
+bool gp_ledger_write(gp_arena *arena, const char *directory, const gp_ledger *ledger,
+                     gp_error *error);
+
+/* Waits for the lock, and returns a descriptor, or -1. */
+int gp_ledger_lock(gp_arena *arena, const char *directory, gp_error *error);
+void gp_ledger_unlock(int lock);
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * A shader's shape: the kinds of thing that it does, as sorted words between spaces, such as
+ * "compare int64". Reduced shaders of one shape are taken to show one bug. Shapes live in the
+ * arena.
+ */
+#ifndef GP_FUZZ_SHAPE_H
+#define GP_FUZZ_SHAPE_H
+
+#include "spirv/binary.h"
+
+#define GP_WHOLE_SHADER UINT32_MAX
+
+/* Of a reduced shader. It leaves out everyday arithmetic if there is anything more telling. */
+bool gp_shape_of_reduced(gp_arena *arena, gp_spirv code, const char **shape, gp_error *error);
+
+/*
+ * Every word that a reduction could end with, if it kept what feeds the store at a
+ * gp_inst.position, or GP_WHOLE_SHADER.
+ */
+bool gp_shape_of_slice(gp_arena *arena, gp_spirv code, uint32_t store_position, const char **shape,
+                       gp_error *error);
+
+/* Whether each word of `part` is one of `shape`. */
+bool gp_shape_includes(const char *shape, const char *part);
+
+#endif

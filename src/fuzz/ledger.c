@@ -183,7 +183,7 @@ json_t *gp_finding_as_json(const gp_finding *finding)
 json_t *gp_tally_as_json(const gp_campaign_tally *tally)
 {
     json_t *object = json_object();
-    for (gp_tally_kind kind = 0; kind < GP_tally->of_COUNT; kind++)
+    for (gp_tally_kind kind = 0; kind < GP_TALLY_COUNT; kind++)
         object =
             gp_json_with(object, gp_tally_name(kind), json_integer((json_int_t)tally->of[kind]));
     return object;

@@ -5,10 +5,9 @@
 
 #include "base/buffer.h"
 #include "fuzz/slice.h"
+#include "reduce/passes/edit.h"
 #include "spirv/names.h"
 #include "spirv/types.h"
-
-#include <spirv/unified1/GLSL.std.450.h>
 
 enum {
     MAX_WORDS = 256,
@@ -116,7 +115,7 @@ static void find_varying(survey *s)
     }
 }
 
-static bool diverges(const survey *s, const gp_inst *merge)
+static bool diverges(const survey *s, gp_inst *merge)
 {
     for (const gp_inst *inst = merge; inst && gp_construct_holds(s->module, merge, inst);
          inst = inst->next) {
@@ -129,7 +128,7 @@ static bool diverges(const survey *s, const gp_inst *merge)
 
 /* ---- Words ---- */
 
-static void note_loop(survey *s, const gp_inst *merge)
+static void note_loop(survey *s, gp_inst *merge)
 {
     bool is_divergent = diverges(s, merge);
     if (is_divergent)
@@ -171,7 +170,7 @@ static void note_memory(survey *s, const gp_inst *chain)
     }
 }
 
-static void note_instruction(survey *s, const gp_inst *inst)
+static void note_instruction(survey *s, gp_inst *inst)
 {
     note_width(s, inst->type);
     if (inst->op == SpvOpLoopMerge)

@@ -1,13 +1,15 @@
 #include "fuzz/slice.h"
 
+#include "reduce/passes/edit.h"
+
 typedef struct {
     const gp_module *module;
     bool *is_needed;
-    const gp_inst **pending;
+    gp_inst **pending;
     size_t pending_count;
 } slicer;
 
-bool gp_op_is_atomic(SpvOp op)
+static bool is_atomic(SpvOp op)
 {
     return op >= SpvOpAtomicLoad && op <= SpvOpAtomicXor;
 }
@@ -17,24 +19,9 @@ static bool is_chain(const gp_inst *inst)
     return inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain;
 }
 
-const gp_inst *gp_pointer_root(const gp_module *module, uint32_t pointer)
+bool gp_construct_holds(const gp_module *module, gp_inst *merge, const gp_inst *inst)
 {
-    const gp_inst *inst = gp_def(module, pointer);
-    while (is_chain(inst))
-        inst = gp_def(module, gp_operand(inst, 0));
-    return inst;
-}
-
-static const gp_inst *first_of(const gp_inst *inst, SpvOp op)
-{
-    while (inst->prev && inst->op != op)
-        inst = inst->prev;
-    return inst;
-}
-
-bool gp_construct_holds(const gp_module *module, const gp_inst *merge, const gp_inst *inst)
-{
-    const gp_inst *start = merge->op == SpvOpLoopMerge ? first_of(merge, SpvOpLabel) : merge;
+    const gp_inst *start = merge->op == SpvOpLoopMerge ? gp_enclosing(merge, SpvOpLabel) : merge;
     return inst->position >= start->position &&
            inst->position < gp_def(module, gp_operand(merge, 0))->position;
 }
@@ -65,7 +52,7 @@ static uint32_t source_of(const gp_inst *inst)
 {
     if (inst->op == SpvOpCopyMemory)
         return gp_operand(inst, 1);
-    return inst->op == SpvOpLoad || gp_op_is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
+    return inst->op == SpvOpLoad || is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
 }
 
 /* The same for writing; a call is taken to write through its first argument. */
@@ -74,10 +61,10 @@ static uint32_t target_of(const gp_inst *inst)
     if (inst->op == SpvOpFunctionCall)
         return gp_operand(inst, 1);
     bool writes = inst->op == SpvOpStore || inst->op == SpvOpCopyMemory;
-    return writes || gp_op_is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
+    return writes || is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
 }
 
-static void need(slicer *s, const gp_inst *inst)
+static void need(slicer *s, gp_inst *inst)
 {
     if (inst->op == SpvOpNop || s->is_needed[inst->position])
         return;
@@ -85,19 +72,19 @@ static void need(slicer *s, const gp_inst *inst)
     s->pending[s->pending_count++] = inst;
 }
 
-static const gp_inst *terminator_of(const gp_inst *inst)
+static gp_inst *terminator_of(gp_inst *inst)
 {
     while (inst->next && !gp_op_is_terminator(inst->op))
         inst = inst->next;
     return inst;
 }
 
-static void need_operands(slicer *s, const gp_inst *inst)
+static void need_operands(slicer *s, gp_inst *inst)
 {
     for (uint32_t i = 0; i < inst->count; i++) {
         if (!inst->is_id[i])
             continue;
-        const gp_inst *operand = gp_def(s->module, inst->operands[i]);
+        gp_inst *operand = gp_def(s->module, inst->operands[i]);
         if (operand->op != SpvOpLabel)
             need(s, operand);
         else if (inst->op == SpvOpPhi)
@@ -111,8 +98,8 @@ static bool is_merge(const gp_inst *inst)
 }
 
 /* Whether `inst`, of `function`, depends on `other` through memory or control flow. */
-static bool depends_on(const gp_module *module, const gp_inst *inst, const gp_inst *function,
-                       const gp_inst *other)
+static bool depends_on(const gp_module *module, gp_inst *inst, const gp_inst *function,
+                       gp_inst *other)
 {
     if (source_of(inst) && target_of(other) &&
         may_overlap(module, source_of(inst), target_of(other)))
@@ -122,7 +109,7 @@ static bool depends_on(const gp_module *module, const gp_inst *inst, const gp_in
     if (other->op == SpvOpFunctionCall)
         return gp_operand(other, 0) == function->id;
     if (other->op == SpvOpReturn || other->op == SpvOpReturnValue)
-        return first_of(other, SpvOpFunction) == function;
+        return gp_enclosing(other, SpvOpFunction) == function;
     if (inst->op == SpvOpLoopMerge && gp_op_is_terminator(other->op))
         return gp_construct_holds(module, inst, other);
     if (inst->op == SpvOpFunctionParameter && target_of(other))
@@ -130,12 +117,12 @@ static bool depends_on(const gp_module *module, const gp_inst *inst, const gp_in
     return is_merge(inst) && other == inst->next;
 }
 
-static void follow(slicer *s, const gp_inst *inst)
+static void follow(slicer *s, gp_inst *inst)
 {
     need_operands(s, inst);
     if (inst->section != GP_SECTION_FUNCTIONS)
         return;
-    const gp_inst *function = first_of(inst, SpvOpFunction);
+    const gp_inst *function = gp_enclosing(inst, SpvOpFunction);
     GP_EACH_IN_SECTION (other, s->module, GP_SECTION_FUNCTIONS) {
         if (!s->is_needed[other->position] && depends_on(s->module, inst, function, other))
             need(s, other);
@@ -147,7 +134,7 @@ const bool *gp_slice(gp_module *module, uint32_t store_position)
     size_t count = module->last ? (size_t)module->last->position + 1 : 0;
     slicer s = {module};
     s.is_needed = GP_NEW_ARRAY(module->arena, bool, count);
-    s.pending = GP_NEW_ARRAY(module->arena, const gp_inst *, count);
+    s.pending = GP_NEW_ARRAY(module->arena, gp_inst *, count);
     if (!s.is_needed || !s.pending)
         return NULL;
     GP_EACH_INST (inst, module) {

@@ -11,12 +11,7 @@
 /* A flag for each gp_inst.position, in the module's arena; NULL if memory ran out. */
 const bool *gp_slice(gp_module *module, uint32_t store_position);
 
-/* The variable or parameter that a pointer leads into. */
-const gp_inst *gp_pointer_root(const gp_module *module, uint32_t pointer);
-
 /* Whether `inst` lies in the construct that an OpLoopMerge or OpSelectionMerge declares. */
-bool gp_construct_holds(const gp_module *module, const gp_inst *merge, const gp_inst *inst);
-
-bool gp_op_is_atomic(SpvOp op);
+bool gp_construct_holds(const gp_module *module, gp_inst *merge, const gp_inst *inst);
 
 #endif

@@ -209,13 +209,12 @@ static bool run_tasks(recondition_run *run, gp_error *error)
         return false;
     gp_pool_run(pool, TASK_COUNT, run_task, run);
     gp_pool_destroy(pool);
-    for (size_t task = 0; task < TASK_COUNT; task++) {
-        if (!run->ok[task]) {
-            *error = run->errors[task];
-            return false;
-        }
-    }
-    return true;
+    if (run->ok[VALIDATE] && run->ok[REWRITE])
+        return true;
+    /* Of a module that is too new, validation would advise --no-validate, which is no help here. */
+    bool is_too_new = !run->ok[REWRITE] && run->errors[REWRITE].code == GP_ERROR_UNSUPPORTED;
+    *error = run->errors[run->ok[VALIDATE] || is_too_new ? REWRITE : VALIDATE];
+    return false;
 }
 
 static bool recondition_file(recondition_run *run, const char *path, gp_error *error)

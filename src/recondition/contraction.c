@@ -1,6 +1,40 @@
 /* A driver's leave to fuse, reassociate or narrow float arithmetic. */
 #include "recondition/guards.h"
 
+/* SPV_KHR_float_controls2, which is newer than Debian's headers, has flags in place of
+ * NoContraction. */
+enum {
+    FAST_MATH_DEFAULT = 6028,
+    VALUE_ASSUMPTIONS =
+        SpvFPFastMathModeNotNaNMask | SpvFPFastMathModeNotInfMask | SpvFPFastMathModeNSZMask,
+};
+
+static bool is_fast_math_default(const gp_inst *inst)
+{
+    return inst->op == SpvOpExecutionModeId && inst->operands[1] == FAST_MATH_DEFAULT;
+}
+
+static bool has_fast_math_default(const gp_module *module)
+{
+    GP_EACH_IN_SECTION (mode, module, GP_SECTION_EXECUTION_MODES) {
+        if (is_fast_math_default(mode))
+            return true;
+    }
+    return false;
+}
+
+/* The assumptions stay, since doing without them needs a device feature. */
+static void guard_fast_math(gp_pass *pass, gp_inst *inst)
+{
+    uint32_t *operand = &inst->operands[inst->count - 1];
+    uint64_t flags = *operand;
+    if (is_fast_math_default(inst) && !gp_constant_bits(pass->module, *operand, 0, &flags))
+        return;
+    uint32_t kept = flags & VALUE_ASSUMPTIONS;
+    if (kept != flags && gp_begin_guard(pass, inst))
+        *operand = is_fast_math_default(inst) ? gp_const_u32(pass->module, kept) : kept;
+}
+
 static bool may_be_contracted(SpvOp op)
 {
     return op == SpvOpFAdd || op == SpvOpFSub || op == SpvOpFMul || op == SpvOpFDiv ||
@@ -16,7 +50,9 @@ static bool relaxes_precision(const gp_inst *inst)
 
 static bool is_pinned(const gp_module *module, uint32_t id)
 {
-    return gp_decoration(module, id, SpvDecorationNoContraction, NULL);
+    return gp_decoration(module, id, SpvDecorationNoContraction, NULL) ||
+           gp_decoration(module, id, SpvDecorationFPFastMathMode, NULL) ||
+           has_fast_math_default(module);
 }
 
 static void pin(gp_module *module, uint32_t id)
@@ -37,7 +73,10 @@ static void split_fma(gp_pass *pass, gp_inst *inst)
 
 void gp_guard_contraction(gp_pass *pass, gp_inst *inst)
 {
-    if (relaxes_precision(inst)) {
+    if (is_fast_math_default(inst) ||
+        (inst->op == SpvOpDecorate && inst->operands[1] == SpvDecorationFPFastMathMode)) {
+        guard_fast_math(pass, inst);
+    } else if (relaxes_precision(inst)) {
         if (gp_begin_guard(pass, inst))
             gp_inst_remove(pass->module, inst);
     } else if (gp_inst_glsl(pass->module, inst) == GLSLstd450Fma) {

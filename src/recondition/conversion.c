@@ -24,6 +24,10 @@ void gp_guard_conversion(gp_pass *pass, gp_inst *inst)
     if ((inst->op != SpvOpConvertFToS && inst->op != SpvOpConvertFToU) ||
         !gp_type_is_int(pass->module, inst->type))
         return;
+    /* A float type with an encoding, such as bfloat16, allows no comparisons. */
+    uint32_t source = gp_type_scalar(pass->module, gp_type_of(pass->module, inst->operands[0]));
+    if (gp_def(pass->module, source)->count > 1)
+        return;
     const gp_float_format *format = gp_float_format_of(pass->module, inst->operands[0]);
     uint32_t width = gp_value_width(pass->module, inst->id);
     gp_guard_interval(pass, inst, convertible(format, width, inst->op == SpvOpConvertFToS), 0);

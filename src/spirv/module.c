@@ -205,12 +205,19 @@ static bool is_debug_set(const char *name)
 
 bool gp_inst_is_debug(const gp_module *module, const gp_inst *inst)
 {
+    /* Newer than Debian's headers, and allowed only for NonSemantic sets. */
+    enum {
+        EXT_INST_WITH_FORWARD_REFS = 4433
+    };
+    if ((uint32_t)inst->op == EXT_INST_WITH_FORWARD_REFS)
+        return true;
     switch (inst->op) {
     case SpvOpLine:
     case SpvOpNoLine:
         return true;
     case SpvOpExtension:
-        return strcmp(gp_operand_string(inst, 0), "SPV_KHR_non_semantic_info") == 0;
+        return strcmp(gp_operand_string(inst, 0), "SPV_KHR_non_semantic_info") == 0 ||
+               strcmp(gp_operand_string(inst, 0), "SPV_KHR_relaxed_extended_instruction") == 0;
     case SpvOpExtInstImport:
         return is_debug_set(gp_operand_string(inst, 0));
     case SpvOpExtInst:

@@ -156,7 +156,9 @@ bool gp_module_parse(gp_arena *arena, gp_spirv spirv, gp_module **out, gp_error 
     if (result == SPV_REQUESTED_TERMINATION)
         return false;
     if (result != SPV_SUCCESS)
-        return gp_tools_refuse(spirv, &why, "rewriting it needs a build with a newer one", error);
+        return gp_tools_refuse(spirv, &why,
+                               "to rewrite it, build gpuprobe with a newer one (make LINK=dynamic)",
+                               error);
     *out = p.module;
     return gp_module_check(p.module, error);
 }

@@ -86,7 +86,7 @@ static bool remove_debug(gp_module *module, bool keep_names_and_lines)
 {
     bool changed = false;
     for (gp_inst *inst = module->last; inst; inst = inst->prev) {
-        bool is_non_semantic = inst->op == SpvOpExtInst || inst->section < GP_SECTION_SOURCE;
+        bool is_non_semantic = inst->type || inst->section < GP_SECTION_SOURCE;
         if (gp_inst_is_debug(module, inst) && (is_non_semantic || !keep_names_and_lines)) {
             gp_inst_remove(module, inst);
             changed = true;

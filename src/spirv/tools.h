@@ -2,8 +2,6 @@
 #ifndef GP_SPIRV_TOOLS_H
 #define GP_SPIRV_TOOLS_H
 
-/* Older releases define this variable in their header, so that C could include it only once. */
-#pragma weak kDefaultMaxIdBound
 #include <spirv-tools/libspirv.h>
 
 #include "spirv/binary.h"

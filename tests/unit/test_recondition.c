@@ -147,6 +147,17 @@ TEST(promises_are_withdrawn)
     assert_contains(text, " DontUnroll\n");
 }
 
+TEST(fast_math_flags_lose_their_leave_to_rearrange)
+{
+    gp_spirv in =
+        test_assemble("OpDecorate %r FPFastMathMode NotNaN|AllowRecip %f32 = OpTypeFloat 32\n"
+                      "%x = OpConstant %f32 1 %r = OpFAdd %f32 %x %x");
+    gp_spirv out;
+    assert_ok(gp_recondition(test_arena, in, NULL, &out, NULL, &test_error));
+    assert_contains(test_disassemble(out), "FPFastMathMode NotNaN\n");
+    assert_null(strstr(test_disassemble(out), "NoContraction"));
+}
+
 TEST(infinities_are_kept_where_the_module_asks_for_them)
 {
     test_shader shader = {
@@ -183,6 +194,7 @@ int main(void)
         ARENA_TEST(sites_keep_their_numbers_when_others_are_skipped),
         ARENA_TEST(only_what_may_be_undefined_is_guarded),
         ARENA_TEST(promises_are_withdrawn),
+        ARENA_TEST(fast_math_flags_lose_their_leave_to_rearrange),
         ARENA_TEST(infinities_are_kept_where_the_module_asks_for_them),
         ARENA_TEST(each_entry_point_zeroes_its_own_workgroup_memory),
     };

@@ -167,12 +167,12 @@ gp_real gp_real_min(const gp_float_rules *rules, gp_real a, gp_real b)
 {
     if (a.blame || b.blame)
         return gp_real_blamed(gp_tag_worse(a.blame, b.blame));
-    if (a.range.high < b.range.low && !is_zero(&a))
-        return a;
-    if (b.range.high < a.range.low && !is_zero(&b))
-        return b;
+    if (a.range.high < b.range.low || b.range.high < a.range.low)
+        return gp_real_unchanged(rules, a.range.low < b.range.low ? a : b);
     gp_range range = {fmin(a.range.low, b.range.low), fmin(a.range.high, b.range.high)};
-    return gp_real_result(rules, range, b.nominal < a.nominal ? b.nominal : a.nominal);
+    gp_real least = gp_real_result(rules, range, b.nominal < a.nominal ? b.nominal : a.nominal);
+    least.history = gp_history_choice(&a, &b, least.range);
+    return least;
 }
 
 gp_real gp_real_max(const gp_float_rules *rules, gp_real a, gp_real b)
@@ -208,6 +208,8 @@ gp_real gp_real_integral(const gp_float_rules *rules, gp_real x, gp_rounding rou
         return x;
     gp_range range = {integral(x.range.low, rounding, floor),
                       integral(x.range.high, rounding, ceil)};
+    if (gp_range_is_point(x.range) && range.low == x.range.low)
+        return gp_real_unchanged(rules, x);
     return gp_real_result(rules, range, integral(x.nominal, rounding, rint));
 }
 

@@ -26,18 +26,18 @@ static gp_real divide(const gp_float_rules *rules, const gp_real *in)
 
 static gp_real negate(const gp_float_rules *rules, const gp_real *in)
 {
-    gp_real negated = gp_real_negate(in[0]);
-    gp_real result = gp_real_result(rules, negated.range, negated.nominal);
-    result.history = negated.history;
-    return result;
+    return gp_real_unchanged(rules, gp_real_negate(in[0]));
 }
 
 static gp_real absolute(const gp_float_rules *rules, const gp_real *in)
 {
     gp_range x = in[0].range;
-    if (!gp_range_holds(x, 0))
-        return x.low > 0 ? in[0] : gp_real_negate(in[0]);
-    return gp_real_result(rules, (gp_range){0, gp_range_magnitude(x)}, fabs(in[0].nominal));
+    if (x.low >= 0 || x.high <= 0)
+        return gp_real_unchanged(rules, x.low >= 0 ? in[0] : gp_real_negate(in[0]));
+    gp_real result =
+        gp_real_result(rules, (gp_range){0, gp_range_magnitude(x)}, fabs(in[0].nominal));
+    result.history = gp_history_choice(in, in, result.range);
+    return result;
 }
 
 static double sign_of(double x)
@@ -48,6 +48,8 @@ static double sign_of(double x)
 static gp_real sign(const gp_float_rules *rules, const gp_real *in)
 {
     gp_range range = {sign_of(in[0].range.low), sign_of(in[0].range.high)};
+    if (gp_range_is_point(in[0].range) && range.low == in[0].range.low)
+        return gp_real_unchanged(rules, in[0]);
     return gp_real_result(rules, range, sign_of(in[0].nominal));
 }
 

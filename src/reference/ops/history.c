@@ -161,6 +161,23 @@ gp_history gp_history_quotient(const gp_float_rules *rules, const gp_real *a, co
     return conclude(rules, multiply(rules, history_of(a), reciprocal), a, b);
 }
 
+gp_history gp_history_choice(const gp_real *a, const gp_real *b, gp_range range)
+{
+    if (!a->history.terms && !b->history.terms)
+        return (gp_history){0};
+    gp_history x = history_of(a);
+    gp_history y = history_of(b);
+    return (gp_history){
+        .ideal = range,
+        .error = GP_MAX(x.error, y.error),
+        .mass = GP_MAX(x.mass, y.mass),
+        .reach = GP_MAX(x.reach, y.reach),
+        .grain = GP_MIN(x.grain, y.grain),
+        .finest = GP_MIN(x.finest, y.finest),
+        .terms = GP_MAX(x.terms, y.terms),
+    };
+}
+
 static bool never_rounds(const gp_float_rules *rules, const gp_history *history)
 {
     double grains_in_significand = 2 / rules->format->epsilon;

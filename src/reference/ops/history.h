@@ -28,6 +28,9 @@ gp_history gp_history_sum(const gp_float_rules *rules, const gp_real *a, const g
 gp_history gp_history_product(const gp_float_rules *rules, const gp_real *a, const gp_real *b);
 gp_history gp_history_quotient(const gp_float_rules *rules, const gp_real *a, const gp_real *b);
 
+/* For a result in `range` that is one of the two operands, or its negation. */
+gp_history gp_history_choice(const gp_real *a, const gp_real *b, gp_range range);
+
 /* What any arrangement may give, provided that none overflows. */
 gp_range gp_history_range(const gp_float_rules *rules, const gp_history *history);
 

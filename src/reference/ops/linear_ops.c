@@ -161,14 +161,8 @@ static gp_real choose(const gp_float_rules *rules, gp_real test, gp_real if_nega
     if (test.blame)
         return test;
     if (test.range.high < 0 || test.range.low >= 0)
-        return test.range.high < 0 ? if_negative : otherwise;
+        return gp_real_unchanged(rules, test.range.high < 0 ? if_negative : otherwise);
     return gp_real_unknown(rules, GP_REASON_FLOAT_LATITUDE);
-}
-
-static gp_real with_either_zero(const gp_float_rules *rules, gp_real x)
-{
-    return x.blame || gp_range_magnitude(x.range) > 0 ? x
-                                                      : gp_real_result(rules, x.range, x.nominal);
 }
 
 static void face_forward(const gp_call *call)
@@ -180,7 +174,7 @@ static void face_forward(const gp_call *call)
     gp_real facing = dot(rules, &reference, &incident);
     for (unsigned i = 0; i < normal.count; i++) {
         gp_real chosen = choose(rules, facing, normal.at[i], gp_real_negate(normal.at[i]));
-        store(call, i, with_either_zero(rules, chosen));
+        store(call, i, chosen);
     }
 }
 
@@ -224,7 +218,7 @@ static void refract(const gp_call *call)
         gp_real ray = gp_real_subtract(rules, gp_real_multiply(rules, eta, incident.at[i]),
                                        gp_real_multiply(rules, bend, normal.at[i]));
         gp_real chosen = choose(rules, k, gp_real_constant(0), gp_real_inherit(rules, ray));
-        store(call, i, with_either_zero(rules, chosen));
+        store(call, i, chosen);
     }
 }
 

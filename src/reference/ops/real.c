@@ -100,10 +100,15 @@ gp_real gp_real_load(const gp_float_rules *rules, gp_value value)
 
 gp_real gp_real_result(const gp_float_rules *rules, gp_range range, double nominal)
 {
-    gp_real x = {.range = range, .nominal = nominal};
-    if (range.low == 0 && range.high == 0 && !rules->keeps_specials)
-        x.range = either_zero;
+    gp_real x = gp_real_unchanged(rules, (gp_real){.range = range, .nominal = nominal});
     admit(rules, &x);
+    return x;
+}
+
+gp_real gp_real_unchanged(const gp_float_rules *rules, gp_real x)
+{
+    if (x.range.low == 0 && x.range.high == 0 && !rules->keeps_specials)
+        x.range = either_zero;
     return x;
 }
 

@@ -48,7 +48,11 @@ gp_real gp_real_unknown(const gp_float_rules *rules, gp_reason reason);
 /* A result in `range`, but for overflow, flushed denormals and the sign of zero. */
 gp_real gp_real_result(const gp_float_rules *rules, gp_range range, double nominal);
 
-/* The same for a range that is still to be correctly rounded. */
+/* The result of an instruction that leaves `x` as it is. A compiler that can prove as much removes
+ * the instruction, so the history stays. */
+gp_real gp_real_unchanged(const gp_float_rules *rules, gp_real x);
+
+/* As gp_real_result, for a range that is still to be correctly rounded. */
 gp_real gp_real_rounded(const gp_float_rules *rules, gp_unrounded low, gp_unrounded high,
                         double nominal);
 

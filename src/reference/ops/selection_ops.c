@@ -61,8 +61,7 @@ static void select_component(const gp_call *call, const gp_value *in, gp_value *
 {
     gp_value chosen = gp_value_select(call->arith, in[0], in[1], in[2]);
     if (may_swap_zeros(call, chosen, in[0].bits ? in[2] : in[1])) {
-        double nominal = gp_float_decode(chosen.bits, call->rules.width);
-        gp_real zero = gp_real_result(&call->rules, (gp_range){0, 0}, nominal);
+        gp_real zero = gp_real_unchanged(&call->rules, gp_real_load(&call->rules, chosen));
         chosen = gp_real_store(&call->rules, &zero);
     }
     *out = moved(call, chosen);

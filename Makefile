@@ -46,7 +46,6 @@ TEST_AIDS :=
 
 .PHONY: all demo clean install uninstall dist deb FORCE
 .DELETE_ON_ERROR:
-.SECONDARY:
 
 all: $(PROGRAM) $(LIBRARY)
 
@@ -125,7 +124,6 @@ install: $(foreach entry,$(INSTALLED),$(firstword $(subst :, ,$(entry))))
 		install -D -m 644 "$${entry%%:*}" '$(DESTDIR)$(PREFIX)'/"$${entry#*:}" || exit; \
 	done
 	@chmod 755 '$(DESTDIR)$(PREFIX)'/bin/gpuprobe '$(DESTDIR)$(PREFIX)'/share/doc/gpuprobe/examples/*.sh
-	@echo 'Installed under $(DESTDIR)$(PREFIX)'
 
 uninstall:
 	@for entry in $(INSTALLED); do rm -f '$(DESTDIR)$(PREFIX)'/"$${entry#*:}" || exit; done
@@ -139,9 +137,9 @@ dist:
 	tar -czf $(BUILD)/gpuprobe-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 		--exclude=__pycache__ --transform='s|^|gpuprobe-$(VERSION)/|' $(DISTRIBUTED)
 
-deb: all
-	@rm -rf $(BUILD)/deb
-	@+$(REMAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb
+deb: override PREFIX := /usr
+deb: override DESTDIR := $(BUILD)/deb
+deb: install
 	@third_party/deb.sh $(BUILD)/deb $(VERSION)
 
 clean:

@@ -27,8 +27,11 @@ test:
 
 test-programs: all $(UNIT_TESTS) $(TEST_AIDS)
 
+# What is installed is the static program.
+CLI_TESTS := $(filter-out $(if $(filter static,$(LINK)),,%/install.bats),$(wildcard tests/cli/*.bats))
+
 run-tests: test-programs
-	@BUILD=$(abspath $(BUILD)) tests/run.sh tests/cli/*.bats $(UNIT_TESTS)
+	@BUILD=$(abspath $(BUILD)) tests/run.sh $(CLI_TESTS) $(UNIT_TESTS)
 
 # The parsers' fuzz targets share this build, and it shows clang's warnings besides gcc's.
 SANITIZED = BUILD=$(BUILD)/sanitized CC=clang SANITIZE=1

@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# The documentation against the program and the source tree.
+
+load helpers
+
+@test "the README's commands work" {
+    ln -s "$ROOT/examples" "$ROOT/tests" .
+    export VK_DRIVER_FILES=$LAVAPIPE:$SWIFTSHADER
+    mapfile -t commands < <(sed -n 's/^\$ //p' "$ROOT/README.md")
+    ((${#commands[@]} >= 10))
+    for command in "${commands[@]}"; do
+        run bash -c "$command"
+        # Whether there is a bug to find is up to the drivers.
+        [[ $command =~ ^gpuprobe\ (reduce|interesting|fuzz) && $status == 1 ]] || assert_status 0
+    done
+}
+
+@test "links between the pages lead somewhere" {
+    for page in "$ROOT"/README.md "$ROOT"/docs/*.md; do
+        while read -r target; do
+            [[ -e ${page%/*}/$target ]] || { echo "$page: $target" && false; }
+        done < <(grep -oE '\]\([^)#:]+[)#]' "$page" | sed 's/^..//; s/.$//')
+    done
+}
+
+@test "a folder includes only folders that the architecture lists below it" {
+    local below=() folders
+    while read -ra folders; do
+        for folder in "${folders[@]}"; do
+            allowed=$(printf '%s\n' "$folder" "${below[@]}")
+            used=$(grep -rhoE '^#include "[a-z]+/' "$ROOT/src/$folder" | cut -d'"' -f2 | sort -u)
+            run -1 grep -vxF "$allowed" <<<"$used"
+        done
+        below+=("${folders[@]}")
+    done < <(grep -oE '^  ([a-z]+/ +)+' "$ROOT/docs/architecture.md" | tac)
+    [[ ${#below[@]} == $(find "$ROOT/src" -mindepth 1 -maxdepth 1 | wc -l) ]]
+}

@@ -116,7 +116,7 @@ $(BUILD)/gpuprobe.pc: FORCE
 	@mkdir -p $(@D)
 	@printf '%s\n' 'prefix=$(PREFIX)' '' 'Name: gpuprobe' 'Version: $(VERSION)' \
 		'Description: Read tuning caches, and the PTX in CUDA fatbins' \
-		'Requires: yaml-0.1 liblz4 libzstd libxxhash' 'Cflags: -I$${prefix}/include' \
+		'Requires: yaml-0.1 jansson liblz4 libzstd libxxhash' 'Cflags: -I$${prefix}/include' \
 		'Libs: -L$${prefix}/lib -lgpuprobe -lm -pthread' >$@
 
 install: $(foreach entry,$(INSTALLED),$(firstword $(subst :, ,$(entry))))

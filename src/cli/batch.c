@@ -205,8 +205,7 @@ static bool run_files(session *all)
     gp_pool *pool = gp_pool_create(all->lane_count, &all->error);
     bool ok = pool && open_lanes(all);
     if (ok && all->load.memo)
-        gp_precompile_scripts(all->files.items, all->files.count, pool, all->lane_count,
-                              all->load.memo);
+        gp_precompile(all->files.items, all->files.count, pool, all->lane_count, &all->load);
     if (ok)
         gp_pool_run(pool, all->files.count, run_file, all);
     cli_progress_clear();

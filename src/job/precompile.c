@@ -46,13 +46,8 @@ static void add_source(plan *work, const gp_source *source)
         *added = (gp_source){.language = GP_LANGUAGE_GLSL, .text = text, .target = source->target};
 }
 
-/* A pipe could not be read again by the loader. */
 static void add_script(plan *work, gp_arena *temporary, const char *path)
 {
-    struct stat status;
-    if (!gp_path_has_extension(path, ".amber") || stat(path, &status) != 0 ||
-        !S_ISREG(status.st_mode))
-        return;
     const char *text = gp_file_read_text(temporary, path, MAX_SCRIPT_BYTES, NULL);
     gp_source *sources;
     size_t count;
@@ -61,6 +56,22 @@ static void add_script(plan *work, gp_arena *temporary, const char *path)
         return;
     for (size_t i = 0; i < count; i++)
         add_source(work, &sources[i]);
+}
+
+/* A pipe could not be read again by the loader. */
+static void add_file(plan *work, gp_arena *temporary, const char *path,
+                     const gp_load_options *options)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    bool changes_compilation =
+        options->defines.count != 0 || options->target || options->job || options->line_information;
+    gp_source source;
+    if (gp_path_has_extension(path, ".amber"))
+        add_script(work, temporary, path);
+    else if (!changes_compilation && gp_job_plain_glsl(temporary, path, &source))
+        add_source(work, &source);
 }
 
 static int compare_sources(const void *first, const void *second)
@@ -164,13 +175,13 @@ static void compile_share(void *context, size_t item, size_t thread)
     gp_arena_destroy(arena);
 }
 
-void gp_precompile_scripts(const char *const *paths, size_t path_count, gp_pool *pool,
-                           size_t thread_count, gp_compile_memo *memo)
+void gp_precompile(const char *const *paths, size_t path_count, gp_pool *pool, size_t thread_count,
+                   const gp_load_options *options)
 {
-    plan work = {.arena = gp_arena_create(), .memo = memo};
+    plan work = {.arena = gp_arena_create(), .memo = options->memo};
     gp_arena *temporary = gp_arena_create();
     for (size_t i = 0; i < path_count && work.arena && temporary && !gp_interrupted(); i++) {
-        add_script(&work, temporary, paths[i]);
+        add_file(&work, temporary, paths[i], options);
         gp_arena_reset(temporary);
     }
     if (work.source_count > 1 && gp_program_exists("glslc") &&

@@ -1,17 +1,16 @@
-/* glslc takes ten times longer to start than to compile a shader, so many are given to it at once.
- */
+/* glslc takes far longer to start than to compile a shader, so it is given many at once. */
 #ifndef GP_JOB_PRECOMPILE_H
 #define GP_JOB_PRECOMPILE_H
 
 #include "base/pool.h"
-#include "job/compile.h"
+#include "job/load.h"
 
 /*
- * Fills `memo` with the GLSL of those `paths` that are AmberScript, on the pool's `thread_count`
- * threads. This only saves time, so it cannot fail: gp_compile meets what is left, and reports it.
- * It uses a temporary directory, so defer interrupts first.
+ * Fills the options' memo with the GLSL that loading `paths` will need, on the pool's threads. This
+ * only saves time, so it cannot fail: gp_compile meets what is left, and reports its faults. It
+ * uses a temporary directory, so defer interrupts first.
  */
-void gp_precompile_scripts(const char *const *paths, size_t path_count, gp_pool *pool,
-                           size_t thread_count, gp_compile_memo *memo);
+void gp_precompile(const char *const *paths, size_t path_count, gp_pool *pool, size_t thread_count,
+                   const gp_load_options *options);
 
 #endif

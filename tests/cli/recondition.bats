@@ -44,7 +44,8 @@ check_rules() {
 }
 
 @test "every kind of image and descriptor array stays valid" {
-    gpuprobe recondition --json --no-validate "$DATA/recondition/descriptors.comp" -o out.spv >report
+    local shader=$DATA/recondition/descriptors.comp
+    gpuprobe recondition --json --no-validate "$shader" -o out.spv >report
     spirv-val --target-env vulkan1.1 out.spv
     [[ $(jq .rules.image report) == 9 ]]
 }

@@ -21,10 +21,12 @@ time_command() {
 }
 
 printf '%-12s %10s %9s %10s %26s\n' job steps ms 'M steps/s' 'command, over SwiftShader'
-for job in "$root"/tests/bench/reference/*.yaml "${REDUCE_JOBS:-$root/tests/data/shaders/reduce}"/*.yaml; do
+jobs=("$root"/tests/bench/reference/*.yaml "${REDUCE_JOBS:-$root/tests/data/shaders/reduce}"/*.yaml)
+for job in "${jobs[@]}"; do
     alone=$("$build/tests/bench/reference_speed" "$job")
     ours=$(time_command reference "$job")
     theirs=$(time_command "$SWIFTSHADER" "$job")
     echo "$(basename "$job" .yaml) $alone $ours $theirs" |
-        awk '{ printf "%-12s %10d %9.2f %10.0f %26.2f\n", $1, $2, $3 * 1e3, $2 / $3 / 1e6, $4 / $5 }'
+        awk '{ printf "%-12s %10d %9.2f %10.0f %26.2f\n",
+                      $1, $2, $3 * 1e3, $2 / $3 / 1e6, $4 / $5 }'
 done

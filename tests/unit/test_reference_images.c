@@ -164,6 +164,27 @@ TEST(sampling_is_exact_where_one_texel_is_nearest)
     assert_string_equal(reference_result(job), "? ? ? ?");
 }
 
+TEST(layers_lie_one_after_another_and_only_the_first_level_is_kept)
+{
+    gp_job *job = reference_job((test_shader){
+        .outputs = 5,
+        .globals = "layout(binding = 2) uniform usampler2DArray image;",
+        .main =
+            "o[0] = texelFetchOffset(image, ivec3(0, 0, 1), int(a[0]), ivec2(1, 0)).x;"
+            "o[1] = textureLod(image, vec3(0.25, 0.5, 7), 0).x; o[2] = textureQueryLevels(image);"
+            "ivec3 size = textureSize(image, 1); o[3] = size.x; o[4] = size.z;"});
+    gp_resource image = image_of("r32ui", 2, 1, TEXELS(1, 2, 3, 4));
+    image.image.layers = image.image.mip_levels = 2;
+    reference_bind(job, GP_BINDING_COMBINED_IMAGE_SAMPLER, image)->sampler = IMAGE + 1;
+    reference_bind(job, GP_BINDING_SAMPLER, (gp_resource){.kind = GP_RESOURCE_SAMPLER});
+    assert_string_equal(reference_result(job), "4 3 2 1 2");
+
+    job->resources[0].contents = TEXELS(1);
+    assert_contains(reference_result(job), "unsupported: the reference keeps only");
+    job->resources[0].contents = TEXELS(2);
+    assert_contains(reference_result(job), "has no mip level 2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +197,7 @@ int main(void)
         ARENA_TEST(a_multisampled_image_starts_undefined),
         ARENA_TEST(a_texel_buffer_starts_at_its_offset),
         ARENA_TEST(sampling_is_exact_where_one_texel_is_nearest),
+        ARENA_TEST(layers_lie_one_after_another_and_only_the_first_level_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

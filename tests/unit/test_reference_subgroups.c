@@ -1,5 +1,11 @@
 /* The reference's subgroup operations, sizes and rules of reconvergence. */
 #include "reference_jobs.h"
+#include "spirv/module.h"
+
+/* The assembler may not know this execution mode, so a test patches it in. */
+enum {
+    MAXIMALLY_RECONVERGES = 6023
+};
 
 #define QUAD .lanes = 4, .outputs = 4
 #define UNIFORM_SUBGROUPS                                                                          \
@@ -127,6 +133,46 @@ TEST(subgroup_uniform_control_flow_promises_more)
     assert_string_equal(result_with_size(8, shader), "? ? ? ?");
 }
 
+TEST(maximal_reconvergence_promises_every_merge)
+{
+    test_shader shader = {
+        QUAD, .capabilities = "OpCapability GroupNonUniformArithmetic",
+        .code =
+            "%late = OpUGreaterThan %bool %id %c0 %odd = OpIEqual %bool %id %c1\n"
+            "OpSelectionMerge %end None OpBranchConditional %late %outer %end %outer = OpLabel\n"
+            "OpSelectionMerge %join None OpBranchConditional %odd %inner %join\n"
+            "%inner = OpLabel OpBranch %join %join = OpLabel\n"
+            "%n = OpGroupNonUniformIAdd %uint %c3 Reduce %c1\n"
+            "%out = OpAccessChain %to_word %o %c0 %id OpStore %out %n OpBranch %end %end = "
+            "OpLabel"};
+    assert_string_equal(result_with_size(0, shader), "0 ? ? ?");
+
+    shader.modes = "OpExecutionMode %main SubgroupUniformControlFlowKHR";
+    gp_job *job = reference_job(shader);
+    uint32_t *words = (uint32_t *)job->shaders[0].code.words;
+    for (size_t i = 0; i < job->shaders[0].code.count; i++)
+        if (words[i] == SpvExecutionModeSubgroupUniformControlFlowKHR)
+            words[i] = MAXIMALLY_RECONVERGES;
+    assert_string_equal(reference_result(job), "0 3 3 3");
+}
+
+TEST(rotations_and_the_older_instructions_work)
+{
+    assert_output("7 6 9 8", QUAD,
+                  .capabilities =
+                      "OpCapability GroupNonUniformRotateKHR OpCapability SubgroupVoteKHR\n"
+                      "OpCapability SubgroupBallotKHR",
+                  .code = "%turned = OpGroupNonUniformRotateKHR %uint %c3 %id %c3 %c2\n"
+                          "%read = OpSubgroupReadInvocationKHR %uint %id %c3 %all = "
+                          "OpSubgroupAllKHR %bool %true\n"
+                          "%vote = OpSelect %uint %all %c3 %c0 %x = OpIAdd %uint %turned %read %y "
+                          "= OpIAdd %uint %x %vote\n"
+                          "%out = OpAccessChain %to_word %o %c0 %id OpStore %out %y");
+    assert_output("! ! ! !", QUAD, .capabilities = "OpCapability GroupNonUniformBallot",
+                  .code = "%x = OpGroupNonUniformBroadcast %uint %c3 %c1 %id\n"
+                          "%out = OpAccessChain %to_word %o %c0 %id OpStore %out %x");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +186,8 @@ int main(void)
         ARENA_TEST(a_merge_from_uniform_control_flow_is_promised),
         ARENA_TEST(no_other_reconvergence_is_promised),
         ARENA_TEST(subgroup_uniform_control_flow_promises_more),
+        ARENA_TEST(maximal_reconvergence_promises_every_merge),
+        ARENA_TEST(rotations_and_the_older_instructions_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -223,7 +223,7 @@ static void step_in_bytes(gp_decoder *decoder, walk *at, uint32_t id)
             return;
         at->path->offset += layout->members[member].offset;
         at->layout = layout->members[member].layout;
-    } else if (gp_decode_check(decoder, layout->element != NULL)) {
+    } else if (gp_decode_check(decoder, layout->element != NULL) && layout->element) {
         add_index(decoder, at, id,
                   (chain_index){.stride = layout->stride, .length = layout->count});
         at->layout = layout->element;

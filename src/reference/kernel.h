@@ -145,6 +145,7 @@ typedef struct {
     bool sees_subgroups;     /* how invocations are grouped can change what it does */
     bool sees_subgroup_size; /* even where one subgroup holds the whole workgroup */
     bool writes_by_address;
+    bool is_strict;  /* see gp_reference_options */
     gp_trace *trace; /* or NULL */
     gp_arena *trace_arena;
 
@@ -153,8 +154,8 @@ typedef struct {
 } gp_kernel;
 
 /*
- * Decodes a pipeline of the job into `arena`. The caller has set `first_origin` and the trace.
- * What the machine cannot run is a GP_ERROR_UNSUPPORTED that names it.
+ * Decodes a pipeline of the job into `arena`. The caller has set `first_origin`, `is_strict` and
+ * the trace. What the machine cannot run is a GP_ERROR_UNSUPPORTED that names it.
  */
 bool gp_kernel_decode(gp_arena *arena, const gp_job *job, uint32_t pipeline, gp_kernel *kernel,
                       gp_error *error);

@@ -41,6 +41,7 @@ static bool decode_kernel(gp_machine *machine, uint32_t pipeline, uint32_t *next
 
     gp_error error;
     kernel->first_origin = *next_origin;
+    kernel->is_strict = machine->options.strict;
     kernel->trace = source->shader == 0 ? machine->options.trace : NULL;
     kernel->trace_arena = machine->arena;
     if (!gp_kernel_decode(machine->scratch, machine->job, pipeline, kernel, &error))

@@ -62,7 +62,8 @@ static bool are_alike(const gp_report *a, const gp_report *b)
 static void run_twice(gp_arena *arena, const gp_job *job)
 {
     gp_trace trace = {0};
-    gp_reference_options options = {.step_limit = STEP_LIMIT, .brief = true};
+    gp_reference_options options = {
+        .step_limit = STEP_LIMIT, .brief = true, .strict = job->shaders[0].code.count % 2};
     gp_report plain;
     gp_report traced;
     if (!gp_reference_run(arena, job, &options, &plain, NULL))

@@ -86,6 +86,21 @@ TEST(an_undefined_value_matters_only_where_it_is_used)
                   .main = "o[0] = f(true); o[1] = f(false);");
 }
 
+TEST(a_strict_run_refuses_a_bad_division_even_if_it_is_unused)
+{
+    gp_job *job = reference_job((test_shader){
+        INPUT(0), .main = "ivec2 unused = ivec2(1, 1 << 31) / ivec2(2, int(a[0]) - 2); o[0] = 1;"});
+    const char *const by_input[] = {"1", "undefined: a division of the least",
+                                    "undefined: a division by zero"};
+    for (uint32_t input = 0; input < GP_COUNT(by_input); input++) {
+        job->resources[0].contents.data = (const uint8_t *)&input;
+        assert_string_equal(reference_result(job), "1");
+        gp_report report = reference_run(job, (gp_reference_options){.strict = true});
+        assert_memory_equal(reference_summary(&report, 1), by_input[input],
+                            strlen(by_input[input]));
+    }
+}
+
 TEST(an_uncertain_value_that_steers_the_run_is_inconclusive)
 {
     assert_output(
@@ -269,6 +284,7 @@ int main(void)
         ARENA_TEST(specializes_constants_and_what_depends_on_them),
         ARENA_TEST(built_ins_count_x_fastest),
         ARENA_TEST(an_undefined_value_matters_only_where_it_is_used),
+        ARENA_TEST(a_strict_run_refuses_a_bad_division_even_if_it_is_unused),
         ARENA_TEST(an_uncertain_value_that_steers_the_run_is_inconclusive),
         ARENA_TEST(relaxed_precision_keeps_only_sixteen_bits),
         ARENA_TEST(intervals_outlive_garbage_collection),
@@ -283,6 +299,7 @@ int main(void)
         ARENA_TEST(a_span_says_where_its_value_came_from),
         ARENA_TEST(lines_come_from_non_semantic_debug_information_too),
         ARENA_TEST(the_trace_has_counts_values_branches_and_the_last_store),
+        ARENA_TEST(an_uncertain_value_that_steers_the_run_is_inconclusive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

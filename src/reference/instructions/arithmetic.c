@@ -1,6 +1,7 @@
 /* Connects instructions to the pure operations of ops/. */
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "reference/ops/integer.h"
 #include "spirv/decorations.h"
@@ -93,12 +94,49 @@ static void bind_operands(gp_decoder *decoder, const gp_inst *inst, bound_operat
     }
 }
 
+static bool run_division_check(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const gp_hazard *hazard = code->detail;
+    for (uint32_t i = 0; i < code->count; i++) {
+        gp_value divisor = cells[code->b + i];
+        if (!gp_require_exact(machine, code->origin, divisor, "is used as a divisor"))
+            return false;
+        gp_reason reason =
+            gp_hazard_reason(*hazard, cells[code->a + i].bits, divisor.bits, code->width);
+        if (reason != GP_REASON_NONE)
+            return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin, "%s",
+                              gp_reason_text(reason));
+    }
+    return true;
+}
+
+/* SPIR-V says of these that the behaviour is undefined, not merely the result: a driver may trap.
+ */
+static void emit_division_check(gp_decoder *decoder, SpvOp op, const bound_operation *bound)
+{
+    static const gp_hazard unsigned_hazard = GP_HAZARD_ZERO_DIVISOR;
+    static const gp_hazard signed_hazard = GP_HAZARD_SIGNED_DIVISION;
+    bool is_signed = op == SpvOpSDiv || op == SpvOpSRem || op == SpvOpSMod;
+    if (!is_signed && op != SpvOpUDiv && op != SpvOpUMod)
+        return;
+    gp_emit_code(decoder, (gp_code){
+                              .run = run_division_check,
+                              .detail = is_signed ? &signed_hazard : &unsigned_hazard,
+                              .a = bound->operands[0],
+                              .b = bound->operands[1],
+                              .count = gp_shape_count(bound->operation.result),
+                              .width = bound->operation.result.width,
+                          });
+}
+
 static void emit_operation(gp_decoder *decoder, const gp_inst *inst, const bound_operation *bound,
                            gp_cell result)
 {
     const gp_operation *operation = &bound->operation;
     if (decoder->failed || !gp_decode_check(decoder, gp_operation_is_valid(operation)))
         return;
+    if (decoder->kernel->is_strict)
+        emit_division_check(decoder, inst->op, bound);
     bool is_plain = gp_shape_count(operation->result) == 1 && operation->decorations == 0;
     gp_emit_code(decoder, (gp_code){
                               .run = is_plain ? scalar_handler(inst->op) : run_operation,

@@ -61,11 +61,13 @@ void main()
             float from_b[WORK_N];
             for (uint j = 0; j < WORK_N; j++) {
                 uint x = own.x + j * GROUP_X;
-                from_b[j] = STAGE ? slice_b[depth * TILE_N + x] : load_b(start + depth, corner.x + x);
+                from_b[j] =
+                    STAGE ? slice_b[depth * TILE_N + x] : load_b(start + depth, corner.x + x);
             }
             for (uint i = 0; i < WORK_M; i++) {
                 uint y = own.y + i * GROUP_Y;
-                float from_a = STAGE ? slice_a[y * TILE_K + depth] : load_a(corner.y + y, start + depth);
+                float from_a =
+                    STAGE ? slice_a[y * TILE_K + depth] : load_a(corner.y + y, start + depth);
                 for (uint j = 0; j < WORK_N; j++)
                     sums[i * WORK_N + j] += from_a * from_b[j];
             }

@@ -265,7 +265,8 @@ static cli_status end_interrupted(session *run)
 
 static cli_status search(session *run)
 {
-    bool ok = gp_tune(run->bench, &run->tuning_options, &run->tuning, &run->error);
+    bool ok = gp_interrupt_defer(&run->error) &&
+              gp_tune(run->bench, &run->tuning_options, &run->tuning, &run->error);
     if (gp_interrupted())
         return end_interrupted(run);
     if (!ok || !store_winner(run))
@@ -354,13 +355,11 @@ static cli_status run_autotune(gp_arena *arena, const void *parsed, cli_list ope
     const char *misuse = find_misuse(options, operands.count);
     if (misuse)
         return cli_usage_error("%s", misuse);
-    gp_error error;
-    if (!gp_interrupt_defer(&error))
-        return cli_trouble(&error);
     cli_autotune_subject subject = {.options = options};
     if (operands.count == 0)
         return tune_each_size(arena, &subject);
 
+    gp_error error;
     gp_executors executors;
     if (!cli_open_executors(&options->executor, CLI_BEST_DEVICE, &executors, &error))
         return cli_trouble(&error);

@@ -34,6 +34,7 @@ struct gp_bench {
     bool is_score;
     bool is_exact;        /* measuring again would give the same cost */
     size_t usual_repeats; /* the most samples that one candidate is worth */
+    double timeout;       /* of one run, in seconds */
     const char *clock;    /* what the costs are: "device timestamps" */
     const char *caveat;   /* something to tell the user once it has measured, or NULL */
 

@@ -1,5 +1,6 @@
 #include "tune/command_bench.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <regex.h>
 #include <stdio.h>
@@ -47,17 +48,35 @@ static bool starts_number(const char *text)
     return *text && strchr(DIGITS, *text);
 }
 
-/* The number in the pattern's group; without one, the next after the match, or else within it. */
+/* The one number that starts in a span; the 16 of "fp16" is none. NULL if there are several. */
+static const char *find_only_number(const char *start, const char *end)
+{
+    const char *number = NULL;
+    for (const char *next = start; next < end;) {
+        if (!starts_number(next) || (next > start && isalnum((unsigned char)next[-1]))) {
+            next++;
+            continue;
+        }
+        if (number)
+            return NULL;
+        char *after = NULL;
+        (void)strtod(next, &after);
+        number = next;
+        next = after;
+    }
+    return number;
+}
+
+/* The number in the pattern's group; without one, that right after the match, or else in it. */
 static const char *locate_number(const char *text, const regmatch_t *match)
 {
-    const regmatch_t *span = match[1].rm_so >= 0 ? &match[1] : &match[0];
-    for (const char *next = text + match[0].rm_eo; span == match && *next && *next != '\n'; next++)
-        if (starts_number(next))
-            return next;
-    for (const char *next = text + span->rm_so; next < text + span->rm_eo; next++)
-        if (starts_number(next))
-            return next;
-    return NULL;
+    if (match[1].rm_so >= 0)
+        return find_only_number(text + match[1].rm_so, text + match[1].rm_eo);
+    const char *end = text + match[0].rm_eo;
+    const char *inside = find_only_number(text + match[0].rm_so, end);
+    const char *after = end + strspn(end, " \t:=");
+    bool ends_in_digit = end > text && isdigit((unsigned char)end[-1]);
+    return starts_number(after) && !(inside && ends_in_digit) ? after : inside;
 }
 
 /* In the last line that matches, for a program may print warm-up runs before its result. */
@@ -88,7 +107,7 @@ static bool read_metric(const command_bench *command, const gp_process_result *r
 
     char *end = NULL;
     double value = number ? strtod(number, &end) : NAN;
-    if (!isfinite(value))
+    if (!end || !isfinite(value))
         return gp_measurement_fail(measurement, GP_TRIAL_FAILED,
                                    "it printed no number that the metric '%s' finds", metric);
     bool has_comma = end[0] == ',' && end[1] && strchr(DIGITS, end[1]) && !strchr(metric, ',');
@@ -240,6 +259,7 @@ static bool set_up(command_bench *command, gp_error *error)
     bench->function = name_program(&command->line);
     bench->is_score = command->options.maximize;
     bench->usual_repeats = USUAL_REPEATS;
+    bench->timeout = command->options.timeout;
     bench->clock = command->options.metric ? "the program's own figure" : "wall time";
     bench->measure = measure;
     return take_fingerprint(command, error);

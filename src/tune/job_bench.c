@@ -22,7 +22,6 @@ typedef struct {
     const gp_recipe *recipe;
     const gp_space *overrides;
     gp_executor *executor;
-    double timeout;
     gp_point reference;
     size_t listed_counts[GP_SPACE_MAX_PARAMETERS];
     const gp_report *right; /* the reference's output, once it has been needed */
@@ -121,7 +120,7 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
                     gp_measurement *measurement, gp_error *error)
 {
     job_bench *self = (job_bench *)bench;
-    gp_job_check check = {gp_arena_create(), self->executor, self->timeout, measurement, error};
+    gp_job_check check = {gp_arena_create(), self->executor, bench->timeout, measurement, error};
     gp_job job;
     bool ok = check.arena ? make_job(self, &check, point, &job) : gp_fail_memory(error);
     if (ok && measurement->status == GP_TRIAL_OK && sampling->check)
@@ -270,11 +269,10 @@ gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, const gp
                               gp_executor *executor, double timeout, gp_error *error)
 {
     job_bench start = {
-        .bench = {.usual_repeats = USUAL_REPEATS, .measure = measure},
+        .bench = {.usual_repeats = USUAL_REPEATS, .timeout = timeout, .measure = measure},
         .recipe = recipe,
         .overrides = overrides,
         .executor = executor,
-        .timeout = timeout,
     };
     job_bench *self = gp_arena_copy(arena, &start, sizeof start);
     if (!(self ? build_space(self, arena, error) : gp_fail_memory(error)) ||

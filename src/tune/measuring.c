@@ -36,7 +36,8 @@ bool gp_measure_once(gp_tuning *tuning, gp_trial *trial, const gp_sampling *samp
         return true;
     trial->status = measurement->status;
     trial->message = gp_arena_strdup(bench->space.arena, measurement->message);
-    trial->cost = (gp_estimate){0};
+    trial->cost =
+        (gp_estimate){.low = trial->status == GP_TRIAL_TIMEOUT ? bench->timeout * 1000 : 0};
     trial->rounds = 0;
     if (measurement->is_fatal)
         tuning->fatal = trial->message;

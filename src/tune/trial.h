@@ -22,10 +22,10 @@ typedef struct {
     gp_point point;
     gp_trial_status status;
     const char *message; /* one printable line; "" if the status is OK */
-    gp_estimate cost;
-    size_t rounds;   /* of the finals; if it took part, `cost` comes from them alone */
-    bool is_tied;    /* a finalist that could not be told from the winner */
-    bool is_outside; /* a reference that the space does not allow, which cannot win */
+    gp_estimate cost;    /* after a timeout, `low` is the time that it was given */
+    size_t rounds;       /* of the finals; if it took part, `cost` comes from them alone */
+    bool is_tied;        /* a finalist that could not be told from the winner */
+    bool is_outside;     /* a reference that the space does not allow, which cannot win */
 } gp_trial;
 
 /* "ok", "device lost" */

@@ -50,18 +50,34 @@ static bool add_trial(gp_tuning *tuning, gp_picker *picker, const gp_trial *tria
     return !picker || gp_picker_tell(picker, &trial->point, cost, error);
 }
 
+static bool has_correct_trial(const gp_journal_history *history)
+{
+    for (size_t i = 0; i < history->count; i++)
+        if (history->entries[i].trial.status == GP_TRIAL_OK)
+            return true;
+    return false;
+}
+
+static bool still_holds(const gp_bench *bench, const gp_trial *trial)
+{
+    if (trial->status == GP_TRIAL_TIMEOUT && bench->timeout * 1000 > trial->cost.low * 1.001)
+        return false;
+    return !trial->is_outside || gp_bench_is_reference(bench, &trial->point);
+}
+
 static bool recall(gp_tuning *tuning, gp_picker *picker, gp_error *error)
 {
     const gp_tuning_options *options = tuning->options;
     gp_journal_history history = {0};
     if (options->journal && !gp_journal_read(options->journal, &history, error))
         return false;
+    /* Where everything failed, the fault was likely the machine's, and may have been mended. */
+    bool starts_afresh = options->starts_afresh || !has_correct_trial(&history);
     for (size_t i = 0; i < history.count; i++) {
         gp_journal_entry *entry = &history.entries[i];
         gp_trial *trial = &entry->trial;
         trial->is_outside = !gp_space_allows(&tuning->bench->space, &trial->point);
-        if ((options->starts_afresh && !entry->is_unfinished) ||
-            (trial->is_outside && !gp_bench_is_reference(tuning->bench, &trial->point)))
+        if ((starts_afresh && !entry->is_unfinished) || !still_holds(tuning->bench, trial))
             continue;
         if (picker)
             trial->rounds = 0;

@@ -36,4 +36,5 @@ printf '\n%-12s %-24s %10s  %s\n' run winner ms 'over the exhaustive winner'
 jq -r '[.name, (.config | map(tostring) | join(","))] | @tsv' "$scratch/results" |
     while read -r name values; do
         echo "$name $values $(grep "^$values," "$scratch/again.csv" | sed 's/.*,//')"
-    done | awk 'NR == 1 { base = $3 } { printf "%-12s %-24s %10.3f  %.3f\n", $1, $2, $3, $3 / base }'
+    done |
+    awk 'NR == 1 { base = $3 } { printf "%-12s %-24s %10.3f  %.3f\n", $1, $2, $3, $3 / base }'

@@ -82,7 +82,8 @@ expect_results() {
 
 @test "a hit starts no measurement" {
     run -0 "${tune[@]}" scale.yaml --set n=8,16
-    [[ $(gpuprobe cache list scale --json | jq -r .key) == "'device = llvmpipe"*"'n = 8'"*"'n = 16'" ]]
+    keys=$(gpuprobe cache list scale --json | jq -r .key)
+    [[ $keys == "'device = llvmpipe"*"'n = 8'"*"'n = 16'" ]]
     use_test_layer
     echo '# a comment changes nothing' >>scale.yaml
     run -0 "${tune[@]}" scale.yaml --set n=16

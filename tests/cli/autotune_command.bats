@@ -64,6 +64,31 @@ runs() {
     assert_output 'no configuration that was tried is correct'
 }
 
+@test "a metric finds its number in a group, after the match or within it" {
+    finds() {
+        run gpuprobe autotune --command 'echo {X} fp16 time = 2.5 ms, 7 runs' --param X=1 \
+            --metric "$1" --json -q --force "${once[@]}"
+        result ".time_ms == $2"
+    }
+    finds 'fp16 time' 2.5
+    finds '([0-9]+) runs' 7
+    finds 'fp16 time = [0-9.]+ ms' 2.5
+    finds 'time.*runs' null
+}
+
+@test "failures are tried again when all failed, and timeouts when there is more time" {
+    run -1 gpuprobe autotune --command 'test -e mended{X}' --param X=1,2
+    touch mended2
+    run -0 gpuprobe autotune --command 'test -e mended{X}' --param X=1,2
+
+    slow=(gpuprobe autotune --command 'sleep {T}' --param 'T=0,9' --json -q --resume "${once[@]}")
+    run -0 "${slow[@]}" --timeout 500ms
+    run -0 "${slow[@]}" --timeout 500ms
+    result '.evaluations == 0 and .failures.timeout == 1'
+    run -0 "${slow[@]}" --timeout 600ms
+    result '.evaluations == 1'
+}
+
 @test "values reach the program as arguments, never through a shell" {
     run -0 gpuprobe autotune --command 'touch -- {X}' --param 'X=a b;$(touch owned)' "${once[@]}"
     [[ -e 'a b;$(touch owned)' && ! -e owned ]]

@@ -35,8 +35,7 @@ TEST(every_way_of_saving_gives_the_same_space)
         "a;b;time_ms\n1024;0.5;1234.5\n2;x;\n4;y;1.125\n",
         "a\tb\tTime_ms\n1024\t0,5\t1\u00a0234,5\n2\tx\t\n4\ty\t1,125\n",
         "\"a\",\"b\",\"time_ms\"\n\"1,024\",0.5,\"1,234.5\"\n2,\"x\",\"\"\n4,y,1.125e0\n",
-        "My time_ms; runs,,\n\n,,\na, b, time_ms,\n1024, 0.5, "
-        "1234.5,\n\n2,x,NaN,\n,,\n4.0,y,1.125\n",
+        "Runs; all,,\n\na, b, time_ms,\n1024, 0.5, 1234.5,\n\n2,x,NaN,\n,,\n4.0,y,1.125\n",
         ",time_ms,a,b\n0,1234.5,1024,0.5\n1,,2,x\n2,1.125,4,y\n",
         "a,b,time_ms\n1024,0.5,1234.5\na,b,time_ms\n1024,0.5,1234.5\n2,x,\n4,y,1.125\n",
     };

@@ -17,6 +17,7 @@ QUICK=(--buffer '0=f32:1,2,3' --buffer '1=f32[3]' --push '3,0.5' --groups 3)
 @test "options give buffers, constants and push constants" {
     [[ $(values 1 scale.spv "${QUICK[@]}") == '[0.5,1,1.5]' ]]
     [[ $(values 1 scale.spv "${QUICK[@]}" --const BIAS=10 --const 2=true) == '[9.5,9,8.5]' ]]
+    [[ $(values 0 scale.spv --buffer 0=-1,2.5) == '[-1,2.5]' ]]
     [[ $(values 1 scale.spv --const 0=4 --push factor=2,n=3 --buffer '0=[4]:series(5,-1)' \
         --buffer '1=f32[4]:-1') == '[10,8,6,-1]' ]]
 }

@@ -146,7 +146,15 @@ static void put_contents(builder *b, gp_yaml_node *buffer, piece text, bool has_
         put(b, buffer, "data", new_list(b, text));
 }
 
-/* [SET.]BINDING=[TYPE[[COUNT]]][:CONTENTS], or [SET.]BINDING=@FILE */
+/* Or with a count, as against the contents alone: "1,2,3", "random", "@in.npy". */
+static bool starts_with_type(const char *text)
+{
+    if (text[0] == '@' || strcmp(text, "random") == 0 || strcmp(text, "series") == 0)
+        return false;
+    return strpbrk(text, ":[") || gp_expression_is_name(text);
+}
+
+/* [SET.]BINDING=[TYPE][[COUNT]][:CONTENTS], or [SET.]BINDING=CONTENTS */
 static bool read_buffer(builder *b, piece text, gp_yaml_node *buffer)
 {
     if (!contains(text, "="))
@@ -157,7 +165,7 @@ static bool read_buffer(builder *b, piece text, gp_yaml_node *buffer)
         put(b, buffer, "set", new_scalar(b, take_until(&place, ".")));
     put(b, buffer, "binding", new_scalar(b, place));
 
-    piece count = text.length > 0 && text.start[0] == '@' ? (piece){"", 0} : take_until(&text, ":");
+    piece count = starts_with_type(text.start) ? take_until(&text, ":") : whole("");
     piece type = take_until(&count, "[");
     if (type.length > 0)
         put(b, buffer, "type", new_scalar(b, type));

@@ -134,8 +134,7 @@ bool cli_show_execution(const cli_execution *execution, bool with_contents, gp_e
             return false;
     }
     bool is_checked = execution->job->expectation_count > 0;
-    if (!with_contents || is_checked || differ || !execution->baseline || cli_is_verbose() ||
-        cli_is_quiet())
+    if (!with_contents || is_checked || differ || !execution->baseline || cli_is_verbose())
         return true;
     return cli_show_contents(execution->job, execution->baseline, false, error);
 }

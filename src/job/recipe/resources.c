@@ -44,7 +44,7 @@ bool gp_recipe_check_resources(const gp_yaml_node *root, gp_error *error)
                                 "%s are a list of at most %d; start each with '- binding:'",
                                 sections[kind].key, GP_JOB_MAX_RESOURCES);
         for (size_t i = 0; i < gp_list_length(list); i++) {
-            const gp_yaml_node *entry = list->items[i];
+            const gp_yaml_node *entry = gp_list_item(list, i);
             if (!gp_yaml_check_keys(entry, sections[kind].what, sections[kind].keys, error) ||
                 (gp_yaml_find(entry, "same_as") &&
                  !gp_yaml_check_keys(entry, "a second binding", second_binding_keys, error)))

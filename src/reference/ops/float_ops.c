@@ -148,9 +148,15 @@ static gp_real scale(const gp_float_rules *rules, gp_real x, int64_t exponent)
     gp_real result =
         gp_real_rounded(rules, gp_unrounded_scaled(x.range.low, shift),
                         gp_unrounded_scaled(x.range.high, shift), ldexp(x.nominal, shift));
+    if (result.blame)
+        return result;
     /* Below the normal exponents the result may be flushed, even where it is normal itself. */
-    if (!result.blame && exponent < ilogb(rules->format->min_normal))
+    if (exponent < ilogb(rules->format->min_normal))
         return gp_real_result(rules, gp_range_hull(result.range, (gp_range){0, 0}), result.nominal);
+    /* Compilers write it as a product, and may then rearrange that with what follows. */
+    gp_real factor = gp_real_constant(ldexp(1, shift));
+    if (isfinite(factor.nominal))
+        result.history = gp_history_product(rules, &x, &factor);
     return result;
 }
 

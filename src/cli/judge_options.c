@@ -15,7 +15,7 @@ const cli_option cli_judge_option_table[] = {
     {"recondition", 0, CLI_CHOICE, FIELD(recondition), .choices = recondition_names,
      .help = "guard undefined operations; auto does if the reference finds any [auto]"},
     {"loop-budget", 0, CLI_INTEGER, FIELD(loop_budget), "N",
-     "loop trips that a reconditioned invocation may take [10000]", .minimum = 1,
+     "loop trips that a reconditioned invocation may take [20000]", .minimum = 1,
      .maximum = INT32_MAX},
     {"step-limit", 0, CLI_INTEGER, FIELD(step_limit), "N",
      "instructions that the reference may run [2^32]", .minimum = 1},

@@ -13,7 +13,7 @@
 
 enum {
     STEP_LIMIT = 20000,
-    MOST_BYTES = 1 << 20,
+    MOST_BYTES = 1 << 18,
     MOST_IDS = 1 << 16
 };
 
@@ -41,11 +41,23 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     return size;
 }
 
-static bool is_small(const gp_job *job)
+/* Filling buffers of gigabytes is legal, but too slow for a fuzzer. */
+static bool is_small(gp_arena *arena, gp_spirv code)
 {
-    size_t bytes = 0;
-    for (size_t i = 0; i < job->resource_count; i++)
-        bytes += job->resources[i].contents.size;
+    gp_reflection reflection;
+    if (gp_spirv_id_bound(code) > MOST_IDS || !gp_reflect(arena, code, NULL, &reflection, NULL))
+        return false;
+    double lanes = 1;
+    for (int axis = 0; axis < 3; axis++)
+        lanes *= reflection.workgroup_size[axis];
+
+    double bytes = 0;
+    for (size_t i = 0; i < reflection.descriptor_count; i++) {
+        const gp_layout *block = reflection.descriptors[i].block;
+        const gp_layout_member *array = block ? gp_layout_runtime_array(block) : NULL;
+        double each = (block ? block->size : 0) + lanes * (array ? array->layout->stride : 1);
+        bytes += each * GP_MAX(reflection.descriptors[i].count, 1);
+    }
     return bytes <= MOST_BYTES;
 }
 
@@ -84,8 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                       ? gp_spirv_load(arena, data, size, &code, NULL)
                       : gp_spirv_assemble(arena, "input", (const char *)data, size,
                                           GP_SPIRV_VERSION(1, 3), &code, NULL);
-    if (loaded && gp_spirv_id_bound(code) <= MOST_IDS &&
-        gp_job_from_module(arena, code, "input", 0, &job, NULL) && is_small(&job))
+    if (loaded && is_small(arena, code) && gp_job_from_module(arena, code, "input", 0, &job, NULL))
         run_twice(arena, &job);
     gp_arena_destroy(arena);
     return 0;

@@ -164,6 +164,15 @@ static void drop_push(gp_job *job, size_t pipeline)
     job->address_count = kept;
 }
 
+static bool has_other_kind(gp_aliases aliases)
+{
+    for (size_t i = 0; i < aliases.count; i++) {
+        if (aliases.items[i].kind == GP_DESCRIPTOR_OTHER)
+            return true;
+    }
+    return false;
+}
+
 bool gp_pipeline_bind(const gp_supplier *supplier, size_t pipeline)
 {
     const gp_reflection *reflection = supplier->reflection;
@@ -175,7 +184,7 @@ bool gp_pipeline_bind(const gp_supplier *supplier, size_t pipeline)
         const gp_descriptor *first = &reflection->descriptors[i];
         gp_aliases aliases = gp_aliases_at(reflection, first->set, first->binding);
         /* The executor refuses the other kinds, by name. */
-        if (first->kind != GP_DESCRIPTOR_OTHER && !bind_elements(supplier, &given, aliases, bound))
+        if (!has_other_kind(aliases) && !bind_elements(supplier, &given, aliases, bound))
             return false;
         i += aliases.count;
     }

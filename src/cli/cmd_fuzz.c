@@ -26,6 +26,9 @@ typedef struct {
     bool json;
 } fuzz_options;
 
+/* Where hangs do not count, waiting long for one is time lost. */
+static const double timeout_for_ignored_hangs = 5;
+
 #define FIELD(name) offsetof(fuzz_options, name)
 
 static const cli_option own_options[] = {
@@ -192,6 +195,8 @@ static cli_status run_seeds(gp_arena *arena, const fuzz_options *options, gp_see
             (options->features && !gp_fuzz_features_parse(options->features, &features, &error)))
             return cli_trouble(&error);
     }
+    if (options->executors.timeout == 0 && !(opened->judge.failures & GP_FAILURE_TIMEOUT))
+        opened->judge.timeout = timeout_for_ignored_hangs;
     if (!gp_interrupt_defer(&error))
         return cli_trouble(&error);
     return options->emit ? emit(options, seeds, features)

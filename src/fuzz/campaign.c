@@ -52,7 +52,7 @@ static bool enter_sightings(campaign *c, const gp_attempt *attempt, gp_ledger *l
 {
     for (size_t i = 0; i < attempt->sighting_count; i++) {
         const gp_sighting *sighting = &attempt->sightings[i];
-        if (gp_triage_count(ledger, sighting) || !sighting->is_reduced)
+        if (gp_triage_count(attempt->arena, ledger, sighting) || !sighting->is_reduced)
             continue;
         if (!gp_triage_add(attempt->arena, ledger, sighting))
             return gp_fail_memory(error);

@@ -13,75 +13,90 @@ enum {
     MAX_WORDS = 256,
 };
 
-typedef enum {
-    EVERYDAY,  /* often left in a reduced shader only to carry a wrong value out */
-    QUALIFIER, /* always kept, but no reason to drop the everyday words */
-    TELLING,
-} rank;
-
-typedef struct {
-    const char *text;
-    rank rank;
-} word;
+/* These are often left in a reduced shader only to carry a wrong value out. */
+static const char everyday_words[] = "basic branch compare divide float-arithmetic float-compare "
+                                     "float-conversion min-max multiply shift";
+static const char width_words[] = "float16 float64 int16 int64 int8";
 
 typedef struct {
     const gp_module *module;
     bool is_generous; /* add what a word may become in a reduction */
     bool *is_varying; /* by id: it may differ between invocations */
-    word words[MAX_WORDS];
+    const char *words[MAX_WORDS];
     size_t count;
 } survey;
 
-/* Runs of opcodes that a driver is likely to get wrong together. NULL says nothing. */
+/* Runs of opcodes that a driver is likely to get wrong together. */
 static const struct {
     SpvOp first, last;
-    word word;
+    const char *word;
 } families[] = {
-    {SpvOpSpecConstantOp, SpvOpSpecConstantOp, {"specialization", TELLING}},
-    {SpvOpFunctionCall, SpvOpFunctionCall, {"call", TELLING}},
-    {SpvOpVectorExtractDynamic, SpvOpVectorInsertDynamic, {"vector-index", TELLING}},
-    {SpvOpTranspose, SpvOpTranspose, {"matrix", TELLING}},
-    {SpvOpConvertFToU, SpvOpConvertUToF, {"float-conversion", EVERYDAY}},
-    {SpvOpFConvert, SpvOpFConvert, {"float-conversion", EVERYDAY}},
-    {SpvOpIMul, SpvOpIMul, {"multiply", EVERYDAY}},
-    {SpvOpUDiv, SpvOpSDiv, {"divide", EVERYDAY}},
-    {SpvOpUMod, SpvOpSMod, {"divide", EVERYDAY}},
-    {SpvOpFNegate, SpvOpFNegate, {"float-arithmetic", EVERYDAY}},
-    {SpvOpFAdd, SpvOpFAdd, {"float-arithmetic", EVERYDAY}},
-    {SpvOpFSub, SpvOpFSub, {"float-arithmetic", EVERYDAY}},
-    {SpvOpFMul, SpvOpVectorTimesScalar, {"float-arithmetic", EVERYDAY}},
-    {SpvOpMatrixTimesScalar, SpvOpOuterProduct, {"matrix", TELLING}},
-    {SpvOpDot, SpvOpDot, {"float-arithmetic", EVERYDAY}},
-    {SpvOpIAddCarry, SpvOpISubBorrow, {"carry", TELLING}},
-    {SpvOpUMulExtended, SpvOpSMulExtended, {"wide-multiply", TELLING}},
-    {SpvOpIEqual, SpvOpSLessThanEqual, {"compare", EVERYDAY}},
-    {SpvOpFOrdEqual, SpvOpFUnordGreaterThanEqual, {"float-compare", EVERYDAY}},
-    {SpvOpShiftRightLogical, SpvOpShiftLeftLogical, {"shift", EVERYDAY}},
-    {SpvOpBitFieldInsert, SpvOpBitFieldUExtract, {"bit-field", TELLING}},
-    {SpvOpBitReverse, SpvOpBitReverse, {"BitReverse", TELLING}},
-    {SpvOpBitCount, SpvOpBitCount, {"BitCount", TELLING}},
-    {SpvOpAtomicLoad, SpvOpAtomicXor, {"atomic", TELLING}},
-    {SpvOpSwitch, SpvOpSwitch, {"switch", TELLING}},
-    {SpvOpGroupNonUniformElect, SpvOpGroupNonUniformElect, {"subgroup-elect", TELLING}},
-    {SpvOpGroupNonUniformAll, SpvOpGroupNonUniformAny, {"subgroup-vote", TELLING}},
-    {SpvOpGroupNonUniformAllEqual, SpvOpGroupNonUniformAllEqual, {"subgroup-equal", TELLING}},
+    {SpvOpSpecConstantOp, SpvOpSpecConstantOp, "specialization"},
+    {SpvOpFunctionCall, SpvOpFunctionCall, "call"},
+    {SpvOpVectorExtractDynamic, SpvOpVectorInsertDynamic, "vector-index"},
+    {SpvOpTranspose, SpvOpTranspose, "matrix"},
+    {SpvOpConvertFToU, SpvOpConvertUToF, "float-conversion"},
+    {SpvOpFConvert, SpvOpFConvert, "float-conversion"},
+    {SpvOpIMul, SpvOpIMul, "multiply"},
+    {SpvOpUDiv, SpvOpSDiv, "divide"},
+    {SpvOpUMod, SpvOpSMod, "divide"},
+    {SpvOpFNegate, SpvOpFNegate, "float-arithmetic"},
+    {SpvOpFAdd, SpvOpFAdd, "float-arithmetic"},
+    {SpvOpFSub, SpvOpFSub, "float-arithmetic"},
+    {SpvOpFMul, SpvOpVectorTimesScalar, "float-arithmetic"},
+    {SpvOpMatrixTimesScalar, SpvOpOuterProduct, "matrix"},
+    {SpvOpDot, SpvOpDot, "float-arithmetic"},
+    {SpvOpIAddCarry, SpvOpISubBorrow, "carry"},
+    {SpvOpUMulExtended, SpvOpSMulExtended, "wide-multiply"},
+    {SpvOpIEqual, SpvOpSLessThanEqual, "compare"},
+    {SpvOpFOrdEqual, SpvOpFUnordGreaterThanEqual, "float-compare"},
+    {SpvOpShiftRightLogical, SpvOpShiftLeftLogical, "shift"},
+    {SpvOpBitFieldInsert, SpvOpBitFieldUExtract, "bit-field"},
+    {SpvOpBitReverse, SpvOpBitReverse, "BitReverse"},
+    {SpvOpBitCount, SpvOpBitCount, "BitCount"},
+    {SpvOpAtomicLoad, SpvOpAtomicXor, "atomic"},
+    {SpvOpSwitch, SpvOpSwitch, "switch"},
+    {SpvOpGroupNonUniformElect, SpvOpGroupNonUniformElect, "subgroup-elect"},
+    {SpvOpGroupNonUniformAll, SpvOpGroupNonUniformAny, "subgroup-vote"},
+    {SpvOpGroupNonUniformAllEqual, SpvOpGroupNonUniformAllEqual, "subgroup-equal"},
     {SpvOpGroupNonUniformBroadcast,
      SpvOpGroupNonUniformBroadcastFirst,
-     {"subgroup-broadcast", TELLING}},
-    {SpvOpGroupNonUniformBallot, SpvOpGroupNonUniformBallotFindMSB, {"subgroup-ballot", TELLING}},
-    {SpvOpGroupNonUniformShuffle, SpvOpGroupNonUniformShuffleDown, {"subgroup-shuffle", TELLING}},
-    {SpvOpGroupNonUniformIAdd, SpvOpGroupNonUniformLogicalXor, {"subgroup-reduce", TELLING}},
-    {SpvOpGroupNonUniformQuadBroadcast, SpvOpGroupNonUniformQuadSwap, {"subgroup-quad", TELLING}},
+     "subgroup-broadcast"},
+    {SpvOpGroupNonUniformBallot, SpvOpGroupNonUniformBallotFindMSB, "subgroup-ballot"},
+    {SpvOpGroupNonUniformShuffle, SpvOpGroupNonUniformShuffleDown, "subgroup-shuffle"},
+    {SpvOpGroupNonUniformIAdd, SpvOpGroupNonUniformLogicalXor, "subgroup-reduce"},
+    {SpvOpGroupNonUniformQuadBroadcast, SpvOpGroupNonUniformQuadSwap, "subgroup-quad"},
 };
 
-static void add_word(survey *s, const char *text, rank importance)
+static const char *next_word(const char *text)
+{
+    text += strcspn(text, " ");
+    return text + strspn(text, " ");
+}
+
+static bool has_word(const char *shape, const char *wanted)
+{
+    size_t length = strcspn(wanted, " ");
+    for (; *shape; shape = next_word(shape)) {
+        if (strcspn(shape, " ") == length && strncmp(shape, wanted, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_telling(const char *word)
+{
+    return !has_word(everyday_words, word) && !has_word(width_words, word);
+}
+
+static void add_word(survey *s, const char *text)
 {
     for (size_t i = 0; i < s->count; i++) {
-        if (strcmp(s->words[i].text, text) == 0)
+        if (strcmp(s->words[i], text) == 0)
             return;
     }
     if (s->count < MAX_WORDS)
-        s->words[s->count++] = (word){text, importance};
+        s->words[s->count++] = text;
 }
 
 /* ---- Divergence ---- */
@@ -132,9 +147,9 @@ static void note_loop(survey *s, gp_inst *merge)
 {
     bool is_divergent = diverges(s, merge);
     if (is_divergent)
-        add_word(s, "divergent-loop", TELLING);
+        add_word(s, "divergent-loop");
     if (!is_divergent || s->is_generous)
-        add_word(s, "loop", TELLING);
+        add_word(s, "loop");
 }
 
 static void note_width(survey *s, uint32_t type)
@@ -142,31 +157,31 @@ static void note_width(survey *s, uint32_t type)
     bool is_float = gp_type_is_float(s->module, type);
     uint32_t width = gp_type_width(s->module, type);
     if (width == 8)
-        add_word(s, "int8", QUALIFIER);
+        add_word(s, "int8");
     else if (width == 16)
-        add_word(s, is_float ? "float16" : "int16", QUALIFIER);
+        add_word(s, is_float ? "float16" : "int16");
     else if (width == 64)
-        add_word(s, is_float ? "float64" : "int64", QUALIFIER);
+        add_word(s, is_float ? "float64" : "int64");
 }
 
 static void note_glsl(survey *s, uint32_t glsl)
 {
     if (glsl >= GLSLstd450FMin && glsl <= GLSLstd450SClamp)
-        add_word(s, "min-max", EVERYDAY);
+        add_word(s, "min-max");
     else
-        add_word(s, gp_spirv_glsl_name(glsl), TELLING);
+        add_word(s, gp_spirv_glsl_name(glsl));
 }
 
 static void note_memory(survey *s, const gp_inst *chain)
 {
     SpvStorageClass storage = gp_type_storage(s->module, chain->type);
     if (storage == SpvStorageClassWorkgroup)
-        add_word(s, "workgroup-memory", TELLING);
+        add_word(s, "workgroup-memory");
     if (storage != SpvStorageClassFunction && storage != SpvStorageClassPrivate)
         return;
     for (uint32_t i = 1; i < chain->count; i++) {
         if (!gp_op_is_constant(gp_def(s->module, chain->operands[i])->op))
-            add_word(s, "indexed-variable", TELLING);
+            add_word(s, "indexed-variable");
     }
 }
 
@@ -176,38 +191,36 @@ static void note_instruction(survey *s, gp_inst *inst)
     if (inst->op == SpvOpLoopMerge)
         note_loop(s, inst);
     else if (inst->op == SpvOpSelectionMerge && inst->next->op == SpvOpBranchConditional)
-        add_word(s, "branch", EVERYDAY);
+        add_word(s, "branch");
     else if (inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain)
         note_memory(s, inst);
     else if (inst->op == SpvOpSelect && gp_type_pointee(s->module, inst->type))
-        add_word(s, "variable-pointer", TELLING);
+        add_word(s, "variable-pointer");
     else if (gp_inst_glsl(s->module, inst))
         note_glsl(s, gp_inst_glsl(s->module, inst));
     for (size_t i = 0; i < GP_COUNT(families); i++) {
         if (inst->op >= families[i].first && inst->op <= families[i].last)
-            add_word(s, families[i].word.text, families[i].word.rank);
+            add_word(s, families[i].word);
     }
 }
 
 static int compare_words(const void *a, const void *b)
 {
-    return strcmp(((const word *)a)->text, ((const word *)b)->text);
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static const char *join_words(gp_arena *arena, survey *s)
 {
-    rank least = EVERYDAY;
-    for (size_t i = 0; i < s->count && !s->is_generous; i++) {
-        if (s->words[i].rank == TELLING)
-            least = QUALIFIER;
-    }
+    bool drops_everyday = false;
+    for (size_t i = 0; i < s->count && !s->is_generous; i++)
+        drops_everyday |= is_telling(s->words[i]);
     if (s->count == 0 || s->is_generous)
-        add_word(s, "basic", EVERYDAY);
+        add_word(s, "basic");
     qsort(s->words, s->count, sizeof *s->words, compare_words);
     gp_buffer text = {0};
     for (size_t i = 0; i < s->count; i++) {
-        if (s->words[i].rank >= least)
-            gp_buffer_printf(&text, "%s%s", text.size ? " " : "", s->words[i].text);
+        if (!drops_everyday || !has_word(everyday_words, s->words[i]))
+            gp_buffer_printf(&text, "%s%s", text.size ? " " : "", s->words[i]);
     }
     return gp_buffer_finish(&text, arena);
 }
@@ -243,22 +256,6 @@ bool gp_shape_of_slice(gp_arena *arena, gp_spirv code, uint32_t store_position, 
     return find_shape(arena, code, store_position, true, shape, error);
 }
 
-static const char *next_word(const char *text)
-{
-    text += strcspn(text, " ");
-    return text + strspn(text, " ");
-}
-
-static bool has_word(const char *shape, const char *wanted)
-{
-    size_t length = strcspn(wanted, " ");
-    for (; *shape; shape = next_word(shape)) {
-        if (strcspn(shape, " ") == length && strncmp(shape, wanted, length) == 0)
-            return true;
-    }
-    return false;
-}
-
 bool gp_shape_includes(const char *shape, const char *part)
 {
     for (; *part; part = next_word(part)) {
@@ -266,4 +263,36 @@ bool gp_shape_includes(const char *shape, const char *part)
             return false;
     }
     return true;
+}
+
+/* Those of `shape` that `other` has too. */
+static size_t count_telling(const char *shape, const char *other)
+{
+    size_t count = 0;
+    for (; *shape; shape = next_word(shape))
+        count += is_telling(shape) && has_word(other, shape);
+    return count;
+}
+
+bool gp_shapes_are_alike(const char *a, const char *b)
+{
+    size_t shared = count_telling(a, b);
+    if (shared != count_telling(a, a) || shared != count_telling(b, b))
+        return false;
+    return shared > 0 || gp_shape_includes(a, b) || gp_shape_includes(b, a);
+}
+
+bool gp_shapes_overlap(const char *a, const char *b)
+{
+    return count_telling(a, b) > 0 || gp_shapes_are_alike(a, b);
+}
+
+const char *gp_shape_in_common(gp_arena *arena, const char *a, const char *b)
+{
+    gp_buffer text = {0};
+    for (; *a; a = next_word(a)) {
+        if (has_word(b, a))
+            gp_buffer_printf(&text, "%s%.*s", text.size ? " " : "", (int)strcspn(a, " "), a);
+    }
+    return gp_buffer_finish(&text, arena);
 }

@@ -1,6 +1,6 @@
 /*
  * A shader's shape: the kinds of thing that it does, as sorted words between spaces, such as
- * "compare int64". Reduced shaders of one shape are taken to show one bug. Shapes live in the
+ * "compare int64". Shapes live in the
  * arena.
  */
 #ifndef GP_FUZZ_SHAPE_H
@@ -22,5 +22,17 @@ bool gp_shape_of_slice(gp_arena *arena, gp_spirv code, uint32_t store_position, 
 
 /* Whether each word of `part` is one of `shape`. */
 bool gp_shape_includes(const char *shape, const char *part);
+
+/*
+ * Whether they have the same telling words, which are all but widths and everyday arithmetic. Where
+ * there are none, one must include the other.
+ */
+bool gp_shapes_are_alike(const char *a, const char *b);
+
+/* Whether they are alike, or share a telling word. */
+bool gp_shapes_overlap(const char *a, const char *b);
+
+/* NULL if memory ran out. */
+const char *gp_shape_in_common(gp_arena *arena, const char *a, const char *b);
 
 #endif

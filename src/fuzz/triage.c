@@ -76,16 +76,28 @@ static gp_finding *find_within(const gp_ledger *ledger, const gp_sighting *sight
     return likeliest;
 }
 
+/* A crash's signature says much already, so its shapes need less in common. */
+static bool has_same_shape(const gp_finding *finding, const gp_sighting *sighting)
+{
+    return sighting->signature[0] ? gp_shapes_overlap(finding->shape, sighting->shape)
+                                  : gp_shapes_are_alike(finding->shape, sighting->shape);
+}
+
+static bool is_complete(const gp_sighting *sighting)
+{
+    return sighting->reduction.end == GP_REDUCTION_COMPLETE;
+}
+
 static gp_finding *find_same(const gp_ledger *ledger, const gp_sighting *sighting)
 {
     for (size_t i = 0; i < ledger->finding_count; i++) {
         gp_finding *finding = &ledger->findings[i];
-        if (fails_alike(finding, sighting) && strcmp(finding->shape, sighting->shape) == 0)
+        bool is_as_good = finding->is_complete || !is_complete(sighting);
+        if (is_as_good && fails_alike(finding, sighting) && has_same_shape(finding, sighting))
             return finding;
     }
     /* What an unfinished reduction leaves may have nothing to do with the bug. */
-    bool is_complete = sighting->reduction.end == GP_REDUCTION_COMPLETE;
-    return is_complete ? NULL : find_within(ledger, sighting, sighting->shape);
+    return is_complete(sighting) ? NULL : find_within(ledger, sighting, sighting->shape);
 }
 
 bool gp_triage_wants_reduction(const gp_ledger *ledger, const gp_sighting *sighting)
@@ -100,7 +112,7 @@ static void note_seed(gp_finding *finding, uint64_t seed)
         finding->seeds[finding->seed_count++] = seed;
 }
 
-bool gp_triage_count(gp_ledger *ledger, const gp_sighting *sighting)
+bool gp_triage_count(gp_arena *arena, gp_ledger *ledger, const gp_sighting *sighting)
 {
     gp_finding *likeliest = find_within(ledger, sighting, sighting->slice_shape);
     gp_finding *finding = sighting->is_reduced ? find_same(ledger, sighting) : likeliest;
@@ -113,6 +125,9 @@ bool gp_triage_count(gp_ledger *ledger, const gp_sighting *sighting)
         return true;
     }
     finding->reduced++;
+    const char *common = gp_shape_in_common(arena, finding->shape, sighting->shape);
+    if (common)
+        finding->shape = common;
     /* Even if it was another finding, the check has brought nothing new. */
     if (likeliest && likeliest->patience == 0)
         likeliest->patience = FIRST_PATIENCE + likeliest->presumed * (PATIENCE_GROWTH - 1);
@@ -131,7 +146,7 @@ gp_finding *gp_triage_add(gp_arena *arena, gp_ledger *ledger, const gp_sighting 
         .signature = sighting->signature,
         .shape = sighting->shape,
         .instructions = sighting->reduction.instructions,
-        .is_complete = sighting->reduction.end == GP_REDUCTION_COMPLETE,
+        .is_complete = is_complete(sighting),
         .reduced = 1,
         .patience = FIRST_PATIENCE,
     };

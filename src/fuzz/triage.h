@@ -27,8 +27,11 @@ bool gp_sighting_describe(gp_arena *arena, uint64_t seed, const gp_verdict *verd
 /* Whether it might be something new, or its likely finding is due for a check. */
 bool gp_triage_wants_reduction(const gp_ledger *ledger, const gp_sighting *sighting);
 
-/* Counts it towards the finding that it belongs to; false if there is none. */
-bool gp_triage_count(gp_ledger *ledger, const gp_sighting *sighting);
+/*
+ * Counts it towards the finding that it belongs to, whose shape narrows to what both have. False if
+ * there is none.
+ */
+bool gp_triage_count(gp_arena *arena, gp_ledger *ledger, const gp_sighting *sighting);
 
 /* Adds a finding for a reduced sighting, without a folder as yet. NULL if memory ran out. */
 gp_finding *gp_triage_add(gp_arena *arena, gp_ledger *ledger, const gp_sighting *sighting);

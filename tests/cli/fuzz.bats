@@ -1,0 +1,179 @@
+#!/usr/bin/env bats
+# Campaigns on SwiftShader, with planted faults. It has no bug of its own in seeds 0 to 99.
+
+load helpers
+load ../layer/layer
+
+BIT_REVERSE=204
+MULTIPLY_EXTENDED=151
+
+fuzz() {
+    gpuprobe fuzz --on "$SWIFTSHADER" "$@"
+}
+
+state() {
+    jq -c "$1" out/campaign.json
+}
+
+has_saved_seeds() {
+    [[ -e out/campaign.json && $(state .done) != '[]' ]]
+}
+
+@test "a sound driver gives no finding, and exit status 1" {
+    run fuzz --seeds 1..12 -o out
+    assert_status 1
+    assert_output "0 findings in 12 seeds: 12 passed"
+    [[ $(ls out) == campaign.json ]]
+}
+
+@test "a wrong result becomes a folder whose jobs fail on the faulty driver only" {
+    plant wrong,binding=1,opcode=$BIT_REVERSE
+    run fuzz --seeds 0..79 --features none -j 1 -o out
+    assert_status 0
+    assert_output "1 finding in 80 seeds"
+    [[ $output =~ out/001-swiftshader-mismatch[\ 0-9]+BitReverse ]]
+    (($(state '.findings[0].instructions') < 50))
+    (($(state '.findings[0].presumed') >= 2))
+    (($(state '.findings[0] | .reduced + .presumed') == $(state .tally.failed)))
+
+    cd out/001-swiftshader-mismatch
+    ls original.spv reduced.{spv,spvasm,amber,md}
+    for job in original.yaml reduced.yaml; do
+        run -1 gpuprobe execute --on "$SWIFTSHADER" $job
+        TEST_LAYER_FAULTS='' gpuprobe execute --on "$SWIFTSHADER" --on reference $job
+    done
+}
+
+@test "different bugs are different findings, and --json lists them" {
+    plant wrong,binding=1,opcode=$BIT_REVERSE wrong,binding=1,opcode=$MULTIPLY_EXTENDED
+    fuzz --seeds 0..79 --features none -j 1 --json -o out >lines
+    [[ $(jq -sc '[.[:-1][].shape] | sort' lines) == '["BitReverse","wide-multiply"]' ]]
+    [[ $(tail -n 1 lines | jq -c '[.findings, .seeds]') == '[2,80]' ]]
+    [[ -e $(head -n 1 lines | jq -r .path)/reduced.yaml ]]
+}
+
+@test "a crash is reported even if there is no time to reduce it" {
+    plant crash,phase=compile
+    run fuzz --seeds 1 --reduce-time 1ms -o out
+    assert_status 0
+    assert_output "out/001-swiftshader-crash"
+    assert_output "(out of time)"
+    [[ $(state '.findings[0].signature') == *SIGSEGV* ]]
+}
+
+@test "a failure that does not repeat, or does not count, is named but is no finding" {
+    plant wrong,binding=1,once="$PWD/happened"
+    run fuzz --seeds 1..2 -j 1 -o flaky
+    assert_status 1
+    assert_output "seed 1 flaky"
+    plant hang
+    run fuzz --seeds 1 --timeout 200ms -o hung
+    assert_status 1
+    assert_output "seed 1 ignored"
+}
+
+@test "a campaign that was killed resumes, and counts each seed once" {
+    plant slow=100
+    gpuprobe fuzz --on "$SWIFTSHADER" --seeds 0..59 -j 1 -o out 3>&- &
+    wait_until has_saved_seeds
+    kill -KILL $!
+    wait $! || true
+    local saved
+    saved=$(state .tally.passed)
+    ((saved < 60))
+    mkdir out/.draft
+    touch out/.draft/original.spv
+
+    rm "$TEST_LAYER_LOG"
+    plant
+    run fuzz --seeds 0..59 -o out
+    assert_output "resuming: $saved of these seeds"
+    assert_output "0 findings in 60 seeds: 60 passed"
+    (($(layer_count dispatch) == 60 - saved))
+    [[ $(state .done) == '[[0,59]]' && ! -e out/.draft ]]
+}
+
+@test "a signal, or --time, ends an endless campaign with its summary" {
+    plant slow=100
+    gpuprobe fuzz --on "$SWIFTSHADER" --seeds 0.. -j 1 -o out >log 2>&1 3>&- &
+    wait_until has_saved_seeds
+    kill -TERM $!
+    wait $! || (($? == 143))
+    grep -q "^0 findings in $(state .tally.passed) seeds" log
+    run fuzz --time 300ms -o out
+    assert_status 1
+    assert_output "0 findings in $(state .tally.passed) seeds"
+}
+
+@test "runs with seeds of their own share a directory, and its findings" {
+    plant wrong,binding=1,opcode=$BIT_REVERSE
+    printf '%s\n' 0..24 25..49 55..79 |
+        xargs -P 3 -I {} gpuprobe fuzz --on "$SWIFTSHADER" --features none -j 1 --seeds {} -o out ||
+        true
+    [[ $(state '[.done, (.findings | length)]') == '[[[0,49],[55,79]],1]' ]]
+    (($(state '.tally | .passed + .failed') == 75))
+}
+
+@test "a directory keeps to its drivers, features, criteria and version" {
+    run -1 fuzz --seeds 1 -o out
+    run -2 fuzz --seeds 2 --features loops -o out
+    assert_output "would change the campaign's features"
+    run -2 fuzz --seeds 2 --kind crash -o out
+    assert_output "keep to: --kind mismatch,crash"
+    run -2 gpuprobe fuzz --on "$LAVAPIPE" --features "$(jq -r .features out/campaign.json)" \
+        --seeds 2 -o out
+    assert_output "would change the campaign's drivers"
+    sed -i 's/"version": 1/"version": 99/' out/campaign.json
+    run -2 fuzz --seeds 2 -o out
+    assert_output "version 99"
+}
+
+@test "--emit needs no driver, and gives the same runnable shader for the same seed" {
+    GPUPROBE_DRIVERS=/nowhere.json gpuprobe fuzz --emit --seeds 5..9 -o all
+    [[ $(gpuprobe fuzz --emit --seeds 7 -o one --json) == '{"emitted":1}' ]]
+    cmp all/seed-7.spv one/seed-7.spv
+    cmp all/seed-7.yaml one/seed-7.yaml
+    run -1 cmp all/seed-7.spv all/seed-8.spv
+    spirv-val --target-env vulkan1.1 all/seed-9.spv
+    run -0 gpuprobe execute --on reference all/*.yaml
+    assert_output "5 passed"
+}
+
+@test "--emit with --on keeps to what that driver has" {
+    fuzz --emit --seeds 0..19 -o out
+    run -0 gpuprobe execute --on "$SWIFTSHADER" out/*.yaml
+    assert_output "20 passed, 0 failed, 0 skipped"
+}
+
+@test "a campaign that can judge nothing is trouble" {
+    run -2 fuzz --no-reference --seeds 1..2 -o out
+    assert_output "no seed could be judged"
+    run -2 gpuprobe fuzz --on reference --seeds 1..2 -o out
+    assert_output "name a driver"
+}
+
+@test "mistakes are explained" {
+    run -2 fuzz --seeds 1..2
+    assert_output "-o DIR"
+    run -2 fuzz -o out
+    assert_output "--seeds A..B or --time"
+    run -2 fuzz --seeds 1-2 -o out
+    assert_output "write A..B"
+    run -2 fuzz --seeds 1.. --emit -o out
+    assert_output "would never end"
+    run -2 fuzz --seeds 1 --features lops -o out
+    assert_output "did you mean 'loops'"
+    run -2 fuzz --seeds 1 -o out shader.spv
+    assert_output "makes its own shaders"
+    [[ ! -e out ]]
+    touch file
+    run -2 fuzz --seeds 1 -o file
+    assert_output "file"
+}
+
+@test "the manual lists every feature" {
+    run fuzz --seeds 1 --features all -o out
+    for feature in $(jq -r '.features | split(",")[]' out/campaign.json); do
+        grep -qE "Cm $feature( |$)" "$ROOT/man/gpuprobe-fuzz.1"
+    done
+}

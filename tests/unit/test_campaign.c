@@ -1,0 +1,252 @@
+/* Seed sets, shapes, triage and the ledger. Whole campaigns are in tests/cli/fuzz.bats. */
+#include <string.h>
+
+#include "base/file.h"
+#include "base/random.h"
+#include "fuzz/shape.h"
+#include "fuzz/triage.h"
+#include "spirv/text.h"
+#include "testing.h"
+
+static void assert_range(const char *text, uint64_t first, uint64_t last)
+{
+    gp_seed_range range;
+    assert_ok(gp_seed_range_parse(text, &range, &test_error));
+    assert_int_equal(range.first, first);
+    assert_int_equal(range.last, last);
+}
+
+TEST(ranges_are_decimal_and_include_both_ends)
+{
+    assert_range("3..7", 3, 7);
+    assert_range("010..010", 10, 10);
+    assert_range("5", 5, 5);
+    assert_range("5..", 5, GP_LAST_SEED);
+    assert_range("9007199254740991", GP_LAST_SEED, GP_LAST_SEED);
+    const char *bad[] = {"",     "..5", "1...5", "1-5", "-1..5", "1..5x", "9007199254740992",
+                         "1..99999999999999999999999"};
+    gp_seed_range range;
+    for (size_t i = 0; i < GP_COUNT(bad); i++)
+        assert_fails_with(gp_seed_range_parse(bad[i], &range, &test_error), "no range of seeds");
+    assert_fails_with(gp_seed_range_parse("7..3", &range, &test_error), "is empty");
+}
+
+TEST(a_seed_set_agrees_with_a_table_of_flags)
+{
+    gp_random random = {1};
+    for (int round = 0; round < 50; round++) {
+        gp_seed_set set = {0};
+        bool has[70] = {0};
+        for (int step = 0; step < 25; step++) {
+            gp_seed_range range = {gp_random_below(&random, 60)};
+            range.last = range.first + gp_random_below(&random, 4);
+            assert_true(gp_seed_set_add(test_arena, &set, range));
+            memset(has + range.first, true, range.last - range.first + 1);
+            uint64_t runs = 0, count = 0, next_free = 69;
+            for (uint64_t seed = 69; seed-- > 0;) {
+                next_free = has[seed] ? next_free : seed;
+                runs += has[seed] && !has[seed + 1];
+                count += has[seed];
+                assert_int_equal(gp_seed_set_skip(&set, seed), next_free);
+                assert_int_equal(gp_seed_set_count(&set, (gp_seed_range){seed, 69}), count);
+            }
+            assert_int_equal(set.count, runs);
+        }
+    }
+}
+
+/* ---- Shapes ---- */
+
+static gp_spirv shader(const char *body)
+{
+    const char *text = gp_arena_printf(
+        test_arena,
+        "OpCapability Shader OpCapability Int64 OpMemoryModel Logical GLSL450\n"
+        "OpEntryPoint GLCompute %%main \"main\" %%index\n"
+        "%%void = OpTypeVoid %%fn = OpTypeFunction %%void %%bool = OpTypeBool\n"
+        "%%u32 = OpTypeInt 32 0 %%u64 = OpTypeInt 64 0 %%out_type = OpTypeStruct %%u32 %%u32\n"
+        "%%zero = OpConstant %%u32 0 %%one = OpConstant %%u32 1\n"
+        "%%in = OpTypePointer Input %%u32 %%index = OpVariable %%in Input\n"
+        "%%whole = OpTypePointer StorageBuffer %%out_type %%out = OpVariable %%whole StorageBuffer\n"
+        "%%part = OpTypePointer StorageBuffer %%u32\n"
+        "%%main = OpFunction %%void None %%fn %%entry = OpLabel %%id = OpLoad %%u32 %%index\n"
+        "%%first = OpAccessChain %%part %%out %%zero %%second = OpAccessChain %%part %%out %%one\n"
+        "%s OpReturn OpFunctionEnd",
+        body);
+    gp_spirv code;
+    assert_ok(gp_spirv_assemble(test_arena, "test", text, strlen(text), 0, &code, &test_error));
+    return code;
+}
+
+static const char *reduced_shape(const char *body)
+{
+    const char *shape;
+    assert_ok(gp_shape_of_reduced(test_arena, shader(body), &shape, &test_error));
+    return shape;
+}
+
+static const char *shape_of_last_store(const char *body)
+{
+    gp_spirv code = shader(body);
+    const uint32_t from_the_end = 3;
+    uint32_t store = (uint32_t)gp_spirv_instruction_count(code) - from_the_end;
+    const char *shape;
+    assert_ok(gp_shape_of_slice(test_arena, code, store, &shape, &test_error));
+    return shape;
+}
+
+#define LOOP_UNTIL(limit)                                                                          \
+    "OpBranch %head %head = OpLabel %i = OpPhi %u32 %zero %entry %next %head\n"                    \
+    "%next = OpIAdd %u32 %i %one %more = OpULessThan %bool %next " limit "\n"                      \
+    "OpStore %first %i OpLoopMerge %end %head None OpBranchConditional %more %head %end\n"         \
+    "%end = OpLabel "
+
+TEST(a_shape_names_what_is_most_telling)
+{
+    assert_string_equal(reduced_shape("OpStore %first %id"), "basic");
+    assert_string_equal(reduced_shape("%a = OpUConvert %u64 %id %b = OpIEqual %bool %a %a"),
+                        "compare int64");
+    assert_string_equal(reduced_shape(LOOP_UNTIL("%one")), "loop");
+    assert_string_equal(reduced_shape(LOOP_UNTIL("%id")), "divergent-loop");
+}
+
+TEST(a_slice_follows_data_memory_and_control_and_nothing_else)
+{
+    assert_string_equal(
+        shape_of_last_store(LOOP_UNTIL("%id") "%a = OpIMul %u32 %id %id OpStore %second %a"),
+        "basic multiply");
+    assert_string_equal(shape_of_last_store(LOOP_UNTIL("%id") "OpStore %second %i"),
+                        "basic compare divergent-loop loop");
+    assert_string_equal(
+        shape_of_last_store(LOOP_UNTIL("%one") "%a = OpLoad %u32 %first OpStore %second %a"),
+        "basic compare loop");
+    assert_string_equal(
+        shape_of_last_store(LOOP_UNTIL("%one") "%a = OpLoad %u32 %second OpStore %second %a"),
+        "basic");
+}
+
+TEST(shapes_include_whole_words)
+{
+    assert_true(gp_shape_includes("compare int64 loop", "compare loop"));
+    assert_false(gp_shape_includes("divergent-loop", "loop"));
+    assert_false(gp_shape_includes("int16", "int1"));
+    assert_false(gp_shape_includes("loop", "loop switch"));
+}
+
+TEST(shapes_are_alike_but_for_widths_and_everyday_words)
+{
+    assert_true(gp_shapes_are_alike("SSign int16", "SSign int8"));
+    assert_true(gp_shapes_are_alike("compare int64", "compare int64 shift"));
+    assert_false(gp_shapes_are_alike("compare int64", "int64 shift"));
+    assert_false(gp_shapes_are_alike("loop", "loop switch"));
+    assert_false(gp_shapes_are_alike("int64", "int64 loop"));
+    assert_true(gp_shapes_overlap("FSign Ldexp", "Ldexp loop"));
+    assert_false(gp_shapes_overlap("FSign int8", "Ldexp int8"));
+    assert_string_equal(gp_shape_in_common(test_arena, "FSign Ldexp int8", "Ldexp int8 loop"),
+                        "Ldexp int8");
+}
+
+/* ---- Triage ---- */
+
+/* Handles a failure as a campaign does, and says whether that took a reduction. */
+static bool sight(gp_ledger *ledger, const char *driver, const char *slice, const char *shape)
+{
+    gp_sighting sighting = {7, driver, "mismatch", "", slice};
+    sighting.is_reduced = gp_triage_wants_reduction(ledger, &sighting);
+    sighting.shape = sighting.is_reduced ? shape : NULL;
+    if (!gp_triage_count(test_arena, ledger, &sighting))
+        assert_non_null(gp_triage_add(test_arena, ledger, &sighting));
+    return sighting.is_reduced;
+}
+
+TEST(a_known_bug_is_reduced_ever_more_rarely)
+{
+    gp_ledger ledger = {0};
+    size_t reductions = 0;
+    for (int i = 0; i < 1000; i++)
+        reductions += sight(&ledger, "a", "compare int64 loop", "compare int64");
+    assert_int_equal(ledger.finding_count, 1);
+    assert_in_range(reductions, 4, 8);
+    assert_int_equal(ledger.findings[0].reduced, reductions);
+    assert_int_equal(ledger.findings[0].presumed, 1000 - reductions);
+}
+
+TEST(what_cannot_be_a_known_bug_is_reduced_at_once)
+{
+    gp_ledger ledger = {0};
+    assert_true(sight(&ledger, "a", "compare int64", "compare int64"));
+    assert_true(sight(&ledger, "b", "compare int64", "compare int64"));
+    assert_true(sight(&ledger, "a", "compare loop", "loop"));
+    assert_int_equal(ledger.finding_count, 3);
+}
+
+TEST(a_bug_that_hides_behind_a_known_one_is_found_by_a_check)
+{
+    gp_ledger ledger = {0};
+    sight(&ledger, "a", "loop", "loop");
+    for (int i = 0; i < 3; i++)
+        sight(&ledger, "a", "loop switch", "switch");
+    assert_int_equal(ledger.finding_count, 2);
+    assert_string_equal(ledger.findings[1].shape, "switch");
+}
+
+/* ---- The ledger ---- */
+
+static gp_bytes sample(void)
+{
+    gp_bytes text;
+    assert_ok(gp_file_read(test_arena, "tests/data/fuzz/campaign-1.json", GP_LEDGER_MAX_BYTES, &text,
+                           &test_error));
+    return text;
+}
+
+TEST(a_ledger_of_version_1_reads_and_is_written_back_the_same)
+{
+    gp_ledger ledger;
+    assert_ok(gp_ledger_parse(test_arena, sample(), &ledger, &test_error));
+    assert_int_equal(gp_tally_seeds(&ledger.tally), 141);
+    assert_int_equal(gp_seed_set_skip(&ledger.done, 0), 131);
+    assert_string_equal(ledger.findings[0].shape, "min-max");
+    gp_buffer text = {0};
+    assert_ok(gp_ledger_format(&ledger, &text, &test_error));
+    assert_string_equal(gp_buffer_finish(&text, test_arena), (const char *)sample().data);
+}
+
+static bool parse_changed(const char *old, const char *new)
+{
+    const char *text = (const char *)sample().data;
+    const char *place = strstr(text, old);
+    assert_non_null(place);
+    text = gp_arena_printf(test_arena, "%.*s%s%s", (int)(place - text), text, new,
+                           place + strlen(old));
+    gp_ledger ledger;
+    return gp_ledger_parse(test_arena, (gp_bytes){(const uint8_t *)text, strlen(text)}, &ledger,
+                           &test_error);
+}
+
+TEST(a_damaged_or_newer_ledger_is_refused)
+{
+    assert_fails_with(parse_changed("\"version\": 1", "\"version\": 2"), "version 2");
+    assert_fails_with(parse_changed("\"version\": 1", "\"version\" 1"), "line 2");
+    assert_fails_with(parse_changed("\"shape\"", "\"form\""), "'shape' should hold a string");
+    assert_fails_with(parse_changed("\"passed\": ", "\"passed\": -"), "'passed' should hold");
+    assert_fails_with(parse_changed("  130", "  1130"), "rising order");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(ranges_are_decimal_and_include_both_ends),
+        ARENA_TEST(a_seed_set_agrees_with_a_table_of_flags),
+        ARENA_TEST(a_shape_names_what_is_most_telling),
+        ARENA_TEST(a_slice_follows_data_memory_and_control_and_nothing_else),
+        ARENA_TEST(shapes_include_whole_words),
+        ARENA_TEST(shapes_are_alike_but_for_widths_and_everyday_words),
+        ARENA_TEST(a_known_bug_is_reduced_ever_more_rarely),
+        ARENA_TEST(what_cannot_be_a_known_bug_is_reduced_at_once),
+        ARENA_TEST(a_bug_that_hides_behind_a_known_one_is_found_by_a_check),
+        ARENA_TEST(a_ledger_of_version_1_reads_and_is_written_back_the_same),
+        ARENA_TEST(a_damaged_or_newer_ledger_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

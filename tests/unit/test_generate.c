@@ -1,0 +1,266 @@
+/* The generator, and the generator turned on our own parser, normaliser and reconditioning. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "fuzz/generate/generate.h"
+#include "fuzz/slice.h"
+#include "job/compare.h"
+#include "spirv/module.h"
+#include "spirv/names.h"
+#include "spirv/normalise.h"
+#include "testing.h"
+#include "verdict/trial.h"
+
+/* GENERATE_SEEDS=100000 makes a long run of it. */
+static uint64_t seed_count = 400;
+
+#define EACH_SEED(seed)                                                                            \
+    for (uint64_t seed = 0; seed < seed_count; seed++, gp_arena_reset(test_arena))
+
+static gp_job generate_with(uint64_t seed, gp_generator_options options)
+{
+    gp_job job;
+    assert_ok(gp_generate(test_arena, seed, &options, &job, &test_error));
+    return job;
+}
+
+static gp_job generate(uint64_t seed)
+{
+    return generate_with(seed, (gp_generator_options){GP_FUZZ_ALL_FEATURES});
+}
+
+static gp_module *parse(const gp_job *job)
+{
+    gp_module *module;
+    assert_ok(gp_module_parse(test_arena, job->shaders[0].code, &module, &test_error));
+    return module;
+}
+
+static gp_trial put_to_trial(const gp_job *job, gp_recondition_mode mode)
+{
+    gp_trial_options options = {.recondition = mode, .guards = {.loop_budget = 300}};
+    options.reference = (gp_reference_options){.trip_limit = 1000, .brief = true};
+    gp_trial trial;
+    assert_ok(gp_trial_prepare(test_arena, job, &options, &trial, &test_error));
+    return trial;
+}
+
+static void assert_defined(const gp_trial *trial)
+{
+    if (trial->standing != GP_TRIAL_DEFINED)
+        fail_msg("%s is %s: %s", trial->job.name, gp_trial_standing_name(trial->standing),
+                 trial->reason);
+}
+
+static void assert_all_specified(const gp_trial *trial)
+{
+    for (size_t i = 0; i < trial->reference.contents_count; i++) {
+        const gp_contents *contents = &trial->reference.contents[i];
+        for (size_t j = 0; j < contents->span_count; j++) {
+            if (contents->spans[j].kind != GP_SPAN_INTERVAL)
+                fail_msg("%s leaves any value: %s", trial->job.name, contents->spans[j].reason);
+        }
+    }
+}
+
+TEST(shaders_are_valid_and_conclusive_without_guards)
+{
+    EACH_SEED(seed)
+    {
+        gp_job job = generate(seed);
+        gp_trial trial = put_to_trial(&job, GP_RECONDITION_NEVER);
+        assert_defined(&trial);
+        assert_all_specified(&trial);
+        assert_in_range(trial.reference.most_loop_trips, 0, 500);
+    }
+}
+
+TEST(any_set_of_features_gives_defined_shaders)
+{
+    EACH_SEED(seed)
+    {
+        gp_fuzz_features features = gp_hash(&seed, sizeof seed, 0) & GP_FUZZ_ALL_FEATURES;
+        gp_job job = generate_with(seed, (gp_generator_options){features});
+        gp_trial trial = put_to_trial(&job, GP_RECONDITION_NEVER);
+        assert_defined(&trial);
+    }
+}
+
+TEST(parsing_and_writing_gives_the_same_words)
+{
+    EACH_SEED(seed)
+    {
+        gp_job job = generate(seed);
+        gp_spirv written;
+        assert_ok(gp_module_write(parse(&job), test_arena, &written, &test_error));
+        assert_true(gp_spirv_equal(written, job.shaders[0].code));
+    }
+}
+
+TEST(normalising_twice_changes_nothing)
+{
+    EACH_SEED(seed)
+    {
+        gp_spirv once, twice;
+        assert_ok(gp_spirv_normalise(test_arena, generate(seed).shaders[0].code, &once, &test_error));
+        assert_ok(gp_spirv_normalise(test_arena, once, &twice, &test_error));
+        assert_true(gp_spirv_equal(once, twice));
+    }
+}
+
+TEST(reconditioning_keeps_a_defined_result)
+{
+    uint64_t guarded = 0;
+    EACH_SEED(seed)
+    {
+        gp_job job = generate(seed);
+        gp_trial before = put_to_trial(&job, GP_RECONDITION_NEVER);
+        gp_trial after = put_to_trial(&job, GP_RECONDITION_ALWAYS);
+        assert_defined(&after);
+        assert_all_specified(&after);
+        guarded += after.guard_count > 0;
+        gp_differences differences;
+        assert_ok(gp_compare_reports(test_arena, &job, &before.reference, &after.reference,
+                                     (gp_tolerance){0}, &differences, &test_error));
+        if (differences.count > 0)
+            fail_msg("%s: %s", job.name, gp_differences_summary(test_arena, &differences));
+    }
+    assert_true(guarded > seed_count / 2);
+}
+
+TEST(reconditioning_makes_an_unsafe_shader_defined)
+{
+    uint64_t needed_it = 0;
+    EACH_SEED(seed)
+    {
+        gp_job job = generate_with(seed, (gp_generator_options){GP_FUZZ_ALL_FEATURES, true});
+        needed_it += put_to_trial(&job, GP_RECONDITION_NEVER).standing == GP_TRIAL_UNDEFINED;
+        gp_trial trial = put_to_trial(&job, GP_RECONDITION_ALWAYS);
+        assert_defined(&trial);
+    }
+    assert_true(needed_it > seed_count / 3);
+}
+
+static bool writes_a_buffer(const gp_module *module, const gp_inst *inst)
+{
+    bool is_atomic = inst->op >= SpvOpAtomicLoad && inst->op <= SpvOpAtomicXor;
+    uint32_t pointer_type = gp_def(module, gp_operand(inst, 0))->type;
+    return (inst->op == SpvOpStore || is_atomic) &&
+           gp_operand(gp_def(module, pointer_type), 0) == SpvStorageClassStorageBuffer;
+}
+
+TEST(most_computed_values_reach_an_output)
+{
+    size_t computed = 0, reaching = 0;
+    for (uint64_t seed = 0; seed < 60; seed++, gp_arena_reset(test_arena)) {
+        gp_job job = generate(seed);
+        gp_module *module = parse(&job);
+        bool *reaches = GP_NEW_ARRAY(test_arena, bool, module->last->position + 1);
+        GP_EACH_IN_SECTION (inst, module, GP_SECTION_FUNCTIONS) {
+            const bool *slice = writes_a_buffer(module, inst) ? gp_slice(module, inst->position) : 0;
+            for (uint32_t i = 0; slice && i <= module->last->position; i++)
+                reaches[i] |= slice[i];
+        }
+        GP_EACH_IN_SECTION (inst, module, GP_SECTION_FUNCTIONS) {
+            computed += inst->type != 0;
+            reaching += inst->type != 0 && reaches[inst->position];
+        }
+    }
+    print_message("%zu of %zu values reach an output\n", reaching, computed);
+    assert_true(reaching > computed * 9 / 10);
+}
+
+TEST(the_families_all_appear_but_none_in_every_shader)
+{
+    static const SpvOp wanted[] = {
+        SpvOpPhi,           SpvOpLoopMerge,         SpvOpSwitch,
+        SpvOpFunctionCall,  SpvOpControlBarrier,    SpvOpAtomicIAdd,
+        SpvOpTypeMatrix,    SpvOpMatrixTimesVector, SpvOpVectorShuffle,
+        SpvOpFMul,          SpvOpCompositeInsert,   SpvOpSpecConstantOp,
+        SpvOpUMulExtended,  SpvOpBitFieldInsert,    SpvOpGroupNonUniformAllEqual,
+        SpvOpSConvert,      SpvOpFConvert,          SpvOpGroupNonUniformBallot,
+        SpvOpCopyMemory,    SpvOpReturnValue,       SpvOpGroupNonUniformQuadSwap,
+    };
+    const uint64_t count = 2000;
+    uint64_t shaders_with[GP_COUNT(wanted)] = {0};
+    for (uint64_t seed = 0; seed < count; seed++, gp_arena_reset(test_arena)) {
+        gp_spirv code = generate(seed).shaders[0].code;
+        bool has[SpvOpGroupNonUniformQuadSwap + 1] = {0};
+        for (size_t i = GP_SPIRV_HEADER_WORDS; i < code.count; i += code.words[i] >> 16)
+            has[code.words[i] & SpvOpCodeMask] = true;
+        for (size_t i = 0; i < GP_COUNT(wanted); i++)
+            shaders_with[i] += has[wanted[i]];
+    }
+    for (size_t i = 0; i < GP_COUNT(wanted); i++) {
+        if (shaders_with[i] == 0 || shaders_with[i] > count * 3 / 4)
+            fail_msg("%" PRIu64 " shaders have %s", shaders_with[i], gp_spirv_op_name(wanted[i]));
+    }
+}
+
+TEST(a_device_gets_no_capability_that_it_lacks)
+{
+    gp_device plain = {.subgroup_operations = 0};
+    EACH_SEED(seed)
+    {
+        gp_job job = generate_with(seed, (gp_generator_options){gp_fuzz_features_of(&plain)});
+        gp_module *module = parse(&job);
+        GP_EACH_IN_SECTION (inst, module, GP_SECTION_CAPABILITIES)
+            assert_int_equal(gp_operand(inst, 0), SpvCapabilityShader);
+    }
+}
+
+/* If the generator has to change, raise its version and then this digest. */
+TEST(a_seed_keeps_its_shader_within_a_version)
+{
+    uint64_t digest = 0;
+    for (uint64_t seed = 0; seed < 3000; seed++, gp_arena_reset(test_arena)) {
+        gp_job job = generate(seed);
+        gp_spirv code = job.shaders[0].code;
+        digest = gp_hash(code.words + 3, (code.count - 3) * sizeof *code.words, digest);
+        for (size_t i = 0; i < job.resource_count; i++)
+            digest = gp_hash(job.resources[i].contents.data, job.resources[i].contents.size, digest);
+    }
+    assert_int_equal(GP_GENERATOR_VERSION, 1);
+    assert_int_equal(digest, 0x0);
+}
+
+static const char *features_after(const char *list, gp_fuzz_features features)
+{
+    assert_ok(gp_fuzz_features_parse(list, &features, &test_error));
+    gp_buffer text = {0};
+    gp_fuzz_features_write(features, &text);
+    return gp_buffer_finish(&text, test_arena);
+}
+
+TEST(feature_lists_add_what_is_built_on_and_drop_what_builds_on_it)
+{
+    gp_fuzz_features all = GP_FUZZ_ALL_FEATURES;
+    assert_string_equal(features_after("loops,int8", all), "int8,loops");
+    assert_string_equal(features_after("matrices", all), "floats,vectors,matrices");
+    assert_string_equal(features_after("matrices,-floats", all), "vectors");
+    assert_string_equal(features_after("-loops", GP_FUZZ_BIT(GP_FUZZ_LOOPS)), "none");
+    assert_string_equal(features_after(features_after("all", 0), 0), features_after("all", 0));
+    assert_fails_with(gp_fuzz_features_parse("lops", &all, &test_error), "did you mean 'loops'");
+    assert_fails_with(gp_fuzz_features_parse("loops,", &all, &test_error), "unknown feature ''");
+}
+
+int main(void)
+{
+    if (getenv("GENERATE_SEEDS"))
+        seed_count = strtoull(getenv("GENERATE_SEEDS"), NULL, 10);
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(shaders_are_valid_and_conclusive_without_guards),
+        ARENA_TEST(any_set_of_features_gives_defined_shaders),
+        ARENA_TEST(parsing_and_writing_gives_the_same_words),
+        ARENA_TEST(normalising_twice_changes_nothing),
+        ARENA_TEST(reconditioning_keeps_a_defined_result),
+        ARENA_TEST(reconditioning_makes_an_unsafe_shader_defined),
+        ARENA_TEST(most_computed_values_reach_an_output),
+        ARENA_TEST(the_families_all_appear_but_none_in_every_shader),
+        ARENA_TEST(a_device_gets_no_capability_that_it_lacks),
+        ARENA_TEST(a_seed_keeps_its_shader_within_a_version),
+        ARENA_TEST(feature_lists_add_what_is_built_on_and_drop_what_builds_on_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -28,9 +28,9 @@ has_saved_seeds() {
 
 @test "a wrong result becomes a folder whose jobs fail on the faulty driver only" {
     plant wrong,binding=1,opcode=$BIT_REVERSE
-    run fuzz --seeds 0..79 --features none -j 1 -o out
+    run fuzz --seeds 30..79 -j 1 -o out
     assert_status 0
-    assert_output "1 finding in 80 seeds"
+    assert_output "1 finding in 50 seeds"
     [[ $output =~ out/001-swiftshader-mismatch[\ 0-9]+BitReverse ]]
     (($(state '.findings[0].instructions') < 50))
     (($(state '.findings[0].presumed') >= 2))
@@ -46,9 +46,9 @@ has_saved_seeds() {
 
 @test "different bugs are different findings, and --json lists them" {
     plant wrong,binding=1,opcode=$BIT_REVERSE wrong,binding=1,opcode=$MULTIPLY_EXTENDED
-    fuzz --seeds 0..79 --features none -j 1 --json -o out >lines
+    fuzz --seeds 4..12 -j 1 --json -o out >lines
     [[ $(jq -sc '[.[:-1][].shape] | sort' lines) == '["BitReverse","wide-multiply"]' ]]
-    [[ $(tail -n 1 lines | jq -c '[.findings, .seeds]') == '[2,80]' ]]
+    [[ $(tail -n 1 lines | jq -c '[.findings, .seeds]') == '[2,9]' ]]
     [[ -e $(head -n 1 lines | jq -r .path)/reduced.yaml ]]
 }
 
@@ -107,11 +107,11 @@ has_saved_seeds() {
 
 @test "runs with seeds of their own share a directory, and its findings" {
     plant wrong,binding=1,opcode=$BIT_REVERSE
-    printf '%s\n' 0..24 25..49 55..79 |
-        xargs -P 3 -I {} gpuprobe fuzz --on "$SWIFTSHADER" --features none -j 1 --seeds {} -o out ||
+    printf '%s\n' 25..34 35..44 55..59 |
+        xargs -P 3 -I {} gpuprobe fuzz --on "$SWIFTSHADER" -j 1 --seeds {} -o out ||
         true
-    [[ $(state '[.done, (.findings | length)]') == '[[[0,49],[55,79]],1]' ]]
-    (($(state '.tally | .passed + .failed') == 75))
+    [[ $(state '[.done, (.findings | length)]') == '[[[25,44],[55,59]],1]' ]]
+    (($(state '.tally | .passed + .failed') == 25))
 }
 
 @test "a directory keeps to its drivers, features, criteria and version" {

@@ -23,7 +23,13 @@ TEST(ranges_are_decimal_and_include_both_ends)
     assert_range("5", 5, 5);
     assert_range("5..", 5, GP_LAST_SEED);
     assert_range("9007199254740991", GP_LAST_SEED, GP_LAST_SEED);
-    const char *bad[] = {"",     "..5", "1...5", "1-5", "-1..5", "1..5x", "9007199254740992",
+    const char *bad[] = {"",
+                         "..5",
+                         "1...5",
+                         "1-5",
+                         "-1..5",
+                         "1..5x",
+                         "9007199254740992",
                          "1..99999999999999999999999"};
     gp_seed_range range;
     for (size_t i = 0; i < GP_COUNT(bad); i++)
@@ -67,7 +73,8 @@ static gp_spirv shader(const char *body)
         "%%u32 = OpTypeInt 32 0 %%u64 = OpTypeInt 64 0 %%out_type = OpTypeStruct %%u32 %%u32\n"
         "%%zero = OpConstant %%u32 0 %%one = OpConstant %%u32 1\n"
         "%%in = OpTypePointer Input %%u32 %%index = OpVariable %%in Input\n"
-        "%%whole = OpTypePointer StorageBuffer %%out_type %%out = OpVariable %%whole StorageBuffer\n"
+        "%%whole = OpTypePointer StorageBuffer %%out_type %%out = OpVariable %%whole "
+        "StorageBuffer\n"
         "%%part = OpTypePointer StorageBuffer %%u32\n"
         "%%main = OpFunction %%void None %%fn %%entry = OpLabel %%id = OpLoad %%u32 %%index\n"
         "%%first = OpAccessChain %%part %%out %%zero %%second = OpAccessChain %%part %%out %%one\n"
@@ -195,8 +202,8 @@ TEST(a_bug_that_hides_behind_a_known_one_is_found_by_a_check)
 static gp_bytes sample(void)
 {
     gp_bytes text;
-    assert_ok(gp_file_read(test_arena, "tests/data/fuzz/campaign-1.json", GP_LEDGER_MAX_BYTES, &text,
-                           &test_error));
+    assert_ok(gp_file_read(test_arena, "tests/data/fuzz/campaign-1.json", GP_LEDGER_MAX_BYTES,
+                           &text, &test_error));
     return text;
 }
 

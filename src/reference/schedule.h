@@ -15,9 +15,10 @@ void gp_lockstep_release(gp_machine *machine);
 /* Runs a segment's code, but not its exit, for the current invocation. */
 static inline bool gp_run_segment(gp_machine *machine, const gp_segment *segment, gp_value *cells)
 {
-    const gp_code *code = machine->kernel->code + segment->first_code;
-    for (const gp_code *end = code + segment->code_count; code != end; code++)
-        if (!code->run(machine, cells, code))
+    const gp_code *code = machine->kernel->code;
+    size_t end = (size_t)segment->first_code + segment->code_count;
+    for (size_t i = segment->first_code; i < end; i++)
+        if (!code[i].run(machine, cells, &code[i]))
             return false;
     machine->steps += segment->steps;
     return machine->steps < machine->next_poll || gp_watchdog_poll(machine, segment->origin);

@@ -87,6 +87,23 @@ typedef enum {
     GP_BINDING_STORAGE_BUFFER_DYNAMIC,
 } gp_binding_kind;
 
+static inline bool gp_binds_image(gp_binding_kind kind)
+{
+    return kind == GP_BINDING_COMBINED_IMAGE_SAMPLER || kind == GP_BINDING_SAMPLED_IMAGE ||
+           kind == GP_BINDING_STORAGE_IMAGE;
+}
+
+static inline bool gp_binds_texels(gp_binding_kind kind)
+{
+    return kind == GP_BINDING_UNIFORM_TEXEL_BUFFER || kind == GP_BINDING_STORAGE_TEXEL_BUFFER;
+}
+
+static inline bool gp_binds_for_writing(gp_binding_kind kind)
+{
+    return kind == GP_BINDING_STORAGE_IMAGE || kind == GP_BINDING_STORAGE_TEXEL_BUFFER ||
+           kind == GP_BINDING_STORAGE_BUFFER || kind == GP_BINDING_STORAGE_BUFFER_DYNAMIC;
+}
+
 /* One descriptor. A resource may be bound many times, and the shader need not use the binding. */
 typedef struct {
     gp_binding_kind kind;

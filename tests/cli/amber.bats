@@ -2,6 +2,7 @@
 # AmberScript on real drivers, and the reproducers that --emit-amber writes.
 
 load helpers
+load ../layer/layer
 
 SCRIPTS=$DATA/amber
 
@@ -73,7 +74,8 @@ SCRIPTS=$DATA/amber
 }
 
 @test "on the reference, an expectation passes if it holds at every subgroup size" {
-    sed 's/atomicAdd(total, members)/atomicMax(total, members)/' "$SCRIPTS/subgroups.amber" >size.amber
+    sed 's/atomicAdd(total, members)/atomicMax(total, members)/' \
+        "$SCRIPTS/subgroups.amber" >size.amber
     sed 's/EQ 135/GE 4/' size.amber >always.amber
     run -0 gpuprobe execute --on reference always.amber
     sed 's/EQ 135/GE 8/' size.amber >sometimes.amber
@@ -81,6 +83,14 @@ SCRIPTS=$DATA/amber
     assert_output inconclusive
     run -1 gpuprobe execute --on reference size.amber
     assert_output failed
+}
+
+@test "a script is judged and reduced, and its reproducer fails where it did" {
+    plant wrong,driver=swiftshader,opcode=132
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" "$SCRIPTS/steps.amber" -o small.spv
+    run -1 gpuprobe execute --on "$SWIFTSHADER" small.amber
+    assert_output failed
+    run -0 gpuprobe execute --on "$LAVAPIPE" small.amber
 }
 
 @test "emitted scripts stand alone, and pass" {

@@ -1,9 +1,13 @@
-/* Loads the input as a script. What loads must be written as a script that loads to the same. */
+/* Loads the input as a script. What loads and can be written must load again. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "job/amber/amber.h"
+#include "spirv/text.h"
+#include "spirv/validate.h"
+
+#define PATH "/nonexistent/fuzz.amber"
 
 enum {
     MAX_EMITTED_BYTES = 1 << 16
@@ -42,16 +46,47 @@ static void check_indices(const gp_job *job)
     }
 }
 
+static bool is_valid(const gp_job *job)
+{
+    for (size_t i = 0; i < job->shader_count; i++) {
+        if (!gp_spirv_validate(job->shaders[i].code, NULL, NULL))
+            return false;
+    }
+    return true;
+}
+
 static void check_round_trip(gp_arena *arena, const gp_job *job)
 {
     gp_buffer script = {0};
     gp_error error;
     gp_job again;
-    if (gp_amber_emit(job, &script, &error) && job->shader_count == 0) {
-        require(gp_amber_load(arena, "-", gp_buffer_text(&script), NULL, &again, &error));
-        require(again.expectation_count >= job->expectation_count);
+    if (gp_amber_emit(job, &script, &error) && is_valid(job)) {
+        bool is_loaded = gp_amber_load(arena, PATH, gp_buffer_text(&script), NULL, &again, &error);
+        require(is_loaded ? again.expectation_count >= job->expectation_count
+                          : error.code == GP_ERROR_LIMIT);
     }
     gp_buffer_release(&script);
+}
+
+/* Any GLSL stands for one small module, so that scripts get past their shaders. */
+static gp_compile_memo *pretend_to_compile(gp_arena *arena, const char *text)
+{
+    static const char module[] =
+        "OpCapability Shader OpMemoryModel Logical GLSL450 "
+        "OpEntryPoint GLCompute %m \"main\" OpExecutionMode %m LocalSize 1 1 1 "
+        "%v = OpTypeVoid %f = OpTypeFunction %v %m = OpFunction %v None %f "
+        "%l = OpLabel OpReturn OpFunctionEnd";
+    gp_compile_memo *memo = gp_compile_memo_create(arena);
+    gp_source *sources;
+    size_t count;
+    gp_spirv code;
+    if (!gp_amber_list_glsl(arena, PATH, text, &sources, &count, NULL) || count == 0)
+        return memo;
+    require(
+        gp_spirv_assemble(arena, "", module, strlen(module), GP_SPIRV_VERSION(1, 0), &code, NULL));
+    for (size_t i = 0; i < count; i++)
+        gp_compile_memo_put(memo, &sources[i], code);
+    return memo;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -62,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     gp_error error;
     gp_job job;
     const char *text = gp_text_decode(arena, (gp_bytes){data, size}, &error);
-    if (text && gp_amber_load(arena, "/nonexistent/fuzz.amber", text, NULL, &job, &error)) {
+    if (text && gp_amber_load(arena, PATH, text, pretend_to_compile(arena, text), &job, &error)) {
         check_indices(&job);
         if (content_bytes(&job) + job.step_count + job.expectation_count < MAX_EMITTED_BYTES)
             check_round_trip(arena, &job);

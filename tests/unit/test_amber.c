@@ -169,7 +169,7 @@ TEST(each_form_of_expect_can_pass_and_fail_before_and_after_emitting)
 {
 #define PAIR(type)                                                                                 \
     "BUFFER b DATA_TYPE " type " DATA 0 0 0 0 END\nBUFFER c DATA_TYPE " type " DATA 0 0 0 64 "     \
-                                                                             "END\n"
+    "END\n"
     static const char *const cases[][3] = {
         {BUFFER, "b IDX 4 EQ 0", "b IDX 0 EQ 0 1"},
         {BUFFER, "b IDX 0 NE 1 2", "b IDX 0 NE 1 0"},
@@ -236,6 +236,8 @@ TEST(a_fault_is_named_with_its_line)
         {BUFFER "EXPECT b IDX 0 TOLERANCE 1 LT 0", "TOLERANCE goes with EQ only"},
         {IMAGE "EXPECT b IDX 1 0 SIZE 2 1 EQ_RGB 0 0 0", "leaves 'b', which is 2 by 1"},
         {BUFFER "BUFFER c DATA_TYPE float SIZE 2 FILL 0\nEXPECT b EQ_BUFFER c", "differ in type"},
+        {IMAGE "BUFFER c FORMAT R32G32_UINT\nCOPY b TO c\nEXPECT c IDX 1 0 SIZE 1 1 EQ_RGB 0 0 0",
+         "too few bytes"},
         {BUFFER "COPY b TO b", "copied to itself"},
         {"REPEAT 2\n" BUFFER "END", "REPEAT takes RUN, COPY and EXPECT, not BUFFER"},
         {PIPELINE("") "REPEAT 4000000000\nRUN p 1 1 1\nEND", "passes the limit of"},

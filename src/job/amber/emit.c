@@ -292,7 +292,10 @@ static void write_script(gp_amber_emitter *emitter)
     if (emitter->job->address_count != 0)
         gp_amber_cannot_express(emitter, "buffer device addresses");
     write_heading(emitter);
+    size_t heading_size = emitter->out->size;
     gp_amber_emit_requirements(emitter);
+    if (emitter->out->size != heading_size)
+        gp_buffer_add_char(emitter->out, '\n');
     if (!emitter->failed)
         gp_amber_emit_resources(emitter);
     for (size_t i = 0; i < emitter->job->pipeline_count && !emitter->failed; i++)

@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "job/amber/words.h"
+#include "job/expect.h"
 #include "job/scalar.h"
 
 enum {
@@ -191,7 +192,7 @@ void gp_amber_emit_expectations(gp_amber_emitter *emitter)
 {
     for (size_t i = 0; i < emitter->job->expectation_count && !emitter->failed; i++) {
         const gp_expectation *expectation = &emitter->job->expectations[i];
-        if (expectation->kind >= GP_EXPECT_SAME_BYTES)
+        if (gp_expectation_has_other(expectation))
             write_comparison(emitter, expectation);
         else if (expectation->kind == GP_EXPECT_WITHIN)
             write_range(emitter, expectation);

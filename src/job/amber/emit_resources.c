@@ -2,6 +2,7 @@
 #include "job/amber/emitter.h"
 
 #include "job/amber/words.h"
+#include "job/expect.h"
 #include "job/scalar.h"
 #include "job/view.h"
 #include "spirv/constants.h"
@@ -41,12 +42,12 @@ static void form_groups(const gp_job *job, member *members)
 {
     for (uint32_t i = 0; i < job->resource_count; i++)
         members[i].parent = i;
-    for (const gp_step *step = job->steps; step < job->steps + job->step_count; step++) {
-        if (step->kind == GP_STEP_COPY)
-            join(job, members, step->source, step->destination);
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (job->steps[i].kind == GP_STEP_COPY)
+            join(job, members, job->steps[i].source, job->steps[i].destination);
     }
     for (size_t i = 0; i < job->expectation_count; i++) {
-        if (job->expectations[i].kind >= GP_EXPECT_SAME_BYTES)
+        if (gp_expectation_has_other(&job->expectations[i]))
             join(job, members, job->expectations[i].resource, job->expectations[i].other);
     }
     for (size_t i = 0; i < job->expectation_count; i++) {

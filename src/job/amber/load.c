@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "job/amber/shaders.h"
-#include "job/amber/words.h"
+#include "job/expect.h"
 #include "job/resource.h"
 
 #define NONE UINT32_MAX
@@ -94,7 +94,7 @@ static uint32_t add_hidden_buffer(loader *load, uint32_t object)
 static bool needs_twin(const loader *load, const gp_binding *binding)
 {
     return load->script->objects[binding->resource].is_bound_as_image &&
-           !gp_amber_binds_image(binding->kind);
+           !gp_binds_image(binding->kind);
 }
 
 static gp_binding place_binding(loader *load, gp_binding binding)
@@ -184,7 +184,7 @@ static void save_if_watched(loader *load, uint32_t object)
         gp_expectation *expectation = &load->job->expectations[place->watchers[i]];
         if (expectation->resource == place->resource)
             expectation->resource = snapshot;
-        if (expectation->kind >= GP_EXPECT_SAME_BYTES && expectation->other == place->resource)
+        if (gp_expectation_has_other(expectation) && expectation->other == place->resource)
             expectation->other = snapshot;
     }
     place->watcher_count = 0;
@@ -196,7 +196,7 @@ static void add_dispatch(loader *load, gp_step step)
     for (size_t i = 0; i < declared->binding_count; i++) {
         const gp_binding *binding = &declared->bindings[i];
         const placement *place = &load->placements[binding->resource];
-        if (gp_amber_binding_writes(binding->kind))
+        if (gp_binds_for_writing(binding->kind))
             save_if_watched(load, binding->resource);
         if (needs_twin(load, binding))
             add_copy(load, place->resource, place->twin);
@@ -205,7 +205,7 @@ static void add_dispatch(loader *load, gp_step step)
     for (size_t i = 0; i < declared->binding_count; i++) {
         const gp_binding *binding = &declared->bindings[i];
         const placement *place = &load->placements[binding->resource];
-        if (needs_twin(load, binding) && gp_amber_binding_writes(binding->kind))
+        if (needs_twin(load, binding) && gp_binds_for_writing(binding->kind))
             add_copy(load, place->twin, place->resource);
     }
 }
@@ -227,7 +227,7 @@ static void add_expectation(loader *load, const gp_expectation *declared)
         return;
     *added = *declared;
     added->resource = watch(load, declared->resource);
-    if (declared->kind >= GP_EXPECT_SAME_BYTES)
+    if (gp_expectation_has_other(declared))
         added->other = watch(load, declared->other);
 }
 

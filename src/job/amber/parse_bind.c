@@ -115,8 +115,8 @@ static void note_use(gp_amber_script *script, gp_amber_pipeline *pipeline, uint3
 static void note_binding(gp_amber_script *script, gp_amber_pipeline *pipeline, gp_binding binding)
 {
     gp_amber_object *object = &script->objects[binding.resource];
-    bool is_image = gp_amber_binds_image(binding.kind);
-    bool is_texels = gp_amber_binds_texels(binding.kind);
+    bool is_image = gp_binds_image(binding.kind);
+    bool is_texels = gp_binds_texels(binding.kind);
     const gp_format *format = object->layout.format;
     if ((is_image || is_texels) && (!format || format->size != object->layout.size))
         gp_amber_fail(&script->reader, "%s needs a format without padding, which '%s' lacks",
@@ -151,9 +151,9 @@ static void bind_descriptors(gp_amber_script *script, gp_amber_pipeline *pipelin
         gp_amber_look_up(script, &script->sampler_names, &common.sampler);
     }
     read_place(script, common, list);
-    if (gp_amber_binds_image(common.kind))
+    if (gp_binds_image(common.kind))
         read_base_mip_level(script, list);
-    else if (!gp_amber_binds_texels(common.kind))
+    else if (!gp_binds_texels(common.kind))
         read_buffer_ranges(reader, common.kind, list);
     for (size_t i = 0; i < list.count; i++)
         note_binding(script, pipeline, list.items[i]);

@@ -200,6 +200,9 @@ static rectangle read_rectangle(gp_amber_reader *reader, const gp_amber_object *
     if ((uint64_t)area.x + area.width > extent[0] || (uint64_t)area.y + area.height > extent[1])
         gp_amber_fail(reader, "the rectangle leaves '%s', which is %u by %u", object->name,
                       extent[0], extent[1]);
+    if (object->size / object->layout.size < (uint64_t)extent[0] * extent[1])
+        gp_amber_fail(reader, "'%s' has too few bytes for %u by %u texels", object->name, extent[0],
+                      extent[1]);
     return area;
 }
 

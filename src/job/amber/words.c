@@ -42,20 +42,3 @@ const char *const gp_amber_border_color_words[] = {
 const char *const gp_amber_compare_op_words[] = {
     "never", "less", "equal", "less_or_equal", "greater", "not_equal", "greater_or_equal", "always",
 };
-
-bool gp_amber_binds_image(gp_binding_kind kind)
-{
-    return kind == GP_BINDING_COMBINED_IMAGE_SAMPLER || kind == GP_BINDING_SAMPLED_IMAGE ||
-           kind == GP_BINDING_STORAGE_IMAGE;
-}
-
-bool gp_amber_binds_texels(gp_binding_kind kind)
-{
-    return kind == GP_BINDING_UNIFORM_TEXEL_BUFFER || kind == GP_BINDING_STORAGE_TEXEL_BUFFER;
-}
-
-bool gp_amber_binding_writes(gp_binding_kind kind)
-{
-    return kind == GP_BINDING_STORAGE_IMAGE || kind == GP_BINDING_STORAGE_TEXEL_BUFFER ||
-           kind == GP_BINDING_STORAGE_BUFFER || kind == GP_BINDING_STORAGE_BUFFER_DYNAMIC;
-}

@@ -19,8 +19,4 @@ extern const char *const gp_amber_compare_op_words[8];
 /* Floats that an EXPECT without TOLERANCE takes as equal differ by at most this share. */
 #define GP_AMBER_DEFAULT_TOLERANCE 1e-8
 
-bool gp_amber_binds_image(gp_binding_kind kind);
-bool gp_amber_binds_texels(gp_binding_kind kind);
-bool gp_amber_binding_writes(gp_binding_kind kind);
-
 #endif

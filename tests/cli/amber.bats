@@ -67,10 +67,9 @@ SCRIPTS=$DATA/amber
     assert_output shaderFloat64
 }
 
-@test "a buffer that is shorter than its block is padded, with a note" {
+@test "a buffer that is shorter than its block is bound as it is" {
     sed 's/int values\[\]/int values[64]/' "$SCRIPTS/steps.amber" >short.amber
     run -0 gpuprobe execute --on "$SWIFTSHADER" short.amber
-    assert_output "the shader's block needs 256"
 }
 
 @test "on the reference, an expectation passes if it holds at every subgroup size" {

@@ -291,7 +291,8 @@ static size_t watch(const gp_exchange *exchanges, size_t count, struct pollfd *w
                     double *deadline)
 {
     size_t used = 0;
-    for (const gp_exchange *exchange = exchanges; exchange < exchanges + count; exchange++) {
+    for (size_t i = 0; i < count; i++) {
+        const gp_exchange *exchange = &exchanges[i];
         if (exchange->state != GP_EXCHANGE_WAITING)
             continue;
         const gp_link *link = &exchange->executor->link;

@@ -135,7 +135,8 @@ static bool read_reports(gp_arena *arena, const client *self, const gp_job *job,
     *reports = GP_NEW_ARRAY(arena, gp_report, count_own(self, GP_QUEUE_REPORT));
     if (!*reports)
         return gp_fail_memory(error);
-    for (const gp_queue_file *file = self->files; file < self->files + self->file_count; file++) {
+    for (size_t i = 0; i < self->file_count; i++) {
+        const gp_queue_file *file = &self->files[i];
         if (!is_own(self, file, GP_QUEUE_REPORT))
             continue;
         gp_frame frame;

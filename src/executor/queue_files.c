@@ -203,7 +203,8 @@ bool gp_queue_is_wanted(const gp_queue *queue, const gp_queue_file *file)
 
 void gp_queue_sweep(const gp_queue *queue, const gp_queue_file *files, size_t count)
 {
-    for (const gp_queue_file *file = files; file < files + count; file++) {
+    for (size_t i = 0; i < count; i++) {
+        const gp_queue_file *file = &files[i];
         if (client_waits(queue, file, file->kind == GP_QUEUE_NEW ? GP_QUEUE_NEW : GP_QUEUE_JOB))
             continue;
         gp_queue_path path = gp_queue_path_of(queue, file, file->kind);

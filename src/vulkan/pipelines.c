@@ -36,7 +36,8 @@ static bool create_set_layout(gp_arena *arena, const gp_vk_device *device,
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
         .pBindings = bindings,
     };
-    for (const gp_vk_slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++) {
+    for (size_t i = 0; i < plan->slot_count; i++) {
+        const gp_vk_slot *slot = &plan->slots[i];
         if (slot->descriptor->set != set)
             continue;
         bindings[info.bindingCount++] = (VkDescriptorSetLayoutBinding){

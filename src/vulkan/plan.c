@@ -229,7 +229,8 @@ bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *fe
         return gp_fail_memory(error);
     if (!meet_requirements(plan, error))
         return false;
-    for (const gp_step *step = job->steps; step < job->steps + job->step_count; step++) {
+    for (size_t i = 0; i < job->step_count; i++) {
+        const gp_step *step = &job->steps[i];
         if (step->kind == GP_STEP_DISPATCH && !plan_dispatch(arena, plan, step, error))
             return false;
     }

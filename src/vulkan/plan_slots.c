@@ -299,8 +299,8 @@ static bool check_counts(const VkPhysicalDeviceLimits *limits, const gp_vk_pipel
 {
     uint64_t of[BINDING_KIND_COUNT] = {0};
     uint64_t total = 0;
-    for (const gp_vk_slot *slot = planned->slots; slot < planned->slots + planned->slot_count;
-         slot++) {
+    for (size_t i = 0; i < planned->slot_count; i++) {
+        const gp_vk_slot *slot = &planned->slots[i];
         of[slot->elements[0].kind] += slot->element_count;
         total += slot->elements[0].kind == GP_BINDING_SAMPLER ? 0 : slot->element_count;
     }

@@ -47,19 +47,19 @@ stop_servers() {
     done
 }
 
-# Prints a line for each call: "right", or what went wrong.
+# Prints a line for each call: "right", or what went wrong, which ends the client.
 run_client() {
     local call expected status verdict
     for ((call = $1; call < calls; call += clients)); do
         expected=$((call / clients % 2))
         status=0
-        verdict=$(timeout 120 "$gpuprobe" interesting --queue queue --timeout 60s --seed "$call" \
+        verdict=$(timeout 90 "$gpuprobe" interesting --queue queue --timeout 30s --seed "$call" \
             "call-$call" 3 "exits-$expected.spv" 2>&1) || status=$?
-        if ((status == expected)); then
-            echo right
-        else
+        if ((status != expected)); then
             echo "call $call exited $status: ${verdict//$'\n'/ }"
+            return
         fi
+        echo right
     done
 }
 
@@ -69,12 +69,11 @@ for server in "${!executors[@]}"; do
     start_server "$server"
 done
 for ((client = 0; client < clients; client++)); do
-    run_client "$client" >>verdicts &
+    { run_client "$client" >>verdicts; touch "ended-$client"; } &
 done
 
-touch verdicts
 kills=0
-while (($(wc -l <verdicts) < calls)); do
+while (($(find . -maxdepth 1 -name "ended-*" | wc -l) < clients)); do
     sleep 0.25
     server=$((kills++ % ${#executors[@]}))
     kill_server "$server"
@@ -87,6 +86,6 @@ for ((try = 0; try < 100 && $(find queue -type f | wc -l) > 0; try++)); do
 done
 wrong=$(grep -cvx right verdicts || true)
 left=$(find queue -type f | wc -l)
-grep -vx right verdicts | head || true
-echo "$calls calls and $kills killed servers in $SECONDS s: $wrong wrong verdicts, $left files left"
+grep -vx right verdicts || true
+echo "$(wc -l <verdicts) calls and $kills killed servers in $SECONDS s: $wrong wrong verdicts, $left files left"
 ((wrong == 0 && left == 0))

@@ -100,5 +100,6 @@ queue_has() {
 
 @test "clients get right verdicts while servers are killed and restarted" {
     CALLS=64 run -0 "$ROOT/tests/bench/queue-stress.sh"
-    assert_output "0 wrong verdicts"
+    assert_output "64 calls"
+    assert_output ": 0 wrong verdicts, 0 files left"
 }

@@ -1,7 +1,9 @@
 #include "spirv/validate.h"
 
+#include <spirv/unified1/spirv.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/hash.h"
 #include "spirv/tools.h"
 
@@ -71,6 +73,50 @@ static bool find_layout(gp_spirv spirv, gp_block_layout *layout, gp_error *error
     return true;
 }
 
+static bool is_new_in_1_6(uint32_t capability)
+{
+    return capability == SpvCapabilityUniformDecoration ||
+           capability == SpvCapabilityDemoteToHelperInvocation ||
+           (capability >= SpvCapabilityDotProductInputAll && capability <= SpvCapabilityDotProduct);
+}
+
+/* The module's extensions and older capabilities, under a header of version 1.5. */
+static void copy_requirements(gp_spirv spirv, gp_buffer *copy)
+{
+    const uint32_t header[GP_SPIRV_HEADER_WORDS] = {SpvMagicNumber, GP_SPIRV_VERSION(1, 5), 0, 1};
+    gp_buffer_add(copy, header, sizeof header);
+    for (size_t at = GP_SPIRV_HEADER_WORDS; at < spirv.count;) {
+        size_t length = spirv.words[at] >> SpvWordCountShift;
+        SpvOp op = spirv.words[at] & SpvOpCodeMask;
+        if (op != SpvOpCapability && op != SpvOpExtension)
+            return;
+        if (op == SpvOpExtension || !is_new_in_1_6(spirv.words[at + 1]))
+            gp_buffer_add(copy, spirv.words + at, length * sizeof(uint32_t));
+        at += length;
+    }
+}
+
+/*
+ * For Vulkan 1.3, SPIRV-Tools 2023.1 forgets to check that the capabilities are Vulkan's. So those
+ * of an otherwise valid 1.6 module are put to it once more as Vulkan 1.2's.
+ */
+static bool check_capabilities(gp_spirv spirv, gp_error *error)
+{
+    if (gp_spirv_version(spirv) != GP_SPIRV_VERSION(1, 6))
+        return true;
+    gp_buffer copy = {0};
+    copy_requirements(spirv, &copy);
+    gp_bytes bytes = gp_buffer_bytes(&copy);
+    gp_spirv requirements = {(const void *)bytes.data, bytes.size / sizeof(uint32_t)};
+    gp_tools_message why;
+    bool ok = gp_buffer_check(&copy, error);
+    if (ok && !validate_with(requirements, GP_BLOCK_LAYOUT_RELAXED, &why) &&
+        strstr(why.text, "is not allowed by Vulkan"))
+        ok = gp_tools_refuse(spirv, &why, "use --no-validate", error);
+    gp_buffer_release(&copy);
+    return ok;
+}
+
 bool gp_spirv_validate(gp_spirv spirv, gp_block_layout *layout, gp_error *error)
 {
     if (!gp_spirv_check(spirv, error))
@@ -79,7 +125,7 @@ bool gp_spirv_validate(gp_spirv spirv, gp_block_layout *layout, gp_error *error)
     const valid_module *known = recall(module.hash);
     if (known)
         module = *known;
-    else if (find_layout(spirv, &module.layout, error))
+    else if (find_layout(spirv, &module.layout, error) && check_capabilities(spirv, error))
         remembered[remembered_count++ % REMEMBERED] = module;
     else
         return false;

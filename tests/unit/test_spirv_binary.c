@@ -67,6 +67,19 @@ TEST(assembly_gets_the_version_it_names_or_needs)
     assert_int_equal(gp_spirv_version(given), GP_SPIRV_VERSION(1, 5));
 }
 
+TEST(capabilities_are_held_to_vulkan_in_every_version)
+{
+    gp_spirv linked = test_assemble(PREAMBLE);
+    assert_int_equal(gp_spirv_version(linked), GP_SPIRV_VERSION(1, 3));
+    uint32_t *words = copy_words(linked);
+    words[1] = GP_SPIRV_VERSION(1, 6);
+    assert_fails_with(gp_spirv_validate((gp_spirv){words, linked.count}, NULL, &test_error),
+                      "Linkage is not allowed");
+
+    gp_spirv newest = TEST_SHADER(.capabilities = "OpCapability DotProduct");
+    assert_int_equal(gp_spirv_version(newest), GP_SPIRV_VERSION(1, 6));
+}
+
 static bool assemble(const char *text)
 {
     gp_spirv spirv;
@@ -234,6 +247,7 @@ int main(void)
         ARENA_TEST(either_byte_order_loads_at_any_alignment),
         ARENA_TEST(damage_is_named_with_its_place),
         ARENA_TEST(assembly_gets_the_version_it_names_or_needs),
+        ARENA_TEST(capabilities_are_held_to_vulkan_in_every_version),
         ARENA_TEST(faults_in_assembly_have_a_line_and_column),
         ARENA_TEST(one_instruction_is_described_despite_strings_with_line_breaks),
         ARENA_TEST(enumerants_have_their_names),

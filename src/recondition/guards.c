@@ -125,6 +125,14 @@ uint32_t gp_resize(gp_pass *pass, uint32_t value, uint32_t type)
     return emit(pass, SpvOpSConvert, type, GP_WORDS(value));
 }
 
+uint32_t gp_to_u32(gp_pass *pass, uint32_t value)
+{
+    uint32_t u32 = gp_type_int(pass->module, 32, false);
+    value = gp_resize(pass, value, u32);
+    return gp_type_of(pass->module, value) == u32 ? value
+                                                  : emit(pass, SpvOpBitcast, u32, GP_WORDS(value));
+}
+
 uint32_t gp_last_of(gp_pass *pass, uint32_t count)
 {
     uint32_t at_least_one = gp_extremum(pass, GLSLstd450UMax, count, gp_int_like(pass, count, 1));
@@ -216,6 +224,16 @@ void gp_mark_non_uniform(gp_module *module, uint32_t id)
 {
     if (gp_module_has_capability(module, SpvCapabilityShaderNonUniform))
         GP_DECORATE(module, id, SpvDecorationNonUniform);
+}
+
+uint32_t gp_add_private_variable(gp_module *module, const char *name, uint32_t initializer)
+{
+    uint32_t type = gp_type_of(module, initializer);
+    uint32_t variable = gp_global_variable(module, SpvStorageClassPrivate, type, initializer);
+    gp_set_name(module, variable, name);
+    GP_EACH_IN_SECTION (entry_point, module, GP_SECTION_ENTRY_POINTS)
+        gp_add_to_interface(module, entry_point, variable);
+    return variable;
 }
 
 uint32_t gp_default_value(gp_pass *pass, uint32_t type)

@@ -35,6 +35,9 @@ uint32_t gp_extremum(gp_pass *pass, enum GLSLstd450 which, uint32_t a, uint32_t 
 /* Sign-extended or cut to the width of `type`; `value` itself if it has that width. */
 uint32_t gp_resize(gp_pass *pass, uint32_t value, uint32_t type);
 
+/* The same for a scalar, with a result of exactly the unsigned 32-bit type. */
+uint32_t gp_to_u32(gp_pass *pass, uint32_t value);
+
 /* `count` - 1, or 0 if `count` is. */
 uint32_t gp_last_of(gp_pass *pass, uint32_t count);
 
@@ -73,6 +76,9 @@ void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, doubl
 
 /* For a new handle on a descriptor, in case the one that it stands for is not uniform. */
 void gp_mark_non_uniform(gp_module *module, uint32_t id);
+
+/* A new variable that every entry point may use. It starts as the constant `initializer`. */
+uint32_t gp_add_private_variable(gp_module *module, const char *name, uint32_t initializer);
 
 /* Zero, or an OpUndef for a type without a null. */
 uint32_t gp_default_value(gp_pass *pass, uint32_t type);

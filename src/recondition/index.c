@@ -1,37 +1,14 @@
 /* Indices into arrays, matrices and vectors. One that is out of bounds becomes the last. */
+#include "recondition/chain.h"
+#include "recondition/extent.h"
 #include "recondition/guards.h"
 
-/* The first `count` operands of an access chain, which point to a struct. */
-typedef struct {
-    gp_inst *chain;
-    uint32_t count;
-    uint32_t type; /* the struct */
-} block_path;
-
-static bool is_access_chain(SpvOp op)
+static bool is_zero(const gp_module *module, uint32_t index)
 {
-    return op == SpvOpAccessChain || op == SpvOpInBoundsAccessChain || op == SpvOpPtrAccessChain;
+    return gp_integer_range_of(module, index).high == 0;
 }
 
-/*
- * OpPtrAccessChain's first index steps from the base itself, within bounds that are not known here.
- */
-static uint32_t first_index(const gp_inst *chain)
-{
-    return chain->op == SpvOpPtrAccessChain ? 2 : 1;
-}
-
-static uint32_t base_type(const gp_module *module, const gp_inst *chain)
-{
-    return gp_type_pointee(module, gp_type_of(module, chain->operands[0]));
-}
-
-static uint32_t indexed_type(const gp_module *module, uint32_t type, uint32_t index)
-{
-    uint64_t member = 0;
-    gp_constant_bits(module, index, 0, &member);
-    return gp_type_member(module, type, (uint32_t)member);
-}
+/* ---- Bounds that the instruction itself shows ---- */
 
 static void guard_fixed(gp_pass *pass, gp_inst *inst, uint32_t *index, uint64_t length)
 {
@@ -46,48 +23,13 @@ static void guard_fixed(gp_pass *pass, gp_inst *inst, uint32_t *index, uint64_t 
     *index = range.low > last ? limit : gp_clamp_index(pass, *index, limit);
 }
 
-/*
- * Finds the block whose runtime array is indexed by operand `at` of `chain`. The pointer to the
- * array may come from earlier instructions, but not through a parameter, a phi or a selection.
- */
-static bool find_block(const gp_module *module, gp_inst *chain, uint32_t at, block_path *path)
-{
-    while (at <= first_index(chain)) {
-        gp_inst *source = gp_def(module, chain->operands[0]);
-        if (chain->op == SpvOpPtrAccessChain || source->position >= chain->position ||
-            (!is_access_chain(source->op) && source->op != SpvOpCopyObject))
-            return false;
-        chain = source;
-        at = chain->count;
-    }
-    *path = (block_path){chain, at - 1, base_type(module, chain)};
-    for (uint32_t i = first_index(chain); i < path->count; i++)
-        path->type = indexed_type(module, path->type, chain->operands[i]);
-    return gp_def(module, path->type)->op == SpvOpTypeStruct &&
-           gp_type_storage(module, chain->type) != SpvStorageClassPhysicalStorageBuffer;
-}
-
-static uint32_t emit_last_element(gp_pass *pass, block_path path)
-{
-    gp_module *module = pass->module;
-    uint32_t block = path.chain->operands[0];
-    if (path.count > 1) {
-        uint32_t type =
-            gp_type_pointer(module, gp_type_storage(module, path.chain->type), path.type);
-        block = gp_emit(&pass->cursor, path.chain->op, type, path.chain->operands, path.count);
-        gp_mark_non_uniform(module, block);
-    }
-    uint32_t member = (uint32_t)gp_type_length(module, path.type) - 1;
-    uint32_t u32 = gp_type_int(module, 32, false);
-    return gp_last_of(pass, GP_EMIT(&pass->cursor, SpvOpArrayLength, u32, block, member));
-}
-
 /* A buffer that is a global variable is measured once in each function, at the top. */
-static uint32_t last_element(gp_pass *pass, block_path path)
+static uint32_t last_element(gp_pass *pass, const gp_inst *chain, uint32_t at)
 {
-    const gp_inst *base = gp_def(pass->module, path.chain->operands[0]);
-    if (path.count > 1 || base->section != GP_SECTION_GLOBALS)
-        return emit_last_element(pass, path);
+    const gp_inst *base = gp_def(pass->module, chain->operands[0]);
+    bool base_is_block = at == 2;
+    if (!base_is_block || base->section != GP_SECTION_GLOBALS)
+        return gp_emit_last_element(pass, chain, at);
     const uint32_t key[] = {pass->function->id, base->id};
     uint64_t *last = gp_map_insert(&pass->last_indices, key, sizeof key, NULL);
     if (!last) {
@@ -97,7 +39,7 @@ static uint32_t last_element(gp_pass *pass, block_path path)
     if (*last == 0) {
         gp_builder here = pass->cursor;
         pass->cursor.before = gp_block_body(gp_function_entry(pass->function));
-        *last = emit_last_element(pass, path);
+        *last = gp_emit_last_element(pass, chain, at);
         pass->cursor = here;
     }
     return (uint32_t)*last;
@@ -109,18 +51,17 @@ static void guard_step(gp_pass *pass, gp_inst *chain, uint32_t at, uint32_t type
     const gp_inst *composite = gp_def(module, type);
     uint32_t *index = &chain->operands[at];
     uint64_t length = gp_type_length(module, type);
-    if (composite->op == SpvOpTypeStruct || gp_integer_range_of(module, *index).high == 0)
+    if (composite->op == SpvOpTypeStruct || is_zero(module, *index))
         return;
 
-    block_path path;
     if (length > 0) {
         guard_fixed(pass, chain, index, length);
     } else if (composite->op == SpvOpTypeArray) {
         if (gp_begin_guard(pass, chain))
             *index = gp_clamp_index(pass, *index, gp_last_of(pass, composite->operands[1]));
     } else if (composite->op == SpvOpTypeRuntimeArray) {
-        if (find_block(module, chain, at, &path) && gp_begin_guard(pass, chain))
-            *index = gp_clamp_index(pass, *index, last_element(pass, path));
+        if (gp_chain_passes_block(module, chain, at) && gp_begin_guard(pass, chain))
+            *index = gp_clamp_index(pass, *index, last_element(pass, chain, at));
     }
 }
 
@@ -132,11 +73,75 @@ void gp_guard_index(gp_pass *pass, gp_inst *inst)
     if (inst->op == SpvOpVectorExtractDynamic || inst->op == SpvOpVectorInsertDynamic) {
         uint32_t length = gp_type_components(module, gp_type_of(module, inst->operands[0]));
         guard_fixed(pass, inst, &inst->operands[inst->count - 1], length);
-    } else if (is_access_chain(inst->op)) {
-        uint32_t type = base_type(module, inst);
-        for (uint32_t at = first_index(inst); at < inst->count; at++) {
+    } else if (gp_is_access_chain(inst)) {
+        uint32_t first = gp_chain_first_index(inst);
+        uint32_t type = gp_chain_type_at(module, inst, first);
+        for (uint32_t at = first; at < inst->count; at++) {
             guard_step(pass, inst, at, type);
-            type = indexed_type(module, type, inst->operands[at]);
+            type = gp_indexed_type(module, type, inst->operands[at]);
         }
     }
+}
+
+/* ---- Bounds that come with the base pointer ---- */
+
+/* A runtime array of descriptors cannot be measured. Unlike one in memory, it has no stride. */
+static void guard_runtime_array(gp_extents *extents, gp_inst *chain, uint32_t array)
+{
+    gp_pass *pass = extents->pass;
+    uint32_t at = gp_chain_first_index(chain);
+    if (at >= chain->count || is_zero(pass->module, chain->operands[at]) ||
+        !gp_decoration(pass->module, array, SpvDecorationArrayStride, NULL) ||
+        !gp_begin_guard(pass, chain))
+        return;
+    uint32_t last = gp_emit_extent(extents, chain->operands[0], GP_EXTENT_LAST);
+    chain->operands[at] = gp_clamp_index(pass, chain->operands[at], last);
+}
+
+/*
+ * The pointer is held in its array while its position goes where the program says, so one that
+ * steps outside and back in again arrives where it should.
+ */
+static void guard_element(gp_extents *extents, gp_inst *chain)
+{
+    gp_pass *pass = extents->pass;
+    uint32_t *element = &chain->operands[1];
+    if (is_zero(pass->module, *element) || !gp_begin_guard(pass, chain))
+        return;
+    gp_settle_extent(extents, chain);
+    uint32_t from = gp_emit_extent(extents, chain->operands[0], GP_EXTENT_POSITION);
+    uint32_t last = gp_emit_extent(extents, chain->operands[0], GP_EXTENT_LAST);
+    uint32_t u32 = gp_type_of(pass->module, from);
+    uint32_t to = GP_EMIT(&pass->cursor, SpvOpIAdd, u32, from, gp_to_u32(pass, *element));
+    uint32_t held_from = gp_clamp_index(pass, from, last);
+    uint32_t held_to = gp_clamp_index(pass, to, last);
+    *element = GP_EMIT(&pass->cursor, SpvOpISub, u32, held_to, held_from);
+}
+
+/* Such a module could tell that a pointer just past its array has been held back. */
+static bool compares_pointers(const gp_module *module)
+{
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_FUNCTIONS) {
+        if (inst->op == SpvOpPtrEqual || inst->op == SpvOpPtrNotEqual || inst->op == SpvOpPtrDiff)
+            return true;
+    }
+    return false;
+}
+
+bool gp_guard_pointers(gp_pass *pass)
+{
+    const gp_module *module = pass->module;
+    gp_extents extents = {.pass = pass};
+    bool may_hold_elements = !compares_pointers(module);
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_FUNCTIONS) {
+        if (!gp_is_access_chain(inst) || inst->position == GP_POSITION_NONE ||
+            gp_chain_is_physical(module, inst))
+            continue;
+        uint32_t pointee = gp_chain_type_at(module, inst, gp_chain_first_index(inst));
+        if (gp_def(module, pointee)->op == SpvOpTypeRuntimeArray)
+            guard_runtime_array(&extents, inst, pointee);
+        else if (inst->op == SpvOpPtrAccessChain && may_hold_elements)
+            guard_element(&extents, inst);
+    }
+    return true;
 }

@@ -98,11 +98,9 @@ static uint32_t counter_for(budget *state, bool has_barrier)
     uint32_t *counter = has_barrier ? &state->barrier_counter : &state->counter;
     if (*counter)
         return *counter;
+    const char *name = has_barrier ? "barrier_loop_budget" : "loop_budget";
     uint32_t full = gp_const_u32(module, state->pass->options.loop_budget);
-    *counter = gp_global_variable(module, SpvStorageClassPrivate, gp_type_of(module, full), full);
-    gp_set_name(module, *counter, has_barrier ? "barrier_loop_budget" : "loop_budget");
-    GP_EACH_IN_SECTION (entry_point, module, GP_SECTION_ENTRY_POINTS)
-        gp_add_to_interface(module, entry_point, *counter);
+    *counter = gp_add_private_variable(module, name, full);
     return *counter;
 }
 

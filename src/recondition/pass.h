@@ -59,6 +59,7 @@ void gp_guard_contraction(gp_pass *pass, gp_inst *inst);
 void gp_guard_undef(gp_pass *pass, gp_inst *inst);
 
 /* These see the module whole. They return false with the pass's error set. */
+bool gp_guard_pointers(gp_pass *pass);
 bool gp_guard_uninitialised(gp_pass *pass);
 bool gp_guard_workgroup(gp_pass *pass);
 bool gp_guard_unreachable(gp_pass *pass);

@@ -3,7 +3,7 @@
 #include "recondition/facts.h"
 #include "recondition/pass.h"
 
-/* A rule has one of the two functions. */
+/* A rule has one of the two functions, or both: then they run in this order. */
 typedef struct {
     const char *name;
     const char *summary;
@@ -20,7 +20,7 @@ static const rule_entry rules[GP_RULE_COUNT] = {
     [GP_RULE_SHIFT] = {"shift", "shift amounts kept below the width", gp_guard_shift},
     [GP_RULE_BIT_FIELD] = {"bitfield", "bit fields kept inside their integer", gp_guard_bit_field},
     [GP_RULE_WRAP] = {"wrap", "promises not to overflow removed", gp_guard_wrap},
-    [GP_RULE_INDEX] = {"index", "indices kept in bounds", gp_guard_index},
+    [GP_RULE_INDEX] = {"index", "indices kept in bounds", gp_guard_index, gp_guard_pointers},
     [GP_RULE_SHUFFLE] = {"shuffle", "undefined shuffle components chosen", gp_guard_shuffle},
     [GP_RULE_IMAGE] = {"image", "texel coordinates kept in bounds", gp_guard_image},
     [GP_RULE_CONVERSION] = {"conversion", "floats kept within their integer type",
@@ -63,17 +63,21 @@ bool gp_begin_guard(gp_pass *pass, gp_inst *inst)
     return !site->skipped;
 }
 
-static bool apply(gp_pass *pass, const rule_entry *rule)
+static void guard_instructions(gp_pass *pass, const rule_entry *rule)
 {
-    if (rule->guard_module)
-        return rule->guard_module(pass);
     GP_EACH_INST (inst, pass->module) {
         if (inst->op == SpvOpFunction)
             pass->function = inst;
         if (inst->position != GP_POSITION_NONE)
             rule->guard_instruction(pass, inst);
     }
-    return true;
+}
+
+static bool apply(gp_pass *pass, const rule_entry *rule)
+{
+    if (rule->guard_instruction)
+        guard_instructions(pass, rule);
+    return !rule->guard_module || rule->guard_module(pass);
 }
 
 static bool analyse(gp_pass *pass)

@@ -39,6 +39,12 @@ check_rules() {
     check_rules declared
 }
 
+@test "variable pointers stay in their arrays" {
+    local job=$DATA/recondition/pointers.yaml
+    run -1 gpuprobe execute --on reference "$job"
+    passes_guarded "$job" reference "$LAVAPIPE"
+}
+
 @test "storage images and texel buffers" {
     check_rules images
 }

@@ -37,9 +37,13 @@ static bool admit(finals *field, gp_trial *trial, gp_error *error)
             return true;
     const gp_tuning *tuning = field->tuning;
     double *turns = GP_NEW_ARRAY(tuning->bench->space.arena, double, tuning->options->rounds);
+    if (!turns)
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < tuning->options->rounds; i++)
+        turns[i] = NAN;
     trial->rounds = 0;
     field->members[field->count++] = (finalist){.trial = trial, .turns = turns};
-    return turns || gp_fail_memory(error);
+    return true;
 }
 
 static bool choose_finalists(finals *field, gp_error *error)
@@ -67,8 +71,8 @@ static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
             options->on_trial(tuning, trial, options->context);
         return true;
     }
-    member->turns[trial->rounds++] = gp_estimate_of(measurement.costs, measurement.count).median;
-    trial->cost = gp_estimate_of(member->turns, trial->rounds);
+    member->turns[tuning->round - 1] = gp_estimate_of(measurement.costs, measurement.count).median;
+    trial->rounds++;
     return true;
 }
 
@@ -86,6 +90,18 @@ static bool play_round(finals *field, gp_error *error)
     return true;
 }
 
+static void update_costs(const finals *field)
+{
+    gp_contestant contestants[GP_COUNT(field->members)];
+    size_t count = 0;
+    for (size_t i = 0; i < field->count; i++) {
+        const finalist *member = &field->members[i];
+        if (member->trial->status == GP_TRIAL_OK)
+            contestants[count++] = (gp_contestant){member->turns, &member->trial->cost};
+    }
+    gp_estimate_side_by_side(contestants, count, field->tuning->round);
+}
+
 static const gp_trial *find_leader(const finals *field)
 {
     const gp_trial *leader = NULL;
@@ -98,7 +114,7 @@ static const gp_trial *find_leader(const finals *field)
     return leader;
 }
 
-/* Those who are clearly beaten sit out, until the leader's cost drifts up to theirs. */
+/* Those who are clearly beaten sit out, unless later rounds bring the leader back to them. */
 static bool is_decided(finals *field)
 {
     const gp_trial *leader = find_leader(field);
@@ -131,6 +147,7 @@ static bool play(finals *field, gp_error *error)
             options->on_progress(tuning, options->context);
         if (!play_round(field, error))
             return false;
+        update_costs(field);
         if (tuning->fatal || tuning->round == options->rounds || is_late(tuning) ||
             is_decided(field))
             return true;

@@ -3,6 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum {
+    POLISHING_PASSES = 3,
+};
+
 static int compare_numbers(const void *left, const void *right)
 {
     double a = *(const double *)left;
@@ -42,4 +46,41 @@ bool gp_estimate_is_within(const gp_estimate *estimate, double fraction)
     double margin = fabs(estimate->median) * fraction;
     return estimate->median - estimate->low <= margin &&
            estimate->high - estimate->median <= margin;
+}
+
+static void estimate_at_levels(const gp_contestant *contestant, const double *levels, size_t rounds)
+{
+    double samples[GP_MAX_SAMPLES];
+    size_t count = 0;
+    for (size_t round = 0; round < rounds; round++)
+        if (!isnan(contestant->turns[round]))
+            samples[count++] = contestant->turns[round] / levels[round];
+    if (count > 0)
+        *contestant->estimate = gp_estimate_of(samples, count);
+}
+
+/* How many times its usual cost the typical contestant had. One alone says nothing about a round.
+ */
+static double find_level(const gp_contestant *contestants, size_t count, size_t round)
+{
+    double ratios[GP_MAX_SAMPLES];
+    size_t ratio_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        double ratio = contestants[i].turns[round] / contestants[i].estimate->median;
+        if (isfinite(ratio) && ratio > 0)
+            ratios[ratio_count++] = ratio;
+    }
+    return ratio_count > 1 ? gp_estimate_of(ratios, ratio_count).median : 1;
+}
+
+/* Tukey's median polish, on ratios. */
+void gp_estimate_side_by_side(const gp_contestant *contestants, size_t count, size_t rounds)
+{
+    double levels[GP_MAX_SAMPLES];
+    for (int pass = 0; pass < POLISHING_PASSES; pass++) {
+        for (size_t round = 0; round < rounds; round++)
+            levels[round] = pass == 0 ? 1 : find_level(contestants, count, round);
+        for (size_t i = 0; i < count; i++)
+            estimate_at_levels(&contestants[i], levels, rounds);
+    }
 }

@@ -6,9 +6,9 @@
 #include "tune/picker.h"
 
 enum {
-    GP_TUNING_MAX_REPEATS = 1000,
+    GP_TUNING_MAX_REPEATS = GP_MAX_SAMPLES,
     GP_TUNING_MAX_FINALISTS = 64,
-    GP_TUNING_MAX_ROUNDS = 1000,
+    GP_TUNING_MAX_ROUNDS = GP_MAX_SAMPLES,
 };
 
 typedef struct gp_tuning gp_tuning;

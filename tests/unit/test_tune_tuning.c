@@ -89,6 +89,22 @@ TEST(a_drifting_clock_does_not_favour_the_early)
     assert_int_equal(find_winner(), 5);
 }
 
+static void throttling(size_t x, size_t call, gp_measurement *measurement)
+{
+    (void)call;
+    double level = tuning.round % 2 ? 2 : 1;
+    measurement->costs[0] = (1 + 0.03 * (double)x) * level;
+}
+
+TEST(a_round_that_is_slow_for_all_makes_no_ties)
+{
+    prepare(throttling);
+    assert_int_equal(find_winner(), 0);
+    assert_false(tuning.ranking[1]->is_tied);
+    assert_true(fabs(tuning.ranking[1]->cost.median / tuning.ranking[0]->cost.median - 1.03) <
+                1e-9);
+}
+
 static void two_alike(size_t x, size_t call, gp_measurement *measurement)
 {
     (void)call;
@@ -212,6 +228,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(luck_in_the_search_does_not_win_the_finals),
         ARENA_TEST(a_drifting_clock_does_not_favour_the_early),
+        ARENA_TEST(a_round_that_is_slow_for_all_makes_no_ties),
         ARENA_TEST(ties_are_told_and_the_hopeless_get_one_sample),
         ARENA_TEST(when_all_finalists_fail_the_next_take_their_place),
         ARENA_TEST(what_the_device_cannot_run_costs_no_budget),

@@ -1,7 +1,7 @@
 #!/bin/bash
 # A folder of scripts in one `execute`, beside one process for each script.
 #
-#   AMBER_SCRIPTS  the folder [the project's own scripts]
+#   AMBER_SCRIPTS  the folder [eight variants of each of the project's own scripts]
 #   ROUNDS         how often each is timed; the median counts [3]
 set -euo pipefail
 shopt -s inherit_errexit
@@ -9,9 +9,17 @@ export LC_ALL=C
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
 gpuprobe=${BUILD:-$root/build}/gpuprobe
-folder=${AMBER_SCRIPTS:-$root/tests/data/amber}
 rounds=${ROUNDS:-3}
-mapfile -t scripts < <(find "$folder" -name '*.amber' | sort)
+
+# Each variant has shaders of its own, so that nothing compiled for one serves another.
+make_variants() {
+    local variant
+    mkdir "$1"
+    for variant in {1..8}; do
+        cp -R "$root/tests/data/amber" "$1/$variant"
+        sed -i "s/void main() {/& int variant = $variant;/" "$1/$variant"/*.amber
+    done
+}
 
 # Each contestant prints how many scripts passed, so that none can win by doing less.
 one_by_one() {
@@ -43,7 +51,7 @@ median() {
 
 measure() {
     local name=$1 driver=$2 round
-    rm -f "$work"/*
+    rm -f "$work"/{apart,serial,parallel,passed}
     for ((round = 0; round < rounds; round++)); do
         time_once apart one_by_one "$driver"
         time_once serial batch "$driver" 1
@@ -62,6 +70,9 @@ measure() {
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+folder=${AMBER_SCRIPTS:-$work/scripts}
+[[ -n ${AMBER_SCRIPTS:-} ]] || make_variants "$folder"
+mapfile -t scripts < <(find "$folder" -name '*.amber' | sort)
 echo "${#scripts[@]} scripts, $(nproc) processors"
 printf '%-12s %6s %11s %16s %16s\n' driver passed 'one by one' 'batch, -j 1' "batch, -j $(nproc)"
 measure lavapipe "${LAVAPIPE:?run the benchmark with make bench}"

@@ -290,6 +290,7 @@ EXAMPLES(rearrangement_is_allowed_for_unless_it_cannot_round,
     {"OpFMod f32 f32:4096.1 f32:7; OpFAdd f32 f32:$ f32:0.0001; OpFOrdLessThan b1 f32:$ f32:1.2", "1"},
     {"Step f32 f32:1 f32:0; FAbs f32 f32:$; Floor f32 f32:$; FSign f32 f32:$; FMax f32 f32:$ f32:0;"
      "OpFAdd f32 f32:$ f32:0.1; OpFOrdEqual b1 f32:$ f32:0.1", "?"},
+    {"OpFMul f16 f16:16384 f16:0.25; Ldexp f16 f16:$ i32:3", "?"},
     {"Ldexp f16 f16:0.25 i32:8; OpFMul f16 f16:$ f16:300", "?"},
     {"Ldexp f32 f32:0.25 i32:8; OpFMul f32 f32:$ f32:300", "19200"},
     {"OpFMul f16 f16:0 f16:300; OpFMul f16 f16:$ f16:300", "?"},

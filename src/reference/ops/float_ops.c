@@ -85,22 +85,19 @@ static void round_to_integer(const gp_call *call, const gp_value *in, gp_value *
     *out = gp_real_store(&call->rules, &result);
 }
 
-/* What is left of `x` after its whole part, which is rounded in the given direction. */
+/* What is left of `x` after its whole part, which is rounded in the given direction. Compilers
+ * write it as a subtraction, and may then rearrange that with its neighbours. */
 static gp_real fraction(const gp_float_rules *rules, gp_real x, gp_rounding rounding)
 {
     gp_real whole = gp_real_integral(rules, x, rounding);
-    if (whole.blame)
-        return whole;
-    double nominal = x.nominal - whole.nominal;
-    gp_real taken = gp_real_negate(whole);
-    gp_extremes rest = gp_extremes_of_sum(x.range, taken.range);
-    if (!gp_range_is_point(whole.range)) {
-        bool may_be_negative = rounding == GP_ROUND_TO_ZERO && x.range.low < 0;
-        rest = (gp_extremes){{may_be_negative ? -1 : 0, 0}, {1, 0}};
-    }
-    gp_real result = gp_real_rounded(rules, rest.low, rest.high, nominal);
-    /* Compilers write it as a subtraction, and may then rearrange that with what follows. */
-    result.history = gp_history_sum(rules, &x, &taken);
+    gp_real rest = gp_real_subtract(rules, x, whole);
+    if (rest.blame || gp_range_is_point(whole.range))
+        return rest;
+    /* The subtraction forgets that each x goes with its own whole part. */
+    double least = rounding == GP_ROUND_TO_ZERO && x.range.low < 0 ? -1 : 0;
+    double error = x.history.terms ? rest.history.error : 0;
+    gp_real result = gp_real_result(rules, (gp_range){least - error, 1 + error}, rest.nominal);
+    result.history = rest.history;
     return result;
 }
 
@@ -145,18 +142,18 @@ static gp_real scale(const gp_float_rules *rules, gp_real x, int64_t exponent)
     if (exponent > ilogb(rules->format->max) + 1)
         return gp_real_unknown(rules, GP_REASON_RELAXED);
     int shift = exponent < least_useful ? least_useful : (int)exponent;
+    bool may_be_flushed = exponent < ilogb(rules->format->min_normal);
+    /* Compilers write it as a product, and may then rearrange that with its neighbours. */
+    double factor = ldexp(1, shift);
+    if (!may_be_flushed && isfinite(factor))
+        return gp_real_multiply(rules, x, gp_real_constant(factor));
+
     gp_real result =
         gp_real_rounded(rules, gp_unrounded_scaled(x.range.low, shift),
                         gp_unrounded_scaled(x.range.high, shift), ldexp(x.nominal, shift));
-    if (result.blame)
-        return result;
     /* Below the normal exponents the result may be flushed, even where it is normal itself. */
-    if (exponent < ilogb(rules->format->min_normal))
+    if (may_be_flushed && !result.blame)
         return gp_real_result(rules, gp_range_hull(result.range, (gp_range){0, 0}), result.nominal);
-    /* Compilers write it as a product, and may then rearrange that with what follows. */
-    gp_real factor = gp_real_constant(ldexp(1, shift));
-    if (isfinite(factor.nominal))
-        result.history = gp_history_product(rules, &x, &factor);
     return result;
 }
 

@@ -22,7 +22,9 @@ typedef struct {
     bool is_relaxed;
     bool is_written; /* a variable that something may store to */
     bool is_descriptor_array;
-    uint32_t view_count; /* of a variable */
+    bool descriptor_may_vary; /* an index that is no constant chose it */
+    unsigned forbidden_uses;  /* GP_USE_* */
+    uint32_t view_count;      /* of a variable */
     gp_cell target;
     uint32_t root;           /* the variable that it points into, or 0 if that varies */
     const gp_layout *layout; /* of the pointee; NULL if its type says it all */

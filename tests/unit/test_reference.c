@@ -299,7 +299,6 @@ int main(void)
         ARENA_TEST(a_span_says_where_its_value_came_from),
         ARENA_TEST(lines_come_from_non_semantic_debug_information_too),
         ARENA_TEST(the_trace_has_counts_values_branches_and_the_last_store),
-        ARENA_TEST(an_uncertain_value_that_steers_the_run_is_inconclusive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

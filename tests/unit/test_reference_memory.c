@@ -134,6 +134,35 @@ TEST(descriptor_indexes_must_be_uniform)
     assert_contains(reference_result(job), "without NonUniform");
 }
 
+TEST(non_uniform_is_needed_at_each_access)
+{
+    gp_job *job = reference_job((test_shader){
+        .lanes = 2,
+        .outputs = 2,
+        .globals = "#extension GL_EXT_nonuniform_qualifier : require\n"
+                   "layout(binding = 2) buffer Many { uint w; } many[];",
+        .main = "o[id] = many[nonuniformEXT(id)].w; if (a[0] == 1) o[id] = many[id].w;"});
+    reference_bind(job, GP_BINDING_STORAGE_BUFFER, BUFFER_OF(7));
+    gp_binding *second = reference_bind(job, GP_BINDING_STORAGE_BUFFER, BUFFER_OF(8));
+    second->binding = 2;
+    second->element = 1;
+    assert_string_equal(reference_result(job), "7 8");
+    job->resources[0].contents = BUFFER_OF(1).contents;
+    assert_contains(reference_result(job), "without NonUniform");
+}
+
+TEST(an_access_must_keep_its_decorations_promise)
+{
+    const char *read_only = "OpDecorate %a NonWritable";
+    assert_output("3", INPUT(3), .decorations = read_only, .code = "OpStore %o0 %a0");
+    assert_finding("undefined: write to memory that is NonWritable", .decorations = read_only,
+                   .code = "OpStore %to_a0 %c1");
+    assert_finding("NonWritable", .decorations = "OpMemberDecorate %block 0 NonWritable",
+                   .code = "%x = OpAtomicIIncrement %uint %o0 %c1 %c0");
+    assert_finding("read of memory that is NonReadable", .decorations = "OpDecorate %o NonReadable",
+                   .code = "%x = OpLoad %uint %o0");
+}
+
 static const char *result_with_address(test_shader shader, uint32_t target)
 {
     static const uint8_t push[8];
@@ -201,6 +230,8 @@ int main(void)
         ARENA_TEST(variable_pointers_are_selected_moved_and_compared),
         ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
         ARENA_TEST(descriptor_indexes_must_be_uniform),
+        ARENA_TEST(non_uniform_is_needed_at_each_access),
+        ARENA_TEST(an_access_must_keep_its_decorations_promise),
         ARENA_TEST(device_addresses_reach_buffers_but_have_no_value),
         ARENA_TEST(an_address_in_a_buffer_is_not_reported),
         ARENA_TEST(steps_see_what_earlier_steps_left),

@@ -165,6 +165,7 @@ static void emit_movement(gp_decoder *decoder, movement move)
     gp_cell pointer = gp_decode_cell(decoder, move.pointer, 1);
     if (!gp_decode_check(decoder, type != 0 && gp_facts(decoder, type)->count == move.count))
         return;
+    gp_check_promises(decoder, move.pointer, move.is_write ? GP_USE_WRITE : GP_USE_READ);
     if (is_relaxed && move.is_write) {
         gp_cell relaxed = gp_decode_reserve(decoder, move.count);
         gp_emit_relaxed_copy(decoder, type, relaxed, move.cell);
@@ -193,7 +194,7 @@ static void decode_descriptor_load(gp_decoder *decoder, const gp_inst *inst)
         gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "OpLoad of a whole array of descriptors");
     gp_emit_copy(decoder, gp_decode_cell(decoder, inst->id, 1), gp_decode_cell(decoder, pointer, 1),
                  1);
-    gp_facts(decoder, inst->id)->root = gp_facts(decoder, pointer)->root;
+    gp_inherit_descriptor(decoder, inst->id, pointer);
 }
 
 static void decode_load(gp_decoder *decoder, const gp_inst *inst)

@@ -138,6 +138,9 @@ static void decode_target(gp_decoder *decoder, const gp_inst *inst, atomic *how)
     };
     if (how->form != LOAD)
         gp_note_written(decoder, pointer);
+    gp_check_promises(decoder, pointer,
+                      (how->form == STORE ? 0U : GP_USE_READ) |
+                          (how->form == LOAD ? 0U : GP_USE_WRITE));
 }
 
 static void decode_atomic(gp_decoder *decoder, const gp_inst *inst)

@@ -81,6 +81,8 @@ static void decode_copy(gp_decoder *decoder, const gp_inst *inst)
     gp_emit_copy(decoder, result.cell, from, result.count);
     if (inst->type == gp_type_of(decoder->module, gp_operand(inst, 0)))
         gp_inherit_pointer(decoder, inst->id, gp_operand(inst, 0));
+    else
+        gp_inherit_descriptor(decoder, inst->id, gp_operand(inst, 0));
 }
 
 static bool run_select(gp_machine *machine, gp_value *cells, const gp_code *code)

@@ -318,6 +318,7 @@ static void decode_transfer(gp_decoder *decoder, const gp_inst *inst)
                                  code.result_width == use->component.width);
     if (is_write)
         gp_note_written(decoder, gp_operand(inst, 0));
+    gp_check_promises(decoder, gp_operand(inst, 0), is_write ? GP_USE_WRITE : GP_USE_READ);
     gp_emit_code(decoder, code);
 }
 
@@ -330,7 +331,7 @@ static void decode_texel_pointer(gp_decoder *decoder, const gp_inst *inst)
     use->coordinate = decode_operand(decoder, gp_operand(inst, 1));
     use->sample = decode_operand(decoder, gp_operand(inst, 2));
     code.result = gp_decode_cell(decoder, inst->id, 1);
-    gp_facts(decoder, inst->id)->root = gp_facts(decoder, gp_operand(inst, 0))->root;
+    gp_inherit_descriptor(decoder, inst->id, gp_operand(inst, 0));
     gp_emit_code(decoder, code);
 }
 
@@ -345,6 +346,7 @@ static void decode_query(gp_decoder *decoder, const gp_inst *inst)
     if (inst->op == SpvOpImageQuerySizeLod)
         use->lod = decode_operand(decoder, gp_operand(inst, 1));
     code.result = decode_numbers(decoder, inst->id, &code);
+    gp_check_promises(decoder, gp_operand(inst, 0), 0);
     gp_emit_code(decoder, code);
 }
 
@@ -360,6 +362,9 @@ static bool run_sampled_image(gp_machine *machine, gp_value *cells, const gp_cod
 
 static void decode_sampled_image(gp_decoder *decoder, const gp_inst *inst)
 {
+    bool sampler_may_vary = gp_facts(decoder, gp_operand(inst, 1))->descriptor_may_vary;
+    gp_inherit_descriptor(decoder, inst->id, gp_operand(inst, 0));
+    gp_facts(decoder, inst->id)->descriptor_may_vary |= sampler_may_vary;
     gp_emit_code(decoder, (gp_code){
                               .run = run_sampled_image,
                               .result = gp_decode_cell(decoder, inst->id, 1),

@@ -42,8 +42,25 @@ const gp_layout *gp_pointee_layout(gp_decoder *decoder, uint32_t id);
 /* Says that `id` is, or points into, the same thing as `source`. */
 void gp_inherit_pointer(gp_decoder *decoder, uint32_t id, uint32_t source);
 
+/* The same for an image or a texel pointer, which shares only its descriptor with `source`. */
+void gp_inherit_descriptor(gp_decoder *decoder, uint32_t id, uint32_t source);
+
 /* Says that something is stored through the pointer or into the image `id`. */
 void gp_note_written(gp_decoder *decoder, uint32_t id);
+
+/* promises.c */
+
+enum {
+    GP_USE_READ = 1 << 0,
+    GP_USE_WRITE = 1 << 1
+};
+
+/* The uses that the decorations of a variable, or of a struct's member, rule out. */
+unsigned gp_forbidden_uses(const gp_decoder *decoder, uint32_t id);
+unsigned gp_forbidden_member_uses(const gp_decoder *decoder, uint32_t type, uint32_t member);
+
+/* Call before emitting an access through the pointer or image `id`. */
+void gp_check_promises(gp_decoder *decoder, uint32_t id, unsigned uses);
 
 /* access.c */
 

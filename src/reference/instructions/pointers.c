@@ -35,15 +35,24 @@ const gp_layout *gp_pointee_layout(gp_decoder *decoder, uint32_t id)
     return layout ? layout : gp_decode_layout(decoder, gp_pointee_type(decoder, id));
 }
 
+void gp_inherit_descriptor(gp_decoder *decoder, uint32_t id, uint32_t source)
+{
+    gp_id_facts from = *gp_facts(decoder, source);
+    gp_id_facts *to = gp_facts(decoder, id);
+    to->root = from.root;
+    to->descriptor_may_vary = from.descriptor_may_vary;
+    to->forbidden_uses = from.forbidden_uses;
+}
+
 void gp_inherit_pointer(gp_decoder *decoder, uint32_t id, uint32_t source)
 {
+    gp_inherit_descriptor(decoder, id, source);
     gp_id_facts from = *gp_facts(decoder, source);
     gp_id_facts *to = gp_facts(decoder, id);
     to->is_fixed = from.is_fixed;
     to->is_relaxed = from.is_relaxed;
     to->is_descriptor_array = from.is_descriptor_array;
     to->target = from.target;
-    to->root = from.root;
     to->layout = from.layout;
 }
 
@@ -171,6 +180,8 @@ typedef struct {
     uint32_t type;
     const gp_layout *layout;
     bool is_relaxed;
+    bool descriptor_may_vary;
+    unsigned forbidden_uses;
 } walk;
 
 static void add_index(gp_decoder *decoder, walk *at, uint32_t id, chain_index index)
@@ -198,6 +209,7 @@ static uint32_t choose_member(gp_decoder *decoder, walk *at, uint32_t id)
         return 0;
     at->is_relaxed |= gp_member_decoration(decoder->module, at->type, (uint32_t)member,
                                            SpvDecorationRelaxedPrecision, NULL);
+    at->forbidden_uses |= gp_forbidden_member_uses(decoder, at->type, (uint32_t)member);
     return (uint32_t)member;
 }
 
@@ -242,29 +254,12 @@ static uint64_t element_stride(const gp_decoder *decoder, uint32_t pointer, cons
     return (layout->size + alignment - 1) / alignment * alignment;
 }
 
-static bool check_uniform_index(gp_machine *machine, const gp_lanes *lanes, const gp_code *code)
-{
-    uint64_t first = gp_lane_cells(machine, machine->lane)[code->a].bits;
-    GP_EACH_LANE (lane, lanes) {
-        machine->lane = lane;
-        gp_value index = gp_lane_cells(machine, lane)[code->a];
-        if (gp_tag_is_exact(index.tag) && index.bits != first)
-            return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
-                              "invocations choose different descriptors without NonUniform");
-    }
-    return true;
-}
-
 static void step_to_descriptor(gp_decoder *decoder, walk *at, uint32_t base, uint32_t id)
 {
     uint32_t length = gp_facts(decoder, gp_facts(decoder, base)->root)->view_count;
     add_index(decoder, at, id, (chain_index){.length = length, .is_descriptor = true});
     at->type = gp_type_member(decoder->module, at->type, 0);
-
-    if (!gp_op_is_constant(gp_def(decoder->module, id)->op) &&
-        !gp_module_has_capability(decoder->module, SpvCapabilityShaderNonUniform))
-        gp_emit_collective(decoder, check_uniform_index,
-                           (gp_code){.a = gp_decode_cell(decoder, id, 1)});
+    at->descriptor_may_vary = !gp_op_is_constant(gp_def(decoder->module, id)->op);
 }
 
 static void walk_bytes(gp_decoder *decoder, const gp_inst *inst, walk *at)
@@ -318,6 +313,8 @@ static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
     gp_id_facts *facts = gp_facts(decoder, inst->id);
     facts->is_fixed &= at.path->count == 0;
     facts->is_relaxed |= at.is_relaxed;
+    facts->descriptor_may_vary |= at.descriptor_may_vary;
+    facts->forbidden_uses |= at.forbidden_uses;
     facts->is_descriptor_array &= inst->count == 1;
     facts->target += (gp_cell)at.path->offset;
     facts->layout = at.layout;

@@ -27,6 +27,7 @@ static void point_at(gp_decoder *decoder, const gp_inst *variable, uint64_t poin
 {
     gp_id_facts *facts = gp_facts(decoder, variable->id);
     facts->root = variable->id;
+    facts->forbidden_uses = gp_forbidden_uses(decoder, variable->id);
     facts->is_relaxed =
         gp_decoration(decoder->module, variable->id, SpvDecorationRelaxedPrecision, NULL);
     gp_emit_fill(decoder, gp_decode_cell(decoder, variable->id, 1), 1, (gp_value){pointer, 0});

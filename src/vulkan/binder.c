@@ -82,9 +82,9 @@ static bool describe(gp_arena *arena, const gp_vk_resources *resources, gp_vk_bi
                      const gp_descriptor *descriptor, const gp_binding *binding,
                      descriptor_value *value, gp_error *error)
 {
-    if (gp_vk_binds_image(binding->kind))
+    if (gp_binds_image(binding->kind))
         return describe_image(arena, resources, binder, descriptor, binding, value, error);
-    if (gp_vk_binds_texels(binding->kind))
+    if (gp_binds_texels(binding->kind))
         return describe_texels(arena, resources, binder, binding, value, error);
 
     const gp_vk_resource *resource = &resources->items[binding->resource];
@@ -175,7 +175,7 @@ void gp_vk_binder_bind(const gp_vk_binder *binder, gp_vk_resources *resources)
         const gp_vk_slot *slot = &plan->slots[i];
         for (const gp_binding *each = slot->elements; each < slot->elements + slot->element_count;
              each++)
-            gp_vk_resources_prepare(resources, each->resource, gp_vk_binds_image(each->kind));
+            gp_vk_resources_prepare(resources, each->resource, gp_binds_image(each->kind));
     }
     VkCommandBuffer commands = resources->device->commands;
     VkPipelineLayout layout = binder->pipeline->layout;

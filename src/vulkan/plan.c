@@ -74,6 +74,30 @@ static bool meet_requirements(gp_vk_plan *plan, gp_error *error)
            gp_vk_require_feature(&plan->features, "bufferDeviceAddress", "a device address", error);
 }
 
+static bool mirrors_once(const gp_job *job)
+{
+    for (size_t i = 0; i < job->resource_count; i++) {
+        for (int axis = 0; axis < 3; axis++) {
+            if (job->resources[i].sampler.address_mode[axis] ==
+                VK_SAMPLER_ADDRESS_MODE_MIRROR_CLAMP_TO_EDGE)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* This address mode came with an extension, and is a feature from Vulkan 1.2 on. */
+static bool plan_samplers(gp_vk_plan *plan, gp_error *error)
+{
+    gp_vk_features *features = &plan->features;
+    if (!mirrors_once(plan->job))
+        return true;
+    if (features->physical->version < VK_API_VERSION_1_2 &&
+        gp_vk_choose_extension(features, "VK_KHR_sampler_mirror_clamp_to_edge"))
+        return true;
+    return gp_vk_require_feature(features, "samplerMirrorClampToEdge", "a sampler", error);
+}
+
 static bool runs_regardless(const gp_job *job)
 {
     for (size_t i = 0; i < job->requirement_count; i++) {
@@ -227,7 +251,7 @@ bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *fe
     plan->pipelines = GP_NEW_ARRAY(arena, gp_vk_pipeline_plan, job->pipeline_count);
     if (!plan->pipelines)
         return gp_fail_memory(error);
-    if (!meet_requirements(plan, error))
+    if (!meet_requirements(plan, error) || !plan_samplers(plan, error))
         return false;
     for (size_t i = 0; i < job->step_count; i++) {
         const gp_step *step = &job->steps[i];

@@ -51,8 +51,4 @@ bool gp_vk_plan_slots(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *pi
 /* Fails, naming the limit as Vulkan does, if `wanted` is above it. */
 bool gp_vk_check_limit(uint64_t wanted, uint64_t limit, const char *name, gp_error *error);
 
-/* Whether a binding of this kind is of an image, or of a texel buffer. */
-bool gp_vk_binds_image(gp_binding_kind kind);
-bool gp_vk_binds_texels(gp_binding_kind kind);
-
 #endif

@@ -23,17 +23,6 @@ static const gp_descriptor_kind descriptor_kinds[BINDING_KIND_COUNT] = {
     [GP_BINDING_STORAGE_BUFFER_DYNAMIC] = GP_DESCRIPTOR_STORAGE_BUFFER,
 };
 
-bool gp_vk_binds_image(gp_binding_kind kind)
-{
-    return kind == GP_BINDING_COMBINED_IMAGE_SAMPLER || kind == GP_BINDING_SAMPLED_IMAGE ||
-           kind == GP_BINDING_STORAGE_IMAGE;
-}
-
-bool gp_vk_binds_texels(gp_binding_kind kind)
-{
-    return kind == GP_BINDING_UNIFORM_TEXEL_BUFFER || kind == GP_BINDING_STORAGE_TEXEL_BUFFER;
-}
-
 /* A shader may use either half of a combined image sampler alone. */
 static bool kind_serves(gp_binding_kind given, gp_descriptor_kind wanted)
 {
@@ -174,7 +163,7 @@ static bool check_format(const gp_vk_plan *plan, const gp_reflection *shader,
                        gp_format_is_integer(format) ? "float" : "integer", format->name);
     VkFormatFeatureFlags2 missing =
         format_needs(plan, shader, descriptor, binding) &
-        ~format_features(plan->features.physical, format->vulkan, gp_vk_binds_image(binding->kind));
+        ~format_features(plan->features.physical, format->vulkan, gp_binds_image(binding->kind));
     return missing == 0 ||
            gp_fail(error, GP_ERROR_UNSUPPORTED,
                    "the device cannot use the format %s for this %s (format features 0x%" PRIx64
@@ -194,7 +183,7 @@ static bool check_element(const gp_vk_plan *plan, const gp_reflection *shader,
                        gp_descriptor_kind_name(descriptor->kind));
     if (descriptor->kind == GP_DESCRIPTOR_SAMPLER && binding->kind == GP_BINDING_SAMPLER)
         return true;
-    if (gp_vk_binds_image(binding->kind)) {
+    if (gp_binds_image(binding->kind)) {
         if (descriptor->kind != GP_DESCRIPTOR_SAMPLER &&
             !shape_serves(&resource->image, &descriptor->image))
             return gp_fail(error, GP_ERROR_INPUT,
@@ -203,7 +192,7 @@ static bool check_element(const gp_vk_plan *plan, const gp_reflection *shader,
     }
     if (binding->range == 0)
         binding->range = resource->contents.size - binding->offset - binding->dynamic_offset;
-    if (!gp_vk_binds_texels(binding->kind))
+    if (!gp_binds_texels(binding->kind))
         return check_buffer(limits, descriptor, binding, error);
     return check_texel_buffer(limits, gp_format_by_vulkan(resource->format), binding, error) &&
            check_format(plan, shader, descriptor, binding, error);

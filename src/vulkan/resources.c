@@ -29,7 +29,7 @@ static void note_usage(gp_vk_resources *resources, const gp_vk_slot *slot)
     for (uint32_t i = 0; i < slot->element_count; i++) {
         gp_binding_kind kind = slot->elements[i].kind;
         gp_vk_resource *resource = &resources->items[slot->elements[i].resource];
-        if (!gp_vk_binds_image(kind)) {
+        if (!gp_binds_image(kind)) {
             resource->buffer_usage |= buffer_usage(kind);
             continue;
         }

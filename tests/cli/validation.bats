@@ -53,3 +53,15 @@ validate_on() {
         "$DATA"/amber/{steps,subgroups}.amber
     assert_output "4 passed"
 }
+
+@test "it is silent about device addresses, and a sampler that needs a feature" {
+    sed 's/clamp_to_border/mirror_clamp_to_edge/; /^EXPECT/d' \
+        "$DATA/amber/samplers.amber" >mirror.amber
+    grep -q mirror_clamp_to_edge mirror.amber
+    local minor
+    for minor in 3 1; do
+        validate_on "minor-version=$minor" discrete
+        run -0 gpuprobe execute --on "$LAVAPIPE" mirror.amber
+        run -0 gpuprobe execute --on "$LAVAPIPE" --target-env vulkan1.1 "$DATA/jobs/addresses.yaml"
+    done
+}

@@ -129,7 +129,7 @@ TEST(both_drivers_run_a_job_at_once)
 TEST(opening_starts_no_driver)
 {
     gp_executors all;
-    setenv("VK_DRIVER_FILES", getenv("LAVAPIPE"), 1);
+    setenv("VK_DRIVER_FILES", gp_executor_spec(executors.items[1]), 1);
     assert_ok(gp_executors_open((const char *[]){"all", "llvmpipe"}, 2, &all, &test_error));
     unsetenv("VK_DRIVER_FILES");
     assert_int_equal(all.count, 1);

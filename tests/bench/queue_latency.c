@@ -50,7 +50,9 @@ static void write_fresh_module(gp_arena *arena, const bench *self)
     gp_module *module;
     gp_spirv fresh;
     require(gp_module_parse(arena, self->original, &module, &error));
-    gp_def(module, gp_const_u32(module, serial++))->op = SpvOpSpecConstant;
+    uint32_t type = gp_type_int(module, 32, false);
+    uint32_t constant = GP_DECLARE(module, SpvOpSpecConstant, type, serial++);
+    GP_DECORATE(module, constant, SpvDecorationSpecId, 1000);
     require(gp_module_write(module, arena, &fresh, &error));
     require(gp_file_write(self->module_path, fresh.words, fresh.count * sizeof(uint32_t), &error));
 }

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 
 enum {
-    ENTRY_VERSION = 0x0101,
-
     FLAG_OLD_COMPRESSION = 0x1000,
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
@@ -52,10 +50,10 @@ bool gp_fatbin_header_read(gp_cursor *cursor, uint64_t room, gp_fatbin_header *h
                        "the entry's header of %" PRIu32 " bytes and payload of %" PRIu64
                        " run past its container, which has %" PRIu64 " bytes left",
                        header->header_size, header->padded_size, room);
-    if (header->version != ENTRY_VERSION)
+    if (header->version != GP_FATBIN_ENTRY_VERSION)
         return gp_fail(fault, GP_ERROR_UNSUPPORTED,
                        "the entry has version 0x%04x; only 0x%04x is known", header->version,
-                       ENTRY_VERSION);
+                       GP_FATBIN_ENTRY_VERSION);
     return true;
 }
 

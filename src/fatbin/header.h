@@ -7,6 +7,8 @@
 #include "base/cursor.h"
 
 enum {
+    GP_FATBIN_CONTAINER_HEADER_SIZE = 16,
+    GP_FATBIN_ENTRY_VERSION = 0x0101,
     GP_FATBIN_FIXED_HEADER_SIZE = 64,
 };
 

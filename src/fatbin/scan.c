@@ -7,13 +7,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "fatbin/cut.h"
 #include "fatbin/file.h"
 #include "fatbin/header.h"
 #include "fatbin/reader.h"
 #include "fatbin/signature.h"
 
 enum {
-    CONTAINER_HEADER_SIZE = 16,
     OPTIONS_DESCRIPTOR_SIZE = 8,
 };
 
@@ -124,21 +124,6 @@ static bool visit_entry(scanner *scan, container *within, const gp_fatbin_header
 }
 
 /*
- * When a container is cut in an entry and others follow, its sizes may still add up, and hide
- * those others. PTX never holds a signature, so there the cut can be found. An entry that ends
- * where a container begins or the file ends needs no search. Sets `cut` to the place, or to `end`.
- */
-static bool find_cut(scanner *scan, uint64_t start, uint64_t end, uint64_t *cut)
-{
-    gp_cursor after;
-    if (!view(scan, end, GP_FATBIN_SIGNATURE_SIZE, &after))
-        return false;
-    *cut = end;
-    return gp_fatbin_matches_signature(after.bytes.data, after.bytes.size) ||
-           gp_fatbin_reader_find(scan->reader, start, end, cut, scan->error);
-}
-
-/*
  * Leaves scan->position at the container's end. After a break in the chain of entries it stays at
  * the last entry, since the container may have been cut there and others may follow.
  */
@@ -155,8 +140,9 @@ static bool walk_entries(scanner *scan, container *within, uint64_t offset)
 
         scan->position = offset;
         uint64_t end = offset + header.header_size + header.padded_size;
-        uint64_t cut = end;
-        if (header.kind == GP_FATBIN_KIND_PTX && !find_cut(scan, offset, end, &cut))
+        gp_fatbin_span span = {header.kind, end == within->end, offset, end, scan->file_size};
+        uint64_t cut;
+        if (!gp_fatbin_find_cut(scan->reader, span, &cut, scan->error))
             return false;
         if (cut < end)
             return report(scan, offset, "the entry is cut short by a container at 0x%" PRIx64, cut);
@@ -179,14 +165,14 @@ static bool visit_container(scanner *scan, uint64_t offset)
     container found = {.number = scan->container_count++};
     scan->position = offset + GP_FATBIN_SIGNATURE_SIZE;
     gp_cursor header;
-    if (!view(scan, offset, CONTAINER_HEADER_SIZE, &header))
+    if (!view(scan, offset, GP_FATBIN_CONTAINER_HEADER_SIZE, &header))
         return false;
     gp_cursor_take(&header, GP_FATBIN_SIGNATURE_SIZE);
     uint64_t size = gp_cursor_u64(&header);
     if (header.overrun)
         return report_cut_header(scan, offset);
 
-    uint64_t first_entry = offset + CONTAINER_HEADER_SIZE;
+    uint64_t first_entry = offset + GP_FATBIN_CONTAINER_HEADER_SIZE;
     uint64_t left = scan->file_size - first_entry;
     found.is_cut = size > left;
     found.end = first_entry + GP_MIN(size, left);

@@ -214,6 +214,35 @@ TEST(a_cut_container_does_not_hide_the_next)
     }
 }
 
+static const char blank_cubin[400] = "\177ELF";
+
+TEST(a_cut_cubin_does_not_hide_the_next_container)
+{
+    const test_entry cubin = {blank_cubin, sizeof blank_cubin, GP_FATBIN_KIND_CUBIN};
+    for (size_t missing = 1; missing < 64; missing++) {
+        gp_buffer_truncate(&input, 0);
+        ADD_CONTAINER(&input, cubin);
+        gp_buffer_truncate(&input, input.size - missing);
+        ADD_CONTAINER(&input, {.text = "next"});
+        add_filler(500);
+        assert_string_equal(scan(), "1.0=next ");
+        assert_contains(gp_buffer_text(&found.faults), "cut short");
+    }
+}
+
+TEST(a_container_inside_a_cubin_is_only_its_data)
+{
+    gp_buffer cubin = {0};
+    gp_buffer_add(&cubin, blank_cubin, sizeof blank_cubin);
+    ADD_CONTAINER(&cubin, {.text = "inner"});
+    ADD_CONTAINER(&input, {gp_buffer_text(&cubin), cubin.size, GP_FATBIN_KIND_CUBIN});
+    gp_buffer_release(&cubin);
+    add_filler(500);
+    ADD_CONTAINER(&input, {.text = "next"});
+    assert_string_equal(scan(), "0.0=\177ELF 1.0=next ");
+    assert_int_equal(found.faults.size, 0);
+}
+
 TEST(a_damaged_entry_is_named_and_keeps_its_number)
 {
     static const struct {
@@ -363,6 +392,8 @@ int main(void)
         FATBIN_TEST(a_container_inside_a_payload_is_not_counted),
         FATBIN_TEST(a_cut_file_keeps_its_whole_entries),
         FATBIN_TEST(a_cut_container_does_not_hide_the_next),
+        FATBIN_TEST(a_cut_cubin_does_not_hide_the_next_container),
+        FATBIN_TEST(a_container_inside_a_cubin_is_only_its_data),
         FATBIN_TEST(a_damaged_entry_is_named_and_keeps_its_number),
         FATBIN_TEST(long_padding_is_taken_only_after_a_whole_line),
         FATBIN_TEST(a_zstd_frame_need_not_state_its_size),

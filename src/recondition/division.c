@@ -76,22 +76,13 @@ static void guard_signed_remainder(gp_pass *pass, gp_inst *inst)
         *divisor = one_if_zero(pass, without_sign_bit(pass, *divisor));
 }
 
-static bool preserves_infinities(const gp_module *module, uint32_t type)
-{
-    GP_EACH_IN_SECTION (mode, module, GP_SECTION_EXECUTION_MODES) {
-        if (gp_operand(mode, 1) == SpvExecutionModeSignedZeroInfNanPreserve &&
-            gp_operand(mode, 2) == gp_type_width(module, type))
-            return true;
-    }
-    return false;
-}
-
 /* A quotient by zero is an infinity, which a driver may assume away unless it is told not to. */
 static void guard_float(gp_pass *pass, gp_inst *inst)
 {
     uint32_t *divisor = inst->operands + 1;
     if (gp_is_constant_nonzero(pass->module, *divisor) ||
-        (inst->op == SpvOpFDiv && preserves_infinities(pass->module, inst->type)))
+        (inst->op == SpvOpFDiv &&
+         gp_has_float_mode(pass->module, SpvExecutionModeSignedZeroInfNanPreserve, *divisor)))
         return;
     if (gp_begin_guard(pass, inst))
         *divisor = gp_keep_if(pass, gp_test_nonzero(pass, *divisor), *divisor, 1);

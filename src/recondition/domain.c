@@ -3,16 +3,6 @@
 
 #include "recondition/guards.h"
 
-enum {
-    MAX_COMPONENTS = 4
-};
-
-/* From the least normal number, since a denormal may be flushed to zero. */
-static gp_interval positive(const gp_pass *pass, uint32_t value)
-{
-    return (gp_interval){gp_float_format_of(pass->module, value)->least_normal, INFINITY};
-}
-
 static gp_interval finite_numbers(const gp_pass *pass, uint32_t value)
 {
     double greatest = gp_float_format_of(pass->module, value)->greatest;
@@ -29,11 +19,12 @@ static void guard_pow(gp_pass *pass, gp_inst *inst)
 {
     uint32_t *x = gp_arguments(inst);
     uint32_t *y = x + 1;
-    if (gp_is_constant_within(pass->module, *x, positive(pass, *x)) || !gp_begin_guard(pass, inst))
+    gp_interval positive = gp_positive_numbers(pass->module, *x);
+    if (gp_is_constant_within(pass->module, *x, positive) || !gp_begin_guard(pass, inst))
         return;
-    uint32_t x_is_positive = gp_test_within(pass, *x, positive(pass, *x));
+    uint32_t x_is_positive = gp_test_within(pass, *x, positive);
     uint32_t x_is_not_negative = gp_test_within(pass, *x, (gp_interval){0, INFINITY});
-    uint32_t y_is_positive = gp_test_within(pass, *y, positive(pass, *y));
+    uint32_t y_is_positive = gp_test_within(pass, *y, positive);
     uint32_t ok = gp_either(pass, x_is_positive, gp_both(pass, x_is_not_negative, y_is_positive));
     *x = gp_keep_if(pass, ok, *x, 1);
     *y = gp_keep_if(pass, ok, *y, 1);
@@ -57,7 +48,7 @@ static void guard_atan2(gp_pass *pass, gp_inst *inst)
 static bool are_ordered_floats(const gp_module *module, uint32_t low, uint32_t high)
 {
     uint32_t count = gp_type_components(module, gp_type_of(module, low));
-    for (uint32_t i = 0; i < count && i < MAX_COMPONENTS; i++) {
+    for (uint32_t i = 0; i < count && i < GP_GUARD_MAX_COMPONENTS; i++) {
         double a, b;
         if (!gp_float_constant(module, low, i, &a) || !gp_float_constant(module, high, i, &b) ||
             !(a < b))
@@ -71,7 +62,7 @@ static bool are_ordered_integers(const gp_module *module, uint32_t low, uint32_t
 {
     uint32_t count = gp_type_components(module, gp_type_of(module, low));
     uint32_t width = gp_value_width(module, low);
-    for (uint32_t i = 0; i < count && i < MAX_COMPONENTS; i++) {
+    for (uint32_t i = 0; i < count && i < GP_GUARD_MAX_COMPONENTS; i++) {
         uint64_t a, b;
         if (!gp_constant_bits(module, low, i, &a) || !gp_constant_bits(module, high, i, &b) ||
             (is_signed ? gp_bits_signed(a, width) > gp_bits_signed(b, width) : a > b))
@@ -154,12 +145,13 @@ static void guard_normalize(gp_pass *pass, gp_inst *inst)
     uint32_t scalar = gp_type_scalar(pass->module, inst->type);
     uint32_t square =
         GP_EMIT(&pass->cursor, scalar == inst->type ? SpvOpFMul : SpvOpDot, scalar, *x, *x);
-    *x = gp_keep_if(pass, gp_test_within(pass, square, positive(pass, square)), *x, 1);
+    uint32_t ok = gp_test_within(pass, square, gp_positive_numbers(pass->module, square));
+    *x = gp_keep_if(pass, ok, *x, 1);
 }
 
 static uint32_t unit_vector(gp_module *module, uint32_t type, uint32_t axis, uint32_t count)
 {
-    uint32_t components[MAX_COMPONENTS];
+    uint32_t components[GP_GUARD_MAX_COMPONENTS];
     for (uint32_t i = 0; i < count; i++)
         components[i] = gp_const_float(module, gp_type_scalar(module, type), i == axis);
     return gp_intern(module, SpvOpConstantComposite, type, components, count);
@@ -172,12 +164,12 @@ static void guard_inverse(gp_pass *pass, gp_inst *inst)
     uint32_t *matrix = gp_arguments(inst);
     uint32_t column_type = gp_type_member(module, inst->type, 0);
     uint32_t count = gp_type_components(module, column_type);
-    if (count > MAX_COMPONENTS || !gp_begin_guard(pass, inst))
+    if (count > GP_GUARD_MAX_COMPONENTS || !gp_begin_guard(pass, inst))
         return;
     uint32_t scalar = gp_type_scalar(module, inst->type);
     uint32_t ok =
         gp_test_nonzero(pass, GP_EMIT_GLSL(&pass->cursor, GLSLstd450Determinant, scalar, *matrix));
-    uint32_t columns[MAX_COMPONENTS];
+    uint32_t columns[GP_GUARD_MAX_COMPONENTS];
     for (uint32_t i = 0; i < count; i++) {
         uint32_t column = GP_EMIT(&pass->cursor, SpvOpCompositeExtract, column_type, *matrix, i);
         columns[i] = gp_select(pass, ok, column, unit_vector(module, column_type, i, count));
@@ -220,7 +212,7 @@ static void guard_by_interval(gp_pass *pass, gp_inst *inst, uint32_t instruction
     case GLSLstd450Log:
     case GLSLstd450Log2:
     case GLSLstd450InverseSqrt:
-        gp_guard_interval(pass, inst, positive(pass, *gp_arguments(inst)), 1);
+        gp_guard_interval(pass, inst, gp_positive_numbers(pass->module, *gp_arguments(inst)), 1);
         break;
     case GLSLstd450Frexp:
     case GLSLstd450FrexpStruct:

@@ -135,6 +135,15 @@ bool gp_float_constant(const gp_module *module, uint32_t id, uint32_t component,
     return true;
 }
 
+bool gp_has_float_mode(const gp_module *module, SpvExecutionMode mode, uint32_t id)
+{
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_EXECUTION_MODES) {
+        if (gp_operand(inst, 1) == mode && gp_operand(inst, 2) == gp_value_width(module, id))
+            return true;
+    }
+    return false;
+}
+
 const gp_float_format *gp_float_format_of(const gp_module *module, uint32_t id)
 {
     static const gp_float_format half = {0x1p-14, 65504, 11, 16};

@@ -24,6 +24,9 @@ gp_integer_range gp_integer_range_of(const gp_module *module, uint32_t id);
 /* False unless `id` is a constant. */
 bool gp_float_constant(const gp_module *module, uint32_t id, uint32_t component, double *value);
 
+/* Whether the module asks for a float control at the width of the value `id`. */
+bool gp_has_float_mode(const gp_module *module, SpvExecutionMode mode, uint32_t id);
+
 typedef struct {
     double least_normal, greatest;
     uint32_t digits;       /* binary ones, with the hidden bit */

@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-enum {
-    MAX_COMPONENTS = 4
-};
-
 SpvOp gp_operation(const gp_inst *inst)
 {
     return inst->op == SpvOpSpecConstantOp ? (SpvOp)inst->operands[0] : inst->op;
@@ -28,7 +24,7 @@ static uint32_t emit(gp_pass *pass, SpvOp op, uint32_t type, const uint32_t *ope
 {
     if (!is_among_globals(pass))
         return gp_emit(&pass->cursor, op, type, operands, count);
-    uint32_t wrapped[1 + MAX_COMPONENTS] = {op};
+    uint32_t wrapped[1 + GP_GUARD_MAX_COMPONENTS] = {op};
     for (uint32_t i = 0; i < count; i++)
         wrapped[1 + i] = operands[i];
     return gp_emit(&pass->cursor, SpvOpSpecConstantOp, type, wrapped, 1 + count);
@@ -88,8 +84,9 @@ uint32_t gp_select(gp_pass *pass, uint32_t condition, uint32_t if_true, uint32_t
 {
     /* Before SPIR-V 1.4 the condition needs as many components as the values. */
     uint32_t count = components_of(pass, if_true);
-    if (components_of(pass, condition) != count && count <= MAX_COMPONENTS) {
-        const uint32_t copies[MAX_COMPONENTS] = {condition, condition, condition, condition};
+    if (components_of(pass, condition) != count && count <= GP_GUARD_MAX_COMPONENTS) {
+        const uint32_t copies[GP_GUARD_MAX_COMPONENTS] = {condition, condition, condition,
+                                                          condition};
         condition =
             emit(pass, SpvOpCompositeConstruct, bool_type_like(pass, if_true), copies, count);
     }
@@ -166,7 +163,7 @@ static bool is_constant_within(const gp_module *module, uint32_t id, gp_interval
                                bool by_magnitude)
 {
     uint32_t count = gp_type_components(module, gp_type_of(module, id));
-    for (uint32_t i = 0; i < count && i < MAX_COMPONENTS; i++) {
+    for (uint32_t i = 0; i < count && i < GP_GUARD_MAX_COMPONENTS; i++) {
         double value;
         if (!gp_float_constant(module, id, i, &value) ||
             !contains(interval, by_magnitude ? fabs(value) : value))
@@ -191,21 +188,23 @@ uint32_t gp_test_within(gp_pass *pass, uint32_t value, gp_interval interval)
     return gp_both(pass, test, gp_compare(pass, below, value, high));
 }
 
-static gp_interval normal_magnitudes(const gp_module *module, uint32_t value)
+gp_interval gp_positive_numbers(const gp_module *module, uint32_t like)
 {
-    return (gp_interval){gp_float_format_of(module, value)->least_normal, INFINITY};
+    if (gp_has_float_mode(module, SpvExecutionModeDenormPreserve, like))
+        return (gp_interval){0, INFINITY, .low_is_open = true};
+    return (gp_interval){gp_float_format_of(module, like)->least_normal, INFINITY};
 }
 
 bool gp_is_constant_nonzero(const gp_module *module, uint32_t value)
 {
-    return is_constant_within(module, value, normal_magnitudes(module, value), true);
+    return is_constant_within(module, value, gp_positive_numbers(module, value), true);
 }
 
 uint32_t gp_test_nonzero(gp_pass *pass, uint32_t value)
 {
     uint32_t type = gp_type_of(pass->module, value);
     uint32_t magnitude = GP_EMIT_GLSL(&pass->cursor, GLSLstd450FAbs, type, value);
-    return gp_test_within(pass, magnitude, normal_magnitudes(pass->module, value));
+    return gp_test_within(pass, magnitude, gp_positive_numbers(pass->module, value));
 }
 
 uint32_t gp_keep_if(gp_pass *pass, uint32_t condition, uint32_t value, double safe)

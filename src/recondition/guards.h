@@ -7,6 +7,10 @@
 
 #include "recondition/facts.h"
 
+enum {
+    GP_GUARD_MAX_COMPONENTS = 4
+};
+
 /* An instruction's opcode and operands, seen through OpSpecConstantOp and OpExtInst. */
 SpvOp gp_operation(const gp_inst *inst);
 uint32_t *gp_arguments(gp_inst *inst);
@@ -53,6 +57,9 @@ typedef struct {
 } gp_interval;
 
 uint32_t gp_float_like(gp_pass *pass, uint32_t like, double value);
+
+/* Of the type of the value `like`, without denormals if those may be flushed to zero. */
+gp_interval gp_positive_numbers(const gp_module *module, uint32_t like);
 
 /* Whether `value` is a constant that lies in the interval. Emits nothing. */
 bool gp_is_constant_within(const gp_module *module, uint32_t value, gp_interval interval);

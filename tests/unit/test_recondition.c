@@ -171,6 +171,18 @@ TEST(infinities_are_kept_where_the_module_asks_for_them)
     assert_int_equal(recondition(test_build_shader(shader)).report.guards[GP_RULE_DIVISION], 0);
 }
 
+TEST(denormals_are_kept_where_the_module_asks_for_them)
+{
+    test_shader shader = {
+        .capabilities = "OpCapability DenormPreserve",
+        .globals = "%tiny = OpConstant %f32 0x1p-140",
+        .body = "%r = OpExtInst %f32 %glsl Log %tiny OpReturn",
+    };
+    assert_int_equal(recondition(test_build_shader(shader)).report.guards[GP_RULE_DOMAIN], 1);
+    shader.modes = "OpExecutionMode %main LocalSize 1 1 1 OpExecutionMode %main DenormPreserve 32";
+    assert_int_equal(recondition(test_build_shader(shader)).report.guards[GP_RULE_DOMAIN], 0);
+}
+
 TEST(each_entry_point_zeroes_its_own_workgroup_memory)
 {
     outcome out = recondition(TEST_SHADER(
@@ -196,6 +208,7 @@ int main(void)
         ARENA_TEST(promises_are_withdrawn),
         ARENA_TEST(fast_math_flags_lose_their_leave_to_rearrange),
         ARENA_TEST(infinities_are_kept_where_the_module_asks_for_them),
+        ARENA_TEST(denormals_are_kept_where_the_module_asks_for_them),
         ARENA_TEST(each_entry_point_zeroes_its_own_workgroup_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -203,8 +203,3 @@ void gp_set_name(gp_module *module, uint32_t id, const char *name)
 {
     declare_with_string(module, SpvOpName, GP_WORDS(id), name);
 }
-
-void gp_set_member_name(gp_module *module, uint32_t type, uint32_t member, const char *name)
-{
-    declare_with_string(module, SpvOpMemberName, GP_WORDS(type, member), name);
-}

@@ -104,7 +104,6 @@ uint32_t gp_global_variable(gp_module *module, SpvStorageClass storage, uint32_t
                             uint32_t initializer);
 
 void gp_set_name(gp_module *module, uint32_t id, const char *name);
-void gp_set_member_name(gp_module *module, uint32_t type, uint32_t member, const char *name);
 
 /* ---- Interned types. They add no capability. ---- */
 

@@ -1,6 +1,6 @@
 # Turns the preprocessed enumerations of SPIRV-Headers into the tables of names.c.
 BEGIN {
-    wanted = "^(Spv(Op|Capability|StorageClass|BuiltIn|ExecutionMode|ExecutionModel|ImageFormat)" \
+    wanted = "^(Spv(Op|StorageClass|BuiltIn|ExecutionMode|ExecutionModel)" \
              "|GLSLstd450)$"
 }
 /enum .*[{]/ {

@@ -29,11 +29,6 @@ const char *gp_spirv_op_name(uint32_t op)
     return FIND(SpvOp_names, op);
 }
 
-const char *gp_spirv_capability_name(uint32_t capability)
-{
-    return FIND(SpvCapability_names, capability);
-}
-
 const char *gp_spirv_storage_class_name(uint32_t storage)
 {
     return FIND(SpvStorageClass_names, storage);
@@ -52,11 +47,6 @@ const char *gp_spirv_execution_mode_name(uint32_t mode)
 const char *gp_spirv_execution_model_name(uint32_t model)
 {
     return FIND(SpvExecutionModel_names, model);
-}
-
-const char *gp_spirv_image_format_name(uint32_t format)
-{
-    return FIND(SpvImageFormat_names, format);
 }
 
 const char *gp_spirv_glsl_name(uint32_t instruction)

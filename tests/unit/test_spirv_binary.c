@@ -106,11 +106,9 @@ TEST(enumerants_have_their_names)
 {
     assert_string_equal(gp_spirv_op_name(SpvOpIAdd), "OpIAdd");
     assert_string_equal(gp_spirv_op_name(0xfff0), "unknown");
-    assert_string_equal(gp_spirv_capability_name(SpvCapabilityInt64), "Int64");
     assert_string_equal(gp_spirv_storage_class_name(SpvStorageClassWorkgroup), "Workgroup");
     assert_string_equal(gp_spirv_built_in_name(SpvBuiltInSubgroupSize), "SubgroupSize");
     assert_string_equal(gp_spirv_execution_mode_name(SpvExecutionModeLocalSize), "LocalSize");
-    assert_string_equal(gp_spirv_image_format_name(SpvImageFormatRgba8), "Rgba8");
     assert_string_equal(gp_spirv_glsl_name(32), "InverseSqrt");
 }
 

@@ -55,7 +55,7 @@ static bool is_pinned(const gp_module *module, uint32_t id)
            has_fast_math_default(module);
 }
 
-static void pin(gp_module *module, uint32_t id)
+void gp_forbid_contraction(gp_module *module, uint32_t id)
 {
     if (!is_pinned(module, id))
         GP_DECORATE(module, id, SpvDecorationNoContraction);
@@ -67,8 +67,8 @@ static void split_fma(gp_pass *pass, gp_inst *inst)
     const uint32_t *x = gp_arguments(inst);
     uint32_t product = GP_EMIT(&pass->cursor, SpvOpFMul, inst->type, x[0], x[1]);
     GP_REWRITE(pass->module, inst, SpvOpFAdd, product, x[2]);
-    pin(pass->module, product);
-    pin(pass->module, inst->id);
+    gp_forbid_contraction(pass->module, product);
+    gp_forbid_contraction(pass->module, inst->id);
 }
 
 void gp_guard_contraction(gp_pass *pass, gp_inst *inst)
@@ -84,6 +84,6 @@ void gp_guard_contraction(gp_pass *pass, gp_inst *inst)
             split_fma(pass, inst);
     } else if (may_be_contracted(inst->op) && !is_pinned(pass->module, inst->id)) {
         if (gp_begin_guard(pass, inst))
-            pin(pass->module, inst->id);
+            gp_forbid_contraction(pass->module, inst->id);
     }
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "recondition/guards.h"
+#include "recondition/inverse.h"
 
 static gp_interval finite_numbers(const gp_pass *pass, uint32_t value)
 {
@@ -149,34 +150,6 @@ static void guard_normalize(gp_pass *pass, gp_inst *inst)
     *x = gp_keep_if(pass, ok, *x, 1);
 }
 
-static uint32_t unit_vector(gp_module *module, uint32_t type, uint32_t axis, uint32_t count)
-{
-    uint32_t components[GP_GUARD_MAX_COMPONENTS];
-    for (uint32_t i = 0; i < count; i++)
-        components[i] = gp_const_float(module, gp_type_scalar(module, type), i == axis);
-    return gp_intern(module, SpvOpConstantComposite, type, components, count);
-}
-
-/* Undefined for a singular matrix, which becomes the identity. */
-static void guard_inverse(gp_pass *pass, gp_inst *inst)
-{
-    gp_module *module = pass->module;
-    uint32_t *matrix = gp_arguments(inst);
-    uint32_t column_type = gp_type_member(module, inst->type, 0);
-    uint32_t count = gp_type_components(module, column_type);
-    if (count > GP_GUARD_MAX_COMPONENTS || !gp_begin_guard(pass, inst))
-        return;
-    uint32_t scalar = gp_type_scalar(module, inst->type);
-    uint32_t ok =
-        gp_test_nonzero(pass, GP_EMIT_GLSL(&pass->cursor, GLSLstd450Determinant, scalar, *matrix));
-    uint32_t columns[GP_GUARD_MAX_COMPONENTS];
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t column = GP_EMIT(&pass->cursor, SpvOpCompositeExtract, column_type, *matrix, i);
-        columns[i] = gp_select(pass, ok, column, unit_vector(module, column_type, i, count));
-    }
-    *matrix = gp_emit(&pass->cursor, SpvOpCompositeConstruct, inst->type, columns, count);
-}
-
 /* Unspecified if the bits spell an infinity or a NaN. */
 static void guard_pack_double(gp_pass *pass, gp_inst *inst)
 {
@@ -224,11 +197,16 @@ static void guard_by_interval(gp_pass *pass, gp_inst *inst, uint32_t instruction
 }
 
 static void (*const special_guards[GLSLstd450Count])(gp_pass *pass, gp_inst *inst) = {
-    [GLSLstd450Atan2] = guard_atan2,           [GLSLstd450Pow] = guard_pow,
-    [GLSLstd450MatrixInverse] = guard_inverse, [GLSLstd450FClamp] = guard_float_clamp,
-    [GLSLstd450NClamp] = guard_float_clamp,    [GLSLstd450UClamp] = guard_integer_clamp,
-    [GLSLstd450SClamp] = guard_integer_clamp,  [GLSLstd450SmoothStep] = guard_smooth_step,
-    [GLSLstd450Ldexp] = guard_ldexp,           [GLSLstd450PackDouble2x32] = guard_pack_double,
+    [GLSLstd450Atan2] = guard_atan2,
+    [GLSLstd450Pow] = guard_pow,
+    [GLSLstd450MatrixInverse] = gp_guard_inverse,
+    [GLSLstd450FClamp] = guard_float_clamp,
+    [GLSLstd450NClamp] = guard_float_clamp,
+    [GLSLstd450UClamp] = guard_integer_clamp,
+    [GLSLstd450SClamp] = guard_integer_clamp,
+    [GLSLstd450SmoothStep] = guard_smooth_step,
+    [GLSLstd450Ldexp] = guard_ldexp,
+    [GLSLstd450PackDouble2x32] = guard_pack_double,
     [GLSLstd450Normalize] = guard_normalize,
 };
 

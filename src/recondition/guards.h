@@ -70,6 +70,9 @@ uint32_t gp_test_within(gp_pass *pass, uint32_t value, gp_interval interval);
 bool gp_is_constant_nonzero(const gp_module *module, uint32_t value);
 uint32_t gp_test_nonzero(gp_pass *pass, uint32_t value);
 
+/* Holds the float operation `id` to a rounding of its own. */
+void gp_forbid_contraction(gp_module *module, uint32_t id);
+
 /* `value` where `condition` holds, else the constant `safe`. */
 uint32_t gp_keep_if(gp_pass *pass, uint32_t condition, uint32_t value, double safe);
 

@@ -16,6 +16,9 @@ void main() {
   o[n++] = ldexp(four, int(zero) + 500) > 1.0e38 ? 1.0 : 2.0;  o[n++] = ldexp(four, int(minus_two));
   o[n++] = normalize(vec4(zero)).x;
   o[n++] = inverse(mat2(four, four, four, four))[1][1];  o[n++] = inverse(mat2(four))[1][1];
+  mat3 flat3 = mat3(four, 1, 2,  3, 5, 7,  7, 6, 9);  // the last column is the sum of the others
+  mat4 mixed = mat4(0, four, 0, 0,  0, 0, 0, 2,  1, 0, 0, 0,  0, 0, four, 0);
+  o[n++] = inverse(flat3)[2][2];  o[n++] = inverse(mixed)[1][0];
   o[n++] = round(four + 0.5);
   o[n++] = four / zero;  o[n++] = mod(four + 0.5, zero);
   o[n++] = float(int(huge));  o[n++] = float(uint(minus_two));  o[n++] = float(int(minus_two));

@@ -103,3 +103,9 @@ queue_has() {
     assert_output "64 calls"
     assert_output ": 0 wrong verdicts, 0 files left"
 }
+
+@test "a job that cannot be written whole leaves no file" {
+    run -2 bash -c "ulimit -f 1; gpuprobe execute --on queue:queue '$JOB' --buffer '1=u32[9000]'"
+    assert_output "File too large"
+    queue_is_empty
+}

@@ -64,3 +64,7 @@ SHADER
     assert_status 1
     assert_output "sum.comp:7"
 }
+
+@test "a variable pointer to an array of buffers is indexed by descriptor" {
+    run -0 gpuprobe execute --on reference --on "$LAVAPIPE" "$DATA/reference/variable_pointers.amber"
+}

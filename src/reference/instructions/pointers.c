@@ -254,9 +254,24 @@ static uint64_t element_stride(const gp_decoder *decoder, uint32_t pointer, cons
     return (layout->size + alignment - 1) / alignment * alignment;
 }
 
+/* Of a pointer that was selected, loaded or passed through a phi, only the type tells. */
+static bool points_at_descriptors(gp_decoder *decoder, uint32_t id)
+{
+    if (gp_facts(decoder, id)->root || storage_of(decoder, id) != SpvStorageClassStorageBuffer)
+        return gp_facts(decoder, id)->is_descriptor_array;
+    const gp_inst *pointee = gp_def(decoder->module, gp_pointee_type(decoder, id));
+    return (pointee->op == SpvOpTypeArray || pointee->op == SpvOpTypeRuntimeArray) &&
+           gp_decoration(decoder->module, gp_operand(pointee, 0), SpvDecorationBlock, NULL);
+}
+
 static void step_to_descriptor(gp_decoder *decoder, walk *at, uint32_t base, uint32_t id)
 {
-    uint32_t length = gp_facts(decoder, gp_facts(decoder, base)->root)->view_count;
+    uint32_t root = gp_facts(decoder, base)->root;
+    if (!root && gp_def(decoder->module, at->type)->op == SpvOpTypeRuntimeArray)
+        gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED,
+                       "a variable pointer to a runtime array of descriptors");
+    uint64_t length =
+        root ? gp_facts(decoder, root)->view_count : gp_decode_length(decoder, at->type);
     add_index(decoder, at, id, (chain_index){.length = length, .is_descriptor = true});
     at->type = gp_type_member(decoder->module, at->type, 0);
     at->descriptor_may_vary = !gp_op_is_constant(gp_def(decoder->module, id)->op);
@@ -267,7 +282,7 @@ static void walk_bytes(gp_decoder *decoder, const gp_inst *inst, walk *at)
     uint32_t base = inst->operands[0];
     uint32_t next = 1;
     bool has_element = inst->op == SpvOpPtrAccessChain || inst->op == SpvOpInBoundsPtrAccessChain;
-    if (gp_facts(decoder, base)->is_descriptor_array && next < inst->count) {
+    if (points_at_descriptors(decoder, base) && next < inst->count) {
         if (has_element)
             gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "OpPtrAccessChain on descriptors");
         step_to_descriptor(decoder, at, base, inst->operands[next++]);

@@ -10,8 +10,8 @@
 #include "cli/console.h"
 #include "cli/execution.h"
 #include "cli/junit.h"
-#include "job/precompile.h"
 #include "job/resource.h"
+#include "job/source/precompile.h"
 #include "job/validate.h"
 
 /* What one thread keeps from file to file, above all its warm workers. */

@@ -8,7 +8,7 @@
 #include "cli/job_options.h"
 #include "cli/serve.h"
 #include "job/amber/amber.h"
-#include "job/compare.h"
+#include "job/check/compare.h"
 #include "job/emit.h"
 #include "job/resource.h"
 #include "job/validate.h"

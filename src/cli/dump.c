@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "job/npy.h"
-#include "job/png.h"
 #include "job/resource.h"
-#include "job/scalar.h"
+#include "job/values/npy.h"
+#include "job/values/png.h"
+#include "job/values/scalar.h"
 
 static bool spells_binding(const char *text, const gp_binding *binding)
 {

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "job/report.h"
-#include "job/view.h"
+#include "job/values/view.h"
 
 typedef struct {
     const gp_view *view;

@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/retrial.h"
 #include "cli/show.h"
-#include "job/compare.h"
+#include "job/check/compare.h"
 
 /* Where one executor meets the expectations and another does not, the other is the one that
  * differs. */

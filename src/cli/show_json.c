@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "job/format.h"
-#include "job/scalar.h"
-#include "job/view.h"
+#include "job/values/format.h"
+#include "job/values/scalar.h"
+#include "job/values/view.h"
 
 void cli_json_add_text(gp_buffer *out, const char *text)
 {

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "job/wire_stream.h"
+#include "job/wire/stream.h"
 
 /* Starts as {0}. */
 typedef struct {

@@ -17,7 +17,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
-#include "job/wire_stream.h"
+#include "job/wire/stream.h"
 
 enum {
     HOST_OFFSET = 19, /* within an id */

@@ -14,7 +14,7 @@
 #include <limits.h>
 
 #include "executor/queue.h"
-#include "job/wire.h"
+#include "job/wire/wire.h"
 
 enum {
     GP_QUEUE_ID_LENGTH = 52,       /* PRIORITY-TIME-HOST-RANDOM */

@@ -1,10 +1,10 @@
 #include "job/load.h"
 
 #include "job/amber/amber.h"
-#include "job/bind.h"
+#include "job/fit/bind.h"
 #include "job/recipe/text.h"
 #include "job/resource.h"
-#include "job/view.h"
+#include "job/values/view.h"
 
 typedef struct {
     gp_arena *arena;

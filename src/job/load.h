@@ -2,8 +2,8 @@
 #ifndef GP_JOB_LOAD_H
 #define GP_JOB_LOAD_H
 
-#include "job/compile.h"
 #include "job/job.h"
+#include "job/source/compile.h"
 
 typedef struct {
     const char *const *items;

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "job/scalar.h"
-#include "job/view.h"
+#include "job/values/scalar.h"
+#include "job/values/view.h"
 
 typedef struct {
     gp_arena *arena;

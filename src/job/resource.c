@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 bool gp_job_has_room(const gp_job *job, uint64_t size, gp_error *error)
 {

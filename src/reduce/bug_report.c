@@ -9,8 +9,8 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "job/amber/amber.h"
-#include "job/bind.h"
 #include "job/emit.h"
+#include "job/fit/bind.h"
 #include "spirv/text.h"
 
 static const double spirv_cross_timeout = 20;

@@ -1,7 +1,7 @@
 /* Shrinks what a job has besides its modules. */
 #include <string.h>
 
-#include "job/bind.h"
+#include "job/fit/bind.h"
 #include "reduce/stages.h"
 
 #define COPY_ARRAY(arena, array, count)                                                            \

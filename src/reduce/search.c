@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "job/bind.h"
+#include "job/fit/bind.h"
 #include "spirv/normalise.h"
 
 static const double patience_factor = 5;

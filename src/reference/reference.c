@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "job/wire.h"
+#include "job/wire/wire.h"
 #include "reference/diagnosis.h"
 #include "reference/results.h"
 

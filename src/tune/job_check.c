@@ -1,7 +1,7 @@
 #include "tune/job_check.h"
 
-#include "job/compare.h"
-#include "job/expect.h"
+#include "job/check/compare.h"
+#include "job/check/expect.h"
 #include "tune/poison.h"
 
 static bool has_failed(const gp_job_check *check)

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "job/scalar.h"
-#include "job/view.h"
+#include "job/values/scalar.h"
+#include "job/values/view.h"
 
 bool gp_has_expectation(const gp_job *job, size_t resource)
 {

@@ -1,6 +1,6 @@
 #include "verdict/trial.h"
 
-#include "job/compare.h"
+#include "job/check/compare.h"
 #include "job/validate.h"
 #include "spirv/normalise.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "job/compare.h"
+#include "job/check/compare.h"
 
 /* One round of running the trial's job and weighing the reports. */
 typedef struct {

@@ -8,7 +8,7 @@
 #include <regex.h>
 
 #include "executor/queue.h"
-#include "job/difference.h"
+#include "job/check/difference.h"
 #include "verdict/trial.h"
 
 /* Bits, so that they also make a set. */

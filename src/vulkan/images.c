@@ -1,6 +1,6 @@
 #include "vulkan/images.h"
 
-#include "job/format.h"
+#include "job/values/format.h"
 #include "vulkan/result.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "job/wire_stream.h"
+#include "job/wire/stream.h"
 #include "vulkan/describe.h"
 #include "vulkan/fault.h"
 #include "vulkan/session.h"

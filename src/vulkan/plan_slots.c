@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "job/format.h"
+#include "job/values/format.h"
 #include "vulkan/plan.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/expression.h"
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 static void check_number(gp_scalar_type type, const char *text)
 {

@@ -1,7 +1,7 @@
 /* Any bytes as a run of frames. What is read must be written back as the same frame. */
 #include <stdlib.h>
 
-#include "job/wire.h"
+#include "job/wire/wire.h"
 
 static void check_round_trip(gp_arena *arena, const gp_frame *frame, size_t size)
 {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "job/compile.h"
 #include "job/resource.h"
+#include "job/source/compile.h"
 
 #define GLSL_FRAME                                                                                 \
     "#version 460\n"                                                                               \

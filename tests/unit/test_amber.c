@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "job/amber/amber.h"
-#include "job/expect.h"
-#include "job/png.h"
+#include "job/check/expect.h"
+#include "job/values/png.h"
 
 /* Eleven lines. */
 #define SHADER                                                                                     \

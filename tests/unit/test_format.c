@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "job/png.h"
+#include "job/values/png.h"
 
 TEST(each_format_is_found_by_each_of_its_names)
 {

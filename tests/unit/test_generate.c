@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "fuzz/generate/generate.h"
 #include "fuzz/slice.h"
-#include "job/compare.h"
+#include "job/check/compare.h"
 #include "spirv/module.h"
 #include "spirv/names.h"
 #include "spirv/normalise.h"

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "job/bind.h"
-#include "job/compare.h"
+#include "job/check/compare.h"
+#include "job/check/expect.h"
 #include "job/emit.h"
-#include "job/expect.h"
+#include "job/fit/bind.h"
 #include "job/recipe.h"
 
 #define BLOCK_TYPES                                                                                \

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "job/npy.h"
-#include "job/scalar.h"
+#include "job/values/npy.h"
+#include "job/values/scalar.h"
 
 static uint64_t parse(gp_scalar_type type, const char *text)
 {

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "job/format.h"
-#include "job/wire.h"
+#include "job/values/format.h"
+#include "job/wire/wire.h"
 #include "sample_job.h"
 #include "testing.h"
 

@@ -3,8 +3,8 @@
 #ifndef GP_JOB_AMBER_AMBER_H
 #define GP_JOB_AMBER_AMBER_H
 
-#include "job/compile.h"
 #include "job/job.h"
+#include "job/source/compile.h"
 
 /*
  * Makes a job of a script, in the arena. `text` comes from gp_text_decode, and the files that it

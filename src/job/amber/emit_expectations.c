@@ -8,8 +8,8 @@
 #include <math.h>
 
 #include "job/amber/words.h"
-#include "job/expect.h"
-#include "job/scalar.h"
+#include "job/check/expect.h"
+#include "job/values/scalar.h"
 
 enum {
     VALUES_PER_LINE = 8

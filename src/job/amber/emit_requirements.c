@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "job/amber/words.h"
-#include "job/bind.h"
+#include "job/fit/bind.h"
 
 #define NO_CAPABILITY SpvCapabilityMax
 

@@ -2,9 +2,9 @@
 #include "job/amber/emitter.h"
 
 #include "job/amber/words.h"
-#include "job/expect.h"
-#include "job/scalar.h"
-#include "job/view.h"
+#include "job/check/expect.h"
+#include "job/values/scalar.h"
+#include "job/values/view.h"
 #include "spirv/constants.h"
 
 enum {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 #include "spirv/constants.h"
 
 enum {

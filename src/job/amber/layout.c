@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "job/amber/words.h"
 #include "job/resource.h"
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 static gp_numeric numeric_of(gp_scalar_type scalar)
 {

@@ -3,8 +3,8 @@
 #define GP_JOB_AMBER_LAYOUT_H
 
 #include "job/amber/reader.h"
-#include "job/format.h"
 #include "job/job.h"
+#include "job/values/format.h"
 
 enum {
     GP_AMBER_MAX_SLOTS = 1024,

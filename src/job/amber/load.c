@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "job/amber/shaders.h"
-#include "job/expect.h"
+#include "job/check/expect.h"
 #include "job/resource.h"
 
 #define NONE UINT32_MAX

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "job/amber/words.h"
-#include "job/png.h"
-#include "job/scalar.h"
+#include "job/values/png.h"
+#include "job/values/scalar.h"
 
 enum {
     MAX_SAMPLES = 64

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "job/amber/words.h"
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 enum {
     MAX_TOLERANCES = 4,

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "job/amber/words.h"
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 enum {
     DEFAULT_FRAMEBUFFER_EXTENT = 250

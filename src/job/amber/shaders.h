@@ -3,7 +3,7 @@
 #define GP_JOB_AMBER_SHADERS_H
 
 #include "job/amber/script.h"
-#include "job/compile.h"
+#include "job/source/compile.h"
 
 /* What is handed to the compiler for a shader that is GLSL, HLSL or assembly. */
 bool gp_amber_source(gp_amber_script *script, const gp_amber_shader *shader, gp_source *source);

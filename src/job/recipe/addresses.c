@@ -1,6 +1,6 @@
 #include "job/recipe/maker.h"
 
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 bool gp_store_items(gp_maker *m, const gp_items *items, gp_address holder, uint8_t *bytes)
 {

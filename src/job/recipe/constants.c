@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "job/resource.h"
-#include "job/scalar.h"
 #include "job/validate.h"
+#include "job/values/scalar.h"
 #include "spirv/decorations.h"
 #include "spirv/types.h"
 

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "job/resource.h"
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 #include "spirv/constants.h"
 
 /* The start of a resource, as a list or a file gives it. */

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 typedef struct {
     gp_maker *m;

@@ -3,10 +3,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "job/npy.h"
-#include "job/png.h"
 #include "job/resource.h"
-#include "job/scalar.h"
+#include "job/values/npy.h"
+#include "job/values/png.h"
+#include "job/values/scalar.h"
 
 static bool load_file(gp_arena *arena, const char *path, const gp_format *format, gp_values *values,
                       gp_error *error)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "job/resource.h"
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 static bool add_item(gp_scope *scope, gp_items *items, gp_item item)
 {

@@ -2,7 +2,7 @@
 #ifndef GP_JOB_RECIPE_MAKER_H
 #define GP_JOB_RECIPE_MAKER_H
 
-#include "job/bind.h"
+#include "job/fit/bind.h"
 #include "job/recipe/items.h"
 
 /* An address whose target is known only by name so far. */

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "job/resource.h"
-#include "job/scalar.h"
-#include "job/walk.h"
+#include "job/values/scalar.h"
+#include "job/values/walk.h"
 
 typedef struct {
     gp_maker *m;

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "job/recipe/sampler.h"
 #include "job/resource.h"
-#include "job/scalar.h"
-#include "job/walk.h"
+#include "job/values/scalar.h"
+#include "job/values/walk.h"
 
 #define PLACE_KEYS "binding", "set", "element", "name"
 #define CONTENT_KEYS                                                                               \

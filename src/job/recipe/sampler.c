@@ -1,6 +1,6 @@
 #include "job/recipe/sampler.h"
 
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 /* Each in the order of Vulkan's numbers. */
 static const char *const filters[] = {"nearest", "linear", NULL};

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 size_t gp_scope_find(const gp_scope *scope, const char *name)
 {

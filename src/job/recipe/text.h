@@ -7,8 +7,8 @@
 
 #include "base/map.h"
 #include "base/yaml.h"
-#include "job/input.h"
 #include "job/recipe.h"
+#include "job/source/input.h"
 
 #define GP_JOB_FILE_VERSION 1
 

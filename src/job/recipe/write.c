@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "job/bind.h"
+#include "job/fit/bind.h"
 #include "job/recipe/text.h"
 #include "job/recipe/writer.h"
-#include "job/scalar.h"
-#include "job/walk.h"
+#include "job/values/scalar.h"
+#include "job/values/walk.h"
 #include "spirv/text.h"
 
 static bool check_expressible(const gp_job *job, gp_error *error)

@@ -2,7 +2,7 @@
 
 #include "job/recipe/sampler.h"
 #include "job/resource.h"
-#include "job/scalar.h"
+#include "job/values/scalar.h"
 
 static void write_number(gp_job_writer *w, const char *key, uint64_t value, uint64_t unsaid)
 {

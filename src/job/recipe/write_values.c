@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "job/expect.h"
-#include "job/scalar.h"
+#include "job/check/expect.h"
+#include "job/values/scalar.h"
 
 enum {
     LONGEST_LIST = 1 << 20, /* longer contents go in hex, which costs a reader far less */

@@ -3,7 +3,7 @@
 #define GP_JOB_RECIPE_WRITER_H
 
 #include "base/yaml_writer.h"
-#include "job/view.h"
+#include "job/values/view.h"
 
 typedef struct {
     gp_arena *arena;

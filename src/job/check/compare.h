@@ -1,0 +1,27 @@
+/* Where two reports of one job differ. */
+#ifndef GP_JOB_CHECK_COMPARE_H
+#define GP_JOB_CHECK_COMPARE_H
+
+#include "job/check/difference.h"
+#include "job/report.h"
+
+/* For comparing drivers with each other where the job states no tolerance. */
+#define GP_DEFAULT_TOLERANCE ((gp_tolerance){.absolute = 1e-5, .relative = 1e-4})
+
+/* The job's own, or else the default. */
+gp_tolerance gp_job_tolerance(const gp_job *job);
+
+/*
+ * Compares the contents of two reports whose outcome is OK. Types and names come from the job's
+ * modules and resources; padding is ignored. Integers must be equal, and floats agree as
+ * gp_tolerance says.
+ *
+ * Where `expected` has a span, as the reference's report may, that decides: an interval, widened by
+ * the tolerance, or any bytes at all. A resource of another size in one report counts as one
+ * difference. Equal bytes cost one memcmp. Fails only for want of memory.
+ */
+bool gp_compare_reports(gp_arena *arena, const gp_job *job, const gp_report *expected,
+                        const gp_report *actual, gp_tolerance tolerance,
+                        gp_differences *differences, gp_error *error);
+
+#endif

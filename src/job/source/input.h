@@ -1,0 +1,39 @@
+/* A file that was read, and what kind it is. */
+#ifndef GP_JOB_SOURCE_INPUT_H
+#define GP_JOB_SOURCE_INPUT_H
+
+#include "job/source/compile.h"
+
+#define GP_INPUT_MAX_SIZE ((size_t)256 << 20)
+
+typedef enum {
+    GP_INPUT_BINARY,
+    GP_INPUT_ASSEMBLY,
+    GP_INPUT_GLSL,
+    GP_INPUT_HLSL,
+    GP_INPUT_JOB,
+    GP_INPUT_AMBER,
+} gp_input_kind;
+
+typedef struct {
+    gp_input_kind kind;
+    const char *path;      /* NULL if it lies within another file */
+    const char *label;     /* for messages */
+    const char *directory; /* of the files that it names */
+    gp_bytes bytes;        /* of text: decoded, and followed by a NUL */
+} gp_input;
+
+/* SPIR-V is known by its magic number, and text by its extension or else by what it says. */
+bool gp_input_read(gp_arena *arena, const char *path, gp_input *input, gp_error *error);
+
+static inline bool gp_input_is_shader(const gp_input *input)
+{
+    return input->kind < GP_INPUT_JOB;
+}
+
+/* The module of a shader. `settings` gives the rest of the source: its target, defines and so on.
+ */
+bool gp_input_compile(gp_arena *arena, const gp_input *input, gp_source settings,
+                      gp_compile_memo *memo, gp_spirv *code, gp_error *error);
+
+#endif

@@ -1,0 +1,207 @@
+/* What a job or report from elsewhere must satisfy before anything follows its indices. */
+#include "job/values/format.h"
+#include "job/wire/wire.h"
+
+enum {
+    MAX_IMAGE_SAMPLES = 64,
+};
+
+#define refuse(error, ...) gp_fail(error, GP_ERROR_INPUT, __VA_ARGS__)
+
+static bool fits(uint64_t offset, uint64_t size, uint64_t capacity)
+{
+    return offset <= capacity && size <= capacity - offset;
+}
+
+static bool is_power_of_two(uint32_t number)
+{
+    return number != 0 && (number & (number - 1)) == 0;
+}
+
+static bool shape_is_possible(const gp_image_shape *image)
+{
+    uint32_t longest = 0;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        if (image->extent[axis] == 0 || (axis >= image->dimensions && image->extent[axis] != 1))
+            return false;
+        longest = GP_MAX(longest, image->extent[axis]);
+    }
+    bool levels_fit = image->mip_levels >= 1 && image->mip_levels <= 32 &&
+                      longest >> (image->mip_levels - 1) != 0;
+    bool samples_fit = is_power_of_two(image->samples) && image->samples <= MAX_IMAGE_SAMPLES &&
+                       (image->samples == 1 || (image->dimensions == 2 && image->mip_levels == 1));
+    return image->dimensions >= 1 && image->dimensions <= 3 && levels_fit && samples_fit &&
+           image->layers >= 1 && (image->dimensions < 3 || image->layers == 1);
+}
+
+static bool check_sampler(const gp_resource *resource, gp_error *error)
+{
+    bool is_sound =
+        resource->contents.size == 0 && resource->sampler.min_lod <= resource->sampler.max_lod;
+    return is_sound || refuse(error,
+                              "the sampler %s has bytes, or its least level of detail is "
+                              "above its greatest",
+                              resource->name);
+}
+
+static bool check_resource(const gp_resource *resource, gp_error *error)
+{
+    const gp_format *format = gp_format_by_vulkan(resource->format);
+    if (!format && (resource->format != 0 || resource->kind == GP_RESOURCE_IMAGE))
+        return refuse(error, "%s has the unknown format %u", resource->name, resource->format);
+    if (resource->kind == GP_RESOURCE_SAMPLER)
+        return check_sampler(resource, error);
+    if (resource->kind == GP_RESOURCE_BUFFER)
+        return true;
+
+    const gp_image_shape *image = &resource->image;
+    if (!shape_is_possible(image))
+        return refuse(error, "the image %s has an impossible shape", resource->name);
+    uint64_t size = (uint64_t)format->size * image->layers;
+    bool overflows = false;
+    for (int axis = 0; axis < 3; axis++)
+        overflows |= __builtin_mul_overflow(size, image->extent[axis], &size);
+    if (overflows || resource->contents.size != (image->samples == 1 ? size : 0))
+        return refuse(error, "the %zu bytes of the image %s do not fit its shape",
+                      resource->contents.size, resource->name);
+    return true;
+}
+
+static bool is_resource(const gp_job *job, uint32_t index, gp_resource_kind kind)
+{
+    return index < job->resource_count && job->resources[index].kind == kind;
+}
+
+/* The bytes of an image may be bound, copied and pointed at like those of a buffer. */
+static bool has_bytes(const gp_job *job, uint32_t index)
+{
+    return is_resource(job, index, GP_RESOURCE_BUFFER) ||
+           (is_resource(job, index, GP_RESOURCE_IMAGE) && job->resources[index].image.samples == 1);
+}
+
+static bool is_image_level(const gp_job *job, const gp_binding *binding)
+{
+    return is_resource(job, binding->resource, GP_RESOURCE_IMAGE) &&
+           binding->base_mip_level < job->resources[binding->resource].image.mip_levels;
+}
+
+static bool is_buffer_range(const gp_job *job, const gp_binding *binding)
+{
+    if (!has_bytes(job, binding->resource))
+        return false;
+    uint64_t size = job->resources[binding->resource].contents.size;
+    return fits(binding->offset, binding->dynamic_offset, size) &&
+           fits(binding->offset + binding->dynamic_offset, binding->range, size);
+}
+
+static bool binding_is_sound(const gp_job *job, const gp_binding *binding)
+{
+    switch (binding->kind) {
+    case GP_BINDING_SAMPLER:
+        return is_resource(job, binding->resource, GP_RESOURCE_SAMPLER);
+    case GP_BINDING_COMBINED_IMAGE_SAMPLER:
+        return is_image_level(job, binding) &&
+               is_resource(job, binding->sampler, GP_RESOURCE_SAMPLER);
+    case GP_BINDING_SAMPLED_IMAGE:
+    case GP_BINDING_STORAGE_IMAGE:
+        return is_image_level(job, binding);
+    case GP_BINDING_UNIFORM_TEXEL_BUFFER:
+    case GP_BINDING_STORAGE_TEXEL_BUFFER:
+        return is_buffer_range(job, binding) && job->resources[binding->resource].format != 0;
+    default:
+        return is_buffer_range(job, binding);
+    }
+}
+
+static bool check_pipeline(const gp_job *job, const gp_pipeline *pipeline, gp_error *error)
+{
+    if (pipeline->shader >= job->shader_count)
+        return refuse(error, "a pipeline names shader %u of %zu", pipeline->shader,
+                      job->shader_count);
+    for (size_t i = 0; i < pipeline->constant_count; i++) {
+        const gp_constant *constant = &pipeline->constants[i];
+        if (!is_power_of_two(constant->size) || constant->size > sizeof constant->bits)
+            return refuse(error, "constant %u has %u bytes", constant->id, constant->size);
+    }
+    for (size_t i = 0; i < pipeline->binding_count; i++) {
+        const gp_binding *binding = &pipeline->bindings[i];
+        if (!binding_is_sound(job, binding))
+            return refuse(error,
+                          "set %u, binding %u names a resource of another kind, or a part that "
+                          "its resource does not have",
+                          binding->set, binding->binding);
+    }
+    return true;
+}
+
+static bool step_is_sound(const gp_job *job, const gp_step *step)
+{
+    if (step->kind == GP_STEP_DISPATCH)
+        return step->pipeline < job->pipeline_count;
+    return has_bytes(job, step->source) && has_bytes(job, step->destination) &&
+           job->resources[step->source].contents.size ==
+               job->resources[step->destination].contents.size;
+}
+
+static bool address_is_sound(const gp_job *job, const gp_address *address)
+{
+    if (address->in_push ? address->holder >= job->pipeline_count
+                         : !has_bytes(job, address->holder))
+        return false;
+    gp_bytes holder = address->in_push ? job->pipelines[address->holder].push
+                                       : job->resources[address->holder].contents;
+    return fits(address->offset, sizeof(uint64_t), holder.size) &&
+           is_resource(job, address->target, GP_RESOURCE_BUFFER) &&
+           address->target_offset <= job->resources[address->target].contents.size;
+}
+
+bool gp_wire_check_job(const gp_job *job, gp_error *error)
+{
+    for (size_t i = 0; i < job->resource_count; i++) {
+        if (!check_resource(&job->resources[i], error))
+            return false;
+    }
+    for (size_t i = 0; i < job->pipeline_count; i++) {
+        if (!check_pipeline(job, &job->pipelines[i], error))
+            return false;
+    }
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (!step_is_sound(job, &job->steps[i]))
+            return refuse(error, "step %zu names no pipeline, or copies between two sizes", i);
+    }
+    for (size_t i = 0; i < job->address_count; i++) {
+        if (!address_is_sound(job, &job->addresses[i]))
+            return refuse(error, "device address %zu lies or points outside a buffer", i);
+    }
+    return true;
+}
+
+static bool spans_are_sound(const gp_contents *contents)
+{
+    uint64_t end = 0;
+    for (size_t i = 0; i < contents->span_count; i++) {
+        const gp_span *span = &contents->spans[i];
+        bool is_float = span->size == 2 || span->size == 4 || span->size == 8;
+        if (span->offset < end || !fits(span->offset, span->size, contents->bytes.size) ||
+            (span->kind == GP_SPAN_INTERVAL && !is_float))
+            return false;
+        end = span->offset + span->size;
+    }
+    return true;
+}
+
+bool gp_wire_check_answer(const gp_job *job, const gp_report *report, gp_error *error)
+{
+    bool needs_contents = report->outcome == GP_OUTCOME_OK && !job->timing.skip_contents;
+    if (report->contents_count == 0 && !needs_contents)
+        return true;
+    if (report->contents_count != job->resource_count)
+        return refuse(error, "the report has %zu resources and the job %zu", report->contents_count,
+                      job->resource_count);
+    for (size_t i = 0; i < job->resource_count; i++) {
+        const gp_contents *contents = &report->contents[i];
+        if (contents->bytes.size != job->resources[i].contents.size || !spans_are_sound(contents))
+            return refuse(error, "resource %zu of the report does not fit the job's", i);
+    }
+    return true;
+}

@@ -1,0 +1,138 @@
+/* A job's fields, in the order in which they are sent. */
+#include "job/wire/codec.h"
+
+/* The last values of VkFilter, VkSamplerAddressMode, VkBorderColor and VkCompareOp. */
+enum {
+    LAST_FILTER = 1,
+    LAST_ADDRESS_MODE = 4,
+    LAST_BORDER_COLOR = 5,
+    LAST_COMPARE_OP = 7,
+};
+
+static void code_shader(gp_codec *codec, gp_shader *shader)
+{
+    gp_codec_text(codec, &shader->name);
+    gp_bytes binary = {(const uint8_t *)shader->code.words, shader->code.count * sizeof(uint32_t)};
+    gp_codec_bytes(codec, &binary);
+    if (!codec->out && !codec->failed)
+        codec->failed =
+            !gp_spirv_load(codec->arena, binary.data, binary.size, &shader->code, codec->error);
+}
+
+static void code_image(gp_codec *codec, gp_image_shape *image)
+{
+    gp_codec_u32(codec, &image->dimensions);
+    gp_codec_triple(codec, image->extent);
+    gp_codec_u32(codec, &image->layers);
+    gp_codec_u32(codec, &image->mip_levels);
+    gp_codec_u32(codec, &image->samples);
+}
+
+static void code_sampler(gp_codec *codec, gp_sampler_state *sampler)
+{
+    GP_CODEC_ENUM(codec, sampler->mag_filter, LAST_FILTER);
+    GP_CODEC_ENUM(codec, sampler->min_filter, LAST_FILTER);
+    for (size_t axis = 0; axis < GP_COUNT(sampler->address_mode); axis++)
+        GP_CODEC_ENUM(codec, sampler->address_mode[axis], LAST_ADDRESS_MODE);
+    GP_CODEC_ENUM(codec, sampler->border_color, LAST_BORDER_COLOR);
+    GP_CODEC_ENUM(codec, sampler->compare_op, LAST_COMPARE_OP);
+    gp_codec_float(codec, &sampler->min_lod);
+    gp_codec_float(codec, &sampler->max_lod);
+    gp_codec_bool(codec, &sampler->compare);
+    gp_codec_bool(codec, &sampler->unnormalized);
+}
+
+static void code_resource(gp_codec *codec, gp_resource *resource)
+{
+    GP_CODEC_ENUM(codec, resource->kind, GP_RESOURCE_SAMPLER);
+    gp_codec_text(codec, &resource->name);
+    gp_codec_bytes(codec, &resource->contents);
+    gp_codec_u32(codec, &resource->format);
+    if (resource->kind == GP_RESOURCE_IMAGE)
+        code_image(codec, &resource->image);
+    if (resource->kind == GP_RESOURCE_SAMPLER)
+        code_sampler(codec, &resource->sampler);
+}
+
+static void code_constant(gp_codec *codec, gp_constant *constant)
+{
+    gp_codec_u32(codec, &constant->id);
+    gp_codec_u32(codec, &constant->size);
+    gp_codec_u64(codec, &constant->bits);
+}
+
+static void code_binding(gp_codec *codec, gp_binding *binding)
+{
+    GP_CODEC_ENUM(codec, binding->kind, GP_BINDING_STORAGE_BUFFER_DYNAMIC);
+    gp_codec_u32(codec, &binding->set);
+    gp_codec_u32(codec, &binding->binding);
+    gp_codec_u32(codec, &binding->element);
+    gp_codec_u32(codec, &binding->resource);
+    gp_codec_u32(codec, &binding->sampler);
+    gp_codec_u32(codec, &binding->base_mip_level);
+    gp_codec_u32(codec, &binding->dynamic_offset);
+    gp_codec_u64(codec, &binding->offset);
+    gp_codec_u64(codec, &binding->range);
+}
+
+static void code_pipeline(gp_codec *codec, gp_pipeline *pipeline)
+{
+    gp_codec_u32(codec, &pipeline->shader);
+    gp_codec_text(codec, &pipeline->entry);
+    GP_CODEC_ARRAY(codec, pipeline->constants, pipeline->constant_count, code_constant);
+    gp_codec_bytes(codec, &pipeline->push);
+    GP_CODEC_ARRAY(codec, pipeline->bindings, pipeline->binding_count, code_binding);
+    gp_codec_u32(codec, &pipeline->subgroup_size);
+    gp_codec_bool(codec, &pipeline->full_subgroups);
+    gp_codec_bool(codec, &pipeline->varying_subgroup_size);
+}
+
+static void code_step(gp_codec *codec, gp_step *step)
+{
+    GP_CODEC_ENUM(codec, step->kind, GP_STEP_COPY);
+    if (step->kind == GP_STEP_DISPATCH) {
+        gp_codec_u32(codec, &step->pipeline);
+        gp_codec_triple(codec, step->groups);
+    } else {
+        gp_codec_u32(codec, &step->source);
+        gp_codec_u32(codec, &step->destination);
+    }
+}
+
+static void code_address(gp_codec *codec, gp_address *address)
+{
+    gp_codec_bool(codec, &address->in_push);
+    gp_codec_u32(codec, &address->holder);
+    gp_codec_u64(codec, &address->offset);
+    gp_codec_u32(codec, &address->target);
+    gp_codec_u64(codec, &address->target_offset);
+}
+
+static void code_requirement(gp_codec *codec, gp_requirement *requirement)
+{
+    GP_CODEC_ENUM(codec, requirement->kind, GP_REQUIRE_NOTHING_ELSE);
+    gp_codec_text(codec, &requirement->name);
+}
+
+static void code_timing(gp_codec *codec, gp_timing *timing)
+{
+    gp_codec_u32(codec, &timing->warm_ups);
+    gp_codec_u32(codec, &timing->min_samples);
+    gp_codec_u32(codec, &timing->max_samples);
+    gp_codec_u64(codec, &timing->budget_ns);
+    gp_codec_u64(codec, &timing->give_up_ns);
+    gp_codec_bool(codec, &timing->skip_contents);
+}
+
+void gp_codec_job(gp_codec *codec, gp_job *job)
+{
+    gp_codec_text(codec, &job->name);
+    GP_CODEC_ARRAY(codec, job->shaders, job->shader_count, code_shader);
+    GP_CODEC_ARRAY(codec, job->resources, job->resource_count, code_resource);
+    GP_CODEC_ARRAY(codec, job->pipelines, job->pipeline_count, code_pipeline);
+    GP_CODEC_ARRAY(codec, job->steps, job->step_count, code_step);
+    GP_CODEC_ARRAY(codec, job->addresses, job->address_count, code_address);
+    GP_CODEC_ARRAY(codec, job->requirements, job->requirement_count, code_requirement);
+    code_timing(codec, &job->timing);
+    gp_codec_bool(codec, &job->skip_validation);
+}

@@ -1,0 +1,190 @@
+/* Frames, and the fields of all but jobs. */
+#include <endian.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "job/wire/codec.h"
+
+/* The first byte is no text, so a login banner can never pass for the start of a frame. */
+static const uint8_t magic[8] = {0x89, 'G', 'P', 'W', 'I', 'R', 'E', '\n'};
+
+enum {
+    QUOTED_TEXT_LIMIT = 60,
+};
+
+static void code_device(gp_codec *codec, gp_device *device)
+{
+    gp_codec_text(codec, &device->name);
+    gp_codec_text(codec, &device->driver);
+    GP_CODEC_ENUM(codec, device->kind, GP_DEVICE_REFERENCE);
+    gp_codec_triple(codec, device->vulkan_version);
+    gp_codec_u32(codec, &device->vendor_id);
+    gp_codec_u32(codec, &device->device_id);
+    gp_codec_triple(codec, device->max_workgroup_size);
+    gp_codec_u32(codec, &device->max_workgroup_invocations);
+    gp_codec_triple(codec, device->max_workgroup_count);
+    gp_codec_u32(codec, &device->max_shared_size);
+    gp_codec_u32(codec, &device->subgroup_size);
+    gp_codec_u32(codec, &device->min_subgroup_size);
+    gp_codec_u32(codec, &device->max_subgroup_size);
+    gp_codec_u32(codec, &device->subgroup_operations);
+    gp_codec_bool(codec, &device->has_timestamps);
+    GP_CODEC_ARRAY(codec, device->features, device->feature_count, gp_codec_text);
+}
+
+static void code_span(gp_codec *codec, gp_span *span)
+{
+    GP_CODEC_ENUM(codec, span->kind, GP_SPAN_UNDEFINED);
+    gp_codec_u64(codec, &span->offset);
+    gp_codec_u64(codec, &span->size);
+    if (span->kind != GP_SPAN_INTERVAL) {
+        gp_codec_text(codec, &span->reason);
+        return;
+    }
+    gp_codec_double(codec, &span->low);
+    gp_codec_double(codec, &span->high);
+    gp_codec_bool(codec, &span->may_be_nan);
+}
+
+static void code_contents(gp_codec *codec, gp_contents *contents)
+{
+    gp_codec_bytes(codec, &contents->bytes);
+    GP_CODEC_ARRAY(codec, contents->spans, contents->span_count, code_span);
+}
+
+static void code_report(gp_codec *codec, gp_report *report)
+{
+    GP_CODEC_ENUM(codec, report->outcome, GP_OUTCOME_INCONCLUSIVE);
+    gp_codec_text(codec, &report->executor);
+    gp_codec_optional_text(codec, &report->device);
+    gp_codec_optional_text(codec, &report->driver);
+    if (report->outcome != GP_OUTCOME_OK)
+        gp_codec_text(codec, &report->message);
+    if (report->outcome == GP_OUTCOME_CRASH || report->outcome == GP_OUTCOME_DEVICE_LOST)
+        gp_codec_text(codec, &report->signature);
+    gp_codec_optional_text(codec, &report->details);
+    gp_codec_optional_text(codec, &report->note);
+    GP_CODEC_ENUM(codec, report->phase, GP_PHASE_CLEAN_UP);
+    GP_CODEC_ENUM(codec, report->signal, NSIG - 1);
+    GP_CODEC_ARRAY(codec, report->contents, report->contents_count, code_contents);
+    GP_CODEC_ARRAY(codec, report->samples_ns, report->sample_count, gp_codec_u64);
+    gp_codec_bool(codec, &report->has_device_timestamps);
+    gp_codec_u64(codec, &report->steps);
+    gp_codec_u64(codec, &report->most_loop_trips);
+}
+
+static void code_body(gp_codec *codec, gp_frame *frame)
+{
+    switch (frame->kind) {
+    case GP_FRAME_HELLO:
+        GP_CODEC_ARRAY(codec, frame->devices, frame->device_count, code_device);
+        break;
+    case GP_FRAME_REQUEST:
+        gp_codec_double(codec, &frame->timeout);
+        gp_codec_job(codec, &frame->job);
+        break;
+    case GP_FRAME_PHASE:
+        GP_CODEC_ENUM(codec, frame->phase, GP_PHASE_CLEAN_UP);
+        break;
+    case GP_FRAME_REPORT:
+        code_report(codec, &frame->report);
+        break;
+    default:
+        gp_codec_text(codec, &frame->failure);
+    }
+}
+
+static bool check_body_size(uint64_t size, gp_error *error)
+{
+    return size <= GP_WIRE_MAX_BODY_SIZE ||
+           gp_fail(error, GP_ERROR_LIMIT,
+                   "a job or report of %" PRIu64 " bytes is past the limit of %" PRIu64, size,
+                   GP_WIRE_MAX_BODY_SIZE);
+}
+
+bool gp_wire_write(gp_buffer *out, const gp_frame *frame, gp_error *error)
+{
+    gp_buffer_add(out, magic, sizeof magic);
+    gp_buffer_add_u32(out, GP_WIRE_VERSION);
+    gp_buffer_add_u32(out, frame->kind);
+    gp_buffer_add_u64(out, 0);
+    size_t start = out->size;
+
+    gp_codec codec = {.out = out, .error = error};
+    gp_frame fields = *frame;
+    code_body(&codec, &fields);
+    if (codec.failed || !gp_buffer_check(out, error) || !check_body_size(out->size - start, error))
+        return false;
+    uint64_t size = htole64(out->size - start);
+    memcpy(out->data + start - sizeof size, &size, sizeof size);
+    return true;
+}
+
+static bool fail_foreign(gp_bytes bytes, gp_error *error)
+{
+    size_t start = 0;
+    while (start < bytes.size && bytes.data[start] <= ' ')
+        start++;
+    size_t end = start;
+    while (end < bytes.size && end - start < QUOTED_TEXT_LIMIT && bytes.data[end] >= ' ' &&
+           bytes.data[end] <= '~')
+        end++;
+    return gp_fail(error, GP_ERROR_INPUT, "found \"%.*s\" where gpuprobe's wire format should be",
+                   (int)(end - start), (const char *)bytes.data + start);
+}
+
+static bool check_frame(const gp_frame *frame, gp_error *error)
+{
+    if (frame->kind == GP_FRAME_HELLO && frame->device_count == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "damaged frame: a greeting without a device");
+    if (frame->kind != GP_FRAME_REQUEST)
+        return true;
+    if (!(frame->timeout > 0))
+        return gp_fail(error, GP_ERROR_INPUT, "damaged frame: the timeout is not above 0");
+    return gp_wire_check_job(&frame->job, error);
+}
+
+static bool read_body(gp_arena *arena, gp_bytes body, gp_frame *frame, gp_error *error)
+{
+    gp_codec codec = {.in = {.bytes = body}, .arena = arena, .error = error};
+    code_body(&codec, frame);
+    if (codec.failed)
+        return false;
+    if (gp_cursor_left(&codec.in) != 0)
+        return gp_fail(error, GP_ERROR_INPUT, "damaged frame: %zu bytes follow its last field",
+                       gp_cursor_left(&codec.in));
+    return check_frame(frame, error);
+}
+
+bool gp_wire_read(gp_arena *arena, gp_bytes bytes, gp_frame *frame, size_t *size, gp_error *error)
+{
+    *frame = (gp_frame){.kind = GP_FRAME_NONE};
+    *size = GP_WIRE_HEADER_SIZE;
+    if (bytes.size > 0 && memcmp(bytes.data, magic, GP_MIN(bytes.size, sizeof magic)) != 0)
+        return fail_foreign(bytes, error);
+
+    gp_cursor header = {.bytes = bytes};
+    gp_cursor_take(&header, sizeof magic);
+    uint32_t version = gp_cursor_u32(&header);
+    if (!header.overrun && version != GP_WIRE_VERSION)
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "found version %u of the wire format, and this gpuprobe has version %d; "
+                       "use one release at both ends",
+                       version, GP_WIRE_VERSION);
+    uint32_t kind = gp_cursor_u32(&header);
+    uint64_t body_size = gp_cursor_u64(&header);
+    if (header.overrun)
+        return true;
+    if (kind < GP_FRAME_HELLO || kind > GP_FRAME_FAILURE)
+        return gp_fail(error, GP_ERROR_INPUT, "damaged frame: its kind is %u", kind);
+    if (!check_body_size(body_size, error))
+        return false;
+
+    *size += body_size;
+    const uint8_t *body = gp_cursor_take(&header, body_size);
+    if (header.overrun)
+        return true;
+    frame->kind = (gp_frame_kind)kind;
+    return read_body(arena, (gp_bytes){body, body_size}, frame, error);
+}

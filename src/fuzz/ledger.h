@@ -42,7 +42,7 @@ typedef struct {
 const char *gp_tally_name(gp_tally_kind kind);
 uint64_t gp_tally_seeds(const gp_campaign_tally *tally);
 
-/* Failures of one driver, kind, crash signature and shape. No text is NULL. */
+/* Failures of one driver, kind and shape. No text is NULL. */
 typedef struct {
     const char *folder; /* a name in the campaign's directory */
     const char *driver;

@@ -272,6 +272,11 @@ static size_t count_telling(const char *shape, const char *other)
     return count;
 }
 
+bool gp_shape_is_telling(const char *shape)
+{
+    return count_telling(shape, shape) > 0;
+}
+
 bool gp_shapes_are_alike(const char *a, const char *b)
 {
     size_t shared = count_telling(a, b);

@@ -23,10 +23,10 @@ bool gp_shape_of_slice(gp_arena *arena, gp_spirv code, uint32_t store_position, 
 /* Whether each word of `part` is one of `shape`. */
 bool gp_shape_includes(const char *shape, const char *part);
 
-/*
- * Whether they have the same telling words, which are all but widths and everyday arithmetic. Where
- * there are none, one must include the other.
- */
+/* Whether it has a telling word, which is any but the widths and everyday arithmetic. */
+bool gp_shape_is_telling(const char *shape);
+
+/* Whether they have the same telling words. Where there are none, one must include the other. */
 bool gp_shapes_are_alike(const char *a, const char *b);
 
 /* Whether they are alike, or share a telling word. */

@@ -55,11 +55,18 @@ bool gp_sighting_describe(gp_arena *arena, uint64_t seed, const gp_verdict *verd
                              &sighting->slice_shape, error);
 }
 
+static bool crashes_in_same_place(const gp_finding *finding, const gp_sighting *sighting)
+{
+    return sighting->signature[0] && strcmp(finding->signature, sighting->signature) == 0;
+}
+
+/* One bad instruction can bring a compiler down in many places. */
 static bool fails_alike(const gp_finding *finding, const gp_sighting *sighting)
 {
     return strcmp(finding->driver, sighting->driver) == 0 &&
            strcmp(finding->kind, sighting->kind) == 0 &&
-           strcmp(finding->signature, sighting->signature) == 0;
+           (strcmp(finding->signature, sighting->signature) == 0 ||
+            gp_shape_is_telling(finding->shape));
 }
 
 /* Of the findings whose shape lies within `shape`, the one that reductions have led to most. */
@@ -79,8 +86,9 @@ static gp_finding *find_within(const gp_ledger *ledger, const gp_sighting *sight
 /* A crash's signature says much already, so its shapes need less in common. */
 static bool has_same_shape(const gp_finding *finding, const gp_sighting *sighting)
 {
-    return sighting->signature[0] ? gp_shapes_overlap(finding->shape, sighting->shape)
-                                  : gp_shapes_are_alike(finding->shape, sighting->shape);
+    if (crashes_in_same_place(finding, sighting))
+        return gp_shapes_overlap(finding->shape, sighting->shape);
+    return gp_shapes_are_alike(finding->shape, sighting->shape);
 }
 
 static bool is_complete(const gp_sighting *sighting)

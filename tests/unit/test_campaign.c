@@ -197,6 +197,26 @@ TEST(a_bug_that_hides_behind_a_known_one_is_found_by_a_check)
     assert_string_equal(ledger.findings[1].shape, "switch");
 }
 
+static size_t findings_after_crash(gp_ledger *ledger, const char *signature, const char *shape)
+{
+    gp_sighting sighting = {7, "a", "crash", signature, shape, .is_reduced = true, .shape = shape};
+    if (!gp_triage_count(test_arena, ledger, &sighting))
+        assert_non_null(gp_triage_add(test_arena, ledger, &sighting));
+    return ledger->finding_count;
+}
+
+TEST(crashes_are_grouped_by_signature_and_shape_together)
+{
+    gp_ledger ledger = {0};
+    assert_int_equal(findings_after_crash(&ledger, "here", "FSign Ldexp int8"), 1);
+    assert_int_equal(findings_after_crash(&ledger, "here", "Ldexp int64 loop"), 1);
+    assert_string_equal(ledger.findings[0].shape, "Ldexp");
+    assert_int_equal(findings_after_crash(&ledger, "there", "Ldexp int16"), 1);
+    assert_int_equal(findings_after_crash(&ledger, "there", "Ldexp switch"), 2);
+    assert_int_equal(findings_after_crash(&ledger, "here", "multiply"), 3);
+    assert_int_equal(findings_after_crash(&ledger, "there", "multiply"), 4);
+}
+
 /* ---- The ledger ---- */
 
 static gp_bytes sample(void)
@@ -252,6 +272,7 @@ int main(void)
         ARENA_TEST(a_known_bug_is_reduced_ever_more_rarely),
         ARENA_TEST(what_cannot_be_a_known_bug_is_reduced_at_once),
         ARENA_TEST(a_bug_that_hides_behind_a_known_one_is_found_by_a_check),
+        ARENA_TEST(crashes_are_grouped_by_signature_and_shape_together),
         ARENA_TEST(a_ledger_of_version_1_reads_and_is_written_back_the_same),
         ARENA_TEST(a_damaged_or_newer_ledger_is_refused),
     };

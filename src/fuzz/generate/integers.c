@@ -109,10 +109,12 @@ static uint32_t complete_operands(gp_gen *g, form kind, uint32_t type, uint32_t 
     switch (kind) {
     case UNARY:
         return 1;
-    case BINARY:
+    case BINARY: {
+        uint32_t side = gp_gen_chance(g, 70) ? 1 : 0;
         operands[1] = operands[0];
-        operands[gp_gen_chance(g, 70)] = gp_gen_operand(g, type);
+        operands[side] = gp_gen_operand(g, type);
         return 2;
+    }
     case SHIFT:
         operands[1] = shift_count(g, type);
         return 2;

@@ -100,8 +100,9 @@ static bool ask_reference(preparation *p)
         return true;
     }
     trial->reference = (gp_report){0};
-    if (!gp_reference_run(p->arena, &trial->job, &p->options->reference, &trial->reference,
-                          p->error))
+    gp_reference_options options = p->options->reference;
+    options.strict = true; /* no driver is accused on a doubt */
+    if (!gp_reference_run(p->arena, &trial->job, &options, &trial->reference, p->error))
         return false;
     trial->reference.executor = "reference";
     trial->has_reference_report = true;

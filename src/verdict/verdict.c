@@ -127,7 +127,7 @@ static bool matches(const regex_t *pattern, const char *text)
     return text && regexec(pattern, text, 0, NULL, 0) == 0;
 }
 
-static unsigned wanted_failures(const gp_judge *judge)
+unsigned gp_judge_failures(const gp_judge *judge)
 {
     return judge->failures ? judge->failures : GP_FAILURE_MISMATCH | GP_FAILURE_CRASH;
 }
@@ -135,7 +135,7 @@ static unsigned wanted_failures(const gp_judge *judge)
 static bool is_wanted(const gp_judge *judge, const gp_testimony *testimony)
 {
     const gp_report *report = &testimony->report;
-    if (!(wanted_failures(judge) & testimony->failure))
+    if (!(gp_judge_failures(judge) & testimony->failure))
         return false;
     if (testimony->failure != GP_FAILURE_CRASH || !judge->signature)
         return true;
@@ -201,7 +201,7 @@ static gp_verdict_kind decide(const gp_judge *judge, const gp_verdict *verdict)
         return GP_VERDICT_FLAKY;
     if (any_failure)
         return GP_VERDICT_OTHER_FAILURE;
-    bool needs_comparison = wanted_failures(judge) & GP_FAILURE_MISMATCH;
+    bool needs_comparison = gp_judge_failures(judge) & GP_FAILURE_MISMATCH;
     return any_ran && (any_compared || !needs_comparison) ? GP_VERDICT_AGREED : GP_VERDICT_UNJUDGED;
 }
 

@@ -35,6 +35,9 @@ typedef struct {
     bool skip_repeat;         /* take a failure at its first showing */
 } gp_judge;
 
+/* The set of those that count, with the default filled in. */
+unsigned gp_judge_failures(const gp_judge *judge);
+
 /* What one driver did. */
 typedef struct {
     gp_report report;
@@ -75,7 +78,7 @@ const gp_testimony *gp_verdict_culprit(const gp_verdict *verdict);
 /* Whether the driver took the job on, whatever came of it. */
 bool gp_testimony_ran(const gp_testimony *testimony);
 
-/* One line without a verdict word before it: "lavapipe gives wrong values". Never NULL. */
+/* One line without a verdict word before it: "lavapipe is wrong". Never NULL. */
 const char *gp_verdict_summary(gp_arena *arena, const gp_verdict *verdict);
 
 #endif

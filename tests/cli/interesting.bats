@@ -96,6 +96,14 @@ YAML
     assert_output "reconditioned with"
 }
 
+@test "a division by zero is undefined even if nothing uses it" {
+    sed -i 's|main() {|& uint unused = 1u / (terms[0] - 1u);|' sum.comp
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" --recondition never sum.yaml
+    assert_output "not interesting: undefined"
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" sum.yaml
+    assert_output "reconditioned with"
+}
+
 @test "an undefined module starts no driver, so its crash cannot count" {
     plant crash
     run -1 gpuprobe interesting "${BOTH[@]}" "$SHADERS/undefined/data_race.yaml"

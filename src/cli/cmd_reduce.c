@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -49,7 +50,7 @@ static bool check_outputs(gp_arena *arena, const gp_bug_report *report, const gp
                           gp_error *error)
 {
     for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
-        if (!gp_job_check_output(job, report->paths[i], error))
+        if (!report->omissions[i] && !gp_job_check_output(job, report->paths[i], error))
             return false;
     }
     const char *directory = gp_path_directory(arena, report->paths[GP_BUG_BINARY]);
@@ -120,7 +121,7 @@ static void note_shortcomings(const gp_reduction *reduction, const gp_bug_report
         cli_note("out of time; this is the best result so far");
     for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
         if (report->omissions[i])
-            cli_note("no %s: %s", report->paths[i], report->omissions[i]);
+            cli_note("did not write %s: %s", report->paths[i], report->omissions[i]);
     }
 }
 
@@ -193,12 +194,21 @@ static cli_status reduce_file(gp_arena *arena, const reduce_options *options, co
     return shown ? CLI_NO : cli_trouble(&error);
 }
 
+/* Not standard output, a directory or a device. */
+static bool can_name_files(const char *output)
+{
+    struct stat status;
+    if (strcmp(output, "-") == 0 || gp_path_name(output)[0] == '\0')
+        return false;
+    return stat(output, &status) != 0 || S_ISREG(status.st_mode);
+}
+
 static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
 {
     const reduce_options *options = parsed;
     if (operands.count != 1)
         return cli_usage_error("give one FILE to reduce");
-    if (!options->output || strcmp(options->output, "-") == 0)
+    if (!options->output || !can_name_files(options->output))
         return cli_usage_error("name the result's files with -o OUT.spv");
     gp_error error;
     cli_judge opened;
@@ -217,8 +227,7 @@ const cli_command cli_reduce_command = {
     .usage = "[options] FILE -o OUT.spv",
     .description =
         "Finds how FILE fails, as 'interesting' does, and shrinks it while the same driver fails "
-        "in "
-        "the same way and the shader stays free of undefined behaviour. Ctrl-C leaves the best "
+        "in the same way and the shader stays free of undefined behaviour. Ctrl-C leaves the best "
         "result so far. It writes:\n"
         "\n"
         "  OUT.spv, OUT.spvasm   the module\n"

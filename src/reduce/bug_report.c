@@ -11,9 +11,18 @@
 #include "job/amber/amber.h"
 #include "job/emit.h"
 #include "job/fit/bind.h"
+#include "job/load.h"
 #include "spirv/text.h"
 
 static const double spirv_cross_timeout = 20;
+
+/* The first line of our GLSL, which also tells it from a source file of the same name. */
+static const char glsl_heading[] =
+    "// From spirv-cross, for reading: compiled again, it may not show the failure.\n";
+
+enum {
+    MOST_GLSL_BYTES = 64 << 20,
+};
 
 typedef struct {
     gp_arena *arena;
@@ -63,7 +72,10 @@ static bool make_glsl(writer *w, gp_buffer *out)
         gp_process_run(&(gp_process_options){arguments}, gp_buffer_bytes(&w->files[GP_BUG_BINARY]),
                        spirv_cross_timeout, &result, NULL) &&
         gp_process_succeeded(&result);
-    gp_buffer_add(out, result.output.data, result.output.size);
+    if (ok) {
+        gp_buffer_add_text(out, glsl_heading);
+        gp_buffer_add(out, result.output.data, result.output.size);
+    }
     gp_process_result_release(&result);
     return ok || gp_fail(w->error, GP_ERROR_UNSUPPORTED, "spirv-cross gave no translation");
 }
@@ -172,10 +184,8 @@ static bool make_text(writer *w, gp_buffer *out)
     add_failure(w, out);
     add_grounds(w, out);
     add_command(w, out);
-    if (!w->report->omissions[GP_BUG_GLSL]) {
-        gp_buffer_add_text(out,
-                           "\n## As GLSL\n\nFrom spirv-cross, for reading: compiled again, it may "
-                           "not show the failure.\n\n");
+    if (w->files[GP_BUG_GLSL].size > 0) {
+        gp_buffer_add_text(out, "\n## As GLSL\n\n");
         add_literal(out, gp_buffer_text(&w->files[GP_BUG_GLSL]));
     }
     gp_buffer_add_text(out, "\n## The module\n\n");
@@ -192,6 +202,15 @@ static const struct {
     [GP_BUG_GLSL] = {".comp", make_glsl},    [GP_BUG_TEXT] = {".md", make_text},
 };
 
+static bool is_foreign_glsl(gp_arena *arena, const char *path)
+{
+    gp_bytes text;
+    if (access(path, F_OK) != 0)
+        return false;
+    return !gp_file_read(arena, path, MOST_GLSL_BYTES, &text, NULL) ||
+           !gp_text_starts_with((const char *)text.data, glsl_heading);
+}
+
 bool gp_bug_report_name(gp_arena *arena, const char *binary_path, gp_bug_report *report,
                         gp_error *error)
 {
@@ -205,6 +224,8 @@ bool gp_bug_report_name(gp_arena *arena, const char *binary_path, gp_bug_report 
     }
     if (has_extension)
         report->paths[GP_BUG_BINARY] = binary_path;
+    if (is_foreign_glsl(arena, report->paths[GP_BUG_GLSL]))
+        report->omissions[GP_BUG_GLSL] = "a source file of that name is in the way";
     return true;
 }
 
@@ -231,13 +252,29 @@ static bool prepare_job(writer *w)
            gp_job_drop_unused(w->arena, &w->job, w->error);
 }
 
+/* A script may do what a job file must not, such as bind a buffer that is short of its block. */
+static bool check_that_it_loads(writer *w, const char *path)
+{
+    gp_job job;
+    if (gp_job_load(w->arena, path, &(gp_load_options){0}, &job, w->error))
+        return true;
+    if (w->error->code == GP_ERROR_INPUT)
+        w->error->code = GP_ERROR_UNSUPPORTED;
+    return false;
+}
+
 static bool write_one(writer *w, gp_bug_report *report, gp_bug_file file)
 {
-    if (kinds[file].make(w, &w->files[file]))
-        return gp_file_write_buffer(report->paths[file], &w->files[file], w->error);
+    const char *path = report->paths[file];
+    bool is_made = kinds[file].make(w, &w->files[file]);
+    if (report->omissions[file])
+        return true; /* its name is taken, but the text may quote it */
+    if (is_made && gp_file_write_buffer(path, &w->files[file], w->error) &&
+        (file != GP_BUG_JOB || check_that_it_loads(w, path)))
+        return true;
     if (w->error->code != GP_ERROR_UNSUPPORTED)
         return false;
-    unlink(report->paths[file]);
+    unlink(path);
     report->omissions[file] = gp_arena_strdup(w->arena, w->error->message);
     return report->omissions[file] || gp_fail_memory(w->error);
 }

@@ -19,7 +19,10 @@ typedef struct {
     const char *omissions[GP_BUG_FILE_COUNT]; /* why a file was not written, or NULL if it was */
 } gp_bug_report;
 
-/* Names the files after the binary: OUT.spv, OUT.spvasm, OUT.yaml, OUT.amber, OUT.comp, OUT.md. */
+/*
+ * Names the files after the binary: OUT.spv, OUT.spvasm, OUT.yaml, OUT.amber, OUT.comp, OUT.md. An
+ * OUT.comp that is not from an earlier report may be somebody's source, so it is left alone.
+ */
 bool gp_bug_report_name(gp_arena *arena, const char *binary_path, gp_bug_report *report,
                         gp_error *error);
 

@@ -1,4 +1,5 @@
 /* Delta debugging over the sites of one pass. */
+#include "job/fit/bind.h"
 #include "reduce/stages.h"
 
 /* With so few sites left, halving costs more runs than it saves. */
@@ -6,16 +7,15 @@ enum {
     FEW_SITES = 6,
 };
 
-/* The sites of one variant in the best case, last first: code is removed before what it uses. */
+/* The sites of one variant in the best case. */
 typedef struct {
     gp_arena *arena;
     const gp_case *surveyed;
-    gp_trace *trace;
+    gp_survey survey;
     gp_edit edit;
     const gp_pass *pass;
     uint32_t variant;
-    uint32_t *positions;
-    size_t count;
+    gp_sites sites;
     size_t start; /* candidate i edits `part_size` sites from start + i * part_size on */
     size_t part_size;
 } descent;
@@ -28,13 +28,6 @@ static const gp_pipeline *pipeline_of(const gp_search *search)
             return &job->pipelines[i];
     }
     return &job->pipelines[0];
-}
-
-static bool begin_edit(const gp_search *search, gp_arena *arena, const gp_trace *trace,
-                       gp_edit *edit, gp_error *error)
-{
-    gp_spirv code = search->best->job.shaders[search->shader].code;
-    return gp_edit_begin(arena, code, pipeline_of(search), trace, edit, error);
 }
 
 static bool finish_edit(const gp_search *search, gp_edit *edit, gp_arena *arena, gp_job *job,
@@ -51,7 +44,7 @@ static bool make_unedited(const gp_search *search, const void *context, size_t i
     (void)context;
     (void)index;
     gp_edit edit;
-    return begin_edit(search, scratch, NULL, &edit, error) &&
+    return gp_edit_begin(scratch, gp_search_code(search), &(gp_survey){0}, &edit, error) &&
            finish_edit(search, &edit, arena, job, error);
 }
 
@@ -70,7 +63,7 @@ bool gp_reduce_dead_code(gp_search *search, gp_error *error)
 static bool trace_best(const gp_search *search, descent *d, gp_error *error)
 {
     const gp_case *best = search->best;
-    d->trace = NULL;
+    d->survey.trace = NULL;
     if (search->shader != 0 || best->verdict.trial.standing != GP_TRIAL_DEFINED)
         return true;
     gp_reference_options options = search->pin.judge.trial.reference;
@@ -84,7 +77,7 @@ static bool trace_best(const gp_search *search, descent *d, gp_error *error)
     if (!gp_reference_run(d->arena, &best->job, &options, &report, error))
         return false;
     if (report.outcome == GP_OUTCOME_OK)
-        d->trace = options.trace;
+        d->survey.trace = options.trace;
     return true;
 }
 
@@ -93,21 +86,13 @@ static bool find_sites(const gp_search *search, descent *d, gp_error *error)
     if (d->surveyed != search->best) {
         gp_arena_reset(d->arena);
         if (!trace_best(search, d, error) ||
-            !begin_edit(search, d->arena, d->trace, &d->edit, error))
+            !gp_pipeline_reflect(d->arena, &search->best->job, pipeline_of(search),
+                                 &d->survey.reflection, error) ||
+            !gp_edit_begin(d->arena, gp_search_code(search), &d->survey, &d->edit, error))
             return false;
         d->surveyed = search->best;
     }
-    d->positions = NULL;
-    d->count = 0;
-    for (gp_inst *inst = d->edit.module->last; inst; inst = inst->prev) {
-        if (!d->pass->fits(&d->edit, inst, d->variant))
-            continue;
-        uint32_t *position = GP_PUSH(d->arena, d->positions, d->count);
-        if (!position)
-            return gp_fail_memory(error);
-        *position = inst->position;
-    }
-    return true;
+    return gp_pass_find_sites(d->pass, d->variant, &d->edit, &d->sites, error);
 }
 
 static bool make_edited(const gp_search *search, const void *context, size_t index, gp_arena *arena,
@@ -115,34 +100,25 @@ static bool make_edited(const gp_search *search, const void *context, size_t ind
 {
     const descent *d = context;
     size_t first = d->start + index * d->part_size;
-    size_t count = GP_MIN(d->part_size, d->count - first);
+    gp_sites part = {d->sites.positions + first, GP_MIN(d->part_size, d->sites.count - first)};
     gp_edit edit;
-    if (!begin_edit(search, scratch, d->trace, &edit, error))
+    if (!gp_edit_begin(scratch, gp_search_code(search), &d->survey, &edit, error))
         return false;
-    gp_inst **sites = GP_NEW_ARRAY(scratch, gp_inst *, count);
-    if (!sites)
-        return gp_fail_memory(error);
-
-    /* Edits move instructions, so find them all first. */
-    gp_inst *inst = edit.module->last;
-    for (size_t i = 0; i < count; i++) {
-        while (inst->position != d->positions[first + i])
-            inst = inst->prev;
-        sites[i] = inst;
-    }
-    for (size_t i = 0; i < count && !gp_module_failed(edit.module); i++) {
-        if (!sites[i]->removed && d->pass->fits(&edit, sites[i], d->variant))
-            d->pass->apply(&edit, sites[i], d->variant);
-    }
+    gp_pass_apply(d->pass, d->variant, &edit, part);
     return finish_edit(search, &edit, arena, job, error);
+}
+
+static size_t count_parts(size_t sites, size_t part_size)
+{
+    return (sites + part_size - 1) / part_size;
 }
 
 /* The sites of a part that is taken are gone, so the next part starts where it did. */
 static bool try_each_part(gp_search *search, descent *d, gp_error *error)
 {
     d->start = 0;
-    while (d->start < d->count) {
-        size_t parts = (d->count - d->start + d->part_size - 1) / d->part_size;
+    while (d->start < d->sites.count) {
+        size_t parts = count_parts(d->sites.count - d->start, d->part_size);
         size_t found;
         if (!gp_search_try(search, &(gp_candidates){make_edited, d, parts}, &found, error))
             return false;
@@ -157,14 +133,14 @@ static bool descend(gp_search *search, descent *d, size_t most_parts, gp_error *
 {
     if (!find_sites(search, d, error))
         return false;
-    d->part_size = d->count;
-    while (d->count > 0 && (d->count + d->part_size - 1) / d->part_size <= most_parts) {
+    d->part_size = d->sites.count;
+    while (d->sites.count > 0 && count_parts(d->sites.count, d->part_size) <= most_parts) {
         if (!try_each_part(search, d, error))
             return false;
         if (d->part_size == 1)
             break;
-        bool singly = d->count <= FEW_SITES || most_parts == GP_EACH_SITE;
-        d->part_size = singly ? 1 : (GP_MIN(d->part_size, d->count) + 1) / 2;
+        bool singly = d->sites.count <= FEW_SITES || most_parts == GP_EACH_SITE;
+        d->part_size = singly ? 1 : (GP_MIN(d->part_size, d->sites.count) + 1) / 2;
     }
     return true;
 }

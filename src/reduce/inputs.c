@@ -146,9 +146,7 @@ static bool make_with_shorter_buffer(const gp_search *search, const void *contex
     if (!COPY_ARRAY(arena, job->resources, job->resource_count))
         return gp_fail_memory(error);
     job->resources[*resource].contents.size = sizeof(uint32_t) << index;
-    /* Binding the module again refuses a buffer that is too small for its block. */
-    return gp_job_with_shader(arena, job, search->shader, job->shaders[search->shader].code, job,
-                              error);
+    return true;
 }
 
 static bool shrink_buffers(gp_search *search, gp_error *error)

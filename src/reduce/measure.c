@@ -1,6 +1,7 @@
 #include "reduce/measure.h"
 
 #include <spirv/unified1/spirv.h>
+#include <string.h>
 
 #include "base/hash.h"
 
@@ -21,7 +22,7 @@ static void add_module(gp_measure *measure, gp_spirv code)
             weight = CODE_WEIGHT;
         if (op == SpvOpExecutionMode && length == 6 && words[2] == SpvExecutionModeLocalSize)
             measure->work += (uint64_t)words[3] + words[4] + words[5];
-        measure->instructions += weight;
+        measure->instructions += op == SpvOpExecutionModeId ? CODE_WEIGHT : weight;
         at += length;
     }
 }
@@ -47,13 +48,28 @@ bool gp_measure_is_less(gp_measure a, gp_measure b)
     return a.words != b.words ? a.words < b.words : a.work < b.work;
 }
 
+static uint64_t hash_pipeline(const gp_pipeline *pipeline, uint64_t hash)
+{
+    const uint32_t choices[] = {pipeline->shader, pipeline->subgroup_size, pipeline->full_subgroups,
+                                pipeline->varying_subgroup_size};
+    hash = gp_hash(choices, sizeof choices, hash);
+    hash = gp_hash(pipeline->entry, strlen(pipeline->entry), hash);
+    hash = gp_hash(pipeline->constants, pipeline->constant_count * sizeof(gp_constant), hash);
+    hash = gp_hash(pipeline->bindings, pipeline->binding_count * sizeof(gp_binding), hash);
+    return gp_hash(pipeline->push.data, pipeline->push.size, hash);
+}
+
 uint64_t gp_fingerprint_job(const gp_job *job)
 {
     uint64_t hash = gp_hash(job->steps, job->step_count * sizeof *job->steps, 0);
-    for (size_t i = 0; i < job->shader_count; i++)
-        hash = gp_hash(job->shaders[i].code.words, job->shaders[i].code.count * sizeof(uint32_t),
-                       hash);
+    for (size_t i = 0; i < job->pipeline_count; i++)
+        hash = hash_pipeline(&job->pipelines[i], hash);
+    for (size_t i = 0; i < job->shader_count; i++) {
+        gp_spirv code = job->shaders[i].code;
+        hash = gp_hash(code.words, code.count * sizeof *code.words, hash);
+    }
+    /* The inputs are frozen and never copied, so their address stands for their bytes. */
     for (size_t i = 0; i < job->resource_count; i++)
-        hash = gp_hash(&job->resources[i].contents.size, sizeof(size_t), hash);
+        hash = gp_hash(&job->resources[i].contents, sizeof(gp_bytes), hash);
     return hash;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "job/fit/bind.h"
+
 /* A smaller program may run a little longer, where an early exit is gone. */
 enum {
     GROWTH_FACTOR = 2,
@@ -53,15 +55,56 @@ static void pin_trial(gp_pin *pin, const gp_report *reference)
     trial->reference.trip_limit = reference->most_loop_trips * GROWTH_FACTOR + SPARE_TRIPS;
 }
 
+static bool holds_block(const gp_job *job, const gp_binding *binding,
+                        const gp_descriptor *descriptor)
+{
+    if (!descriptor->block || binding->set != descriptor->set ||
+        binding->binding != descriptor->binding)
+        return true;
+    uint64_t needed = GP_MAX(GP_MAX(descriptor->block->size, binding->range), 1);
+    return binding->offset + binding->dynamic_offset + needed <=
+               job->resources[binding->resource].contents.size &&
+           (binding->range == 0 || binding->range == needed);
+}
+
+static bool pipeline_holds_blocks(gp_arena *arena, const gp_job *job, const gp_pipeline *pipeline)
+{
+    gp_reflection reflection;
+    if (!gp_pipeline_reflect(arena, job, pipeline, &reflection, NULL))
+        return false;
+    for (size_t i = 0; i < pipeline->binding_count; i++) {
+        for (size_t j = 0; j < reflection.descriptor_count; j++) {
+            if (!holds_block(job, &pipeline->bindings[i], &reflection.descriptors[j]))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool buffers_hold_blocks(gp_arena *arena, const gp_job *job)
+{
+    for (size_t i = 0; i < job->pipeline_count; i++) {
+        if (!pipeline_holds_blocks(arena, job, &job->pipelines[i]))
+            return false;
+    }
+    return true;
+}
+
+bool gp_pin_admits(const gp_pin *pin, gp_arena *scratch, const gp_job *job)
+{
+    return !pin->holds_blocks || buffers_hold_blocks(scratch, job);
+}
+
 bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *verdict,
                     const gp_testimony *culprit, gp_pin *pin, gp_error *error)
 {
-    bool is_defined = verdict->trial.standing == GP_TRIAL_DEFINED;
     *pin = (gp_pin){.judge = *judge, .failure = culprit->failure};
+    pin->is_defined = verdict->trial.standing == GP_TRIAL_DEFINED;
+    pin->holds_blocks = buffers_hold_blocks(arena, &verdict->trial.job);
     pin->drivers = GP_NEW_ARRAY(arena, gp_executor *, judge->driver_count);
     if (!pin->drivers)
         return gp_fail_memory(error);
-    if (is_defined || culprit->failure != GP_FAILURE_MISMATCH)
+    if (pin->is_defined || culprit->failure != GP_FAILURE_MISMATCH)
         pin->culprit = culprit->report.executor;
     if (culprit->failure == GP_FAILURE_CRASH)
         pin->signature = culprit->report.signature;
@@ -71,7 +114,7 @@ bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *ve
     pin->judge.failures = culprit->failure;
     pin->judge.skip_repeat = true;
     pin->judge.trial.reference.brief = true;
-    if (is_defined)
+    if (pin->is_defined)
         pin_trial(pin, &verdict->trial.reference);
     return true;
 }
@@ -88,6 +131,8 @@ static bool is_pinned(const gp_pin *pin, const gp_testimony *testimony)
 
 const gp_testimony *gp_pin_find(const gp_pin *pin, const gp_verdict *verdict)
 {
+    if (pin->is_defined && verdict->trial.standing != GP_TRIAL_DEFINED)
+        return NULL;
     gp_executor *const *witnesses = pin->drivers + pin->failing_count;
     size_t witness_count = pin->driver_count - pin->failing_count;
     const gp_testimony *found = NULL;

@@ -9,9 +9,10 @@ typedef struct {
     gp_failure failure;
     const char *culprit;   /* NULL where drivers only differ, and none is known to be wrong */
     const char *signature; /* of a crash, or NULL */
+    bool is_defined;       /* the reference found the input so, and must find each candidate so */
+    bool holds_blocks;     /* each buffer is as large as its block, which a job file needs */
 
-    /* Those that show the failure, then the witnesses: drivers that were right, and must stay so.
-     */
+    /* Those that show the failure, then the witnesses, which were right and must stay so. */
     gp_executor **drivers;
     size_t failing_count;
     size_t driver_count;
@@ -19,6 +20,9 @@ typedef struct {
 
 bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *verdict,
                     const gp_testimony *culprit, gp_pin *pin, gp_error *error);
+
+/* Whether a candidate is worth a verdict. */
+bool gp_pin_admits(const gp_pin *pin, gp_arena *scratch, const gp_job *job);
 
 /* The testimony that shows the pinned failure; NULL if there is none, or if a witness fails too. */
 const gp_testimony *gp_pin_find(const gp_pin *pin, const gp_verdict *verdict);

@@ -5,11 +5,19 @@
 #include "base/interrupt.h"
 #include "reduce/stages.h"
 
-/* These keep the program's meaning, so a failure usually survives all their edits at once. */
+/* A failure usually survives all their edits at once. */
 static const gp_pass *const tidying_passes[] = {
-    &gp_pass_freeze_specialization, &gp_pass_drop_untaken,    &gp_pass_keep_wrong_output,
-    &gp_pass_promote_variable,      &gp_pass_inline,          &gp_pass_merge_blocks,
-    &gp_pass_remove_declaration,    &gp_pass_drop_signedness, NULL,
+    &gp_pass_literal_workgroup,
+    &gp_pass_freeze_specialization,
+    &gp_pass_drop_untaken,
+    &gp_pass_keep_wrong_output,
+    &gp_pass_promote_variable,
+    &gp_pass_inline,
+    &gp_pass_merge_blocks,
+    &gp_pass_remove_capability,
+    &gp_pass_remove_declaration,
+    &gp_pass_drop_signedness,
+    NULL,
 };
 
 /* These have few sites, and take much with each. */
@@ -23,9 +31,11 @@ static const gp_pass *const cutting_passes[] = {
 
 /* These have many sites and gain little at a time, so they wait until the code is small. */
 static const gp_pass *const polishing_passes[] = {
-    &gp_pass_bypass,         &gp_pass_unloop,           &gp_pass_reuse_value,
-    &gp_pass_force_constant, &gp_pass_bypass_block,     &gp_pass_share_block_type,
-    &gp_pass_reuse_constant, &gp_pass_shrink_workgroup, NULL,
+    &gp_pass_bypass,         &gp_pass_unloop,
+    &gp_pass_reuse_value,    &gp_pass_force_constant,
+    &gp_pass_bypass_block,   &gp_pass_share_block_type,
+    &gp_pass_reuse_constant, &gp_pass_shrink_workgroup,
+    &gp_pass_drop_parameter, NULL,
 };
 
 /* Into how many parts a pass may split its sites, round by round. */
@@ -46,7 +56,7 @@ size_t gp_job_instruction_count(const gp_job *job)
 
 static size_t best_size(const gp_search *search)
 {
-    return gp_spirv_instruction_count(search->best->job.shaders[search->shader].code);
+    return gp_spirv_instruction_count(gp_search_code(search));
 }
 
 static bool run_passes(gp_search *search, const gp_pass *const *passes, size_t most_parts,
@@ -114,36 +124,25 @@ static bool reduce_by_spirv_reduce(gp_search *search, gp_error *error)
 
 typedef bool stage(gp_search *search, gp_error *error);
 
-static bool witnesses_agree(gp_search *search, bool *agree, gp_error *error)
-{
-    gp_judge judge = search->pin.judge;
-    judge.drivers = search->pin.drivers;
-    judge.driver_count = search->pin.driver_count;
-    gp_verdict verdict;
-    if (!gp_judge_job(search->arena, &judge, &search->best->job, &verdict, error))
-        return false;
-    *agree = gp_pin_find(&search->pin, &verdict) != NULL;
-    return true;
-}
-
 /* Witnesses rarely object, so they see a stage's result only. If one does, they see each step. */
 static bool run_stage(gp_search *search, stage *run, gp_error *error)
 {
-    gp_case *checkpoint = search->best;
-    checkpoint->is_checkpoint = true;
+    const gp_pin *pin = &search->pin;
+    const gp_case *before = search->best;
     if (!run(search, error))
         return false;
-    bool has_witnesses = search->pin.driver_count > search->pin.failing_count;
-    if (!has_witnesses || search->with_witnesses || search->best == checkpoint)
+    const gp_case *result = search->best;
+    if (pin->driver_count == pin->failing_count || search->with_witnesses || result == before)
         return true;
-    bool agree;
-    if (!witnesses_agree(search, &agree, error))
+
+    gp_judge judge = pin->judge;
+    judge.drivers = pin->drivers;
+    judge.driver_count = pin->driver_count;
+    bool holds;
+    if (!gp_search_review(search, &judge, false, &holds, error))
         return false;
-    if (agree)
-        return true;
-    gp_search_roll_back(search, checkpoint);
-    search->with_witnesses = true;
-    return run(search, error);
+    search->with_witnesses = search->best != result;
+    return !search->with_witnesses || run(search, error);
 }
 
 static bool run_stages(gp_search *search, gp_error *error)
@@ -159,27 +158,15 @@ static bool run_stages(gp_search *search, gp_error *error)
     return true;
 }
 
-/* A warm worker may fail where a fresh one does not. Then an earlier checkpoint has to do. */
-static bool confirm(gp_search *search, const gp_judge *judge, gp_reduction *reduction,
-                    gp_error *error)
+/* A warm worker may fail where a fresh one does not. Then a larger case has to do. */
+static bool confirm(gp_search *search, const gp_judge *judge, gp_reduction *reduction)
 {
-    search->best->is_checkpoint = true;
-    for (size_t i = search->case_count; i-- > 0 && !reduction->is_confirmed;) {
-        const gp_case *candidate = search->cases[i];
-        if (!candidate->is_checkpoint)
-            continue;
-        for (size_t j = 0; j < judge->driver_count; j++)
-            gp_executor_restart(judge->drivers[j]);
-        gp_verdict verdict;
-        if (!gp_judge_job(search->arena, judge, &candidate->job, &verdict, error))
-            return false;
-        const gp_testimony *culprit = gp_pin_find(&search->pin, &verdict);
-        if (culprit) {
-            reduction->verdict = verdict;
-            reduction->culprit = culprit;
-            reduction->is_confirmed = true;
-        }
-    }
+    gp_judge without_new_guards = *judge;
+    without_new_guards.trial.recondition = search->pin.judge.trial.recondition;
+    bool holds;
+    if (!gp_search_review(search, &without_new_guards, true, &holds, &reduction->trouble))
+        return false;
+    reduction->is_confirmed = holds;
     return true;
 }
 
@@ -200,13 +187,13 @@ bool gp_reduce(const gp_judge *judge, const gp_verdict *verdict, const gp_testim
     *reduction = (gp_reduction){.search = search};
     if (!run_stages(search, &reduction->trouble))
         reduction->end = end_for(&reduction->trouble);
-    reduction->verdict = search->best->verdict;
-    reduction->culprit = search->best->culprit;
     bool can_confirm =
         reduction->end == GP_REDUCTION_COMPLETE || reduction->end == GP_REDUCTION_OUT_OF_TIME;
-    if (can_confirm && !confirm(search, judge, reduction, &reduction->trouble))
+    if (can_confirm && !confirm(search, judge, reduction))
         reduction->end = end_for(&reduction->trouble);
 
+    reduction->verdict = search->best->verdict;
+    reduction->culprit = search->best->culprit;
     reduction->culprit_spec =
         gp_executor_spec(gp_judge_driver(judge, reduction->culprit->report.executor));
     reduction->first_instructions = gp_job_instruction_count(verdict->trial.given);

@@ -6,10 +6,11 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "job/fit/bind.h"
+#include "job/validate.h"
 #include "spirv/normalise.h"
 
 static const double patience_factor = 5;
-static const double least_patience = 0.4;
+static const double least_share_of_timeout = 1.0 / 50;
 
 /* One call of gp_search_try. */
 typedef struct {
@@ -30,12 +31,19 @@ static bool add_case(gp_search *search, const gp_case *found)
     return slot != NULL;
 }
 
+static bool make_best(gp_search *search, gp_case *best)
+{
+    gp_case **step = GP_PUSH(search->arena, search->path, search->path_length);
+    if (step)
+        *step = search->best = best;
+    return step != NULL;
+}
+
 /* Without the reference guards are never known to be needless, so each candidate gets them anew. */
 static bool add_first_case(gp_search *search, const gp_verdict *verdict,
                            const gp_testimony *culprit, gp_error *error)
 {
-    gp_case first = {verdict->trial.job, .verdict = *verdict, .culprit = culprit,
-                     .is_checkpoint = true};
+    gp_case first = {verdict->trial.job, .verdict = *verdict, .culprit = culprit};
     if (verdict->trial.standing != GP_TRIAL_DEFINED) {
         gp_trial plain;
         gp_trial_options options = {GP_RECONDITION_NEVER, .without_reference = true};
@@ -43,11 +51,15 @@ static bool add_first_case(gp_search *search, const gp_verdict *verdict,
             return false;
         first.job = plain.job;
     }
+    /* Only the validator stands between a careless edit and a false accusation. */
+    first.job.skip_validation = false;
+    if (!gp_job_validate(search->arena, &first.job, NULL))
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "cannot reduce a module that does not validate: nothing could tell which "
+                       "candidates are sound; run without --no-validate to see why");
     first.measure = gp_measure_job(&first.job);
-    if (!add_case(search, &first))
-        return gp_fail_memory(error);
-    search->best = search->cases[0];
-    return true;
+    return (add_case(search, &first) && make_best(search, search->cases[0])) ||
+           gp_fail_memory(error);
 }
 
 static bool start_threads(gp_search *search, gp_error *error)
@@ -99,6 +111,11 @@ void gp_search_destroy(gp_search *search)
     gp_arena_destroy(search->arena);
 }
 
+gp_spirv gp_search_code(const gp_search *search)
+{
+    return search->best->job.shaders[search->shader].code;
+}
+
 bool gp_search_job_with(const gp_search *search, gp_spirv code, gp_arena *arena, gp_job *job,
                         gp_error *error)
 {
@@ -111,9 +128,10 @@ static bool look_up(gp_search *search, uint64_t fingerprint, gp_case **known)
 {
     pthread_mutex_lock(&search->lock);
     const uint64_t *entry = gp_map_find(&search->seen, &fingerprint, sizeof fingerprint);
-    *known = entry && *entry ? search->cases[*entry - 1] : NULL;
+    bool is_known = entry && (*entry == 0 || *entry > search->stale_count);
+    *known = is_known && *entry ? search->cases[*entry - 1] : NULL;
     pthread_mutex_unlock(&search->lock);
-    return entry == NULL;
+    return !is_known;
 }
 
 /* Takes over the candidate's arenas if it fails. */
@@ -123,8 +141,9 @@ static bool record(gp_search *search, uint64_t fingerprint, gp_case *candidate, 
     search->judged++;
     uint64_t *entry = gp_map_insert(&search->seen, &fingerprint, sizeof fingerprint, NULL);
     bool ok = entry && (!candidate->culprit || add_case(search, candidate));
+    if (ok)
+        *entry = candidate->culprit ? search->case_count : 0;
     if (ok && candidate->culprit) {
-        *entry = search->case_count;
         *kept = search->cases[search->case_count - 1];
         (*kept)->verdict.trial.given = &(*kept)->job;
         *candidate = (gp_case){0};
@@ -146,7 +165,7 @@ static double patience(const gp_search *search)
     if (search->pin.failure == GP_FAILURE_TIMEOUT)
         return timeout;
     double usual = search->best->verdict.driver_seconds;
-    return GP_MIN(timeout, usual * patience_factor + least_patience);
+    return GP_MIN(timeout, usual * patience_factor + timeout * least_share_of_timeout);
 }
 
 static bool judge_candidate(gp_search *search, size_t thread, gp_case *candidate, gp_error *error)
@@ -181,7 +200,8 @@ static bool evaluate(const attempt *a, size_t index, size_t thread, gp_case *can
         return true;
 
     uint64_t fingerprint = gp_fingerprint_job(&candidate->job);
-    if (!look_up(search, fingerprint, failing))
+    if (!look_up(search, fingerprint, failing) ||
+        !gp_pin_admits(&search->pin, candidate->verdict_arena, &candidate->job))
         return true;
     gp_arena_reset(candidate->verdict_arena);
     return judge_candidate(search, thread, candidate, error) &&
@@ -212,18 +232,20 @@ static void try_candidate(void *context, size_t index, size_t thread)
     pthread_mutex_unlock(&a->search->lock);
 }
 
-static void adopt(gp_search *search, gp_case *winner)
+/* A verdict holds copies of all buffers, so it goes when its case can no longer win. */
+static bool adopt(gp_search *search, gp_case *winner)
 {
-    search->best = winner;
+    if (!make_best(search, winner))
+        return false;
     for (size_t i = 0; i < search->case_count; i++) {
         gp_case *other = search->cases[i];
-        if (other == winner || other->is_checkpoint ||
-            gp_measure_is_less(other->measure, winner->measure))
+        if (other == winner || gp_measure_is_less(other->measure, winner->measure))
             continue;
         gp_arena_destroy(other->verdict_arena);
         other->verdict_arena = NULL;
         other->culprit = NULL;
     }
+    return true;
 }
 
 static void report_progress(const gp_search *search)
@@ -243,15 +265,51 @@ bool gp_search_try(gp_search *search, const gp_candidates *candidates, size_t *f
         try_candidate(&a, 0, 0);
     else
         gp_pool_run(search->pool, candidates->count, try_candidate, &a);
-    if (a.winner && gp_measure_is_less(a.winner->measure, search->best->measure))
-        adopt(search, a.winner);
+    bool has_gained = a.winner && gp_measure_is_less(a.winner->measure, search->best->measure);
+    if (has_gained && !adopt(search, a.winner))
+        return gp_fail_memory(error);
     *found = a.first_found;
     report_progress(search);
     return !a.has_failed;
 }
 
-void gp_search_roll_back(gp_search *search, gp_case *checkpoint)
+static bool judge_again(gp_search *search, const gp_judge *judge, gp_case *reviewed, bool *holds,
+                        gp_error *error)
 {
-    search->best = checkpoint;
-    search->seen = (gp_map){.arena = search->arena};
+    gp_verdict verdict;
+    if (!gp_judge_job(search->arena, judge, &reviewed->job, &verdict, error))
+        return false;
+    const gp_testimony *culprit = gp_pin_find(&search->pin, &verdict);
+    if (culprit) {
+        reviewed->verdict = verdict;
+        reviewed->culprit = culprit;
+    }
+    *holds = culprit != NULL;
+    return true;
+}
+
+bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh, bool *holds,
+                      gp_error *error)
+{
+    /* The best first, then a bisection. The case before `low` holds, and that at `high` does not.
+     */
+    size_t low = 0;
+    size_t high = search->path_length;
+    for (size_t next = high - 1; low < high; next = (low + high) / 2) {
+        for (size_t i = 0; fresh && i < judge->driver_count; i++)
+            gp_executor_restart(judge->drivers[i]);
+        if (!judge_again(search, judge, search->path[next], holds, error))
+            return false;
+        if (*holds)
+            low = next + 1;
+        else
+            high = next;
+    }
+    *holds = low > 0;
+    if (*holds && low < search->path_length) {
+        search->path_length = low;
+        search->best = search->path[low - 1];
+        search->stale_count = search->case_count;
+    }
+    return true;
 }

@@ -18,7 +18,6 @@ typedef struct gp_case {
     const gp_testimony *culprit;
     gp_arena *job_arena;
     gp_arena *verdict_arena; /* freed, with `culprit` set to NULL, once nobody can want it */
-    bool is_checkpoint;      /* its verdict is kept */
 } gp_case;
 
 typedef struct gp_search {
@@ -29,9 +28,11 @@ typedef struct gp_search {
     const char *stage;
 
     gp_case *best;
+    gp_case **path; /* each case that has been the best, from the input on */
+    size_t path_length;
     size_t shader;       /* the one being reduced */
     bool keep_dead_code; /* the failure goes when it does */
-    bool with_witnesses; /* they see every candidate, not just checkpoints */
+    bool with_witnesses; /* they see every candidate, not just a stage's result */
 
     gp_pool *pool;
     gp_executors *copies; /* by thread; the first is empty, for that thread has the pin's drivers */
@@ -39,10 +40,11 @@ typedef struct gp_search {
     gp_map seen; /* a fingerprint -> 0 if it does not fail, else 1 + its index in `cases` */
     gp_case **cases;
     size_t case_count;
+    size_t stale_count; /* so many of the first cases have to be judged again if they come up */
     size_t judged;
 } gp_search;
 
-/* NULL on failure. */
+/* NULL on failure, and for a job that does not validate. */
 gp_search *gp_search_create(const gp_judge *judge, const gp_verdict *verdict,
                             const gp_testimony *culprit, const gp_reduce_options *options,
                             gp_error *error);
@@ -70,11 +72,19 @@ typedef struct {
 bool gp_search_try(gp_search *search, const gp_candidates *candidates, size_t *found,
                    gp_error *error);
 
+/* The shader being reduced, as the best case has it. */
+gp_spirv gp_search_code(const gp_search *search);
+
 /* For makers: the best job with `code`, normalised, in place of the shader being reduced. */
 bool gp_search_job_with(const gp_search *search, gp_spirv code, gp_arena *arena, gp_job *job,
                         gp_error *error);
 
-/* Goes back to a checkpoint, and forgets which candidates failed. */
-void gp_search_roll_back(gp_search *search, gp_case *checkpoint);
+/*
+ * Judges the best case again, in fresh processes if asked. If the failure does not hold, it goes
+ * back along the path to a late case where it does. The best then has the new verdict. If there is
+ * no such case, `*holds` is false and nothing changes.
+ */
+bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh, bool *holds,
+                      gp_error *error);
 
 #endif

@@ -24,15 +24,31 @@ typedef struct {
     int socket;
 } session;
 
+static bool has_empty_struct(gp_arena *arena, gp_spirv code)
+{
+    gp_module *module;
+    if (!gp_module_scan(arena, code, &module, NULL))
+        return false;
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
+        if (inst->op == SpvOpTypeStruct && inst->count == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool make_from_file(const gp_search *search, const void *context, size_t index,
                            gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
 {
     (void)index;
     gp_bytes bytes;
     gp_spirv code;
-    return gp_file_read(scratch, context, GP_SPIRV_MAX_BYTES, &bytes, error) &&
-           gp_spirv_load(scratch, bytes.data, bytes.size, &code, error) &&
-           gp_search_job_with(search, code, arena, job, error);
+    if (!gp_file_read(scratch, context, GP_SPIRV_MAX_BYTES, &bytes, error) ||
+        !gp_spirv_load(scratch, bytes.data, bytes.size, &code, error))
+        return false;
+    /* It is valid, but compilers never make one, and it trips drivers that were sound till then. */
+    if (has_empty_struct(scratch, code) && !has_empty_struct(scratch, gp_search_code(search)))
+        return gp_fail(error, GP_ERROR_INPUT, "a struct has lost its last member");
+    return gp_search_job_with(search, code, arena, job, error);
 }
 
 /* Sets `name` to "" when spirv-reduce has ended. */
@@ -81,7 +97,7 @@ static bool write_in(const session *s, const char *name, const void *data, size_
 
 static pid_t start(session *s, gp_error *error)
 {
-    gp_spirv code = s->search->best->job.shaders[s->search->shader].code;
+    gp_spirv code = gp_search_code(s->search);
     if (!write_in(s, "in.spv", code.words, code.count * sizeof *code.words, error) ||
         !write_in(s, "test.sh", test_script, strlen(test_script), error))
         return -1;

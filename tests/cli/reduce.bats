@@ -36,10 +36,11 @@ instructions() {
 
 @test "the result does not depend on -j, and one worker serves a thread throughout" {
     plant wrong,opcode=$BIT_COUNT
-    run -0 gpuprobe reduce --on "$SWIFTSHADER" -j1 --json -q checksum.comp -o one.spv
+    patient=(--on "$SWIFTSHADER" --timeout 10m) # so that a busy machine loses no candidate
+    run -0 gpuprobe reduce "${patient[@]}" -j1 --json -q checksum.comp -o one.spv
     jq -e '.complete and .confirmed and .instructions < .first_instructions' <<<"$output"
     [[ $(layer_count instance) == 2 ]] # and a fresh one to confirm
-    run -0 gpuprobe reduce --on "$SWIFTSHADER" -j3 checksum.comp -o three.spv
+    run -0 gpuprobe reduce "${patient[@]}" -j3 checksum.comp -o three.spv
     cmp one.spv three.spv
 }
 
@@ -91,6 +92,25 @@ print(job.get("groups", [1])[0], buffer.get("count") or len(buffer["data"]))'
     [[ $output == "1 1" ]]
 }
 
+@test "a buffer never gets smaller than its block" {
+    plant wrong,opcode=$BIT_COUNT
+    cat >wide.comp <<'GLSL'
+#version 450
+layout(binding = 0) buffer Data { uint word; uint unused; };
+void main() { word = bitCount(word); }
+GLSL
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-spirv-reduce wide.comp -o bug.spv
+    run -1 gpuprobe execute --on "$SWIFTSHADER" bug.yaml
+
+    printf '#!amber\nSHADER compute shader GLSL FILE wide.comp\nBUFFER data DATA_TYPE uint32 DATA 7 END
+PIPELINE compute short\nATTACH shader\nBIND BUFFER data AS storage DESCRIPTOR_SET 0 BINDING 0\nEND
+RUN short 1 1 1\n' >short.amber
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-spirv-reduce short.amber -o bug.spv
+    assert_output "did not write bug.yaml"
+    [[ ! -e bug.yaml ]]
+    run -1 bash -c "$(grep '^    gpuprobe execute' bug.md)"
+}
+
 @test "a script loses the steps and shaders that do not matter" {
     plant wrong,opcode=$BIT_COUNT
     for name in harmless faulty; do
@@ -127,10 +147,69 @@ BIND BUFFER %s_data AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN %s_pipeline 
     echo 'shader: checksum.comp' >job.yaml
     run -2 gpuprobe reduce job.yaml -o job.spv
     assert_output "job.yaml is one of the job's inputs"
-    run -2 gpuprobe reduce job.yaml -o checksum.spv
-    assert_output "checksum.comp"
-    run -2 gpuprobe reduce job.yaml
-    assert_output "-o OUT.spv"
+}
+
+@test "-o must name files" {
+    run -2 gpuprobe reduce checksum.comp
+    for name in - . new/ /dev/null; do
+        run -2 gpuprobe reduce checksum.comp -o $name
+        assert_output "-o OUT.spv"
+    done
+}
+
+@test "a source file named like the result survives, unlike an earlier report's GLSL" {
+    plant wrong,opcode=$BIT_COUNT
+    cp checksum.comp source
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-spirv-reduce checksum.comp -o checksum.spv
+    assert_output "did not write checksum.comp"
+    cmp checksum.comp source
+    grep -q 'void main' checksum.md
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-spirv-reduce checksum.spv -o bug.spv
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-spirv-reduce checksum.spv -o bug.spv
+    refute_output "did not write"
+}
+
+@test "--no-validate never lets an invalid candidate through" {
+    plant crash
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-validate --no-spirv-reduce \
+        "$DATA/shaders/defined/copymem.yaml" -o bug.spv
+    spirv-val --target-env vulkan1.1 bug.spv
+    sed 's/OpReturn/OpKill/' bug.spvasm >invalid.spvasm
+    run -2 gpuprobe reduce --on "$SWIFTSHADER" --no-validate invalid.spvasm -o other.spv
+    assert_output "does not validate"
+}
+
+@test "--recondition always adds no guard to the result" {
+    plant wrong,opcode=134 # OpUDiv
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --recondition always --no-spirv-reduce \
+        "$DATA/shaders/undefined/udiv_zero.yaml" -o bug.spv
+    run ! grep -E 'OpSelect|OpArrayLength' bug.spvasm
+}
+
+@test "a failure that needs a used worker is given up for a larger one that does not" {
+    plant wrong,opcode=$BIT_COUNT wrong,after=4
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" -j1 --no-spirv-reduce --json -q checksum.comp -o bug.spv
+    jq -e '.confirmed and .instructions < .first_instructions - 20' <<<"$output"
+    grep -q OpBitCount bug.spvasm
+}
+
+@test "spirv-reduce leaves no struct empty" {
+    plant wrong,opcode=80 # OpCompositeConstruct
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" "$DATA/reduce/calls.comp" -o bug.spv
+    run ! grep 'OpTypeStruct$' bug.spvasm
+}
+
+@test "of two pipelines that differ only in a constant, the harmless one goes" {
+    plant abort,spec=0:1
+    {
+        printf '#!amber\nSHADER compute shader GLSL\n#version 450
+layout(constant_id = 0) const uint N = 0;\nlayout(binding = 0) buffer B { uint word; };
+void main() { word = N; }\nEND\nBUFFER data DATA_TYPE uint32 DATA 7 END\n'
+        printf 'PIPELINE compute with%s\nATTACH shader SPECIALIZE 0 AS uint32 %s
+BIND BUFFER data AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN with%s 1 1 1\n' 1 1 1 2 2 2
+    } >two.amber
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" -j1 --no-spirv-reduce two.amber -o bug.spv
+    [[ $(grep -c '^RUN' bug.amber) == 1 ]]
 }
 
 @test "without spirv-reduce and spirv-cross it says so and goes on" {

@@ -23,18 +23,12 @@ static bool is_structure(const gp_inst *inst)
     }
 }
 
-static bool is_atomic(SpvOp op)
-{
-    return (op >= SpvOpAtomicLoad && op <= SpvOpAtomicXor) || op == SpvOpAtomicFAddEXT ||
-           op == SpvOpAtomicFMinEXT || op == SpvOpAtomicFMaxEXT;
-}
-
 bool gp_has_effect(const gp_module *module, const gp_inst *inst)
 {
     if (is_structure(inst))
         return false;
     uint32_t glsl = gp_inst_glsl(module, inst);
-    return !inst->id || inst->op == SpvOpFunctionCall || is_atomic(inst->op) ||
+    return !inst->id || inst->op == SpvOpFunctionCall || gp_op_is_atomic(inst->op) ||
            glsl == GLSLstd450Modf || glsl == GLSLstd450Frexp;
 }
 

@@ -12,68 +12,29 @@ enum {
 
 static bool is_specializable(const gp_edit *edit, gp_inst *inst, uint32_t variant)
 {
-    (void)edit;
     (void)variant;
-    return inst->op == SpvOpSpecConstant || inst->op == SpvOpSpecConstantTrue ||
-           inst->op == SpvOpSpecConstantFalse;
-}
-
-static const gp_constant *given_value(const gp_edit *edit, const gp_inst *constant)
-{
-    uint32_t id;
-    if (!gp_decoration(edit->module, constant->id, SpvDecorationSpecId, &id))
-        return NULL;
-    for (size_t i = edit->pipeline->constant_count; i-- > 0;) {
-        if (edit->pipeline->constants[i].id == id)
-            return &edit->pipeline->constants[i];
-    }
-    return NULL;
+    uint64_t bits;
+    return inst->op >= SpvOpSpecConstantTrue && inst->op <= SpvOpSpecConstantOp &&
+           gp_type_scalar(edit->module, inst->type) == inst->type &&
+           gp_constants_get(edit->survey->reflection.constants, inst->id, 0, &bits);
 }
 
 static void freeze(gp_edit *edit, gp_inst *constant, uint32_t variant)
 {
     (void)variant;
-    gp_module *module = edit->module;
-    const gp_constant *given = given_value(edit, constant);
-    uint64_t bits = gp_operand(constant, 0) | (uint64_t)gp_operand(constant, 1) << 32;
-    bits = given ? given->bits : bits | (constant->op == SpvOpSpecConstantTrue);
-    uint32_t frozen = gp_type_is_bool(module, constant->type)
-                          ? gp_const_bool(module, constant->type, bits != 0)
-                          : gp_const_int(module, constant->type, bits);
-    gp_edit_replace_constant(edit, constant, frozen);
+    uint64_t bits;
+    if (gp_constants_get(edit->survey->reflection.constants, constant->id, 0, &bits))
+        gp_edit_replace_constant(edit, constant,
+                                 gp_scalar_constant(edit->module, constant->type, bits));
 }
 
 const gp_pass gp_pass_freeze_specialization = {"freeze specialization", is_specializable, freeze,
                                                1};
 
-/*
- * These two list only what the validator is sure to miss if it is needed. A module that lacks
- * anything else might pass and still be invalid, and a driver would get the blame.
- */
-static bool is_checked_capability(uint32_t capability)
-{
-    switch (capability) {
-    case SpvCapabilityInt8:
-    case SpvCapabilityInt16:
-    case SpvCapabilityInt64:
-    case SpvCapabilityFloat16:
-    case SpvCapabilityFloat64:
-    case SpvCapabilityStorageBuffer8BitAccess:
-    case SpvCapabilityStorageBuffer16BitAccess:
-    case SpvCapabilityUniformAndStorageBuffer8BitAccess:
-    case SpvCapabilityUniformAndStorageBuffer16BitAccess:
-        return true;
-    default:
-        return capability >= SpvCapabilityGroupNonUniform &&
-               capability <= SpvCapabilityGroupNonUniformQuad;
-    }
-}
-
-static bool is_optional_decoration(uint32_t decoration, uint32_t value)
+/* Promises and hints. Without any other decoration a module might validate, yet be invalid. */
+static bool is_optional_decoration(uint32_t decoration)
 {
     switch (decoration) {
-    case SpvDecorationBuiltIn:
-        return value == SpvBuiltInWorkgroupSize;
     case SpvDecorationNoContraction:
     case SpvDecorationRelaxedPrecision:
     case SpvDecorationRestrict:
@@ -87,23 +48,26 @@ static bool is_optional_decoration(uint32_t decoration, uint32_t value)
     }
 }
 
+/* An image without a format needs a feature for each access that it does not rule out. */
+static bool is_image_variable(const gp_module *module, uint32_t id)
+{
+    return gp_type_storage(module, gp_type_of(module, id)) == SpvStorageClassUniformConstant;
+}
+
 static bool is_optional(const gp_edit *edit, gp_inst *inst, uint32_t variant)
 {
     (void)variant;
     switch (inst->op) {
-    case SpvOpCapability:
-        return is_checked_capability(inst->operands[0]);
     case SpvOpExtension:
+        /* These only bring capabilities and storage classes, whose uses the validator checks. */
         return strstr(gp_operand_string(inst, 0), "_storage") != NULL;
     case SpvOpEntryPoint:
-        return strcmp(gp_operand_string(inst, 2), edit->pipeline->entry) != 0;
+        return strcmp(gp_operand_string(inst, 2), edit->survey->reflection.entry_name) != 0;
     case SpvOpDecorate:
-        /* An image without a format needs a feature for each access that it does not rule out. */
-        return is_optional_decoration(inst->operands[1], gp_operand(inst, 2)) &&
-               gp_type_storage(edit->module, gp_type_of(edit->module, inst->operands[0])) !=
-                   SpvStorageClassUniformConstant;
+        return is_optional_decoration(inst->operands[1]) &&
+               !is_image_variable(edit->module, inst->operands[0]);
     case SpvOpMemberDecorate:
-        return is_optional_decoration(inst->operands[2], gp_operand(inst, 3));
+        return is_optional_decoration(inst->operands[2]);
     default:
         return false;
     }
@@ -203,11 +167,21 @@ static void share_block_type(gp_edit *edit, gp_inst *variable, uint32_t variant)
 const gp_pass gp_pass_share_block_type = {"share block types", has_own_block_type, share_block_type,
                                           1};
 
-static uint32_t nth_other_constant(const gp_module *module, const gp_inst *constant, uint32_t n)
+/* The validator does not always see that an array has outgrown its place in a block. */
+static bool can_stand_for(const gp_edit *edit, const gp_inst *other, const gp_inst *constant)
 {
-    GP_EACH_IN_SECTION (other, module, GP_SECTION_GLOBALS) {
-        if (other != constant && other->op == SpvOpConstant && other->type == constant->type &&
-            n-- == 0)
+    if (other == constant || other->op != SpvOpConstant || other->type != constant->type)
+        return false;
+    if (!gp_edit_facts(edit, constant->id).is_length)
+        return true;
+    uint32_t length = other->operands[0];
+    return other->count == 1 && length > 0 && length < constant->operands[0];
+}
+
+static uint32_t nth_other_constant(const gp_edit *edit, const gp_inst *constant, uint32_t n)
+{
+    GP_EACH_IN_SECTION (other, edit->module, GP_SECTION_GLOBALS) {
+        if (can_stand_for(edit, other, constant) && n-- == 0)
             return other->id;
     }
     return 0;
@@ -217,7 +191,8 @@ static bool has_other_constant(const gp_edit *edit, gp_inst *inst, uint32_t vari
 {
     if (inst->op == SpvOpConstantComposite)
         return variant == 0 && !gp_is_decorated(edit->module, inst->id);
-    return inst->op == SpvOpConstant && nth_other_constant(edit->module, inst, variant);
+    return inst->op == SpvOpConstant && !gp_edit_facts(edit, inst->id).is_setting &&
+           nth_other_constant(edit, inst, variant);
 }
 
 static void reuse_constant(gp_edit *edit, gp_inst *constant, uint32_t variant)
@@ -225,40 +200,8 @@ static void reuse_constant(gp_edit *edit, gp_inst *constant, uint32_t variant)
     if (constant->op == SpvOpConstantComposite)
         gp_inst_rewrite(edit->module, constant, SpvOpConstantNull, NULL, 0);
     else
-        gp_edit_replace_constant(edit, constant,
-                                 nth_other_constant(edit->module, constant, variant));
+        gp_edit_replace_constant(edit, constant, nth_other_constant(edit, constant, variant));
 }
 
 const gp_pass gp_pass_reuse_constant = {"reuse constants", has_other_constant, reuse_constant,
                                         REUSE_VARIANTS};
-
-enum {
-    ONE_INVOCATION,
-    HALF_THE_INVOCATIONS,
-    ONE_INVOCATION_LESS,
-    WORKGROUP_VARIANTS,
-};
-
-static bool is_local_size(const gp_edit *edit, gp_inst *inst, uint32_t variant)
-{
-    (void)edit;
-    (void)variant;
-    return inst->op == SpvOpExecutionMode && inst->operands[1] == SpvExecutionModeLocalSize;
-}
-
-static void shrink_workgroup(gp_edit *edit, gp_inst *mode, uint32_t variant)
-{
-    (void)edit;
-    uint32_t *size = &mode->operands[2];
-    for (int axis = 2; axis >= 0; axis--) {
-        if (variant == ONE_INVOCATION) {
-            size[axis] = 1;
-        } else if (size[axis] > 1) {
-            size[axis] = variant == HALF_THE_INVOCATIONS ? size[axis] / 2 : size[axis] - 1;
-            return;
-        }
-    }
-}
-
-const gp_pass gp_pass_shrink_workgroup = {"shrink the workgroup", is_local_size, shrink_workgroup,
-                                          WORKGROUP_VARIANTS};

@@ -4,6 +4,18 @@
 #include "reduce/passes/repair.h"
 #include "spirv/prune.h"
 
+static bool may_be_setting(SpvOp op, uint32_t operand)
+{
+    if (op == SpvOpLoad)
+        return operand >= 1;
+    if (op == SpvOpStore || op == SpvOpCopyMemory)
+        return operand >= 2;
+    if (op >= SpvOpImageSampleImplicitLod && op <= SpvOpImageWrite)
+        return operand >= 2;
+    return op == SpvOpSpecConstantOp || op == SpvOpControlBarrier || op == SpvOpMemoryBarrier ||
+           gp_op_is_atomic(op) || gp_op_is_subgroup_operation(op);
+}
+
 static void note_uses(gp_edit *edit, const gp_inst *inst)
 {
     bool is_access = inst->op == SpvOpLoad || inst->op == SpvOpStore;
@@ -14,13 +26,15 @@ static void note_uses(gp_edit *edit, const gp_inst *inst)
         gp_id_facts *facts = &edit->facts[inst->operands[i]];
         facts->uses++;
         facts->is_addressed |= !is_access || i > 0;
+        facts->is_setting |= may_be_setting(inst->op, i);
+        facts->is_length |= inst->op == SpvOpTypeArray && i == 1;
     }
 }
 
-bool gp_edit_begin(gp_arena *arena, gp_spirv spirv, const gp_pipeline *pipeline,
-                   const gp_trace *trace, gp_edit *edit, gp_error *error)
+bool gp_edit_begin(gp_arena *arena, gp_spirv spirv, const gp_survey *survey, gp_edit *edit,
+                   gp_error *error)
 {
-    *edit = (gp_edit){.pipeline = pipeline, .trace = trace};
+    *edit = (gp_edit){.survey = survey};
     if (!gp_module_parse(arena, spirv, &edit->module, error))
         return false;
     edit->fact_count = edit->module->bound;
@@ -54,7 +68,8 @@ gp_id_facts gp_edit_facts(const gp_edit *edit, uint32_t id)
 
 const gp_trace_entry *gp_edit_observed(const gp_edit *edit, uint32_t id)
 {
-    return edit->trace && id < edit->trace->bound ? &edit->trace->ids[id] : NULL;
+    const gp_trace *trace = edit->survey->trace;
+    return trace && id < trace->bound ? &trace->ids[id] : NULL;
 }
 
 bool gp_edit_has_constants(const gp_edit *edit, uint32_t type)
@@ -74,7 +89,7 @@ bool gp_edit_has_constants(const gp_edit *edit, uint32_t type)
     }
 }
 
-static uint32_t scalar_constant(gp_module *module, uint32_t type, uint64_t bits)
+uint32_t gp_scalar_constant(gp_module *module, uint32_t type, uint64_t bits)
 {
     if (gp_type_is_bool(module, type))
         return gp_const_bool(module, type, bits != 0);
@@ -88,7 +103,7 @@ uint32_t gp_edit_zero(gp_edit *edit, uint32_t type)
     /* A plain 0 is usually declared already. */
     SpvOp kind = gp_def(edit->module, type)->op;
     if (kind == SpvOpTypeBool || kind == SpvOpTypeInt || kind == SpvOpTypeFloat)
-        return scalar_constant(edit->module, type, 0);
+        return gp_scalar_constant(edit->module, type, 0);
     return gp_const_null(edit->module, type);
 }
 
@@ -101,7 +116,7 @@ uint32_t gp_edit_stand_in(gp_edit *edit, uint32_t id)
         return gp_edit_zero(edit, type);
     uint32_t components[GP_TRACE_MAX_COMPONENTS];
     for (uint32_t i = 0; i < seen->component_count; i++)
-        components[i] = scalar_constant(module, gp_type_scalar(module, type), seen->bits[i]);
+        components[i] = gp_scalar_constant(module, gp_type_scalar(module, type), seen->bits[i]);
     if (seen->component_count == 1)
         return components[0];
     return gp_intern(module, SpvOpConstantComposite, type, components, seen->component_count);
@@ -137,6 +152,10 @@ void gp_edit_replace_constant(gp_edit *edit, gp_inst *constant, uint32_t id)
             break;
         }
     }
+    if (id < edit->fact_count) {
+        edit->facts[id].is_setting |= gp_edit_facts(edit, constant->id).is_setting;
+        edit->facts[id].is_length |= gp_edit_facts(edit, constant->id).is_length;
+    }
     gp_edit_replace(edit, constant, id);
 }
 
@@ -171,6 +190,25 @@ gp_inst *gp_enclosing(gp_inst *inst, SpvOp op)
     while (inst->prev && inst->op != op)
         inst = inst->prev;
     return inst;
+}
+
+gp_inst *gp_terminator_after(gp_inst *inst)
+{
+    while (!gp_op_is_terminator(inst->op))
+        inst = inst->next;
+    return inst;
+}
+
+bool gp_op_is_atomic(SpvOp op)
+{
+    return (op >= SpvOpAtomicLoad && op <= SpvOpAtomicXor) || op == SpvOpAtomicFAddEXT ||
+           op == SpvOpAtomicFMinEXT || op == SpvOpAtomicFMaxEXT;
+}
+
+bool gp_op_is_subgroup_operation(SpvOp op)
+{
+    return (op >= SpvOpGroupNonUniformElect && op <= SpvOpGroupNonUniformQuadSwap) ||
+           op == SpvOpGroupNonUniformRotateKHR;
 }
 
 gp_inst *gp_pointer_root(const gp_module *module, uint32_t pointer)

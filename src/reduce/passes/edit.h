@@ -9,27 +9,35 @@
 #include "reference/reference.h"
 #include "spirv/builder.h"
 #include "spirv/cfg.h"
+#include "spirv/reflect.h"
 #include "spirv/types.h"
+
+/* What is known of a module before any edit. Threads share it. */
+typedef struct {
+    gp_reflection reflection; /* for a pipeline that runs the module */
+    const gp_trace *trace;    /* NULL without the reference */
+} gp_survey;
 
 /* What was true of an id before any edit. */
 typedef struct {
     uint32_t type;
     uint32_t uses;     /* by globals and code; a phi's naming of a block is no use */
     bool is_addressed; /* used other than as the pointer of a load or store */
+    bool is_setting; /* may be a scope, memory semantics or the like, where few values are legal */
+    bool is_length;  /* of an array */
 } gp_id_facts;
 
 /* Like its module, an edit has sticky failure, which gp_edit_finish reports. */
 typedef struct {
     gp_module *module;
-    const gp_pipeline *pipeline; /* one that runs the module */
-    const gp_trace *trace;       /* of the module before any edit; NULL without the reference */
+    const gp_survey *survey;
     gp_id_facts *facts;
     uint32_t fact_count;
     gp_cfg cfg; /* see gp_edit_cfg */
 } gp_edit;
 
-bool gp_edit_begin(gp_arena *arena, gp_spirv spirv, const gp_pipeline *pipeline,
-                   const gp_trace *trace, gp_edit *edit, gp_error *error);
+bool gp_edit_begin(gp_arena *arena, gp_spirv spirv, const gp_survey *survey, gp_edit *edit,
+                   gp_error *error);
 
 /* Fails with GP_ERROR_INVALID_MODULE where the edits are past mending. */
 bool gp_edit_finish(gp_edit *edit, bool keep_dead_code, gp_spirv *out, gp_error *error);
@@ -40,8 +48,13 @@ gp_id_facts gp_edit_facts(const gp_edit *edit, uint32_t id);
 /* What the reference saw of an id, or NULL. */
 const gp_trace_entry *gp_edit_observed(const gp_edit *edit, uint32_t id);
 
-/* A constant to use in place of a value: the first that the reference saw, else zero. 0 for a type
- * that has no constants. */
+/* Of a boolean, integer or float type. */
+uint32_t gp_scalar_constant(gp_module *module, uint32_t type, uint64_t bits);
+
+/*
+ * A constant to use in place of a value: the first that the reference saw, else zero. 0 for a type
+ * that has no constants.
+ */
 uint32_t gp_edit_stand_in(gp_edit *edit, uint32_t id);
 uint32_t gp_edit_zero(gp_edit *edit, uint32_t type);
 bool gp_edit_has_constants(const gp_edit *edit, uint32_t type);
@@ -55,7 +68,10 @@ bool gp_edit_is_replaced(const gp_inst *inst);
 uint32_t gp_edit_resolve(const gp_edit *edit, uint32_t id);
 void gp_edit_dissolve(gp_edit *edit);
 
-/* gp_edit_replace for scalar constants, which types may use: the new one moves up if need be. */
+/*
+ * gp_edit_replace for scalar constants, which types may use. The new one moves up if need be, and
+ * becomes a setting or a length if the old one was.
+ */
 void gp_edit_replace_constant(gp_edit *edit, gp_inst *constant, uint32_t id);
 
 /* The graph of a function, kept from the last call; for passes that leave branches alone. */
@@ -63,6 +79,12 @@ const gp_cfg *gp_edit_cfg(gp_edit *edit, gp_inst *function);
 
 /* The nearest instruction with this opcode at or above `inst`: its OpLabel or OpFunction. */
 gp_inst *gp_enclosing(gp_inst *inst, SpvOp op);
+
+/* The terminator of the block that `inst` is in. */
+gp_inst *gp_terminator_after(gp_inst *inst);
+
+bool gp_op_is_atomic(SpvOp op);
+bool gp_op_is_subgroup_operation(SpvOp op); /* OpGroupNonUniform* */
 
 /* The variable or parameter that a pointer leads into. */
 gp_inst *gp_pointer_root(const gp_module *module, uint32_t pointer);

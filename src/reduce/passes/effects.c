@@ -15,8 +15,9 @@ static bool writes_output(const gp_edit *edit, const gp_inst *inst)
 static bool writes_other_output(const gp_edit *edit, gp_inst *inst, uint32_t variant)
 {
     (void)variant;
-    return edit->trace && edit->trace->last_store != UINT32_MAX &&
-           edit->trace->last_store != inst->position && writes_output(edit, inst);
+    const gp_trace *trace = edit->survey->trace;
+    return trace && trace->last_store != UINT32_MAX && trace->last_store != inst->position &&
+           writes_output(edit, inst);
 }
 
 /* Gives the variable an initial value, so that reading it stays defined without this store. */

@@ -15,6 +15,19 @@ typedef struct {
     uint32_t variant_count;
 } gp_pass;
 
+/* Instructions by their gp_inst.position, last first: code is removed before what it uses. */
+typedef struct {
+    uint32_t *positions;
+    size_t count;
+} gp_sites;
+
+/* In a valid, normalised module that has not been edited yet. The sites live in its arena. */
+bool gp_pass_find_sites(const gp_pass *pass, uint32_t variant, const gp_edit *edit, gp_sites *sites,
+                        gp_error *error);
+
+/* Edits a run of those sites, in a fresh edit of the same module. */
+void gp_pass_apply(const gp_pass *pass, uint32_t variant, gp_edit *edit, gp_sites sites);
+
 /* branches.c */
 extern const gp_pass gp_pass_drop_untaken;
 extern const gp_pass gp_pass_skip_construct;
@@ -24,7 +37,10 @@ extern const gp_pass gp_pass_unloop;
 /* blocks.c */
 extern const gp_pass gp_pass_merge_blocks;
 extern const gp_pass gp_pass_bypass_block;
+
+/* functions.c */
 extern const gp_pass gp_pass_inline;
+extern const gp_pass gp_pass_drop_parameter;
 
 /* effects.c */
 extern const gp_pass gp_pass_keep_wrong_output;
@@ -45,6 +61,12 @@ extern const gp_pass gp_pass_remove_declaration;
 extern const gp_pass gp_pass_drop_signedness;
 extern const gp_pass gp_pass_share_block_type;
 extern const gp_pass gp_pass_reuse_constant;
+
+/* capabilities.c */
+extern const gp_pass gp_pass_remove_capability;
+
+/* workgroup.c */
+extern const gp_pass gp_pass_literal_workgroup;
 extern const gp_pass gp_pass_shrink_workgroup;
 
 #endif

@@ -1,0 +1,3 @@
+shader: needs.comp
+target_env: vulkan1.3
+constants: {0: 4, 1: 7}

@@ -24,23 +24,14 @@ static json_t *cost_to_json(const gp_estimate *cost, bool is_score)
     return json_pack("{so so}", "time_ms", median, "interval", interval);
 }
 
-/* Gives `object` the members of `more`, which it releases. NULL if either is. */
-static json_t *join(json_t *object, json_t *more)
-{
-    if (json_object_update_new(object, more) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
 static json_t *trial_to_json(const gp_bench *bench, const gp_trial *trial)
 {
     json_t *object =
         json_pack("{so ss}", "candidate", gp_point_to_json(&bench->space, &trial->point), "status",
                   gp_trial_status_name(trial->status));
     if (trial->status != GP_TRIAL_OK)
-        return join(object, json_pack("{ss}", "message", trial->message));
-    return join(object, cost_to_json(&trial->cost, bench->is_score));
+        return cli_json_join(object, json_pack("{ss}", "message", trial->message));
+    return cli_json_join(object, cost_to_json(&trial->cost, bench->is_score));
 }
 
 static gp_cost_text format_median(const gp_bench *bench, const gp_estimate *cost)
@@ -126,9 +117,9 @@ static json_t *summary_to_json(const gp_bench *bench, const char *key, const gp_
         json_object_set_new(sizes, bench->space.sizes[i].name,
                             json_integer(bench->space.sizes[i].value));
     json_t *config = point ? gp_point_to_json(&bench->space, point) : json_null();
-    return join(json_pack("{ss ss so so}", "function", bench->function, "key", key, "sizes", sizes,
-                          "config", config),
-                cost_to_json(cost, bench->is_score));
+    return cli_json_join(json_pack("{ss ss so so}", "function", bench->function, "key", key,
+                                   "sizes", sizes, "config", config),
+                         cost_to_json(cost, bench->is_score));
 }
 
 static json_t *ties_to_json(const gp_tuning *tuning)
@@ -157,14 +148,14 @@ static json_t *result_to_json(const gp_tuning *tuning, const char *key)
     const gp_bench *bench = tuning->bench;
     const gp_trial *winner = gp_tuning_winner(tuning);
     json_t *reference = tuning->reference ? trial_to_json(bench, tuning->reference) : json_null();
-    return join(summary_to_json(bench, key, winner ? &winner->point : NULL,
-                                winner ? &winner->cost : &UNKNOWN_COST),
-                json_pack("{sI sI sb  so so so so  so}", "evaluations",
-                          (json_int_t)tuning->measured, "reused", (json_int_t)tuning->reused,
-                          "cached", false, "ties", ties_to_json(tuning), "reference", reference,
-                          "gain", cli_json_measure(gp_tuning_gain(tuning)), "failures",
-                          failures_to_json(tuning), "search_ms",
-                          cli_json_measure(tuning->search_seconds * 1000)));
+    return cli_json_join(
+        summary_to_json(bench, key, winner ? &winner->point : NULL,
+                        winner ? &winner->cost : &UNKNOWN_COST),
+        json_pack("{sI sI sb  so so so so  so}", "evaluations", (json_int_t)tuning->measured,
+                  "reused", (json_int_t)tuning->reused, "cached", false, "ties",
+                  ties_to_json(tuning), "reference", reference, "gain",
+                  cli_json_measure(gp_tuning_gain(tuning)), "failures", failures_to_json(tuning),
+                  "search_ms", cli_json_measure(tuning->search_seconds * 1000)));
 }
 
 static void print_heading(const gp_bench *bench)
@@ -300,8 +291,8 @@ bool cli_autotune_print_hit(const gp_bench *bench, const char *key, const gp_ent
         tuned ? (gp_estimate){tuned->cost, tuned->low, tuned->high, 0} : UNKNOWN_COST;
     if (json)
         return cli_print_json(
-            join(summary_to_json(bench, key, &hit->point, &cost),
-                 json_pack("{si si sb}", "evaluations", 0, "reused", 0, "cached", true)),
+            cli_json_join(summary_to_json(bench, key, &hit->point, &cost),
+                          json_pack("{si si sb}", "evaluations", 0, "reused", 0, "cached", true)),
             error);
     print_heading(bench);
     gp_buffer remark = {0};

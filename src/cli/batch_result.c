@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
-#include "cli/show.h"
+#include "cli/json_value.h"
 
 static const struct {
     const char *heading;
@@ -54,27 +54,23 @@ void cli_show_summary(const cli_suite *suite, double seconds)
 
 bool cli_show_result_json(const cli_result *result, gp_error *error)
 {
-    gp_buffer line = {0};
-    gp_buffer_add_text(&line, "{\"file\":");
-    cli_json_add_text(&line, result->file);
-    cli_json_add_member(&line, "executor", result->executor);
-    cli_json_add_member(&line, "result", kinds[result->kind].word);
-    cli_json_add_member(&line, "label", result->label);
-    cli_json_add_member(&line, "reason", result->reason);
-    cli_json_add_member(&line, "details", result->details);
-    cli_json_add_member(&line, "note", result->note);
-    gp_buffer_printf(&line, ",\"seconds\":%.4f}", result->seconds);
-    return cli_json_print(&line, error);
+    json_t *object =
+        json_pack("{so so ss ss so}", "file", cli_json_text(result->file), "executor",
+                  cli_json_text(result->executor), "result", kinds[result->kind].word, "label",
+                  result->label, "seconds", cli_json_measure(result->seconds));
+    object = cli_json_with_text(object, "reason", result->reason);
+    object = cli_json_with_text(object, "details", result->details);
+    object = cli_json_with_text(object, "note", result->note);
+    return cli_print_json(object, error);
 }
 
 bool cli_show_summary_json(const cli_suite *suite, double seconds, gp_error *error)
 {
-    gp_buffer line = {0};
-    gp_buffer_add_text(&line, "{\"executor\":");
-    cli_json_add_text(&line, suite->executor);
-    gp_buffer_printf(
-        &line, ",\"passed\":%zu,\"failed\":%zu,\"skipped\":%zu,\"errors\":%zu,\"seconds\":%.4f}",
-        suite->tally[CLI_PASS], suite->tally[CLI_FAIL], suite->tally[CLI_SKIP],
-        suite->tally[CLI_ERROR], seconds);
-    return cli_json_print(&line, error);
+    const size_t *tally = suite->tally;
+    json_t *object =
+        json_pack("{so sI sI sI sI so}", "executor", cli_json_text(suite->executor), "passed",
+                  (json_int_t)tally[CLI_PASS], "failed", (json_int_t)tally[CLI_FAIL], "skipped",
+                  (json_int_t)tally[CLI_SKIP], "errors", (json_int_t)tally[CLI_ERROR], "seconds",
+                  cli_json_measure(seconds));
+    return cli_print_json(object, error);
 }

@@ -1,8 +1,8 @@
-#include <jansson.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/json_value.h"
 #include "executor/discover.h"
 
 typedef struct {
@@ -34,37 +34,28 @@ static json_t *json_limits(const gp_device *device)
         (json_int_t)device->max_subgroup_size);
 }
 
-static void add_device_facts(json_t *line, const gp_device *device)
+static json_t *json_facts(const gp_device *device)
 {
     const uint32_t *version = device->vulkan_version;
-    json_object_set_new(line, "vulkan",
-                        json_sprintf("%u.%u.%u", version[0], version[1], version[2]));
-    json_object_set_new(line, "vendor_id", json_integer(device->vendor_id));
-    json_object_set_new(line, "device_id", json_integer(device->device_id));
-    json_object_set_new(line, "timestamps", json_boolean(device->has_timestamps));
-    json_object_set_new(line, "limits", json_limits(device));
     json_t *features = json_array();
     for (size_t i = 0; i < device->feature_count; i++)
-        json_array_append_new(features, json_string(device->features[i]));
-    json_object_set_new(line, "features", features);
+        features = cli_json_append(features, cli_json_text(device->features[i]));
+    return json_pack("{so sI sI sb so so}", "vulkan",
+                     json_sprintf("%u.%u.%u", version[0], version[1], version[2]), "vendor_id",
+                     (json_int_t)device->vendor_id, "device_id", (json_int_t)device->device_id,
+                     "timestamps", device->has_timestamps, "limits", json_limits(device),
+                     "features", features);
 }
 
-static bool print_json(gp_arena *arena, size_t index, gp_executor *executor)
+static json_t *json_executor(size_t index, gp_executor *executor)
 {
     const gp_device *device = gp_executor_device(executor, NULL);
-    json_t *line =
-        json_pack("{sI ss ss ss ss ss}", "index", (json_int_t)index, "name",
-                  gp_executor_name(executor), "device", printable(arena, device->name), "driver",
-                  printable(arena, device->driver), "type", gp_device_kind_name(device->kind),
-                  "spec", printable(arena, gp_executor_spec(executor)));
-    if (!line)
-        return false;
-    if (!gp_executor_is_reference(executor))
-        add_device_facts(line, device);
-    json_dumpf(line, stdout, JSON_COMPACT);
-    json_decref(line);
-    putchar('\n');
-    return true;
+    json_t *object = json_pack("{sI so so so ss so}", "index", (json_int_t)index, "name",
+                               cli_json_text(gp_executor_name(executor)), "device",
+                               cli_json_text(device->name), "driver", cli_json_text(device->driver),
+                               "type", gp_device_kind_name(device->kind), "spec",
+                               cli_json_text(gp_executor_spec(executor)));
+    return gp_executor_is_reference(executor) ? object : cli_json_join(object, json_facts(device));
 }
 
 static void print_details(gp_arena *arena, gp_executor *executor)
@@ -133,7 +124,7 @@ static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
     if (!options->json)
         print_table(arena, &executors);
     for (size_t i = 0; options->json && ok && i < executors.count; i++)
-        ok = print_json(arena, i, executors.items[i]) || gp_fail_memory(&error);
+        ok = cli_print_json(json_executor(i, executors.items[i]), &error);
     explain_omissions(&omissions, executors.count > 1);
     gp_executors_close(&executors);
     return ok ? CLI_YES : cli_trouble(&error);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/job_options.h"
-#include "cli/show.h"
+#include "cli/json_value.h"
 #include "recondition/recondition.h"
 #include "spirv/normalise.h"
 #include "spirv/text.h"
@@ -137,17 +137,15 @@ static bool print_table(gp_arena *arena, FILE *out, gp_spirv input,
 static bool print_json(const char *path, gp_spirv input, gp_spirv output,
                        const gp_recondition_report *report, gp_error *error)
 {
-    gp_buffer line = {0};
-    gp_buffer_add_text(&line, "{\"file\":");
-    cli_json_add_text(&line, path);
-    gp_buffer_printf(&line, ",\"instructions_before\":%zu,\"instructions_after\":%zu",
-                     gp_spirv_instruction_count(input), gp_spirv_instruction_count(output));
-    gp_buffer_printf(&line, ",\"guards\":%zu,\"rules\":{", report->guard_count);
+    json_t *rules = json_object();
     for (gp_rule rule = 0; rule < GP_RULE_COUNT; rule++)
-        gp_buffer_printf(&line, "%s\"%s\":%zu", rule ? "," : "", gp_rule_name(rule),
-                         report->guards[rule]);
-    gp_buffer_add_text(&line, "}}");
-    return cli_json_print(&line, error);
+        rules = cli_json_join(
+            rules, json_pack("{sI}", gp_rule_name(rule), (json_int_t)report->guards[rule]));
+    json_t *object = json_pack("{so sI sI sI so}", "file", cli_json_text(path),
+                               "instructions_before", (json_int_t)gp_spirv_instruction_count(input),
+                               "instructions_after", (json_int_t)gp_spirv_instruction_count(output),
+                               "guards", (json_int_t)report->guard_count, "rules", rules);
+    return cli_print_json(object, error);
 }
 
 /*

@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "cli/console.h"
 #include "cli/job_options.h"
+#include "cli/json_value.h"
 #include "cli/judge_options.h"
 #include "cli/show.h"
 #include "cli/show_verdict.h"
@@ -89,24 +90,20 @@ static bool show_outcome(gp_arena *arena, const gp_reduction *reduction,
 static bool show_outcome_as_json(const gp_reduction *reduction, const gp_bug_report *report,
                                  gp_error *error)
 {
-    gp_buffer line = {0};
-    gp_buffer_add_text(&line, "{\"executor\":");
-    cli_json_add_text(&line, reduction->culprit->report.executor);
-    gp_buffer_printf(&line,
-                     ",\"failure\":\"%s\",\"first_instructions\":%zu,\"instructions\":%zu,"
-                     "\"judged\":%zu,\"seconds\":%.3f,\"complete\":%s,\"confirmed\":%s,\"files\":[",
-                     gp_failure_name(reduction->culprit->failure), reduction->first_instructions,
-                     reduction->instructions, reduction->judged, reduction->seconds,
-                     reduction->end == GP_REDUCTION_COMPLETE ? "true" : "false",
-                     reduction->is_confirmed ? "true" : "false");
+    json_t *files = json_array();
     for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
-        if (report->omissions[i])
-            continue;
-        gp_buffer_add_text(&line, i > 0 ? "," : "");
-        cli_json_add_text(&line, report->paths[i]);
+        if (!report->omissions[i])
+            files = cli_json_append(files, cli_json_text(report->paths[i]));
     }
-    gp_buffer_add_text(&line, "]}");
-    return cli_json_print(&line, error);
+    const gp_testimony *culprit = reduction->culprit;
+    json_t *object = json_pack(
+        "{so ss sI sI sI so sb sb so}", "executor", cli_json_text(culprit->report.executor),
+        "failure", gp_failure_name(culprit->failure), "first_instructions",
+        (json_int_t)reduction->first_instructions, "instructions",
+        (json_int_t)reduction->instructions, "judged", (json_int_t)reduction->judged, "seconds",
+        cli_json_measure(reduction->seconds), "complete", reduction->end == GP_REDUCTION_COMPLETE,
+        "confirmed", reduction->is_confirmed, "files", files);
+    return cli_print_json(object, error);
 }
 
 static void note_shortcomings(const gp_reduction *reduction, const gp_bug_report *report)

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/retrial.h"
 #include "cli/show.h"
+#include "cli/show_json.h"
 #include "job/check/compare.h"
 
 /* Where one executor meets the expectations and another does not, the other is the one that
@@ -139,33 +140,31 @@ bool cli_show_execution(const cli_execution *execution, bool with_contents, gp_e
     return cli_show_contents(execution->job, execution->baseline, false, error);
 }
 
-static bool show_one_as_json(const cli_execution *e, size_t index, gp_error *error)
+static json_t *one_to_json(const cli_execution *e, size_t index)
 {
     const gp_assessment *assessment = &e->assessments[index];
-    gp_buffer line = {0};
-    gp_buffer_add_char(&line, '{');
-    cli_json_add_report(&line, e->job, &e->reports[index], true);
-    cli_json_add_member(&line, "job", e->job->name);
-    cli_json_add_member(&line, "label", differs_only(e, index) ? "differs" : assessment->label);
-    cli_json_add_member(&line, "reason", assessment->reason);
-    gp_buffer_printf(&line, ",\"passed\":%s", status_of(e, index) == CLI_YES ? "true" : "false");
+    const char *label = differs_only(e, index) ? "differs" : assessment->label;
+    json_t *object = cli_report_to_json(e->job, &e->reports[index], true);
+    object = cli_json_with_text(object, "job", e->job->name);
+    object = cli_json_with_text(object, "label", label);
+    object = cli_json_with_text(object, "reason", assessment->reason);
+    object = cli_json_join(object, json_pack("{sb}", "passed", status_of(e, index) == CLI_YES));
     if (assessment->unmet.count > 0) {
-        gp_buffer_add_text(&line, ",\"unmet\":");
-        cli_json_add_differences(&line, &assessment->unmet);
+        json_t *unmet = cli_differences_to_json(&assessment->unmet);
+        object = cli_json_join(object, json_pack("{so}", "unmet", unmet));
     }
     if (e->differences[index].count > 0) {
-        cli_json_add_member(&line, "differs_from", e->baseline->executor);
-        gp_buffer_add_text(&line, ",\"differences\":");
-        cli_json_add_differences(&line, &e->differences[index]);
+        json_t *differences = cli_differences_to_json(&e->differences[index]);
+        object = cli_json_with_text(object, "differs_from", e->baseline->executor);
+        object = cli_json_join(object, json_pack("{so}", "differences", differences));
     }
-    gp_buffer_add_char(&line, '}');
-    return cli_json_print(&line, error);
+    return object;
 }
 
 bool cli_show_execution_as_json(const cli_execution *execution, gp_error *error)
 {
     for (size_t i = 0; i < execution->count; i++) {
-        if (!show_one_as_json(execution, i, error))
+        if (!cli_print_json(one_to_json(execution, i), error))
             return false;
     }
     return true;

@@ -1,14 +1,13 @@
 #include "cli/ptx_listing.h"
 
 #include <inttypes.h>
-#include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/json_value.h"
 #include "fatbin/arch.h"
 #include "fatbin/kernels.h"
 #include "fatbin/names.h"
@@ -84,29 +83,11 @@ bool cli_ptx_print_row(const gp_extract_module *module, bool name_input, gp_erro
     return ok;
 }
 
-/* JSON has no way to carry bytes that are not UTF-8. */
-static json_t *json_foreign_text(const char *text)
-{
-    json_t *exact = json_string(text);
-    if (exact)
-        return exact;
-    char *copy = strdup(text);
-    if (copy)
-        gp_text_make_printable(copy);
-    json_t *printable = json_string(copy);
-    free(copy);
-    return printable;
-}
-
 static json_t *json_kernels(gp_bytes kernels)
 {
     json_t *names = json_array();
-    for (const char *name = NULL; (name = gp_fatbin_next_kernel(kernels, name));) {
-        if (json_array_append_new(names, json_foreign_text(name)) != 0) {
-            json_decref(names);
-            return NULL;
-        }
-    }
+    for (const char *name = NULL; (name = gp_fatbin_next_kernel(kernels, name));)
+        names = cli_json_append(names, cli_json_text(name));
     return names;
 }
 
@@ -119,8 +100,8 @@ static json_t *json_module(const gp_extract_module *module, bool with_kernels)
         const char *key;
         json_t *value;
     } fields[] = {
-        {"file", json_foreign_text(module->input->path)},
-        {"name", json_foreign_text(name.text)},
+        {"file", cli_json_text(module->input->path)},
+        {"name", cli_json_text(name.text)},
         {"container", json_integer((json_int_t)entry->container)},
         {"index", json_integer((json_int_t)entry->index)},
         {"offset", json_integer((json_int_t)entry->offset)},
@@ -130,8 +111,8 @@ static json_t *json_module(const gp_extract_module *module, bool with_kernels)
         {"compression", json_string(compression_names[entry->compression])},
         {"stored_size", json_integer((json_int_t)entry->payload_size)},
         {"decoded_size", json_integer((json_int_t)entry->decoded_size)},
-        {"source", json_foreign_text(entry->source_name)},
-        {"options", json_foreign_text(entry->ptxas_options)},
+        {"source", cli_json_text(entry->source_name)},
+        {"options", cli_json_text(entry->ptxas_options)},
     };
     json_t *object = json_object();
     int failed = 0;
@@ -147,14 +128,7 @@ static json_t *json_module(const gp_extract_module *module, bool with_kernels)
 
 bool cli_ptx_print_json(const gp_extract_module *module, bool with_kernels, gp_error *error)
 {
-    json_t *object = json_module(module, with_kernels);
-    char *line = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
-    json_decref(object);
-    if (!line)
-        return gp_fail_memory(error);
-    puts(line);
-    free(line);
-    return true;
+    return cli_print_json(json_module(module, with_kernels), error);
 }
 
 bool cli_ptx_print_contents(const gp_extract_module *module, gp_error *error)

@@ -1,44 +1,29 @@
-/* Written by hand because jansson has no unsigned 64-bit integers, and no floats but doubles. */
-#include "cli/show.h"
+#include "cli/show_json.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "job/values/format.h"
 #include "job/values/scalar.h"
 #include "job/values/view.h"
 
-void cli_json_add_text(gp_buffer *out, const char *text)
+static json_t *difference_to_json(const gp_difference *difference)
 {
-    if (!text) {
-        gp_buffer_add_text(out, "null");
-        return;
-    }
-    gp_buffer printable = {0};
-    gp_text_add_printable(&printable, text);
-    out->failed |= printable.failed;
-    gp_buffer_add_char(out, '"');
-    for (size_t i = 0; i < printable.size; i++) {
-        if (text[i] == '"' || text[i] == '\\')
-            gp_buffer_printf(out, "\\%c", text[i]);
-        else if ((unsigned char)text[i] < ' ')
-            gp_buffer_printf(out, text[i] == '\n' ? "\\n" : "\\u%04x", text[i]);
-        else
-            gp_buffer_add_char(out, (char)printable.data[i]);
-    }
-    gp_buffer_add_char(out, '"');
-    gp_buffer_release(&printable);
+    const char *type = difference->type ? gp_scalar_name(difference->type) : NULL;
+    json_t *object = json_pack("{sI}", "offset", (json_int_t)difference->offset);
+    object = cli_json_with_text(object, "place", difference->place);
+    object = cli_json_with_text(object, "type", type);
+    object = cli_json_with_text(object, "actual", difference->actual);
+    object = cli_json_with_text(object, "expected", difference->expected);
+    return cli_json_with_text(object, "origin", difference->origin);
 }
 
-void cli_json_add_member(gp_buffer *out, const char *name, const char *text)
+json_t *cli_differences_to_json(const gp_differences *differences)
 {
-    if (text) {
-        gp_buffer_printf(out, ",\"%s\":", name);
-        cli_json_add_text(out, text);
-    }
+    json_t *first = json_array();
+    for (size_t i = 0; i < gp_differences_kept(differences); i++)
+        first = cli_json_append(first, difference_to_json(&differences->first[i]));
+    return json_pack("{sI so}", "count", (json_int_t)differences->count, "first", first);
 }
 
 /* JSON has no words for NaN and the infinities, so they are strings. */
@@ -51,40 +36,59 @@ static void add_number(gp_buffer *out, gp_scalar_type type, uint64_t bits)
         gp_buffer_add_text(out, isnan(value) ? "\"nan\"" : value > 0 ? "\"inf\"" : "\"-inf\"");
 }
 
-void cli_json_add_differences(gp_buffer *out, const gp_differences *differences)
+static json_t *double_to_json(double value)
 {
-    gp_buffer_printf(out, "{\"count\":%zu,\"first\":[", differences->count);
-    for (size_t i = 0; i < gp_differences_kept(differences); i++) {
-        const gp_difference *difference = &differences->first[i];
-        gp_buffer_printf(out, "%s{\"offset\":%" PRIu64, i ? "," : "", difference->offset);
-        cli_json_add_member(out, "place", difference->place);
-        cli_json_add_member(out, "type",
-                            difference->type ? gp_scalar_name(difference->type) : NULL);
-        cli_json_add_member(out, "actual", difference->actual);
-        cli_json_add_member(out, "expected", difference->expected);
-        cli_json_add_member(out, "origin", difference->origin);
-        gp_buffer_add_char(out, '}');
-    }
-    gp_buffer_add_text(out, "]}");
+    gp_buffer text = {0};
+    add_number(&text, GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, value));
+    json_t *number = cli_json_verbatim(&text);
+    gp_buffer_release(&text);
+    return number;
 }
 
-static void add_values(gp_buffer *out, gp_scalar_type type, gp_bytes bytes)
+static void add_to_list(gp_buffer *list, gp_scalar_type type, const uint8_t *value)
 {
+    gp_buffer_add_char(list, list->size > 0 ? ',' : '[');
+    add_number(list, type, gp_scalar_load(type, value));
+}
+
+static json_t *close_list(gp_buffer *list)
+{
+    gp_buffer_add_text(list, list->size > 0 ? "]" : "[]");
+    return cli_json_verbatim(list);
+}
+
+static json_t *values_to_json(gp_scalar_type type, gp_bytes bytes)
+{
+    gp_buffer list = {0};
     size_t step = gp_scalar_size(type);
-    gp_buffer_add_text(out, ",\"values\":[");
-    for (size_t offset = 0; offset + step <= bytes.size; offset += step) {
-        gp_buffer_add_text(out, offset ? "," : "");
-        add_number(out, type, gp_scalar_load(type, bytes.data + offset));
-    }
-    gp_buffer_add_char(out, ']');
+    for (size_t offset = 0; offset + step <= bytes.size; offset += step)
+        add_to_list(&list, type, bytes.data + offset);
+    json_t *values = close_list(&list);
+    gp_buffer_release(&list);
+    return values;
 }
 
-/* Each member's values in order of offset, under its path without the indices at the end. */
-static void add_members(gp_buffer *out, const gp_view *view, const uint8_t *types, gp_bytes bytes)
+/* The members of a resource, as they are gathered in order of offset. */
+typedef struct {
+    json_t *object;
+    gp_buffer name; /* of the one that is open */
+    gp_buffer list; /* its values so far */
+} members;
+
+static void close_member(members *all)
 {
-    gp_buffer stem = {0};
+    if (all->list.size == 0)
+        return;
+    json_t *member = json_pack("{so}", gp_buffer_text(&all->name), close_list(&all->list));
+    all->object = cli_json_join(all->object, member);
+    gp_buffer_truncate(&all->name, 0);
+}
+
+/* Each member's values, under its path without the indices at the end. */
+static json_t *members_to_json(const gp_view *view, const uint8_t *types, gp_bytes bytes)
+{
+    members all = {.object = json_object()};
     gp_buffer path = {0};
-    bool is_open = false;
     for (size_t offset = 0; offset < bytes.size; offset++) {
         if (types[offset] == GP_TYPE_UNKNOWN)
             continue;
@@ -92,124 +96,122 @@ static void add_members(gp_buffer *out, const gp_view *view, const uint8_t *type
         gp_buffer_truncate(&path, gp_view_add_path(view, offset, &path).stem_length);
         if (path.size == 0)
             continue;
-        if (strcmp(gp_buffer_text(&path), gp_buffer_text(&stem)) == 0) {
-            gp_buffer_add_char(out, ',');
-        } else {
-            gp_buffer_add_text(out, is_open ? "]," : ",\"members\":{");
-            cli_json_add_text(out, gp_buffer_text(&path));
-            gp_buffer_add_text(out, ":[");
-            gp_buffer_truncate(&stem, 0);
-            gp_buffer_add_text(&stem, gp_buffer_text(&path));
+        if (strcmp(gp_buffer_text(&path), gp_buffer_text(&all.name)) != 0) {
+            close_member(&all);
+            gp_buffer_add_text(&all.name, gp_buffer_text(&path));
         }
-        is_open = true;
-        add_number(out, types[offset], gp_scalar_load(types[offset], bytes.data + offset));
+        add_to_list(&all.list, types[offset], bytes.data + offset);
     }
-    gp_buffer_add_text(out, is_open ? "]}" : "");
-    out->failed |= stem.failed || path.failed;
-    gp_buffer_release(&stem);
+    close_member(&all);
+    if (path.failed || all.name.failed || all.list.failed)
+        all.object = cli_json_join(all.object, NULL);
     gp_buffer_release(&path);
+    gp_buffer_release(&all.name);
+    gp_buffer_release(&all.list);
+    return all.object;
 }
 
-static void add_span(gp_buffer *out, const gp_span *span)
+static json_t *with_members(json_t *object, gp_arena *arena, const gp_view *view, gp_bytes bytes)
+{
+    if (view->window_count == 0 || bytes.size != view->resource->contents.size)
+        return object;
+    const uint8_t *types = gp_view_types(arena, view);
+    json_t *named = types ? members_to_json(view, types, bytes) : NULL;
+    if (named && json_object_size(named) == 0) {
+        json_decref(named);
+        return object;
+    }
+    return cli_json_join(object, json_pack("{so}", "members", named));
+}
+
+static json_t *span_to_json(const gp_span *span)
 {
     static const char *const kinds[] = {
         [GP_SPAN_INTERVAL] = "interval",
         [GP_SPAN_UNSPECIFIED] = "unspecified",
         [GP_SPAN_UNDEFINED] = "undefined",
     };
-    gp_buffer_printf(out, "{\"offset\":%" PRIu64 ",\"size\":%" PRIu64, span->offset, span->size);
-    cli_json_add_member(out, "kind", kinds[span->kind]);
-    cli_json_add_member(out, "reason", span->reason);
-    if (span->kind == GP_SPAN_INTERVAL) {
-        gp_buffer_add_text(out, ",\"min\":");
-        add_number(out, GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, span->low));
-        gp_buffer_add_text(out, ",\"max\":");
-        add_number(out, GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, span->high));
-        gp_buffer_printf(out, ",\"nan\":%s", span->may_be_nan ? "true" : "false");
-    }
-    gp_buffer_add_char(out, '}');
+    json_t *object = json_pack("{sI sI ss}", "offset", (json_int_t)span->offset, "size",
+                               (json_int_t)span->size, "kind", kinds[span->kind]);
+    object = cli_json_with_text(object, "reason", span->reason);
+    if (span->kind != GP_SPAN_INTERVAL)
+        return object;
+    return cli_json_join(object, json_pack("{so so sb}", "min", double_to_json(span->low), "max",
+                                           double_to_json(span->high), "nan", span->may_be_nan));
 }
 
-static void add_description(gp_buffer *out, const gp_view *view)
+static json_t *with_spans(json_t *object, const gp_contents *contents)
+{
+    if (contents->span_count == 0)
+        return object;
+    json_t *spans = json_array();
+    for (size_t i = 0; i < contents->span_count; i++)
+        spans = cli_json_append(spans, span_to_json(&contents->spans[i]));
+    return cli_json_join(object, json_pack("{so}", "inexact", spans));
+}
+
+static json_t *place_to_json(const gp_binding *binding)
+{
+    return json_pack("{sI sI sI}", "set", (json_int_t)binding->set, "binding",
+                     (json_int_t)binding->binding, "element", (json_int_t)binding->element);
+}
+
+static json_t *shape_to_json(const gp_image_shape *shape)
+{
+    return json_pack("{s[III] sI}", "size", (json_int_t)shape->extent[0],
+                     (json_int_t)shape->extent[1], (json_int_t)shape->extent[2], "layers",
+                     (json_int_t)shape->layers);
+}
+
+static json_t *resource_to_json(gp_arena *arena, const gp_view *view, const gp_contents *contents)
 {
     const gp_resource *resource = view->resource;
     const gp_format *format = resource->format ? gp_format_by_vulkan(resource->format) : NULL;
-    gp_buffer_add_text(out, "\"name\":");
-    cli_json_add_text(out, resource->name);
+    json_t *object = json_pack("{so}", "name", cli_json_text(resource->name));
     if (view->binding)
-        gp_buffer_printf(out, ",\"set\":%u,\"binding\":%u,\"element\":%u", view->binding->set,
-                         view->binding->binding, view->binding->element);
-    cli_json_add_member(out, "format", format ? format->name : NULL);
+        object = cli_json_join(object, place_to_json(view->binding));
+    object = cli_json_with_text(object, "format", format ? format->name : NULL);
     if (resource->kind == GP_RESOURCE_IMAGE)
-        gp_buffer_printf(out, ",\"size\":[%u,%u,%u],\"layers\":%u", resource->image.extent[0],
-                         resource->image.extent[1], resource->image.extent[2],
-                         resource->image.layers);
-    cli_json_add_member(out, "type", gp_scalar_name(view->type));
+        object = cli_json_join(object, shape_to_json(&resource->image));
+    object =
+        cli_json_join(object, json_pack("{ss so}", "type", gp_scalar_name(view->type), "values",
+                                        values_to_json(view->type, contents->bytes)));
+    return with_spans(with_members(object, arena, view, contents->bytes), contents);
 }
 
-static void add_resource(gp_buffer *out, gp_arena *arena, const gp_view *view,
-                         const gp_contents *contents)
-{
-    const uint8_t *types = gp_view_types(arena, view);
-    out->failed |= !types;
-    gp_buffer_add_char(out, '{');
-    add_description(out, view);
-    add_values(out, view->type, contents->bytes);
-    if (types && view->window_count > 0 && contents->bytes.size == view->resource->contents.size)
-        add_members(out, view, types, contents->bytes);
-    for (size_t i = 0; i < contents->span_count; i++) {
-        gp_buffer_add_text(out, i ? "," : ",\"inexact\":[");
-        add_span(out, &contents->spans[i]);
-    }
-    gp_buffer_add_text(out, contents->span_count ? "]}" : "}");
-}
-
-static void add_resources(gp_buffer *out, const gp_job *job, const gp_report *report)
+static json_t *resources_to_json(const gp_job *job, const gp_report *report)
 {
     gp_arena *arena = gp_arena_create();
     gp_view *views = NULL;
-    out->failed |= !arena || !gp_job_views(arena, job, &views, NULL);
-    const char *separator = "";
-    gp_buffer_add_text(out, ",\"buffers\":[");
-    for (size_t i = 0;
-         views && !out->failed && i < GP_MIN(job->resource_count, report->contents_count); i++) {
-        if (job->resources[i].is_hidden || job->resources[i].kind == GP_RESOURCE_SAMPLER)
-            continue;
-        gp_buffer_add_text(out, separator);
-        add_resource(out, arena, &views[i], &report->contents[i]);
-        separator = ",";
+    json_t *list = arena && gp_job_views(arena, job, &views, NULL) ? json_array() : NULL;
+    for (size_t i = 0; list && i < GP_MIN(job->resource_count, report->contents_count); i++) {
+        if (!job->resources[i].is_hidden && job->resources[i].kind != GP_RESOURCE_SAMPLER)
+            list = cli_json_append(list, resource_to_json(arena, &views[i], &report->contents[i]));
     }
-    gp_buffer_add_char(out, ']');
     gp_arena_destroy(arena);
+    return list;
 }
 
-void cli_json_add_report(gp_buffer *out, const gp_job *job, const gp_report *report,
-                         bool with_contents)
+json_t *cli_report_to_json(const gp_job *job, const gp_report *report, bool with_contents)
 {
-    gp_buffer_add_text(out, "\"executor\":");
-    cli_json_add_text(out, report->executor);
-    cli_json_add_member(out, "device", report->device);
-    cli_json_add_member(out, "driver", report->driver);
-    cli_json_add_member(out, "outcome", gp_outcome_name(report->outcome));
-    cli_json_add_member(out, "message", report->message);
-    cli_json_add_member(out, "details", report->details);
-    cli_json_add_member(out, "signature", report->signature);
-    cli_json_add_member(out, "note", report->note);
+    json_t *object = json_pack("{so}", "executor", cli_json_text(report->executor));
+    object = cli_json_with_text(object, "device", report->device);
+    object = cli_json_with_text(object, "driver", report->driver);
+    object = cli_json_with_text(object, "outcome", gp_outcome_name(report->outcome));
+    object = cli_json_with_text(object, "message", report->message);
+    object = cli_json_with_text(object, "details", report->details);
+    object = cli_json_with_text(object, "signature", report->signature);
+    object = cli_json_with_text(object, "note", report->note);
     if (report->outcome != GP_OUTCOME_OK && report->phase != GP_PHASE_NONE)
-        cli_json_add_member(out, "phase", gp_phase_name(report->phase));
+        object = cli_json_with_text(object, "phase", gp_phase_name(report->phase));
     if (report->signal != 0)
-        gp_buffer_printf(out, ",\"signal\":%d", report->signal);
-    if (report->sample_count > 0)
-        gp_buffer_printf(out, ",\"time_ms\":%.6f", (double)report->samples_ns[0] / 1e6);
+        object = cli_json_join(object, json_pack("{si}", "signal", report->signal));
+    if (report->sample_count > 0) {
+        json_t *time = cli_json_measure((double)report->samples_ns[0] / 1e6);
+        object = cli_json_join(object, json_pack("{so}", "time_ms", time));
+    }
     if (with_contents && report->outcome == GP_OUTCOME_OK)
-        add_resources(out, job, report);
-}
-
-bool cli_json_print(gp_buffer *line, gp_error *error)
-{
-    bool ok = gp_buffer_check(line, error);
-    if (ok)
-        puts(gp_buffer_text(line));
-    gp_buffer_release(line);
-    return ok;
+        object =
+            cli_json_join(object, json_pack("{so}", "buffers", resources_to_json(job, report)));
+    return object;
 }

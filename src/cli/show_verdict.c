@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/show.h"
+#include "cli/show_json.h"
 
 static void show_mismatch(gp_arena *arena, const gp_trial *trial, const gp_testimony *testimony)
 {
@@ -77,46 +78,30 @@ static const char *verdict_word(const gp_verdict *verdict)
     return kinds[verdict->kind];
 }
 
-static const char *json_bool(bool value)
+static json_t *testimony_to_json(const gp_job *job, const gp_testimony *testimony, bool whole)
 {
-    return value ? "true" : "false";
-}
-
-static void add_testimony(gp_buffer *line, const gp_job *job, const gp_testimony *testimony,
-                          bool whole)
-{
-    gp_buffer_add_char(line, '{');
-    cli_json_add_report(line, job, &testimony->report, whole);
-    gp_buffer_add_text(line, ",\"failure\":");
-    cli_json_add_text(line, testimony->failure ? gp_failure_name(testimony->failure) : NULL);
-    gp_buffer_printf(line,
-                     ",\"counts\":%s,\"flaky\":%s,\"compared_with\":", json_bool(testimony->counts),
-                     json_bool(testimony->is_flaky));
-    cli_json_add_text(line, testimony->compared_with);
-    gp_buffer_add_text(line, ",\"differences\":");
-    cli_json_add_differences(line, &testimony->differences);
-    gp_buffer_add_char(line, '}');
+    const char *failure = testimony->failure ? gp_failure_name(testimony->failure) : NULL;
+    json_t *judgement =
+        json_pack("{ss? sb sb so so}", "failure", failure, "counts", testimony->counts, "flaky",
+                  testimony->is_flaky, "compared_with", cli_json_text(testimony->compared_with),
+                  "differences", cli_differences_to_json(&testimony->differences));
+    return cli_json_join(cli_report_to_json(job, &testimony->report, whole), judgement);
 }
 
 bool cli_show_verdict_as_json(gp_arena *arena, const gp_verdict *verdict, bool whole,
                               gp_error *error)
 {
     const gp_trial *trial = &verdict->trial;
-    gp_buffer line = {0};
-    gp_buffer_printf(&line, "{\"interesting\":%s,\"verdict\":\"%s\",\"summary\":",
-                     json_bool(verdict->kind == GP_VERDICT_INTERESTING), verdict_word(verdict));
-    cli_json_add_text(&line, gp_verdict_summary(arena, verdict));
-    gp_buffer_printf(&line, ",\"guards\":%zu,\"reference\":", trial->guard_count);
-    gp_buffer_add_text(&line, trial->has_reference_report ? "{" : "null");
-    if (trial->has_reference_report) {
-        cli_json_add_report(&line, trial->given, &trial->reference, whole);
-        gp_buffer_add_char(&line, '}');
-    }
-    gp_buffer_add_text(&line, ",\"reports\":[");
-    for (size_t i = 0; i < verdict->testimony_count; i++) {
-        gp_buffer_add_text(&line, i > 0 ? "," : "");
-        add_testimony(&line, trial->given, &verdict->testimonies[i], whole);
-    }
-    gp_buffer_add_text(&line, "]}");
-    return cli_json_print(&line, error);
+    json_t *reference = trial->has_reference_report
+                            ? cli_report_to_json(trial->given, &trial->reference, whole)
+                            : json_null();
+    json_t *reports = json_array();
+    for (size_t i = 0; i < verdict->testimony_count; i++)
+        reports = cli_json_append(reports,
+                                  testimony_to_json(trial->given, &verdict->testimonies[i], whole));
+    json_t *object = json_pack(
+        "{sb ss so sI so so}", "interesting", verdict->kind == GP_VERDICT_INTERESTING, "verdict",
+        verdict_word(verdict), "summary", cli_json_text(gp_verdict_summary(arena, verdict)),
+        "guards", (json_int_t)trial->guard_count, "reference", reference, "reports", reports);
+    return cli_print_json(object, error);
 }

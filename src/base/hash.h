@@ -7,5 +7,6 @@
 
 /* To hash several pieces, pass each one's hash as the next one's seed. */
 uint64_t gp_hash(const void *data, size_t size, uint64_t seed);
+uint64_t gp_hash_text(const char *text, uint64_t seed);
 
 #endif

@@ -140,6 +140,14 @@ void gp_text_make_printable(char *text)
     }
 }
 
+const char *gp_text_copy_printable(gp_arena *arena, const char *text)
+{
+    char *copy = gp_arena_strdup(arena, text);
+    if (copy)
+        gp_text_make_printable(copy);
+    return copy;
+}
+
 void gp_text_add_printable(gp_buffer *out, const char *text)
 {
     size_t start = out->size;

@@ -16,6 +16,9 @@ bool gp_text_starts_with(const char *text, const char *prefix);
 /* Replaces control characters and broken UTF-8 by '?', so that a terminal shows it as text. */
 void gp_text_make_printable(char *text);
 
+/* A copy of `text` made printable. NULL when memory runs out. */
+const char *gp_text_copy_printable(gp_arena *arena, const char *text);
+
 /* Adds `text` made printable. */
 void gp_text_add_printable(gp_buffer *out, const char *text);
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/printable.h"
 #include "base/text.h"
 #include "tune/command_bench.h"
 #include "tune/job_bench.h"
@@ -204,7 +203,7 @@ static bool set_label(gp_arena *arena, const char *given, const char **label, gp
 {
     if (!given)
         return true;
-    *label = gp_printable_copy(arena, given);
+    *label = gp_text_copy_printable(arena, given);
     return *label || gp_fail_memory(error);
 }
 

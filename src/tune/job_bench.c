@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/printable.h"
+#include "base/text.h"
 #include "job/validate.h"
 #include "tune/job_check.h"
 
@@ -253,12 +253,12 @@ static bool identify(job_bench *self, gp_arena *arena, gp_error *error)
     if (!device)
         return false;
     gp_bench *bench = &self->bench;
-    bench->function = gp_printable_copy(arena, self->recipe->name);
-    bench->device = gp_printable_copy(arena, device->name);
+    bench->function = gp_text_copy_printable(arena, self->recipe->name);
+    bench->device = gp_text_copy_printable(arena, device->name);
     bench->fingerprint = (gp_fingerprint){
         .shader = gp_hash_name(arena, self->recipe->source_hash),
         .job = gp_hash_name(arena, self->recipe->job_hash),
-        .driver = gp_printable_copy(arena, device->driver),
+        .driver = gp_text_copy_printable(arena, device->driver),
     };
     return (bench->function && bench->device && bench->fingerprint.shader &&
             bench->fingerprint.job && bench->fingerprint.driver) ||

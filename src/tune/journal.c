@@ -13,7 +13,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
-#include "base/printable.h"
 #include "base/text.h"
 
 #define VERSION_KEY "gpuprobe_journal"
@@ -25,18 +24,13 @@ enum {
     VERSION = 1,
 };
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return gp_hash(text, strlen(text), seed);
-}
-
 /* How the names of an entry's journals begin; with a NULL key, those of a function's. */
 static const char *name_prefix(gp_arena *arena, const char *function, const char *key)
 {
     if (!key)
-        return gp_hash_name(arena, hash_text(function, 0));
-    return gp_arena_printf(arena, "%016" PRIx64 "-%016" PRIx64, hash_text(function, 0),
-                           hash_text(key, 0));
+        return gp_hash_name(arena, gp_hash_text(function, 0));
+    return gp_arena_printf(arena, "%016" PRIx64 "-%016" PRIx64, gp_hash_text(function, 0),
+                           gp_hash_text(key, 0));
 }
 
 bool gp_journal_init(gp_journal *journal, const char *cache_path, const gp_bench *bench,
@@ -44,7 +38,8 @@ bool gp_journal_init(gp_journal *journal, const char *cache_path, const gp_bench
 {
     gp_arena *arena = bench->space.arena;
     const gp_fingerprint *print = &bench->fingerprint;
-    uint64_t hash = hash_text(print->shader, hash_text(print->job, hash_text(print->driver, 0)));
+    uint64_t hash =
+        gp_hash_text(print->shader, gp_hash_text(print->job, gp_hash_text(print->driver, 0)));
     const char *directory = gp_store_companion(arena, cache_path, DIRECTORY_SUFFIX);
     const char *prefix = name_prefix(arena, bench->function, key);
     *journal = (gp_journal){bench, key, NULL, gp_hash_name(arena, gp_space_hash(&bench->space))};
@@ -117,7 +112,7 @@ static bool keep_entry(journal_reader *reader, gp_journal_entry entry)
 {
     const gp_space *space = &reader->journal->bench->space;
     gp_journal_history *history = reader->history;
-    const char *message = gp_printable_copy(space->arena, entry.trial.message);
+    const char *message = gp_text_copy_printable(space->arena, entry.trial.message);
     uint64_t *place =
         gp_map_insert(&reader->places, &entry.trial.point, gp_point_size(space), NULL);
     if (!message || !place)

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/printable.h"
 #include "base/text.h"
 #include "cache/scalar.h"
 
@@ -29,7 +28,7 @@ void gp_space_init(gp_space *space, gp_arena *arena, const gp_cache_size *sizes,
 /* Names and values go into JSON, YAML, CSV and terminals, where only plain text is safe. */
 static bool check_printable(gp_arena *arena, const char *text, gp_error *error)
 {
-    const char *printable = gp_printable_copy(arena, text);
+    const char *printable = gp_text_copy_printable(arena, text);
     if (!printable)
         return gp_fail_memory(error);
     return strcmp(printable, text) == 0 ||
@@ -225,23 +224,18 @@ double gp_space_combinations(const gp_space *space)
     return count;
 }
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return gp_hash(text, strlen(text), seed);
-}
-
 /* Sums, because the order in which things are listed does not change a space. */
 uint64_t gp_space_hash(const gp_space *space)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < space->axis_count; i++) {
         const gp_axis *axis = &space->axes[i];
-        uint64_t name_hash = hash_text(axis->name, 0);
+        uint64_t name_hash = gp_hash_text(axis->name, 0);
         for (size_t j = 0; j < axis->choice_count; j++)
-            hash += hash_text(axis->choices[j].text, name_hash);
+            hash += gp_hash_text(axis->choices[j].text, name_hash);
     }
     for (size_t i = 0; i < space->constraint_count; i++)
-        hash += hash_text(gp_expression_text(space->constraints[i].expression), 0);
+        hash += gp_hash_text(gp_expression_text(space->constraints[i].expression), 0);
     return hash;
 }
 

@@ -2,11 +2,12 @@
  * Division by zero, signed overflow, and the remainder of a negative operand, which Vulkan leaves
  * undefined.
  */
+#include "base/bits.h"
 #include "recondition/guards.h"
 
 static uint64_t greatest_signed(const gp_module *module, uint32_t value)
 {
-    return gp_bits_truncate(UINT64_MAX, gp_value_width(module, value)) >> 1;
+    return gp_bits_mask(gp_value_width(module, value)) >> 1;
 }
 
 static bool may_be_zero(const gp_module *module, uint32_t value)

@@ -1,6 +1,7 @@
 /* The arguments for which GLSL.std.450 leaves a result undefined or up to the driver. */
 #include <math.h>
 
+#include "base/bits.h"
 #include "recondition/guards.h"
 #include "recondition/inverse.h"
 

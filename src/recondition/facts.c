@@ -3,6 +3,8 @@
 #include <float.h>
 #include <fp16.h>
 
+#include "base/bits.h"
+
 enum {
     MANY_SCALARS = 1 << 16
 };
@@ -103,7 +105,7 @@ gp_integer_range gp_integer_range_of(const gp_module *module, uint32_t id)
         return constant;
     const gp_inst *def = gp_def(module, id);
     uint32_t width = gp_value_width(module, id);
-    gp_integer_range range = {0, gp_bits_truncate(UINT64_MAX, width)};
+    gp_integer_range range = {0, gp_bits_mask(width)};
     bool commutes = def->op == SpvOpBitwiseAnd || def->op == SpvOpBitwiseOr;
     if (!commutes && def->op != SpvOpUMod && def->op != SpvOpShiftRightLogical)
         return range;

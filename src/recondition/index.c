@@ -1,4 +1,5 @@
 /* Indices into arrays, matrices and vectors. One that is out of bounds becomes the last. */
+#include "base/bits.h"
 #include "recondition/chain.h"
 #include "recondition/extent.h"
 #include "recondition/guards.h"
@@ -13,7 +14,7 @@ static bool is_zero(const gp_module *module, uint32_t index)
 static void guard_fixed(gp_pass *pass, gp_inst *inst, uint32_t *index, uint64_t length)
 {
     /* An index is signed whatever its type says. */
-    uint64_t last = gp_bits_truncate(UINT64_MAX, gp_value_width(pass->module, *index)) >> 1;
+    uint64_t last = gp_bits_mask(gp_value_width(pass->module, *index)) >> 1;
     if (length - 1 < last)
         last = length - 1;
     gp_integer_range range = gp_integer_range_of(pass->module, *index);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "job/resource.h"
 #include "reference/reference.h"
 
@@ -80,7 +81,7 @@ enum {
 static uint64_t whole_places(unsigned size)
 {
     uint64_t sizes = UINT64_C(0x0101010101010101) * (size << PLACE_SIZE_SHIFT);
-    return (sizes | UINT64_C(0x0706050403020100)) & gp_width_mask(size * 8);
+    return (sizes | UINT64_C(0x0706050403020100)) & gp_bits_mask(size * 8);
 }
 
 /* Sizes that are constants let the compiler turn each memcpy into one move. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/bits.h"
 #include "reference/ops/rounding.h"
 #include "reference/shared.h"
 
@@ -56,7 +57,7 @@ static gp_value float_between(const conversion *how, double low, double high, un
 
 static uint64_t extend(const conversion *how, uint64_t stored)
 {
-    return gp_format_is_signed(how->format) ? (uint64_t)gp_sign_extend(stored, how->bits) : stored;
+    return gp_format_is_signed(how->format) ? (uint64_t)gp_bits_signed(stored, how->bits) : stored;
 }
 
 /* Vulkan promises the ends of a fixed-point range; the rest lies nearer to no other code. */
@@ -84,7 +85,7 @@ static gp_value read_channel(const conversion *how, gp_value stored)
 
     uint64_t code = extend(how, stored.bits);
     if (gp_format_is_integer(how->format))
-        return (gp_value){code & gp_width_mask(how->width),
+        return (gp_value){code & gp_bits_mask(how->width),
                           how->bits == how->width ? stored.tag
                                                   : gp_tag_blame(how->arith, stored.tag)};
     double value = gp_format_decode(how->format, how->channel, code);
@@ -99,8 +100,8 @@ static gp_value write_integer(const conversion *how, gp_value value)
 {
     if (how->bits == how->width)
         return value;
-    uint64_t stored = value.bits & gp_width_mask(how->bits);
-    bool fits = (extend(how, stored) & gp_width_mask(how->width)) == value.bits;
+    uint64_t stored = value.bits & gp_bits_mask(how->bits);
+    bool fits = (extend(how, stored) & gp_bits_mask(how->width)) == value.bits;
     return fits && gp_tag_is_exact(value.tag) ? (gp_value){stored, 0}
                                               : uncertain(how, value, stored);
 }
@@ -113,7 +114,7 @@ static gp_value write_channel(const conversion *how, gp_value value)
         return write_integer(how, value);
 
     double shown = gp_float_decode(value.bits, how->width);
-    uint64_t code = gp_format_encode(how->format, how->channel, shown) & gp_width_mask(how->bits);
+    uint64_t code = gp_format_encode(how->format, how->channel, shown) & gp_bits_mask(how->bits);
     double low;
     double high;
     if (!gp_float_range(how->arith, value, how->width, &low, &high))
@@ -165,9 +166,9 @@ bool gp_texel_read(gp_machine *machine, const gp_texel *texel,
         if (!gp_shared_read(machine, &location, &stored))
             return false;
         if (format->packed)
-            stored = (gp_value){stored.bits >> format->channels[channel].offset &
-                                    gp_width_mask(how.bits),
-                                gp_tag_blame(how.arith, stored.tag)};
+            stored =
+                (gp_value){stored.bits >> format->channels[channel].offset & gp_bits_mask(how.bits),
+                           gp_tag_blame(how.arith, stored.tag)};
         values[channel] = read_channel(&how, stored);
     }
     return true;

@@ -1,5 +1,6 @@
 #include "spirv/constants.h"
 
+#include "base/bits.h"
 #include "spirv/decorations.h"
 #include "spirv/types.h"
 

@@ -30,16 +30,4 @@ gp_constants *gp_constants_evaluate(gp_module *module, const gp_specialization *
 bool gp_constants_get(const gp_constants *constants, uint32_t id, uint32_t component,
                       uint64_t *bits);
 
-/* The low `width` bits (1 to 64) as an unsigned or a two's complement number. */
-static inline uint64_t gp_bits_truncate(uint64_t bits, uint32_t width)
-{
-    return width >= 64 ? bits : bits & ((UINT64_C(1) << width) - 1);
-}
-
-static inline int64_t gp_bits_signed(uint64_t bits, uint32_t width)
-{
-    uint64_t sign = UINT64_C(1) << ((width - 1) & 63);
-    return (int64_t)((gp_bits_truncate(bits, width) ^ sign) - sign);
-}
-
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "spirv/builder.h"
 #include "spirv/constants.h"
 #include "spirv/decorations.h"

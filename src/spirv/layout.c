@@ -1,5 +1,6 @@
 #include "spirv/layout.h"
 
+#include "base/bits.h"
 #include "base/map.h"
 #include "spirv/decorations.h"
 #include "spirv/types.h"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "spirv/decorations.h"
 #include "spirv/descriptors.h"
 #include "spirv/names.h"

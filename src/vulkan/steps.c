@@ -1,5 +1,6 @@
 #include "vulkan/steps.h"
 
+#include "base/bits.h"
 #include "base/clock.h"
 #include "vulkan/result.h"
 

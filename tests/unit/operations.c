@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "testing.h"
 
 const gp_op *test_op_at(size_t index)
@@ -157,7 +158,7 @@ uint64_t test_operand(gp_random *random, gp_shape shape)
     if (shape.kind == GP_SHAPE_BOOL)
         return gp_random_below(random, 2);
     if (shape.kind != GP_SHAPE_FLOAT)
-        return integer_operand(random, shape.width) & gp_width_mask(shape.width);
+        return integer_operand(random, shape.width) & gp_bits_mask(shape.width);
     const gp_real_format *format = gp_real_format_of(shape.width);
     double x = gp_round_double(format, float_magnitude(random, format), GP_ROUND_NEAREST_EVEN);
     return gp_float_encode(gp_random_below(random, 3) ? x : -x, shape.width);

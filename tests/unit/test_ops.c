@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "base/buffer.h"
 #include "operations.h"
 #include "testing.h"
@@ -48,7 +49,7 @@ static gp_value parse_value(gp_arith *arith, gp_shape shape, char *text)
     if (*text == '!')
         return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_OP_UNDEF, 0)};
     if (shape.kind != GP_SHAPE_FLOAT)
-        return (gp_value){strtoull(text, NULL, 0) & gp_width_mask(shape.width), 0};
+        return (gp_value){strtoull(text, NULL, 0) & gp_bits_mask(shape.width), 0};
     double low = strtod(text, &text);
     if (*text == '~')
         return gp_value_between(arith, low, strtod(text + 1, NULL), shape.width, 0);
@@ -131,7 +132,7 @@ static void describe(gp_buffer *out, const gp_arith *arith, gp_shape shape, gp_v
     } else if (shape.kind == GP_SHAPE_FLOAT) {
         gp_buffer_printf(out, "%.9g", gp_float_decode(value.bits, shape.width));
     } else if (shape.kind == GP_SHAPE_SINT) {
-        gp_buffer_printf(out, "%" PRId64, gp_sign_extend(value.bits, shape.width));
+        gp_buffer_printf(out, "%" PRId64, gp_bits_signed(value.bits, shape.width));
     } else {
         gp_buffer_printf(out, "%" PRIu64, value.bits);
     }
@@ -384,7 +385,7 @@ TEST(an_identity_leaves_its_combiner_alone)
          opcode++) {
         const gp_op *op = gp_op_combiner(opcode);
         gp_shape shape = op->signature[0] == 'b' ? (gp_shape){GP_SHAPE_BOOL, 1, 1, 1} : u8;
-        for (uint64_t bits = 0; !op->real && bits <= gp_width_mask(shape.width); bits++) {
+        for (uint64_t bits = 0; !op->real && bits <= gp_bits_mask(shape.width); bits++) {
             gp_value identity = gp_combiner_identity(op, shape);
             assert_int_equal(gp_combine(&arith, op, shape, identity, (gp_value){bits, 0}, 0).bits,
                              bits);

@@ -1,4 +1,5 @@
 /* Selections, switches and early exits. */
+#include "base/bits.h"
 #include "fuzz/generate/gen.h"
 
 enum {
@@ -79,7 +80,7 @@ static void write_switch(gp_gen *g, uint32_t selector, uint64_t first, const gp_
         if (cases[i / 2].label == default_label || (is_second && gp_gen_chance(g, 60)))
             continue;
         /* 3 and MAX_LITERALS have no common factor, so no label comes twice. */
-        uint64_t label = (first + (rotation + 3 * i) % MAX_LITERALS) & gp_gen_mask(width);
+        uint64_t label = (first + (rotation + 3 * i) % MAX_LITERALS) & gp_bits_mask(width);
         operands[length++] = (uint32_t)label;
         if (width == 64)
             operands[length++] = (uint32_t)(label >> 32);

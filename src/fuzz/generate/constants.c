@@ -1,4 +1,5 @@
 /* Constants, mostly small or at an edge, and specialization constants. */
+#include "base/bits.h"
 #include "fuzz/generate/gen.h"
 
 enum {
@@ -31,7 +32,7 @@ uint64_t gp_gen_bits(gp_gen *g, uint32_t width)
     default:
         bits = gp_gen_below(g, 10);
     }
-    return bits & gp_gen_mask(width);
+    return bits & gp_bits_mask(width);
 }
 
 static uint32_t scalar_constant(gp_gen *g, uint32_t type)

@@ -203,11 +203,6 @@ uint32_t gp_gen_unsigned_like(gp_gen *g, uint32_t type);
 uint64_t gp_gen_bits(gp_gen *g, uint32_t width);
 uint32_t gp_gen_constant(gp_gen *g, uint32_t type);
 
-static inline uint64_t gp_gen_mask(uint32_t width)
-{
-    return width < 64 ? (UINT64_C(1) << width) - 1 : UINT64_MAX;
-}
-
 /* ---- values.c ---- */
 
 /* Brings a value into scope. It is varying if the current statement is. */

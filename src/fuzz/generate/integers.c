@@ -1,4 +1,5 @@
 /* Integer and boolean statements, each with the guard that keeps it defined. */
+#include "base/bits.h"
 #include "fuzz/generate/gen.h"
 
 typedef enum {
@@ -76,7 +77,7 @@ static uint32_t shift_count(gp_gen *g, uint32_t shifted_type)
 static uint32_t divisor(gp_gen *g, form kind, uint32_t type)
 {
     uint32_t width = gp_type_width(g->module, type);
-    uint64_t ones = gp_gen_mask(width);
+    uint64_t ones = gp_bits_mask(width);
     uint64_t allowed = kind == SIGNED_REMAINDER ? ones >> 1 : ones;
     if (gp_gen_chance(g, 50)) {
         uint64_t bits = gp_gen_bits(g, width) & allowed;

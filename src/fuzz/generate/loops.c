@@ -1,4 +1,5 @@
 /* Loops. Each has a counter that is known to fail its test within a few trips. */
+#include "base/bits.h"
 #include "fuzz/generate/gen.h"
 
 enum {
@@ -27,13 +28,13 @@ static uint64_t advance(const trial *t, uint64_t i)
 {
     switch (t->step) {
     case SpvOpIAdd:
-        return (i + t->amount) & gp_gen_mask(t->width);
+        return (i + t->amount) & gp_bits_mask(t->width);
     case SpvOpISub:
-        return (i - t->amount) & gp_gen_mask(t->width);
+        return (i - t->amount) & gp_bits_mask(t->width);
     case SpvOpIMul:
-        return (i * t->amount) & gp_gen_mask(t->width);
+        return (i * t->amount) & gp_bits_mask(t->width);
     case SpvOpShiftLeftLogical:
-        return (i << t->amount) & gp_gen_mask(t->width);
+        return (i << t->amount) & gp_bits_mask(t->width);
     default:
         return i >> t->amount;
     }
@@ -150,8 +151,8 @@ static counter wrapping(gp_gen *g, uint32_t type, uint32_t most_trips)
 static counter halving(gp_gen *g, uint32_t type, uint32_t most_trips)
 {
     counter c = {.step = SpvOpShiftRightLogical, .test = SpvOpINotEqual};
-    c.start =
-        gp_gen_with_constant(g, SpvOpBitwiseAnd, gp_gen_value_of(g, type), gp_gen_mask(most_trips));
+    c.start = gp_gen_with_constant(g, SpvOpBitwiseAnd, gp_gen_value_of(g, type),
+                                   gp_bits_mask(most_trips));
     c.limit = gp_const_int(g->module, type, 0);
     c.amount = gp_const_int(g->module, type, 1);
     return c;

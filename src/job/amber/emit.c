@@ -1,4 +1,5 @@
 /* A job as a script: its outline, shaders, pipelines and steps. */
+#include "base/bits.h"
 #include "job/amber/amber.h"
 
 #include <ctype.h>

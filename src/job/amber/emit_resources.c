@@ -1,4 +1,5 @@
 /* BUFFER, IMAGE and SAMPLER. */
+#include "base/bits.h"
 #include "job/amber/emitter.h"
 
 #include "job/amber/words.h"

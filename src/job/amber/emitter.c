@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "job/values/scalar.h"
 #include "spirv/constants.h"
 

@@ -1,4 +1,5 @@
 /* What an entry holds at the start: `data`, `hex`, `file`, `fill`, `series` or `random`. */
+#include "base/bits.h"
 #include "job/recipe/entry.h"
 
 #include <inttypes.h>

@@ -7,6 +7,8 @@
 #include <spirv/unified1/spirv.h>
 #include <vulkan/vulkan_core.h>
 
+#include "base/bits.h"
+
 /* clang-format off */
 #define FORMAT(id, kind, bytes, count, ...) \
     .name = #id, .vulkan = VK_FORMAT_##id, .numeric = GP_NUMERIC_##kind, .size = (bytes), \
@@ -177,11 +179,6 @@ bool gp_format_is_signed(const gp_format *format)
            format->numeric == GP_NUMERIC_SSCALED;
 }
 
-static uint64_t low_mask(unsigned bits)
-{
-    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
-}
-
 /* No channel touches more than eight bytes: only the narrow ones start inside a byte. */
 static size_t bytes_touched(gp_format_channel field)
 {
@@ -193,16 +190,16 @@ uint64_t gp_format_get(const gp_format *format, const void *texel, unsigned chan
     gp_format_channel field = format->channels[channel];
     uint64_t window = 0;
     memcpy(&window, (const uint8_t *)texel + field.offset / 8, bytes_touched(field));
-    uint64_t stored = window >> field.offset % 8 & low_mask(field.bits);
-    bool negative = gp_format_is_signed(format) && stored > low_mask(field.bits) / 2;
-    return negative ? stored | ~low_mask(field.bits) : stored;
+    uint64_t stored = window >> field.offset % 8 & gp_bits_mask(field.bits);
+    bool negative = gp_format_is_signed(format) && stored > gp_bits_mask(field.bits) / 2;
+    return negative ? stored | ~gp_bits_mask(field.bits) : stored;
 }
 
 void gp_format_put(const gp_format *format, void *texel, unsigned channel, uint64_t stored)
 {
     gp_format_channel field = format->channels[channel];
     uint8_t *first = (uint8_t *)texel + field.offset / 8;
-    uint64_t mask = low_mask(field.bits) << field.offset % 8;
+    uint64_t mask = gp_bits_mask(field.bits) << field.offset % 8;
     uint64_t window = 0;
     memcpy(&window, first, bytes_touched(field));
     window = (window & ~mask) | (stored << field.offset % 8 & mask);
@@ -211,7 +208,7 @@ void gp_format_put(const gp_format *format, void *texel, unsigned channel, uint6
 
 static double decode_small_float(uint64_t stored, int mantissa_bits)
 {
-    double mantissa = (double)(stored & low_mask((unsigned)mantissa_bits));
+    double mantissa = (double)(stored & gp_bits_mask((unsigned)mantissa_bits));
     int exponent = (int)(stored >> mantissa_bits & SMALL_EXPONENT_MAX);
     if (exponent == SMALL_EXPONENT_MAX)
         return mantissa == 0 ? INFINITY : NAN;
@@ -280,14 +277,14 @@ double gp_format_decode(const gp_format *format, unsigned channel, uint64_t stor
 {
     unsigned bits = format->channels[channel].bits;
     double integer = gp_format_is_signed(format) ? (double)(int64_t)stored : (double)stored;
-    double unsigned_fraction = integer / (double)low_mask(bits);
+    double unsigned_fraction = integer / (double)gp_bits_mask(bits);
     switch (format->numeric) {
     case GP_NUMERIC_UNORM:
         return unsigned_fraction;
     case GP_NUMERIC_SRGB:
         return channel == ALPHA ? unsigned_fraction : srgb_to_linear(unsigned_fraction);
     case GP_NUMERIC_SNORM:
-        return fmax(integer / (double)low_mask(bits - 1), -1);
+        return fmax(integer / (double)gp_bits_mask(bits - 1), -1);
     case GP_NUMERIC_SFLOAT:
         return decode_signed_float(stored, bits);
     case GP_NUMERIC_UFLOAT:
@@ -303,7 +300,7 @@ static uint64_t encode_integer(double value, unsigned bits, bool is_signed)
     double limit = ldexp(1, (int)magnitude_bits);
     double rounded = isnan(value) ? 0 : nearbyint(value);
     if (rounded >= limit)
-        return low_mask(magnitude_bits);
+        return gp_bits_mask(magnitude_bits);
     if (rounded >= 0)
         return (uint64_t)rounded;
     return is_signed ? (uint64_t)(int64_t)fmax(rounded, -limit) : 0;
@@ -314,12 +311,13 @@ uint64_t gp_format_encode(const gp_format *format, unsigned channel, double valu
     unsigned bits = format->channels[channel].bits;
     switch (format->numeric) {
     case GP_NUMERIC_UNORM:
-        return encode_integer(value * (double)low_mask(bits), bits, false);
+        return encode_integer(value * (double)gp_bits_mask(bits), bits, false);
     case GP_NUMERIC_SRGB:
         value = channel == ALPHA ? value : linear_to_srgb(value);
-        return encode_integer(value * (double)low_mask(bits), bits, false);
+        return encode_integer(value * (double)gp_bits_mask(bits), bits, false);
     case GP_NUMERIC_SNORM:
-        return encode_integer((value < -1 ? -1 : value) * (double)low_mask(bits - 1), bits, true);
+        return encode_integer((value < -1 ? -1 : value) * (double)gp_bits_mask(bits - 1), bits,
+                              true);
     case GP_NUMERIC_SFLOAT:
         return encode_signed_float(value, bits);
     case GP_NUMERIC_UFLOAT:

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/bits.h"
 #include "base/expression.h"
 #include "spirv/constants.h"
 

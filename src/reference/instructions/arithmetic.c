@@ -1,6 +1,7 @@
 /* Connects instructions to the pure operations of ops/. */
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include "base/bits.h"
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "reference/ops/integer.h"
@@ -31,7 +32,7 @@ static bool run_operation(gp_machine *machine, gp_value *cells, const gp_code *c
         if ((a.tag | b.tag) != 0 || gp_hazard_reason(hazard, a.bits, b.bits, code->width))         \
             return run_operation(machine, cells, code);                                            \
         uint64_t bits = function(a.bits, b.bits, code->width);                                     \
-        cells[code->result] = (gp_value){bits & gp_width_mask(code->result_width), 0};             \
+        cells[code->result] = (gp_value){bits & gp_bits_mask(code->result_width), 0};              \
         return true;                                                                               \
     }
 

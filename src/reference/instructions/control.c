@@ -2,6 +2,7 @@
  */
 #include <stdlib.h>
 
+#include "base/bits.h"
 #include "reference/instructions/instructions.h"
 #include "spirv/types.h"
 
@@ -116,7 +117,7 @@ static int compare_selectors(const void *left, const void *right)
 static uint64_t case_selector(const gp_inst *inst, uint32_t first, uint32_t width)
 {
     uint64_t high = width == 64 ? gp_operand(inst, first + 1) : 0;
-    return (high << 32 | gp_operand(inst, first)) & gp_width_mask(width);
+    return (high << 32 | gp_operand(inst, first)) & gp_bits_mask(width);
 }
 
 static void decode_switch(gp_decoder *decoder, const gp_cfg *cfg, const gp_block_flow *flow,

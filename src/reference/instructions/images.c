@@ -1,6 +1,7 @@
 /* Images and texel buffers. Only the first mip level has contents. */
 #include <inttypes.h>
 
+#include "base/bits.h"
 #include "reference/diagnosis.h"
 #include "reference/instructions/image.h"
 #include "reference/shared.h"
@@ -82,7 +83,7 @@ bool gp_image_read_integer(gp_machine *machine, const gp_value *cells, const gp_
     *value = 0;
     if (index >= operand.count)
         return true;
-    *value = gp_sign_extend(cells[operand.cell + index].bits, operand.width);
+    *value = gp_bits_signed(cells[operand.cell + index].bits, operand.width);
     return gp_require_exact(machine, code->origin, cells[operand.cell + index], "chooses a texel");
 }
 
@@ -207,8 +208,7 @@ static bool run_query_size(gp_machine *machine, gp_value *cells, const gp_code *
     for (uint32_t i = 0; i < code->count; i++) {
         uint64_t size =
             i < use->axes ? (uint64_t)image.extent[i] >> GP_MIN(level, 32) : image.layers;
-        cells[code->result + i] =
-            (gp_value){GP_MAX(size, 1) & gp_width_mask(code->result_width), 0};
+        cells[code->result + i] = (gp_value){GP_MAX(size, 1) & gp_bits_mask(code->result_width), 0};
     }
     return true;
 }
@@ -220,7 +220,7 @@ static bool run_query_count(gp_machine *machine, gp_value *cells, const gp_code 
     if (!gp_image_open(machine, cells, code, &image))
         return false;
     uint64_t count = use->is_multisampled ? image.samples : image.levels;
-    cells[code->result] = (gp_value){count & gp_width_mask(code->result_width), 0};
+    cells[code->result] = (gp_value){count & gp_bits_mask(code->result_width), 0};
     return true;
 }
 

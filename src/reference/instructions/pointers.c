@@ -1,6 +1,7 @@
 /* Access chains, and the other instructions that compute with pointers. */
 #include <inttypes.h>
 
+#include "base/bits.h"
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "reference/shared.h"
@@ -85,7 +86,7 @@ typedef struct {
 static bool read_index(gp_machine *machine, const gp_value *cells, const gp_code *code,
                        const chain_index *index, int64_t *value)
 {
-    *value = gp_sign_extend(cells[index->cell].bits, index->width);
+    *value = gp_bits_signed(cells[index->cell].bits, index->width);
     return gp_require_exact(machine, code->origin, cells[index->cell], "is used as an index");
 }
 
@@ -196,7 +197,7 @@ static void add_index(gp_decoder *decoder, walk *at, uint32_t id, chain_index in
     uint64_t value = 0;
     bool is_constant = gp_constants_get(decoder->kernel->reflection.constants, id, 0, &value);
     if (is_constant && !index.is_descriptor &&
-        (uint64_t)gp_sign_extend(value, index.width) < index.length)
+        (uint64_t)gp_bits_signed(value, index.width) < index.length)
         at->path->offset += value * index.stride;
     else
         at->path->indexes[at->path->count++] = index;
@@ -347,7 +348,7 @@ static bool run_array_length(gp_machine *machine, gp_value *cells, const gp_code
         if (start < location.view->size)
             length = (location.view->size - start) / array->layout->stride;
     }
-    cells[code->result] = (gp_value){length & gp_width_mask(code->result_width), 0};
+    cells[code->result] = (gp_value){length & gp_bits_mask(code->result_width), 0};
     return reach != GP_REACH_STOPPED;
 }
 
@@ -395,7 +396,7 @@ static bool run_comparison(gp_machine *machine, gp_value *cells, const gp_code *
     bool is_one_view = a.bits >> GP_VIEW_SHIFT == b.bits >> GP_VIEW_SHIFT;
     if (how->op == SpvOpPtrDiff) {
         int64_t difference = (int64_t)(a.bits - b.bits) / how->stride;
-        result.bits = (uint64_t)difference & gp_width_mask(code->result_width);
+        result.bits = (uint64_t)difference & gp_bits_mask(code->result_width);
         if (!is_one_view)
             result.tag = gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_ADDRESS, code->origin);
     } else if (!is_one_view && object_of(machine, a) == object_of(machine, b)) {

@@ -1,4 +1,5 @@
 /* Subgroup operations: OpGroupNonUniform*, and the older OpSubgroup*KHR that they replaced. */
+#include "base/bits.h"
 #include "reference/convergence.h"
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
@@ -204,7 +205,7 @@ static census take_census(const subgroup *group, uint32_t id, uint32_t end)
     census found = {0};
     for (uint32_t i = 0; i * 32 < end; i++) {
         gp_value word = value_of(group, id)[i];
-        uint32_t bits = (uint32_t)(word.bits & gp_width_mask(GP_MIN(end - i * 32, 32)));
+        uint32_t bits = (uint32_t)(word.bits & gp_bits_mask(GP_MIN(end - i * 32, 32)));
         gp_tag tag = blame(group, word.tag);
         found.tag = GP_MAX(found.tag, tag);
         if (bits == 0)

@@ -1,6 +1,7 @@
 /* The operations inside atomic and subgroup instructions. */
 #include <math.h>
 
+#include "base/bits.h"
 #include "base/macros.h"
 #include "reference/ops/table.h"
 
@@ -62,7 +63,7 @@ gp_value gp_combine(gp_arith *arith, const gp_op *combiner, gp_shape shape, gp_v
         return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_NONE, origin)};
     if (!is_float && !a.tag && !b.tag)
         return (gp_value){
-            combiner->integer(a.bits, b.bits, shape.width) & gp_width_mask(shape.width), 0};
+            combiner->integer(a.bits, b.bits, shape.width) & gp_bits_mask(shape.width), 0};
 
     /* No execution mode binds these instructions, as it does the arithmetic that they borrow. */
     gp_op unbound = *combiner;
@@ -86,7 +87,7 @@ gp_value gp_combiner_identity(const gp_op *combiner, gp_shape shape)
         const double floats[] = {[ONE] = 1, [GREATEST] = INFINITY, [LEAST] = -INFINITY};
         return (gp_value){gp_float_encode(floats[wanted], shape.width), 0};
     }
-    uint64_t ones = gp_width_mask(shape.width);
+    uint64_t ones = gp_bits_mask(shape.width);
     const uint64_t integers[] = {
         [ONE] = 1, [ALL_ONES] = ones, [GREATEST] = ones >> 1, [LEAST] = ones ^ ones >> 1};
     return (gp_value){integers[wanted], 0};

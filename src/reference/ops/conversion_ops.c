@@ -1,6 +1,7 @@
 /* Conversions to and from floats, and the packing functions of GLSL.std.450. */
 #include <math.h>
 
+#include "base/bits.h"
 #include "reference/ops/table.h"
 
 static gp_float_rules rules_at(const gp_call *call, unsigned width)
@@ -55,7 +56,7 @@ enum {
 static void integer_to_float(const gp_call *call, const gp_value *in, gp_value *out)
 {
     gp_shape shape = call->operation->operands[0];
-    int64_t as_signed = gp_sign_extend(in[0].bits, shape.width);
+    int64_t as_signed = gp_bits_signed(in[0].bits, shape.width);
     bool negative = call->operation->op->variant == SIGNED && as_signed < 0;
     gp_unrounded x =
         gp_unrounded_integer(negative ? 0 - (uint64_t)as_signed : in[0].bits, negative);
@@ -85,7 +86,7 @@ static gp_value to_integer(const gp_call *call, gp_real x, unsigned width, bool 
     double nominal = gp_range_is_point(x.range) ? x.range.low : x.nominal;
     uint64_t bits = 0;
     if (nominal >= least && nominal < limit)
-        bits = (is_signed ? (uint64_t)(int64_t)nominal : (uint64_t)nominal) & gp_width_mask(width);
+        bits = (is_signed ? (uint64_t)(int64_t)nominal : (uint64_t)nominal) & gp_bits_mask(width);
     if (!gp_range_is_point(x.range))
         return gp_call_unknown(call, bits, GP_REASON_FLOAT_LATITUDE);
     return (gp_value){bits, 0};
@@ -107,7 +108,7 @@ static void float_to_integer(const gp_call *call, const gp_value *in, gp_value *
 /* The integer that stands for 1.0 in a normalised field. */
 static gp_real normalised_one(unsigned width, bool is_signed)
 {
-    return gp_real_constant((double)gp_width_mask(width - is_signed));
+    return gp_real_constant((double)gp_bits_mask(width - is_signed));
 }
 
 /* One part that may be an infinity or NaN spoils the whole: it is a single result. */
@@ -148,7 +149,7 @@ static void unpack_normalised(const gp_call *call)
     unsigned width = 32 / count;
     for (unsigned i = 0; i < count; i++) {
         gp_value part = gp_value_part(call->arith, *call->operands[0], 32, i * width, width);
-        double number = is_signed ? (double)gp_sign_extend(part.bits, width) : (double)part.bits;
+        double number = is_signed ? (double)gp_bits_signed(part.bits, width) : (double)part.bits;
         gp_real x = gp_real_constant(number);
         x.blame = gp_tag_blame(call->arith, part.tag);
         x = gp_real_divide(rules, x, normalised_one(width, is_signed));

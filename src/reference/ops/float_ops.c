@@ -1,6 +1,7 @@
 /* Float arithmetic, comparisons, and the common functions of GLSL.std.450. */
 #include <math.h>
 
+#include "base/bits.h"
 #include "reference/ops/history.h"
 #include "reference/ops/table.h"
 
@@ -128,7 +129,7 @@ static void split_exponent(const gp_call *call, const gp_value *in, gp_value *ou
     else if (exponent != high_exponent || spans_zero)
         significand = gp_real_unknown(&call->rules, GP_REASON_FLOAT_LATITUDE);
     out[0] = gp_real_store(&call->rules, &significand);
-    out[1].bits = (uint64_t)exponent & gp_width_mask(call->operation->second_result.width);
+    out[1].bits = (uint64_t)exponent & gp_bits_mask(call->operation->second_result.width);
     out[1].tag = significand.blame;
 }
 
@@ -161,7 +162,7 @@ static void load_exponent(const gp_call *call, const gp_value *in, gp_value *out
 {
     gp_real x = gp_real_load(&call->rules, in[0]);
     gp_tag blame = gp_tag_worse(x.blame, gp_tag_blame(call->arith, in[1].tag));
-    int64_t exponent = gp_sign_extend(in[1].bits, call->operation->operands[1].width);
+    int64_t exponent = gp_bits_signed(in[1].bits, call->operation->operands[1].width);
     gp_real result = blame ? gp_real_blamed(blame) : scale(&call->rules, x, exponent);
     *out = gp_real_store(&call->rules, &result);
 }

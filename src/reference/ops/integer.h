@@ -1,7 +1,7 @@
 /* Exact integer and bool operations of one or two operands, inline for the machine's inner loop:
  *
  *     if ((a.tag | b.tag) == 0 && !gp_hazard_reason(hazard, a.bits, b.bits, width))
- *         result = (gp_value){function(a.bits, b.bits, width) & gp_width_mask(result_width), 0};
+ *         result = (gp_value){function(a.bits, b.bits, width) & gp_bits_mask(result_width), 0};
  *     else
  *         gp_evaluate(...);
  *
@@ -10,6 +10,7 @@
 #ifndef GP_REFERENCE_OPS_INTEGER_H
 #define GP_REFERENCE_OPS_INTEGER_H
 
+#include "base/bits.h"
 #include "reference/ops/value.h"
 
 /* X(opcode less "SpvOp", function, hazard, signature); the signature is explained in table.h. */
@@ -67,11 +68,11 @@ static inline gp_reason gp_hazard_reason(gp_hazard hazard, uint64_t a, uint64_t 
         return GP_REASON_NONE;
     if (hazard == GP_HAZARD_SHIFT)
         return b >= width ? GP_REASON_WIDE_SHIFT : GP_REASON_NONE;
-    if ((b & gp_width_mask(width)) == 0)
+    if ((b & gp_bits_mask(width)) == 0)
         return GP_REASON_ZERO_DIVISOR;
 
     uint64_t sign = UINT64_C(1) << (width - 1);
-    if (hazard == GP_HAZARD_SIGNED_DIVISION && a == sign && b == gp_width_mask(width))
+    if (hazard == GP_HAZARD_SIGNED_DIVISION && a == sign && b == gp_bits_mask(width))
         return GP_REASON_DIVISION_OVERFLOW;
     /* Vulkan, unlike SPIR-V itself, gives OpSRem and OpSMod no meaning for negative operands. */
     if (hazard == GP_HAZARD_SIGNED_REMAINDER && ((a | b) & sign))
@@ -93,11 +94,11 @@ GP_INT_FUNCTION(gp_int_add, (a + b))
 GP_INT_FUNCTION(gp_int_subtract, (a - b))
 GP_INT_FUNCTION(gp_int_multiply, (a * b))
 GP_INT_FUNCTION(gp_int_udiv, (a / b))
-GP_INT_FUNCTION(gp_int_sdiv, (gp_sign_extend(a, width) / gp_sign_extend(b, width)))
+GP_INT_FUNCTION(gp_int_sdiv, (gp_bits_signed(a, width) / gp_bits_signed(b, width)))
 GP_INT_FUNCTION(gp_int_remainder, (a % b))
 GP_INT_FUNCTION(gp_int_shift_left, (a << b))
 GP_INT_FUNCTION(gp_int_shift_right, (a >> b))
-GP_INT_FUNCTION(gp_int_shift_right_signed, (gp_sign_extend(a, width) >> b))
+GP_INT_FUNCTION(gp_int_shift_right_signed, (gp_bits_signed(a, width) >> b))
 GP_INT_FUNCTION(gp_int_and, (a & b))
 GP_INT_FUNCTION(gp_int_or, (a | b))
 GP_INT_FUNCTION(gp_int_xor, (a ^ b))
@@ -107,14 +108,14 @@ GP_INT_FUNCTION(gp_int_ult, (a < b))
 GP_INT_FUNCTION(gp_int_ule, (a <= b))
 GP_INT_FUNCTION(gp_int_ugt, (a > b))
 GP_INT_FUNCTION(gp_int_uge, (a >= b))
-GP_INT_FUNCTION(gp_int_slt, (gp_sign_extend(a, width) < gp_sign_extend(b, width)))
-GP_INT_FUNCTION(gp_int_sle, (gp_sign_extend(a, width) <= gp_sign_extend(b, width)))
-GP_INT_FUNCTION(gp_int_sgt, (gp_sign_extend(a, width) > gp_sign_extend(b, width)))
-GP_INT_FUNCTION(gp_int_sge, (gp_sign_extend(a, width) >= gp_sign_extend(b, width)))
+GP_INT_FUNCTION(gp_int_slt, (gp_bits_signed(a, width) < gp_bits_signed(b, width)))
+GP_INT_FUNCTION(gp_int_sle, (gp_bits_signed(a, width) <= gp_bits_signed(b, width)))
+GP_INT_FUNCTION(gp_int_sgt, (gp_bits_signed(a, width) > gp_bits_signed(b, width)))
+GP_INT_FUNCTION(gp_int_sge, (gp_bits_signed(a, width) >= gp_bits_signed(b, width)))
 GP_INT_FUNCTION(gp_int_negate, (0 - a))
 GP_INT_FUNCTION(gp_int_not, (~a))
 GP_INT_FUNCTION(gp_int_zero_extend, (a))
-GP_INT_FUNCTION(gp_int_sign_extend, (gp_sign_extend(a, width)))
+GP_INT_FUNCTION(gp_int_sign_extend, (gp_bits_signed(a, width)))
 GP_INT_FUNCTION(gp_int_bit_count, (__builtin_popcountll(a)))
 
 #endif

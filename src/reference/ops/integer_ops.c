@@ -1,4 +1,5 @@
 /* Integer and bool operations. */
+#include "base/bits.h"
 #include "reference/ops/table.h"
 
 __extension__ typedef __int128 wide_int;
@@ -11,8 +12,8 @@ enum {
 
 static wide_int extend(uint64_t bits, unsigned width, bool is_signed)
 {
-    return is_signed ? (wide_int)gp_sign_extend(bits, width)
-                     : (wide_int)(bits & gp_width_mask(width));
+    return is_signed ? (wide_int)gp_bits_signed(bits, width)
+                     : (wide_int)(bits & gp_bits_mask(width));
 }
 
 static bool fits_in(wide_int x, unsigned width, bool is_signed)
@@ -34,7 +35,7 @@ GP_INT_FUNCTION(signed_sign, (gp_int_sgt(a, 0, width) - gp_int_slt(a, 0, width))
 GP_INT_FUNCTION(find_lsb, (highest_bit(a & (0 - a))))
 GP_INT_FUNCTION(find_unsigned_msb, (highest_bit(a)))
 GP_INT_FUNCTION(find_signed_msb,
-                (highest_bit(gp_int_slt(a, 0, width) ? a ^ gp_width_mask(width) : a)))
+                (highest_bit(gp_int_slt(a, 0, width) ? a ^ gp_bits_mask(width) : a)))
 
 static gp_reason bit_reverse(const uint64_t *in, unsigned width, uint64_t *out)
 {
@@ -69,7 +70,7 @@ static gp_reason field_insert(const uint64_t *in, unsigned width, uint64_t *out)
         return GP_REASON_BIT_FIELD;
     *out = in[0];
     if (count > 0)
-        *out ^= (in[0] ^ in[1] << offset) & gp_width_mask((unsigned)count) << offset;
+        *out ^= (in[0] ^ in[1] << offset) & gp_bits_mask((unsigned)count) << offset;
     return GP_REASON_NONE;
 }
 
@@ -167,7 +168,7 @@ static uint64_t relaxed_bits(gp_shape shape, uint64_t bits)
 {
     if (shape.width == 32)
         bits = (uint64_t)extend(bits, RELAXED_WIDTH, shape.kind == GP_SHAPE_SINT);
-    return bits & gp_width_mask(shape.width);
+    return bits & gp_bits_mask(shape.width);
 }
 
 bool gp_integer_survives_relaxing(gp_shape shape, uint64_t bits)
@@ -184,7 +185,7 @@ static bool survives_relaxing(const gp_call *call, const uint64_t *in, const gp_
         gp_shape shape = operation->operands[i];
         if (!gp_integer_survives_relaxing(shape, in[i]))
             return false;
-        narrow_in[i] = shape.width == 32 ? in[i] & gp_width_mask(RELAXED_WIDTH) : in[i];
+        narrow_in[i] = shape.width == 32 ? in[i] & gp_bits_mask(RELAXED_WIDTH) : in[i];
     }
     unsigned width = operation->operands[0].width;
     uint64_t narrow[2] = {0};
@@ -202,7 +203,7 @@ static bool absorbs(const gp_operation *operation, gp_value operand, gp_tag blam
     if (!gp_tag_is_exact(operand.tag) || (!is_bool && gp_tag_kind(blame) == GP_VALUE_UNDEFINED))
         return false;
     if (function == gp_int_or)
-        return operand.bits == gp_width_mask(operation->result.width);
+        return operand.bits == gp_bits_mask(operation->result.width);
     return (function == gp_int_and || function == gp_int_multiply) && operand.bits == 0;
 }
 
@@ -257,7 +258,7 @@ void gp_evaluate_integers(const gp_call *call, const gp_value *in, gp_value *out
         blame =
             gp_tag_kind(blame) == GP_VALUE_UNDEFINED ? blame : gp_call_undefined(call, reason).tag;
     for (unsigned i = 0; i < 2; i++)
-        out[i] = (gp_value){results[i] & gp_width_mask(operation->result.width), blame};
+        out[i] = (gp_value){results[i] & gp_bits_mask(operation->result.width), blame};
 
     if (!blame && (operation->decorations & GP_OP_RELAXED) &&
         !survives_relaxing(call, operands, out))
@@ -312,7 +313,7 @@ static uint64_t dot_product(const gp_call *call, bool *overflows)
         *overflows |= !fits_in(*partial, width, is_signed);
         sum += (uint64_t)term;
     }
-    return sum & gp_width_mask(width);
+    return sum & gp_bits_mask(width);
 }
 
 static gp_value dot_result(const gp_call *call, uint64_t bits)
@@ -338,10 +339,10 @@ static void dot_accumulate(const gp_call *call)
     wide_int sum = extend(dot_product(call, &overflows), width, is_signed) +
                    extend(call->operands[2]->bits, width, is_signed);
     if (!fits_in(sum, width, is_signed)) {
-        wide_int max = gp_width_mask(width - is_signed);
+        wide_int max = gp_bits_mask(width - is_signed);
         sum = sum < 0 ? -max - 1 : max;
     }
-    *call->result = dot_result(call, (uint64_t)sum & gp_width_mask(width));
+    *call->result = dot_result(call, (uint64_t)sum & gp_bits_mask(width));
     if (overflows && !call->result->tag)
         *call->result = gp_call_undefined(call, GP_REASON_DOT_OVERFLOW);
 }

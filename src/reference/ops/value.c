@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/bits.h"
 #include "base/macros.h"
 #include "reference/ops/record.h"
 
@@ -79,7 +80,7 @@ gp_value gp_value_part(const gp_arith *arith, gp_value whole, unsigned width, un
 {
     if (part_width == width)
         return whole;
-    gp_value part = {(whole.bits >> offset) & gp_width_mask(part_width), 0};
+    gp_value part = {(whole.bits >> offset) & gp_bits_mask(part_width), 0};
     if (gp_tag_kind(whole.tag) != GP_VALUE_PACKED) {
         part.tag = blame_unpacked(arith, whole.tag);
         return part;
@@ -131,7 +132,7 @@ bool gp_value_allows(const gp_arith *arith, gp_value value, uint64_t bits)
     unsigned width = gp_value_part_width(arith, value.tag);
     for (unsigned offset = 0; offset < 64; offset += width) {
         gp_value part = gp_value_part(arith, value, 64, offset, width);
-        if (!allows_unpacked(arith, part, (bits >> offset) & gp_width_mask(width)))
+        if (!allows_unpacked(arith, part, (bits >> offset) & gp_bits_mask(width)))
             return false;
     }
     return true;

@@ -103,17 +103,6 @@ static inline uint32_t gp_tag_origin(gp_tag tag)
     return tag & GP_ORIGIN_MAX;
 }
 
-/* The low `width` bits, for a width of 1 to 64. */
-static inline uint64_t gp_width_mask(unsigned width)
-{
-    return UINT64_MAX >> (64 - width);
-}
-
-static inline int64_t gp_sign_extend(uint64_t bits, unsigned width)
-{
-    return (int64_t)(bits << (64 - width)) >> (64 - width);
-}
-
 /* An entry point's float-control execution modes for one width. */
 enum {
     GP_FLOAT_DENORM_PRESERVE = 1 << 0,

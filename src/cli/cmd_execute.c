@@ -225,19 +225,16 @@ const cli_command cli_execute_command = {
     .name = "execute",
     .summary = "run shaders or jobs, and print or check their buffers",
     .usage = "[options] FILE...\n--serve DIR | --stdio",
-    .description = "Runs a compute shader and prints its buffers, or checks what its job expects. "
-                   "FILE is SPIR-V, "
-                   "assembly, GLSL, HLSL, a job file or AmberScript; - is standard input. What the "
-                   "module needs and "
-                   "nothing gives is filled with small values.\n\n"
-                   "Several --on run side by side and show where they differ. On the reference, "
-                   "undefined behaviour "
-                   "is reported with its place. Several files, or a directory, get a line each and "
-                   "a summary.\n\n"
-                   "The exit status is 0 if all is well; 1 for an unmet expectation, a difference, "
-                   "a crash, a timeout, "
-                   "or an undefined or inconclusive run; 2 for trouble; and 77 if an executor "
-                   "lacks what the job needs.",
+    .description =
+        "Runs a compute shader and prints its buffers, or checks what its job expects. FILE is "
+        "SPIR-V, assembly, GLSL, HLSL, a job file or AmberScript; - is standard input. What the "
+        "module needs and nothing gives is filled with small values.\n\n"
+        "Several --on run side by side and show where they differ. On the reference, undefined "
+        "behaviour is reported with its place. Several files, or a directory, get a line each "
+        "and a summary.\n\n"
+        "The exit status is 0 if all is well; 1 for an unmet expectation, a difference, a crash, "
+        "a timeout, or an undefined or inconclusive run; 2 for trouble; and 77 if an executor "
+        "lacks what the job needs.",
     .examples = "gpuprobe execute shader.spv\n"
                 "gpuprobe execute scale.comp --buffer 0=f32:1,2,3,4 --push n=4,factor=0.5\n"
                 "gpuprobe execute --on reference kernel.comp\n"

@@ -4,26 +4,17 @@
 
 #define FIELD(name) .offset = offsetof(cli_job_options, name)
 
-#define SHADER_OPTIONS                                                                             \
-    {"entry",         0,                                                                           \
-     CLI_TEXT,        FIELD(entry),                                                                \
-     .value = "NAME", .help = "run this entry point [the only one, or main]"},                     \
-        {"define",                                                                                 \
-         'D',                                                                                      \
-         CLI_LIST,                                                                                 \
-         FIELD(defines),                                                                           \
-         .value = "NAME[=VALUE]",                                                                  \
-         .help = "define a macro for GLSL or HLSL"},                                               \
-        {"target-env",                                                                             \
-         0,                                                                                        \
-         CLI_TEXT,                                                                                 \
-         FIELD(target),                                                                            \
-         .value = "ENV",                                                                           \
-         .help = "compile for vulkan1.0 to vulkan1.4, or spv1.0 to spv1.6 [vulkan1.1]"},           \
-    {                                                                                              \
-        "no-validate", 0, CLI_FLAG, FIELD(no_validate),                                            \
-            .help = "do not validate, as for a module newer than the validator"                    \
-    }
+/* clang-format off */
+#define SHADER_OPTIONS \
+    {"entry", 0, CLI_TEXT, FIELD(entry), .value = "NAME", \
+     .help = "run this entry point [the only one, or main]"}, \
+    {"define", 'D', CLI_LIST, FIELD(defines), .value = "NAME[=VALUE]", \
+     .help = "define a macro for GLSL or HLSL"}, \
+    {"target-env", 0, CLI_TEXT, FIELD(target), .value = "ENV", \
+     .help = "compile for vulkan1.0 to vulkan1.4, or spv1.0 to spv1.6 [vulkan1.1]"}, \
+    {"no-validate", 0, CLI_FLAG, FIELD(no_validate), \
+     .help = "do not validate, as for a module newer than the validator"}
+/* clang-format on */
 
 const cli_option cli_shader_option_table[] = {SHADER_OPTIONS, {0}};
 

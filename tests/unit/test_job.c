@@ -73,7 +73,10 @@ static gp_recipe load_recipe(const char *text)
 static gp_job from_module(gp_spirv code)
 {
     gp_job job;
-    assert_ok(gp_job_from_module(test_arena, code, "a", 7, &job, &test_error));
+    assert_ok(gp_job_start(test_arena, "a", &job, &test_error));
+    job.seed = 7;
+    job.shaders[0].name = "a";
+    assert_ok(gp_job_with_shader(test_arena, &job, 0, code, &job, &test_error));
     return job;
 }
 

@@ -4,6 +4,7 @@
 
 #include "job/amber/words.h"
 #include "job/check/expect.h"
+#include "job/values/sampler_words.h"
 #include "job/values/scalar.h"
 #include "job/values/view.h"
 #include "spirv/constants.h"
@@ -239,13 +240,12 @@ void gp_amber_write_buffer(gp_amber_emitter *emitter, gp_amber_declaration decla
 static void write_sampler(gp_buffer *out, const char *name, const gp_sampler_state *sampler)
 {
     gp_buffer_printf(out, "SAMPLER %s MAG_FILTER %s MIN_FILTER %s \\\n ", name,
-                     gp_amber_filter_words[sampler->mag_filter],
-                     gp_amber_filter_words[sampler->min_filter]);
+                     gp_filter_words[sampler->mag_filter], gp_filter_words[sampler->min_filter]);
     for (size_t axis = 0; axis < GP_COUNT(sampler->address_mode); axis++)
         gp_buffer_printf(out, " ADDRESS_MODE_%c %s", "UVW"[axis],
-                         gp_amber_address_mode_words[sampler->address_mode[axis]]);
+                         gp_address_mode_words[sampler->address_mode[axis]]);
     gp_buffer_printf(out, " \\\n  BORDER_COLOR %s MIN_LOD",
-                     gp_amber_border_color_words[sampler->border_color]);
+                     gp_border_color_words[sampler->border_color]);
     gp_amber_write_real(out, sampler->min_lod);
     gp_buffer_add_text(out, " MAX_LOD");
     gp_amber_write_real(out, sampler->max_lod);
@@ -253,7 +253,7 @@ static void write_sampler(gp_buffer *out, const char *name, const gp_sampler_sta
         gp_buffer_add_text(out, " UNNORMALIZED_COORDS");
     if (sampler->compare)
         gp_buffer_printf(out, " COMPARE on COMPARE_OP %s",
-                         gp_amber_compare_op_words[sampler->compare_op]);
+                         gp_compare_op_words[sampler->compare_op]);
     gp_buffer_add_char(out, '\n');
 }
 

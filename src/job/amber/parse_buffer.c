@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "job/amber/words.h"
 #include "job/values/png.h"
+#include "job/values/sampler_words.h"
 #include "job/values/scalar.h"
 
 enum {
@@ -349,16 +349,16 @@ static uint32_t read_address_mode(gp_amber_reader *reader)
 {
     /* The spelling of Amber's documentation; the table has that of its parser. */
     if (gp_amber_accept(reader, "mirrored_clamp_to_edge"))
-        return GP_COUNT(gp_amber_address_mode_words) - 1;
-    return GP_AMBER_CHOOSE(reader, "an address mode", gp_amber_address_mode_words);
+        return GP_COUNT(gp_address_mode_words) - 1;
+    return GP_AMBER_CHOOSE(reader, "an address mode", gp_address_mode_words);
 }
 
 static void read_sampler_setting(gp_amber_reader *reader, gp_sampler_state *sampler)
 {
     if (gp_amber_accept(reader, "MAG_FILTER"))
-        sampler->mag_filter = GP_AMBER_CHOOSE(reader, "nearest or linear", gp_amber_filter_words);
+        sampler->mag_filter = GP_AMBER_CHOOSE(reader, "nearest or linear", gp_filter_words);
     else if (gp_amber_accept(reader, "MIN_FILTER"))
-        sampler->min_filter = GP_AMBER_CHOOSE(reader, "nearest or linear", gp_amber_filter_words);
+        sampler->min_filter = GP_AMBER_CHOOSE(reader, "nearest or linear", gp_filter_words);
     else if (gp_amber_accept(reader, "ADDRESS_MODE_U"))
         sampler->address_mode[0] = read_address_mode(reader);
     else if (gp_amber_accept(reader, "ADDRESS_MODE_V"))
@@ -366,7 +366,7 @@ static void read_sampler_setting(gp_amber_reader *reader, gp_sampler_state *samp
     else if (gp_amber_accept(reader, "ADDRESS_MODE_W"))
         sampler->address_mode[2] = read_address_mode(reader);
     else if (gp_amber_accept(reader, "BORDER_COLOR"))
-        sampler->border_color = GP_AMBER_CHOOSE(reader, "a colour", gp_amber_border_color_words);
+        sampler->border_color = GP_AMBER_CHOOSE(reader, "a colour", gp_border_color_words);
     else if (gp_amber_accept(reader, "MIN_LOD"))
         sampler->min_lod = (float)gp_amber_read_number(reader, "a level of detail").real;
     else if (gp_amber_accept(reader, "MAX_LOD"))
@@ -378,7 +378,7 @@ static void read_sampler_setting(gp_amber_reader *reader, gp_sampler_state *samp
     else if (gp_amber_accept(reader, "COMPARE"))
         sampler->compare = gp_amber_read_switch(reader);
     else if (gp_amber_accept(reader, "COMPARE_OP"))
-        sampler->compare_op = GP_AMBER_CHOOSE(reader, "a comparison", gp_amber_compare_op_words);
+        sampler->compare_op = GP_AMBER_CHOOSE(reader, "a comparison", gp_compare_op_words);
     else
         gp_amber_fail_expected(reader, "a sampler's setting");
 }

@@ -27,18 +27,3 @@ const char *const gp_amber_comparison_words[] = {
     [GP_EXPECT_WITHIN] = "",          [GP_EXPECT_SAME_BYTES] = "EQ_BUFFER",
     [GP_EXPECT_RMSE] = "RMSE_BUFFER", [GP_EXPECT_HISTOGRAM_EMD] = "EQ_HISTOGRAM_EMD_BUFFER",
 };
-
-const char *const gp_amber_filter_words[] = {"nearest", "linear"};
-
-const char *const gp_amber_address_mode_words[] = {
-    "repeat", "mirrored_repeat", "clamp_to_edge", "clamp_to_border", "mirror_clamp_to_edge",
-};
-
-const char *const gp_amber_border_color_words[] = {
-    "float_transparent_black", "int_transparent_black", "float_opaque_black",
-    "int_opaque_black",        "float_opaque_white",    "int_opaque_white",
-};
-
-const char *const gp_amber_compare_op_words[] = {
-    "never", "less", "equal", "less_or_equal", "greater", "not_equal", "greater_or_equal", "always",
-};

@@ -8,11 +8,6 @@ extern const char *const gp_amber_type_words[GP_TYPE_F64 + 1];
 extern const char *const gp_amber_binding_words[GP_BINDING_STORAGE_BUFFER_DYNAMIC + 1];
 extern const char *const gp_amber_comparison_words[GP_EXPECT_HISTOGRAM_EMD + 1];
 
-extern const char *const gp_amber_filter_words[2];
-extern const char *const gp_amber_address_mode_words[5];
-extern const char *const gp_amber_border_color_words[6];
-extern const char *const gp_amber_compare_op_words[8];
-
 #define GP_AMBER_SUBGROUP_OPERATIONS "SubgroupSupportedOperations."
 #define GP_AMBER_SUBGROUP_STAGES "SubgroupSupportedStages."
 

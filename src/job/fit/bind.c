@@ -263,13 +263,3 @@ bool gp_job_start(gp_arena *arena, const char *name, gp_job *job, gp_error *erro
     job->steps[0] = (gp_step){.kind = GP_STEP_DISPATCH, .groups = {1, 1, 1}};
     return true;
 }
-
-bool gp_job_from_module(gp_arena *arena, gp_spirv code, const char *name, uint64_t seed,
-                        gp_job *job, gp_error *error)
-{
-    if (!gp_job_start(arena, name, job, error))
-        return false;
-    job->seed = seed;
-    job->shaders[0] = (gp_shader){name, code};
-    return fit_pipeline(arena, job, 0, error);
-}

@@ -8,10 +8,6 @@
 
 #include "job/fit/defaults.h"
 
-/* A job that runs one workgroup of a bare module. It borrows `code` and `name`. */
-bool gp_job_from_module(gp_arena *arena, gp_spirv code, const char *name, uint64_t seed,
-                        gp_job *job, gp_error *error);
-
 /*
  * The job with other code for one shader, sharing all that does not change. Bindings, constants and
  * push constants that the module no longer uses are dropped, but every resource keeps its index and

@@ -173,23 +173,6 @@ bool gp_read_type(gp_scope *scope, const gp_yaml_node *node, gp_scalar_type *typ
                node->text);
 }
 
-bool gp_read_choice(gp_scope *scope, const gp_yaml_node *node, const char *const *words,
-                    uint32_t *index)
-{
-    if (!node)
-        return true;
-    for (*index = 0; words[*index]; ++*index) {
-        if (strcasecmp(node->text, words[*index]) == 0)
-            return true;
-    }
-    gp_buffer list = {0};
-    for (size_t i = 0; words[i]; i++)
-        gp_buffer_printf(&list, "%s%s", i ? ", " : "", words[i]);
-    gp_yaml_fail(scope->error, node, "'%.40s' is none of %s", node->text, gp_buffer_text(&list));
-    gp_buffer_release(&list);
-    return false;
-}
-
 static bool read_margin(gp_scope *scope, const gp_yaml_node *node, double *margin)
 {
     uint64_t bits = 0;

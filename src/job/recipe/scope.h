@@ -43,10 +43,6 @@ bool gp_read_flag(gp_scope *scope, const gp_yaml_node *node, bool *value);
 bool gp_read_text(gp_scope *scope, const gp_yaml_node *node, const char **text);
 bool gp_read_type(gp_scope *scope, const gp_yaml_node *node, gp_scalar_type *type);
 
-/* The index of a word in a list that ends with NULL. */
-bool gp_read_choice(gp_scope *scope, const gp_yaml_node *node, const char *const *words,
-                    uint32_t *index);
-
 /* {abs: A, rel: R}, or one number for both. */
 bool gp_read_tolerance(gp_scope *scope, const gp_yaml_node *node, gp_tolerance *tolerance);
 

@@ -246,3 +246,16 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
     refused "no size or parameter 'n'" scale.spv --set n=1
     refused 'unknown target environment' scale.spv --target-env opengl
 }
+
+@test "constants may share an option, and groups and sets have a second spelling" {
+    [[ $(values 1 scale.spv "${QUICK[@]}" --const BIAS=10,2=true --groups 3x1) == '[9.5,9,8.5]' ]]
+    [[ $(values 1 scale.spv "${QUICK[@]}" --groups 0x2) == '[0.5,1,0]' ]]
+    [[ $(values 5 members.spv --buffer 2:5=u32:1,2,3,4) == '[1,2,3,4]' ]]
+}
+
+@test "an input or an expectation that would go unheeded is pointed out" {
+    run -0 execute scale.spv --buffer 7=1,2
+    assert_output 'the module does not use binding 7'
+    printf 'shader: scale.spv\nbuffers:\n- binding: 1\n  expect:\n' >job.yaml
+    refused 'job.yaml:4:10: this expects nothing' job.yaml
+}

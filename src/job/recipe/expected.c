@@ -13,12 +13,15 @@ typedef struct {
 
 bool gp_entry_read_expected(gp_maker *m, gp_entry *entry, gp_expected *expected)
 {
-    const gp_yaml_node *list = gp_recipe_find(entry->node, "expect");
-    const gp_yaml_node *file = gp_recipe_find(entry->node, "expect_file");
+    const gp_yaml_node *list = gp_yaml_find(entry->node, "expect");
+    const gp_yaml_node *file = gp_yaml_find(entry->node, "expect_file");
     *expected = (gp_expected){.node = list ? list : file,
                               .items = {.type = entry->type, .is_expectation = true}};
     if (list && file)
         return gp_yaml_fail(m->scope.error, file, "give 'expect' or 'expect_file', not both");
+    /* Elsewhere an empty value is an absent one, but this job would pass unchecked. */
+    if (expected->node && gp_yaml_is_null(expected->node))
+        return gp_yaml_fail(m->scope.error, expected->node, "this expects nothing");
     if (list) {
         if (!gp_read_items(&m->scope, list, &expected->items))
             return false;

@@ -102,13 +102,18 @@ static void put(builder *b, gp_yaml_node *mapping, const char *key, const gp_yam
     put_at(b, mapping, whole(key), value);
 }
 
-static gp_yaml_node *new_list(builder *b, piece text)
+static gp_yaml_node *split(builder *b, piece text, const char *separator)
 {
     gp_yaml_node *list = new_node(b, GP_YAML_SEQUENCE);
     do
-        append(b, list, new_scalar(b, take_until(&text, ",")));
+        append(b, list, new_scalar(b, take_until(&text, separator)));
     while (text.length > 0);
     return list;
+}
+
+static gp_yaml_node *new_list(builder *b, piece text)
+{
+    return split(b, text, ",");
 }
 
 static bool fail_form(const builder *b, const char *form)
@@ -161,8 +166,8 @@ static bool read_buffer(builder *b, piece text, gp_yaml_node *buffer)
         return fail_form(
             b, "BINDING=TYPE[COUNT]:VALUES, such as 0=u32:1,2,3 or 1=f32[64] or 2=@in.npy");
     piece place = take_until(&text, "=");
-    if (contains(place, "."))
-        put(b, buffer, "set", new_scalar(b, take_until(&place, ".")));
+    if (contains(place, ".:"))
+        put(b, buffer, "set", new_scalar(b, take_until(&place, ".:")));
     put(b, buffer, "binding", new_scalar(b, place));
 
     piece count = starts_with_type(text.start) ? take_until(&text, ":") : whole("");
@@ -242,17 +247,30 @@ static bool put_assignments(builder *b, gp_yaml_node *root, const char *key, con
                             gp_texts texts, value_reader *read_value)
 {
     gp_yaml_node *mapping = new_node(b, GP_YAML_MAPPING);
+    /* A constant has one value, so a comma starts the next. The others' values may hold commas. */
+    const char *separators = strcmp(key, "constants") == 0 ? "," : "";
     for (size_t i = 0; i < texts.count; i++) {
         start_option(b, option, texts.items[i]);
-        piece value = whole(texts.items[i]);
-        bool has_value = contains(value, "=");
-        if (!has_value && strcmp(key, "defines") != 0)
-            return fail_form(b, "NAME=VALUE");
-        piece name = take_until(&value, "=");
-        put_at(b, mapping, name, read_value(b, has_value ? value : whole("1")));
+        piece rest = whole(texts.items[i]);
+        do {
+            piece value = take_until(&rest, separators);
+            bool has_value = contains(value, "=");
+            if (!has_value && strcmp(key, "defines") != 0)
+                return fail_form(b, "NAME=VALUE");
+            piece name = take_until(&value, "=");
+            put_at(b, mapping, name, read_value(b, has_value ? value : whole("1")));
+        } while (rest.length > 0);
     }
     put(b, root, key, mapping);
     return true;
+}
+
+/* "4,2" or "4x2". Only a plain count of groups is split at an x: "0x10" and "nx" are not. */
+static gp_yaml_node *new_groups(builder *b, piece text)
+{
+    bool is_product =
+        strspn(text.start, "123456789") > 0 && strspn(text.start, "0123456789x") == text.length;
+    return split(b, text, is_product ? "x" : ",");
 }
 
 static void put_option(builder *b, gp_yaml_node *root, const char *key, const char *option,
@@ -290,7 +308,7 @@ const gp_yaml_node *gp_recipe_read_flags(gp_arena *arena, const gp_load_options 
     gp_yaml_node *root = new_node(&b, GP_YAML_MAPPING);
     put_option(&b, root, "entry", "--entry", options->entry, new_scalar);
     put_option(&b, root, "target_env", "--target-env", options->target, new_scalar);
-    put_option(&b, root, "groups", "--groups", options->groups, new_list);
+    put_option(&b, root, "groups", "--groups", options->groups, new_groups);
     put_option(&b, root, "subgroup_size", "--subgroup-size", options->subgroup_size, new_scalar);
     put_option(&b, root, "tolerance", "--tolerance", options->tolerance, new_tolerance);
     put_option(&b, root, "robust", "--robust", options->robust ? "true" : NULL, new_scalar);

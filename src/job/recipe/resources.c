@@ -262,7 +262,21 @@ static bool make_entries(gp_maker *m, const gp_yaml_node *root)
     return true;
 }
 
+/* A job file may outlive a binding, but an option for one that is not there is likely a slip. */
+static bool note_unused_options(gp_maker *m)
+{
+    for (size_t i = 0; i < m->pipeline->binding_count; i++) {
+        const gp_binding *binding = &m->pipeline->bindings[i];
+        if (gp_aliases_at(&m->reflection, binding->set, binding->binding).count == 0 &&
+            !gp_job_add_note(m->scope.arena, m->job, m->scope.error,
+                             "--buffer: the module does not use %s", gp_binding_name(binding).text))
+            return false;
+    }
+    return true;
+}
+
 bool gp_make_resources(gp_maker *m)
 {
-    return make_entries(m, m->text->flags) && make_entries(m, m->text->file);
+    return make_entries(m, m->text->flags) && note_unused_options(m) &&
+           make_entries(m, m->text->file);
 }

@@ -42,19 +42,24 @@ bool cli_is_batch(cli_list operands)
 
 static cli_result_kind kind_of(cli_status status)
 {
-    if (status == CLI_YES)
+    switch (status) {
+    case CLI_YES:
         return CLI_PASS;
-    return status == CLI_UNSUPPORTED ? CLI_SKIP : CLI_FAIL;
+    case CLI_NO:
+        return CLI_FAIL;
+    case CLI_UNSUPPORTED:
+        return CLI_SKIP;
+    default:
+        return CLI_ERROR;
+    }
 }
 
 static cli_result unloaded(const gp_error *error)
 {
-    cli_result result = {.kind = CLI_ERROR, .label = "error", .reason = error->message};
     if (error->code == GP_ERROR_UNSUPPORTED)
-        result = (cli_result){.kind = CLI_SKIP, .label = "unsupported", .reason = error->message};
-    if (error->code == GP_ERROR_INVALID_MODULE)
-        result = (cli_result){.kind = CLI_FAIL, .label = "invalid", .reason = error->message};
-    return result;
+        return (cli_result){.kind = CLI_SKIP, .label = "unsupported", .reason = error->message};
+    const char *label = error->code == GP_ERROR_INVALID_MODULE ? "invalid" : "error";
+    return (cli_result){.kind = CLI_ERROR, .label = label, .reason = error->message};
 }
 
 static const char *join_notes(gp_arena *arena, const gp_job *job, const gp_report *report)
@@ -129,7 +134,8 @@ static bool show_next(const session *all, cli_suite *suite, gp_error *error)
     suite->tally[result->kind]++;
     if (all->batch->json)
         return cli_show_result_json(result, error);
-    cli_show_result(result, all->batch->executors->count > 1);
+    if (!all->batch->is_piped)
+        cli_show_result(result, all->batch->executors->count > 1);
     fflush(stdout);
     if (result->note)
         cli_note("%s: %s", result->file, result->note);
@@ -244,7 +250,7 @@ static bool set_up(session *all)
 static bool sum_up(session *all, double seconds)
 {
     const cli_batch *batch = all->batch;
-    for (size_t i = 0; i < batch->executors->count; i++) {
+    for (size_t i = 0; i < batch->executors->count && !batch->is_piped; i++) {
         if (!batch->json)
             cli_show_summary(&all->suites[i], seconds);
         else if (!cli_show_summary_json(&all->suites[i], seconds, &all->error))

@@ -14,6 +14,7 @@ typedef struct {
     size_t jobs;       /* files at once; 0 for one for each processor */
     const char *junit; /* the path of a report to write, or NULL */
     bool json;
+    bool is_piped; /* standard output carries a file, and so no results */
 } cli_batch;
 
 /* Whether there are several operands, or a directory. */

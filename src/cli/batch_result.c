@@ -1,5 +1,7 @@
 #include "cli/batch_result.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/json_value.h"
@@ -21,6 +23,14 @@ static void add_part(gp_buffer *line, const char *separator, const char *text)
     gp_text_add_printable(line, text);
 }
 
+/* What a loader says starts with the file's name, which need not come twice. */
+static bool reason_names_file(const cli_result *result)
+{
+    return result->kind != CLI_FAIL && result->reason &&
+           gp_text_starts_with(result->reason, result->file) &&
+           result->reason[strlen(result->file)] == ':';
+}
+
 void cli_show_result(const cli_result *result, bool with_executor)
 {
     if (cli_is_quiet() && (result->kind == CLI_PASS || result->kind == CLI_SKIP))
@@ -31,7 +41,9 @@ void cli_show_result(const cli_result *result, bool with_executor)
         add_part(&line, " on ", result->executor);
     if (result->kind == CLI_FAIL)
         add_part(&line, ": ", result->label);
-    if (result->reason)
+    if (!with_executor && reason_names_file(result))
+        add_part(&line, "", result->reason + strlen(result->file));
+    else if (result->reason)
         add_part(&line, ": ", result->reason);
     printf("%s%s%s%s\n", cli_paint(kinds[result->kind].colour), kinds[result->kind].heading,
            cli_paint(CLI_PLAIN), gp_buffer_text(&line));
@@ -47,7 +59,7 @@ void cli_show_summary(const cli_suite *suite, double seconds)
     printf("%s: %zu passed, %zu failed, %zu skipped", gp_buffer_text(&name), suite->tally[CLI_PASS],
            suite->tally[CLI_FAIL], suite->tally[CLI_SKIP]);
     if (suite->tally[CLI_ERROR] != 0)
-        printf(", %zu not loaded", suite->tally[CLI_ERROR]);
+        printf(", %zu in error", suite->tally[CLI_ERROR]);
     printf(" in %.1f s\n", seconds);
     gp_buffer_release(&name);
 }

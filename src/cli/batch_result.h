@@ -8,7 +8,7 @@ typedef enum {
     CLI_PASS,
     CLI_FAIL,
     CLI_SKIP,  /* the executor, or this program, lacks something that the file needs */
-    CLI_ERROR, /* the file cannot be loaded */
+    CLI_ERROR, /* the file cannot be loaded, or is invalid */
     CLI_RESULT_KIND_COUNT,
 } cli_result_kind;
 

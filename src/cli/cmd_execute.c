@@ -68,18 +68,32 @@ static const cli_option_group groups[] = {
 
 static bool is_standard_output(const char *path)
 {
-    return path && strcmp(path, "-") == 0;
+    return strcmp(path, "-") == 0;
 }
 
-/* How many of the files that are asked for go to standard output. */
-static size_t count_piped(const execute_options *options)
+/* The paths of all the files that are to be written. */
+static bool list_outputs(gp_arena *arena, const execute_options *options, cli_list *outputs)
 {
-    size_t count =
-        (size_t)is_standard_output(options->emit_job) + is_standard_output(options->emit_amber);
-    for (size_t i = 0; i < options->dumps.count; i++) {
-        const char *equals = strchr(options->dumps.items[i], '=');
-        count += equals && is_standard_output(equals + 1);
+    const char *single[] = {options->emit_job, options->emit_amber, options->junit};
+    const char **paths = GP_NEW_ARRAY(arena, const char *, GP_COUNT(single) + options->dumps.count);
+    *outputs = (cli_list){.items = paths};
+    for (size_t i = 0; paths && i < GP_COUNT(single); i++) {
+        if (single[i])
+            paths[outputs->count++] = single[i];
     }
+    for (size_t i = 0; paths && i < options->dumps.count; i++) {
+        const char *equals = strchr(options->dumps.items[i], '=');
+        if (equals)
+            paths[outputs->count++] = equals + 1;
+    }
+    return paths != NULL;
+}
+
+static size_t count_of(cli_list outputs, const char *path)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < outputs.count; i++)
+        count += strcmp(outputs.items[i], path) == 0;
     return count;
 }
 
@@ -129,13 +143,13 @@ static bool write_files(gp_arena *arena, const execute_options *options,
 }
 
 static bool show(gp_arena *arena, const execute_options *options, const cli_execution *execution,
-                 gp_error *error)
+                 bool is_piped, gp_error *error)
 {
     for (size_t i = 0; i < execution->count; i++) {
         if (execution->reports[i].note)
             cli_note("%s: %s", execution->reports[i].executor, execution->reports[i].note);
     }
-    if (count_piped(options) == 0)
+    if (!is_piped)
         return options->json ? cli_show_execution_as_json(execution, error)
                              : cli_show_execution(execution, options->dumps.count == 0, error);
     cli_complain_of_execution(arena, execution);
@@ -148,9 +162,9 @@ static bool check_outputs(const execute_options *options, const gp_job *job, gp_
            (!options->emit_amber || gp_job_check_output(job, options->emit_amber, error));
 }
 
-static cli_status run_one(gp_arena *arena, const execute_options *options, const char *path,
-                          const gp_load_options *load, const gp_executors *executors)
+static cli_status run_one(gp_arena *arena, const execute_options *options, const cli_batch *batch)
 {
+    const gp_executors *executors = batch->executors;
     /* The drivers load while the shader compiles. */
     for (size_t i = 0; i < executors->count; i++)
         gp_executor_warm_up(executors->items[i]);
@@ -158,18 +172,18 @@ static cli_status run_one(gp_arena *arena, const execute_options *options, const
     gp_job job;
     cli_dump *dumps;
     cli_execution execution;
-    bool ok =
-        cli_load_job(arena, path, load, &job, &error) && gp_job_validate(arena, &job, &error) &&
-        cli_dumps_parse(arena, &job, options->dumps, &dumps, &error) &&
-        check_outputs(options, &job, &error) &&
-        cli_execute(arena, executors, &job, cli_timeout(&options->executor), &execution, &error) &&
-        write_files(arena, options, &execution, dumps, &error) &&
-        show(arena, options, &execution, &error);
+    bool ok = cli_load_job(arena, batch->operands.items[0], &batch->load, &job, &error) &&
+              gp_job_validate(arena, &job, &error) &&
+              cli_dumps_parse(arena, &job, options->dumps, &dumps, &error) &&
+              check_outputs(options, &job, &error) &&
+              cli_execute(arena, executors, &job, batch->timeout, &execution, &error) &&
+              write_files(arena, options, &execution, dumps, &error) &&
+              show(arena, options, &execution, batch->is_piped, &error);
     return ok ? cli_execution_status(&execution) : cli_trouble(&error);
 }
 
 static cli_status run_files(gp_arena *arena, const execute_options *options, cli_list operands,
-                            bool is_batch)
+                            bool is_batch, bool is_piped)
 {
     gp_error error;
     gp_executors executors;
@@ -183,12 +197,11 @@ static cli_status run_files(gp_arena *arena, const execute_options *options, cli
         .jobs = (size_t)options->jobs,
         .junit = options->junit,
         .json = options->json,
+        .is_piped = is_piped,
     };
     for (size_t i = 0; i < executors.count; i++)
         batch.load.line_information |= gp_executor_is_reference(executors.items[i]);
-    cli_status status = is_batch
-                            ? cli_run_batch(arena, &batch)
-                            : run_one(arena, options, operands.items[0], &batch.load, &executors);
+    cli_status status = is_batch ? cli_run_batch(arena, &batch) : run_one(arena, options, &batch);
     gp_executors_close(&executors);
     return status;
 }
@@ -216,9 +229,20 @@ static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
             "--dump, --emit-job and --emit-amber take one FILE, without --junit");
     if (options->record && !emits)
         return cli_usage_error("--record needs --emit-job or --emit-amber");
-    if (count_piped(options) + options->json > 1)
+    cli_list outputs;
+    gp_error error;
+    if (!list_outputs(arena, options, &outputs)) {
+        gp_fail_memory(&error);
+        return cli_trouble(&error);
+    }
+    size_t piped = count_of(outputs, "-");
+    if (piped + options->json > 1)
         return cli_usage_error("only one output can go to standard output");
-    return run_files(arena, options, operands, is_batch);
+    for (size_t i = 0; i < outputs.count; i++) {
+        if (count_of(outputs, outputs.items[i]) > 1)
+            return cli_usage_error("%s is named for two outputs", outputs.items[i]);
+    }
+    return run_files(arena, options, operands, is_batch, piped > 0);
 }
 
 const cli_command cli_execute_command = {

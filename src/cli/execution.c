@@ -42,7 +42,6 @@ bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *j
     gp_tolerance tolerance = e.baseline_is_reference ? job->tolerance : gp_job_tolerance(job);
     for (size_t i = 0; i < e.count; i++) {
         const gp_report *report = &e.reports[i];
-
         if (report->outcome == GP_OUTCOME_OK && report != e.baseline &&
             !gp_compare_reports(arena, job, e.baseline, report, tolerance, &e.differences[i],
                                 error))
@@ -53,6 +52,9 @@ bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *j
                        error))
             return false;
     }
+    /* What a retrial gives is compared with nothing, but may be all that there is to write. */
+    if (!e.baseline)
+        choose_baseline(executors, &e);
     *execution = e;
     return true;
 }

@@ -43,7 +43,7 @@ setup() {
         assert_status 1
         [[ ${lines[0]} == "PASS all/a.amber" ]]
         [[ ${lines[1]} == "FAIL all/deep/b.AMBER: failed: "* ]]
-        [[ ${lines[2]} == "SKIP all/graphics.amber: all/graphics.amber:2: PIPELINE graphics"* ]]
+        [[ ${lines[2]} == "SKIP all/graphics.amber:2: PIPELINE graphics"* ]]
         [[ ${lines[3]} == "reference: 1 passed, 1 failed, 1 skipped in "* ]]
     done
 }
@@ -53,7 +53,7 @@ setup() {
     run -77 gpuprobe execute --on reference all/graphics.amber all/graphics.amber
     run -2 gpuprobe execute -q --on reference all missing.amber
     assert_output "ERROR missing.amber"
-    assert_output "1 passed, 1 failed, 1 skipped, 1 not loaded"
+    assert_output "1 passed, 1 failed, 1 skipped, 1 in error"
     refute_output PASS
     mkdir empty
     run -2 gpuprobe execute --on reference empty
@@ -118,4 +118,18 @@ void main() { size = gl_SubgroupSize; }
 END
     LP_NATIVE_VECTOR_WIDTH=256 run -1 gpuprobe execute --on "$LAVAPIPE" --on "$SWIFTSHADER" shaders
     assert_output "FAIL shaders/size.comp on swiftshader: differs: against lavapipe"
+}
+
+@test "an invalid module is trouble, as it is on its own, and no failure of the executor" {
+    printf 'OpCapability Shader\n' >invalid.spvasm
+    run -2 gpuprobe execute --on reference invalid.spvasm
+    run -2 gpuprobe execute --on reference invalid.spvasm all/a.amber
+    [[ ${lines[0]} == "ERROR invalid.spvasm: invalid SPIR-V"* ]]
+    assert_output "1 passed, 0 failed, 0 skipped, 1 in error"
+}
+
+@test "--junit - puts nothing but the report on standard output" {
+    run -1 --separate-stderr gpuprobe execute --on reference --junit - all
+    [[ ${lines[0]} == '<?xml'* && ${lines[-1]} == '</testsuites>' ]]
+    run -2 gpuprobe execute --on reference --junit - --json all
 }

@@ -259,3 +259,8 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
     printf 'shader: scale.spv\nbuffers:\n- binding: 1\n  expect:\n' >job.yaml
     refused 'job.yaml:4:10: this expects nothing' job.yaml
 }
+
+@test "two outputs cannot share a file" {
+    refused 'a.npy is named for two outputs' scale.spv --dump 0=a.npy --dump 1=a.npy
+    refused 'a is named for two outputs' scale.spv --emit-job a --emit-amber a
+}

@@ -115,14 +115,28 @@ static void add_differences(gp_buffer *out, const gp_differences *differences)
         gp_buffer_printf(out, "    and %zu more\n", differences->count - GP_DIFFERENCES_KEPT);
 }
 
+static bool is_defined(const writer *w)
+{
+    return w->reduction->verdict.trial.standing == GP_TRIAL_DEFINED;
+}
+
+static const char *title_start(const writer *w)
+{
+    switch (w->reduction->culprit->failure) {
+    case GP_FAILURE_CRASH:
+        return "Crash on";
+    case GP_FAILURE_TIMEOUT:
+        return "Hang on";
+    default:
+        return is_defined(w) ? "Wrong result from" : "Drivers differ on";
+    }
+}
+
 static void add_failure(const writer *w, gp_buffer *out)
 {
     const gp_testimony *culprit = w->reduction->culprit;
     const gp_report *report = &culprit->report;
-    const char *title = culprit->failure == GP_FAILURE_MISMATCH ? "Wrong result from"
-                        : culprit->failure == GP_FAILURE_CRASH  ? "Crash on"
-                                                                : "Hang on";
-    gp_buffer_printf(out, "# %s a compute shader of %zu instructions\n\n", title,
+    gp_buffer_printf(out, "# %s a compute shader of %zu instructions\n\n", title_start(w),
                      w->reduction->instructions);
     add_fact(out, "Executor:", report->executor);
     add_fact(out, "Device:", report->device);
@@ -139,7 +153,7 @@ static void add_failure(const writer *w, gp_buffer *out)
 static void add_grounds(const writer *w, gp_buffer *out)
 {
     const gp_verdict *verdict = &w->reduction->verdict;
-    if (verdict->trial.standing == GP_TRIAL_DEFINED)
+    if (is_defined(w))
         gp_buffer_add_text(out,
                            "\nThe reference interpreter found no undefined behaviour in this run. "
                            "The expected values are those\nthat the SPIR-V and Vulkan "
@@ -258,7 +272,7 @@ static bool check_that_it_loads(writer *w, const char *path)
     gp_job job;
     if (gp_job_load(w->arena, path, &(gp_load_options){0}, &job, w->error))
         return true;
-    if (w->error->code == GP_ERROR_INPUT)
+    if (w->error->code == GP_ERROR_INPUT || w->error->code == GP_ERROR_LIMIT)
         w->error->code = GP_ERROR_UNSUPPORTED;
     return false;
 }

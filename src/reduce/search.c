@@ -10,7 +10,8 @@
 #include "spirv/normalise.h"
 
 static const double patience_factor = 5;
-static const double least_share_of_timeout = 1.0 / 50;
+static const double least_patience = 0.4;
+static const double share_of_timeout = 1.0 / 50;
 
 /* One call of gp_search_try. */
 typedef struct {
@@ -165,7 +166,8 @@ static double patience(const gp_search *search)
     if (search->pin.failure == GP_FAILURE_TIMEOUT)
         return timeout;
     double usual = search->best->verdict.driver_seconds;
-    return GP_MIN(timeout, usual * patience_factor + timeout * least_share_of_timeout);
+    double margin = GP_MAX(least_patience, timeout * share_of_timeout);
+    return GP_MIN(timeout, usual * patience_factor + margin);
 }
 
 static bool judge_candidate(gp_search *search, size_t thread, gp_case *candidate, gp_error *error)

@@ -166,7 +166,7 @@ YAML
     server=$!
     run gpuprobe interesting --queue queue case-1 1 sum.yaml
     first_status=$status first_output=$output
-    GPUPROBE_QUEUE=queue run gpuprobe interesting --timeout 500ms case-2 2 sum.yaml
+    GPUPROBE_QUEUE=queue run gpuprobe interesting --timeout 2s case-2 2 sum.yaml
     kill $server
     [[ $first_status == 0 && $first_output == *swiftshader*" is wrong"* ]]
     assert_status 2

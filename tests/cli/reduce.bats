@@ -131,6 +131,7 @@ BIND BUFFER %s_data AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN %s_pipeline 
     run -0 gpuprobe reduce --no-reference --no-spirv-reduce --on "$LAVAPIPE" --on "$SWIFTSHADER" \
         checksum.comp -o bug.spv
     (($(instructions bug.spv) <= 40))
+    grep -q '^# Drivers differ' bug.md
     grep -q 'did not check this run' bug.md
     run -1 gpuprobe execute --on "$SWIFTSHADER" bug.yaml
 }

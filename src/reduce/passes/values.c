@@ -1,6 +1,7 @@
 /* Passes that put something simpler in place of a computed value. */
 #include <string.h>
 
+#include "reduce/passes/dead_code.h"
 #include "reduce/passes/pass.h"
 
 enum {
@@ -19,7 +20,7 @@ static bool never_varied(const gp_edit *edit, gp_inst *inst, uint32_t variant)
 {
     const gp_trace_entry *seen = gp_edit_observed(edit, inst->id);
     return can_be_constant(edit, inst, variant) && seen && seen->is_constant &&
-           seen->component_count > 0 && inst->op != SpvOpFunctionCall;
+           seen->component_count > 0 && !gp_has_effect(edit->module, inst);
 }
 
 enum {

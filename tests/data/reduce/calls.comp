@@ -1,7 +1,7 @@
 #version 450
 // Functions with several callers and returns, a switch, structs, workgroup memory, push constants.
 layout(local_size_x = 2) in;
-layout(binding = 0) restrict buffer Data { uint words[]; };
+layout(binding = 0) restrict buffer Data { uint words[4]; };
 layout(push_constant) uniform Push { uint bias; };
 struct Pair { uint first; uvec2 rest; };
 shared uint tile[2];
@@ -30,4 +30,6 @@ void main()
     tile[id] = pick(id, pair, 9u, trips) + pick(0u, pair, 8u, trips);
     barrier();
     words[id] = twice(tile[1u - id]) + trips;
+    if (id == 0u)
+        words[2] = atomicAdd(words[3], 5u);
 }

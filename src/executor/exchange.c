@@ -129,6 +129,24 @@ static bool describe_death(gp_exchange *exchange, int status, const gp_last_word
     return true;
 }
 
+/* No driver sends itself these: they come from a person, or from a system short of memory. */
+static bool is_killed_from_outside(int status)
+{
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return number == SIGKILL || number == SIGTERM || number == SIGINT || number == SIGHUP;
+}
+
+/*
+ * On a CPU driver, an earlier job's stray write may be what crashed. A GPU that is reset after any
+ * program's hang loses the devices of all.
+ */
+static bool may_be_innocent(const gp_link *link, gp_outcome outcome, const int *death)
+{
+    if (outcome == GP_OUTCOME_CRASH)
+        return link->has_run_jobs || (death && is_killed_from_outside(*death));
+    return outcome == GP_OUTCOME_DEVICE_LOST;
+}
+
 /* The report holds the outcome already, unless the worker has died with `*death` as its status. */
 static void conclude(gp_exchange *exchange, const int *death)
 {
@@ -137,8 +155,8 @@ static void conclude(gp_exchange *exchange, const int *death)
     if (outcome == GP_OUTCOME_CRASH || outcome == GP_OUTCOME_DEVICE_LOST ||
         outcome == GP_OUTCOME_TIMEOUT)
         gp_link_stop(link);
-    /* On a CPU driver, an earlier job's stray write may be what crashed. */
-    if (outcome == GP_OUTCOME_CRASH && link->has_run_jobs) {
+    if (!exchange->is_second_try && may_be_innocent(link, outcome, death)) {
+        exchange->is_second_try = true;
         gp_exchange_begin(exchange);
         return;
     }

@@ -23,6 +23,7 @@ typedef struct {
     gp_exchange_state state;
     gp_error error;
     bool has_own_process; /* it was started for this exchange */
+    bool is_second_try;
     size_t sent;
     gp_phase phase;
     double deadline;

@@ -51,8 +51,9 @@ void gp_executor_restart(gp_executor *executor);
 /*
  * Runs a job on several executors at once, and fills one report for each. `timeout` bounds the job
  * on each executor. What the driver does with the job, a crash too, is an outcome; false means that
- * an executor is broken (it cannot start, or its link dropped) or that a signal was noted. A crash
- * in a worker that had run other jobs is reported only if a fresh worker crashes too.
+ * an executor is broken (it cannot start, or its link dropped) or that a signal was noted. A fault
+ * that may not be the job's, such as a crash in a worker that had run others, is reported only if a
+ * fresh worker has one too.
  */
 bool gp_executors_run(gp_arena *arena, gp_executor *const *executors, size_t count,
                       const gp_job *job, double timeout, gp_report *reports, gp_error *error);

@@ -75,7 +75,8 @@ static bool suits_worker(const Elf32_Ehdr *library)
 
 static bool locate_library(gp_arena *arena, gp_manifest *manifest, gp_error *error)
 {
-    if (!strchr(manifest->library, '/'))
+    /* The dynamic linker finds a bare name, and expands tokens such as $LIB. */
+    if (!strchr(manifest->library, '/') || strchr(manifest->library, '$'))
         return true;
     const char *directory = gp_path_directory(arena, manifest->path);
     const char *path = directory ? gp_path_join(arena, directory, manifest->library) : NULL;

@@ -15,7 +15,7 @@
  */
 static const double polling_time = 1;
 static const double shortest_pause = 200e-6;
-static const double longest_pause = 2e-3;
+static const double longest_pause = 1e-3;
 static const double watching_pause = 0.1;
 
 /* A job that hangs is reported a moment after the timeout, by a server that has claimed it. */
@@ -149,18 +149,27 @@ static bool read_reports(gp_arena *arena, const client *self, const gp_job *job,
     return number_twins(arena, *reports, *count, error);
 }
 
-static bool fail_too_few(const gp_queue_request *request, const gp_report *reports, size_t count,
-                         gp_error *error)
+static bool fail_too_few(const client *self, const gp_queue_request *request,
+                         const gp_report *reports, size_t count, gp_error *error)
 {
-    gp_buffer names = {0};
+    gp_buffer text = {0};
+    gp_buffer_printf(&text, "%zu of %zu reports came within %g s, and %s", count,
+                     request->report_count, request->timeout, count ? "" : "no server");
     for (size_t i = 0; i < count; i++)
-        gp_buffer_printf(&names, "%s%s", i ? ", " : "", reports[i].executor);
-    gp_fail(error, GP_ERROR_SYSTEM,
-            "%zu of %zu reports came within %g s, and %s answered; each needs its own executor, "
-            "started with 'gpuprobe execute --serve %s --on DEVICE'",
-            count, request->report_count, request->timeout,
-            count ? gp_buffer_text(&names) : "no server", request->directory);
-    gp_buffer_release(&names);
+        gp_buffer_printf(&text, "%s%s", i ? ", " : "", reports[i].executor);
+    gp_buffer_add_text(&text, " answered; ");
+    size_t claim_count = count_own(self, GP_QUEUE_CLAIM);
+    if (count + claim_count >= request->report_count)
+        gp_buffer_printf(&text, "%zu more had begun, and %s killed or still at work", claim_count,
+                         claim_count == 1 ? "was" : "were");
+    else
+        gp_buffer_printf(
+            &text,
+            "start a server%s with 'gpuprobe execute --serve %s --on DEVICE', or raise --timeout",
+            count ? " on another device, driver or host (two on the same count once)" : "",
+            request->directory);
+    gp_fail(error, GP_ERROR_SYSTEM, "%s", gp_buffer_text(&text));
+    gp_buffer_release(&text);
     return false;
 }
 
@@ -191,11 +200,12 @@ bool gp_queue_ask(gp_arena *arena, const gp_queue_request *request, const gp_job
     bool ok = submit(&self, request->priority, &frame, error);
     if (ok) {
         ok = wait_for_reports(&self, request, error) &&
-             read_reports(arena, &self, job, reports, report_count, error);
+             read_reports(arena, &self, job, reports, report_count, error) &&
+             (*report_count >= request->report_count ||
+              fail_too_few(&self, request, *reports, *report_count, error));
         withdraw(&self);
     }
     gp_queue_close(&self.queue);
     gp_arena_destroy(self.scratch);
-    return ok && (*report_count >= request->report_count ||
-                  fail_too_few(request, *reports, *report_count, error));
+    return ok;
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -14,33 +16,56 @@
 #include "base/text.h"
 #include "vulkan/worker.h"
 
-static void *faulting_address(const ucontext_t *context)
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
+
+typedef struct {
+    char *instruction;
+    uintptr_t stack;
+} registers;
+
+static registers read_registers(const ucontext_t *context)
 {
+    const mcontext_t *machine = &context->uc_mcontext;
 #if defined(__x86_64__)
-    return (void *)context->uc_mcontext.gregs[REG_RIP];
+    return (registers){(char *)machine->gregs[REG_RIP], (uintptr_t)machine->gregs[REG_RSP]};
 #elif defined(__aarch64__)
-    return (void *)context->uc_mcontext.pc;
+    return (registers){(char *)machine->pc, machine->sp};
 #else
-    (void)context;
-    return NULL;
+    (void)machine;
+    return (registers){0};
 #endif
 }
 
-/*
- * An offset in a library tells two crashes apart and is the same in every run. Inside the C library
- * it is not: where memcpy faults depends on the size.
- */
-static void write_place(void *address)
+/* Any system call that fills a buffer will do: it fails where we would fault again. */
+static bool has_room(uintptr_t stack)
 {
-    char line[256];
+    return syscall(SYS_uname, stack - sizeof(struct utsname)) == 0;
+}
+
+/*
+ * An offset in a library tells two crashes apart and is the same in every run. That does not hold
+ * for a thread that has used up or lost its stack, nor for memcpy, whose path depends on the size.
+ */
+static void name_place(registers at, char *place, size_t capacity)
+{
     Dl_info library;
-    if (!dladdr(address, &library) || !library.dli_fname)
-        snprintf(line, sizeof line, "\n" GP_WORKER_FAULT_MARK "generated code\n");
+    if (at.stack && !has_room(at.stack))
+        snprintf(place, capacity, "a thread with no stack left");
+    else if (!dladdr(at.instruction, &library) || !library.dli_fname)
+        snprintf(place, capacity, "generated code");
     else if (gp_text_starts_with(gp_path_name(library.dli_fname), "libc.so"))
-        snprintf(line, sizeof line, "\n" GP_WORKER_FAULT_MARK "the C library\n");
+        snprintf(place, capacity, "the C library");
     else
-        snprintf(line, sizeof line, "\n" GP_WORKER_FAULT_MARK "%.100s+0x%tx\n",
-                 gp_path_name(library.dli_fname), (char *)address - (char *)library.dli_fbase);
+        snprintf(place, capacity, "%.100s+0x%tx", gp_path_name(library.dli_fname),
+                 at.instruction - (char *)library.dli_fbase);
+}
+
+static void write_place(const ucontext_t *context)
+{
+    char place[128];
+    char line[256];
+    name_place(read_registers(context), place, sizeof place);
+    snprintf(line, sizeof line, "\n" GP_WORKER_FAULT_MARK "%s\n", place);
     gp_write_all(STDERR_FILENO, line, strlen(line));
 }
 
@@ -56,24 +81,35 @@ static void die(int number, siginfo_t *info, void *context)
         pause();
     prctl(PR_SET_DUMPABLE, 0);
     if (number != SIGABRT)
-        write_place(faulting_address(context));
+        write_place(context);
     signal(number, SIG_DFL);
     raise(number);
 }
 
+void gp_vk_watch_thread(gp_vk_spare_stack *spare)
+{
+    sigaltstack(&(stack_t){.ss_sp = spare->bytes, .ss_size = sizeof spare->bytes}, NULL);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    for (size_t i = 0; i < GP_COUNT(fatal_signals); i++)
+        sigaddset(&fatal, fatal_signals[i]);
+    pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
+}
+
+void gp_vk_unwatch_thread(void)
+{
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 void gp_vk_report_faults(void)
 {
-    /* The handler does not run in a driver's thread that blocks the signal or has lost its stack.
-     */
+    /* For a fault that the handler does not see, as when a driver has put its own in place. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 
-    /* A compiler that recurses too deeply has no stack left for the handler. */
-    static char spare_stack[64 << 10];
-    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
-
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
+    static gp_vk_spare_stack spare;
+    gp_vk_watch_thread(&spare);
     struct sigaction action = {.sa_sigaction = die, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < GP_COUNT(fatal); i++)
-        sigaction(fatal[i], &action, NULL);
+    for (size_t i = 0; i < GP_COUNT(fatal_signals); i++)
+        sigaction(fatal_signals[i], &action, NULL);
 }

@@ -244,6 +244,18 @@ static bool plan_dispatch(gp_arena *arena, gp_vk_plan *plan, const gp_step *step
     return is_planned || plan_pipeline(arena, plan, step->pipeline, error);
 }
 
+/* Many GPUs still offer it, but Vulkan forbids it beside the feature that has replaced it. */
+static bool check_address_extension(const gp_vk_features *features, gp_error *error)
+{
+    const char *name = VK_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME;
+    int index = gp_vk_physical_find_extension(features->physical, name);
+    return index < 0 || !features->chosen.extensions[index] ||
+           gp_fail(error, GP_ERROR_UNSUPPORTED,
+                   "gpuprobe does not use the deprecated %s; let the module declare "
+                   "SPV_KHR_physical_storage_buffer",
+                   name);
+}
+
 bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *features,
                     gp_vk_plan *plan, gp_error *error)
 {
@@ -258,5 +270,5 @@ bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *fe
         if (step->kind == GP_STEP_DISPATCH && !plan_dispatch(arena, plan, step, error))
             return false;
     }
-    return true;
+    return check_address_extension(&plan->features, error);
 }

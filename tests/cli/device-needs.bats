@@ -46,6 +46,12 @@ lacks() {
     lacks "capability 6 is not in" "$SWIFTSHADER" --no-validate
 }
 
+@test "the deprecated extension for addresses is never enabled beside its successor" {
+    module 'OpCapability PhysicalStorageBufferAddresses; OpExtension "SPV_EXT_physical_storage_buffer"'
+    imitate old-addresses
+    lacks "does not use the deprecated VK_EXT_buffer_device_address" "$LAVAPIPE"
+}
+
 @test "float modes, by width and in combination" {
     local head='OpCapability DenormPreserve; OpCapability DenormFlushToZero
         OpExtension "SPV_KHR_float_controls"'

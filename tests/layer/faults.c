@@ -2,6 +2,8 @@
 #include "layer.h"
 
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <spirv/unified1/spirv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,6 +93,22 @@ static bool strikes(size_t index)
     return file >= 0 && close(file) == 0;
 }
 
+static void *recurse(void *depth)
+{
+    volatile char frame[256] = {0};
+    return frame[0] ? depth : (char *)recurse((char *)depth + 1) + frame[1];
+}
+
+static void overflow_a_thread(void)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 20);
+    pthread_t thread;
+    if (pthread_create(&thread, &attributes, recurse, NULL) == 0)
+        pthread_join(thread, NULL);
+}
+
 static void misbehave(const char *fault)
 {
     const char *words = layer_setting(fault, "say");
@@ -101,6 +119,10 @@ static void misbehave(const char *fault)
     }
     if (layer_setting(fault, "crash"))
         *nowhere = 1;
+    if (layer_setting(fault, "overflow"))
+        overflow_a_thread();
+    if (layer_setting(fault, "killed"))
+        raise(SIGKILL);
     if (layer_setting(fault, "abort"))
         abort();
     if (layer_setting(fault, "exit"))

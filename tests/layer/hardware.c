@@ -90,6 +90,18 @@ static VkResult enumerate_devices(VkInstance instance, uint32_t *count, VkPhysic
     return result;
 }
 
+/* With "old-addresses", the list ends with an extension that no CPU driver has. */
+static VkResult list_extensions(VkPhysicalDevice physical, const char *layer, uint32_t *count,
+                                VkExtensionProperties *extensions)
+{
+    VkResult result =
+        NEXT_INSTANCE(EnumerateDeviceExtensionProperties)(physical, layer, count, extensions);
+    if (extensions && *count > 0 && layer_hardware("old-addresses"))
+        extensions[*count - 1] =
+            (VkExtensionProperties){VK_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME, 1};
+    return result;
+}
+
 /* With "transfer-queue", family 0 can only copy and the driver's own family is shown as 1. */
 static void get_queue_families(VkPhysicalDevice physical, uint32_t *count,
                                VkQueueFamilyProperties *families)
@@ -151,6 +163,7 @@ PFN_vkVoidFunction hardware_hook(const char *name)
         HOOK(GetPhysicalDeviceProperties, get_properties),
         HOOK(GetPhysicalDeviceProperties2, get_properties2),
         HOOK(GetPhysicalDeviceQueueFamilyProperties, get_queue_families),
+        HOOK(EnumerateDeviceExtensionProperties, list_extensions),
         HOOK(GetDeviceQueue, get_queue),
         HOOK(CreateCommandPool, create_command_pool),
         HOOK(GetQueryPoolResults, get_timestamps),

@@ -12,6 +12,7 @@ use_test_layer() {
 #                the highest binding= with value=0x5eedbad0
 #   unwritten    the dispatch is skipped
 #   crash        SIGSEGV       abort    SIGABRT       exit    exit status 3
+#   overflow     a thread of the driver's runs out of stack      killed    SIGKILL
 #   hang         for ever      slow=MS  for a while   lost    VK_ERROR_DEVICE_LOST
 #   refuse=N     compiling returns the VkResult -N
 #   say=TEXT     the driver prints this, with its process id and an address
@@ -36,6 +37,7 @@ plant() {
 #   no-timestamps        narrow-timestamps: 36 bits, and about to wrap
 #   wide-subgroups       of 32 to 64
 #   uneven-floats        denormals are kept in 16 bits or flushed in 32, but not both
+#   old-addresses        VK_EXT_buffer_device_address, as on many GPUs
 #   minor-version=N      Vulkan 1.N
 #   no-device            twins: the device is there twice
 imitate() {

@@ -21,6 +21,7 @@ static layer_hook instance_functions[] = {
     {"vkGetPhysicalDeviceMemoryProperties", NULL},
     {"vkGetPhysicalDeviceQueueFamilyProperties", NULL},
     {"vkEnumeratePhysicalDevices", NULL},
+    {"vkEnumerateDeviceExtensionProperties", NULL},
 };
 
 PFN_vkVoidFunction layer_find_hook(const layer_hook *hooks, size_t count, const char *name)

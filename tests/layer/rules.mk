@@ -6,7 +6,7 @@ $(TEST_LAYER): $(wildcard tests/layer/*.[ch])
 	@mkdir -p $(@D)
 	@echo "  CC    $@"
 	@$(CC) -std=gnu11 -D_GNU_SOURCE $(CPPFLAGS) -Wall -Wextra $(if $(WERROR),-Werror) -O1 -shared \
-		-fPIC -fvisibility=hidden $(filter %.c,$^) -o $@
+		-pthread -fPIC -fvisibility=hidden $(filter %.c,$^) -o $@
 
 $(BUILD)/tests/layer/manifest.json: tests/layer/manifest.json $(TEST_LAYER)
 	@cp $< $@

@@ -217,6 +217,24 @@ TEST(a_fault_is_known_by_its_place)
     assert_string_equal(run()->signature, report->signature);
 }
 
+TEST(a_thread_that_runs_out_of_stack_says_so)
+{
+    plant("overflow,phase=compile");
+    assert_string_equal(run()->signature, "SIGSEGV in compile: a thread with no stack left");
+}
+
+TEST(a_kill_or_a_reset_from_outside_is_not_the_jobs)
+{
+    plant(gp_arena_printf(test_arena, "killed,once=%s", test_path("killed")));
+    assert_multiplied(run(), SAMPLE_FACTOR);
+    assert_int_equal(logged("instance"), 2);
+    plant(gp_arena_printf(test_arena, "lost,once=%s", test_path("lost")));
+    assert_multiplied(run(), SAMPLE_FACTOR);
+    assert_int_equal(logged("instance"), 4);
+    plant("killed");
+    assert_refused(GP_OUTCOME_CRASH, "SIGKILL");
+}
+
 TEST(a_driver_that_exits_or_fails_to_compile_has_crashed)
 {
     plant("exit");
@@ -384,6 +402,8 @@ int main(void)
         WORKER_TEST(many_steps_each_see_the_one_before),
         WORKER_TEST(a_crash_names_signal_phase_and_last_words),
         WORKER_TEST(a_fault_is_known_by_its_place),
+        WORKER_TEST(a_thread_that_runs_out_of_stack_says_so),
+        WORKER_TEST(a_kill_or_a_reset_from_outside_is_not_the_jobs),
         WORKER_TEST(a_driver_that_exits_or_fails_to_compile_has_crashed),
         WORKER_TEST(a_crash_that_a_fresh_worker_survives_is_not_the_jobs),
         WORKER_TEST(a_worker_that_dies_between_jobs_is_replaced),

@@ -151,6 +151,7 @@ TEST(twin_servers_are_one_executor_and_run_a_job_once)
     assert_ok(ask(&job, 1, 60, &reports, &count));
     assert_fails_with(ask(&job, 2, 1.2, &reports, &count), "1 of 2 reports came within 1.2 s");
     assert_contains(test_error.message, "swiftshader@");
+    assert_contains(test_error.message, "two on the same count once");
     assert_int_equal(count, 1);
     assert_string_equal(gp_file_read_text(test_arena, test_path("log"), 99, NULL),
                         "sample;sample;");

@@ -209,7 +209,10 @@ static bool ask_queue(gp_exchange *exchange, gp_error *error)
     size_t count = 0;
     if (!gp_queue_ask(exchange->arena, &request, exchange->job, &reports, &count, error))
         return false;
-    *exchange->report = reports[0];
+    size_t chosen = 0;
+    while (chosen + 1 < count && reports[chosen].outcome == GP_OUTCOME_UNSUPPORTED)
+        chosen++;
+    *exchange->report = reports[chosen];
     return true;
 }
 

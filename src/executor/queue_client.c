@@ -29,6 +29,7 @@ typedef struct {
     gp_queue queue;
     gp_queue_file job;
     int lock;
+    double start; /* of the wait */
     gp_arena *scratch;
     gp_queue_file *files; /* the last listing, in `scratch` */
     size_t file_count;
@@ -79,15 +80,18 @@ static size_t count_own(const client *self, gp_queue_file_kind kind)
     return count;
 }
 
-static bool wait_for_reports(client *self, const gp_queue_request *request, gp_error *error)
+/* Past the number in the request, it waits only for servers that have begun. */
+static bool wait_for_reports(client *self, const gp_queue_request *request, size_t wanted,
+                             gp_error *error)
 {
-    double start = gp_now();
+    double start = self->start;
     double last_heartbeat = start;
     while (list(self, error)) {
         double now = gp_now();
-        double deadline =
-            start + request->timeout + (count_own(self, GP_QUEUE_CLAIM) > 0 ? grace_time : 0);
-        if (count_own(self, GP_QUEUE_REPORT) >= request->report_count || now >= deadline)
+        bool is_claimed = count_own(self, GP_QUEUE_CLAIM) > 0;
+        double deadline = start + request->timeout + (is_claimed ? grace_time : 0);
+        size_t enough = is_claimed ? wanted : request->report_count;
+        if (count_own(self, GP_QUEUE_REPORT) >= enough || now >= deadline)
             return true;
         if (now - last_heartbeat >= GP_QUEUE_HEARTBEAT) {
             futimens(self->lock, NULL);
@@ -132,6 +136,7 @@ static bool number_twins(gp_arena *arena, gp_report *reports, size_t count, gp_e
 static bool read_reports(gp_arena *arena, const client *self, const gp_job *job,
                          gp_report **reports, size_t *count, gp_error *error)
 {
+    *count = 0;
     *reports = GP_NEW_ARRAY(arena, gp_report, count_own(self, GP_QUEUE_REPORT));
     if (!*reports)
         return gp_fail_memory(error);
@@ -147,6 +152,26 @@ static bool read_reports(gp_arena *arena, const client *self, const gp_job *job,
     }
     qsort(*reports, *count, sizeof **reports, compare_executors);
     return number_twins(arena, *reports, *count, error);
+}
+
+/* A device that lacks a feature is the quickest to answer, and must not crowd out one that has it.
+ */
+static bool gather_reports(gp_arena *arena, client *self, const gp_queue_request *request,
+                           const gp_job *job, gp_report **reports, size_t *count, gp_error *error)
+{
+    self->start = gp_now();
+    size_t wanted = request->report_count;
+    while (wait_for_reports(self, request, wanted, error) &&
+           read_reports(arena, self, job, reports, count, error)) {
+        if (*count < wanted)
+            return true;
+        wanted = request->report_count;
+        for (size_t i = 0; i < *count; i++)
+            wanted += (*reports)[i].outcome == GP_OUTCOME_UNSUPPORTED;
+        if (*count >= wanted)
+            return true;
+    }
+    return false;
 }
 
 static bool fail_too_few(const client *self, const gp_queue_request *request,
@@ -199,8 +224,7 @@ bool gp_queue_ask(gp_arena *arena, const gp_queue_request *request, const gp_job
         return gp_fail_memory(error);
     bool ok = submit(&self, request->priority, &frame, error);
     if (ok) {
-        ok = wait_for_reports(&self, request, error) &&
-             read_reports(arena, &self, job, reports, report_count, error) &&
+        ok = gather_reports(arena, &self, request, job, reports, report_count, error) &&
              (*report_count >= request->report_count ||
               fail_too_few(&self, request, *reports, *report_count, error));
         withdraw(&self);

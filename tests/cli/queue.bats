@@ -27,6 +27,10 @@ queue_has() {
     compgen -G "queue/*.$1" >/dev/null
 }
 
+has_answer() {
+    queue_has report || have_ended "$1"
+}
+
 @test "one server with two drivers gives two reports, and the wrong one is named" {
     plant wrong,driver=swiftshader
     serve -v --on "$LAVAPIPE" --on "$SWIFTSHADER"
@@ -43,6 +47,20 @@ queue_has() {
     GPUPROBE_QUEUE=queue run -2 gpuprobe interesting --timeout 500ms id 2 "$JOB"
     assert_output "1 of 2 reports came within 0.5 s, and reference@"
     queue_is_empty
+}
+
+@test "a server that lacks a feature does not crowd out a slower one that has it" {
+    plant slow=500
+    serve --on "$LAVAPIPE"
+    local slower=$started
+    in_background gpuprobe execute --on queue:queue "$DATA/shaders/defined/i64.yaml"
+    local client=$started
+    wait_until has_dispatched
+    kill -STOP "$slower"
+    serve --on "$SWIFTSHADER"
+    wait_until has_answer "$client"
+    kill -CONT "$slower"
+    wait "$client"
 }
 
 @test "a hang on a server is a timeout, and the server goes on" {

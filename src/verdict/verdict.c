@@ -163,7 +163,24 @@ static bool hold_hearing(hearing *h)
     return true;
 }
 
-/* A queue's second round may be answered by other servers; one that stays away is not cleared. */
+static bool differ(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) != 0;
+}
+
+/*
+ * A queue's second round may be answered by other servers, even under the same names. Only the same
+ * driver, held to the same standard, clears a failure.
+ */
+static bool clears(const gp_testimony *first, const gp_testimony *second)
+{
+    if (!second || second->counts || differ(first->report.driver, second->report.driver))
+        return false;
+    bool became_standard = second->report.outcome == GP_OUTCOME_OK && !second->compared_with;
+    return !first->compared_with ||
+           !(became_standard || differ(first->compared_with, second->compared_with));
+}
+
 static bool repeat_failures(gp_arena *arena, const gp_judge *judge, gp_verdict *verdict,
                             gp_error *error)
 {
@@ -174,7 +191,7 @@ static bool repeat_failures(gp_arena *arena, const gp_judge *judge, gp_verdict *
         gp_testimony *first = &verdict->testimonies[i];
         const gp_testimony *second =
             find_testimony(again.testimonies, again.count, first->report.executor);
-        if (first->counts && second && !second->counts) {
+        if (first->counts && clears(first, second)) {
             first->counts = false;
             first->is_flaky = true;
         }

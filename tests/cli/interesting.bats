@@ -61,6 +61,9 @@ YAML
     plant "crash,once=$PWD/crash-once"
     run -1 gpuprobe interesting --on "$SWIFTSHADER" sum.yaml
     assert_output "flaky: swiftshader crashes"
+    plant "wrong,driver=swiftshader,once=$PWD/differs-once"
+    run -1 gpuprobe interesting --no-reference "${BOTH[@]}" sum.yaml
+    assert_output "flaky: swiftshader differs from lavapipe"
 }
 
 @test "--kind and --signature narrow what counts" {

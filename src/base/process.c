@@ -263,19 +263,24 @@ void gp_process_result_release(gp_process_result *result)
     gp_buffer_release(&result->errors);
 }
 
-bool gp_program_exists(const char *name)
+bool gp_program_find(const char *name, char *path, size_t capacity)
 {
     const char *directory = getenv("PATH");
     if (!directory)
         directory = "/bin:/usr/bin";
     for (;;) {
         int length = (int)strcspn(directory, ":");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", length, directory, length ? "/" : "", name);
+        snprintf(path, capacity, "%.*s%s%s", length, directory, length ? "/" : "", name);
         if (access(path, X_OK) == 0)
             return true;
         if (directory[length] == '\0')
             return false;
         directory += length + 1;
     }
+}
+
+bool gp_program_exists(const char *name)
+{
+    char path[PATH_MAX];
+    return gp_program_find(name, path, sizeof path);
 }

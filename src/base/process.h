@@ -53,7 +53,8 @@ bool gp_process_run(const gp_process_options *options, gp_bytes input, double ti
 bool gp_process_succeeded(const gp_process_result *result);
 void gp_process_result_release(gp_process_result *result);
 
-/* Whether PATH holds a program of this name. */
+/* Whether PATH holds a program of this name. The first also says where. */
+bool gp_program_find(const char *name, char *path, size_t capacity);
 bool gp_program_exists(const char *name);
 
 /* A close-on-exec file in memory that holds `contents`, positioned at its start; or -1. */

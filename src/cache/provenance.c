@@ -53,6 +53,7 @@ static const gp_provenance *read_record(gp_arena *arena, const json_t *record)
         .fingerprint.job = gp_arena_strdup(arena, get_text(record, "job")),
         .fingerprint.driver = gp_arena_strdup(arena, get_text(record, "driver")),
         .space = gp_arena_strdup(arena, get_text(record, "space")),
+        .reference = gp_arena_strdup(arena, get_text(record, "reference")),
         .cost = json_number_value(json_object_get(record, "cost")),
         .low = json_number_value(json_object_get(record, "low")),
         .high = json_number_value(json_object_get(record, "high")),
@@ -62,7 +63,7 @@ static const gp_provenance *read_record(gp_arena *arena, const json_t *record)
         .date = json_integer_value(json_object_get(record, "date")),
     };
     if (!read.fingerprint.shader || !read.fingerprint.job || !read.fingerprint.driver ||
-        !read.space)
+        !read.space || !read.reference)
         return NULL;
     return gp_arena_copy(arena, &read, sizeof read);
 }
@@ -113,13 +114,13 @@ bool gp_provenance_load(gp_store *store, const char *cache_path, gp_error *error
 static json_t *make_record(gp_arena *arena, const char *function, const gp_store_entry *entry)
 {
     const gp_provenance *from = entry->provenance;
-    return json_pack("{ss ss ss  ss ss ss ss  sf sf sf  sb sb sI sI}", "function", function, "key",
-                     entry->key->text, "config", describe(arena, entry->config), "shader",
+    return json_pack("{ss ss ss  ss ss ss ss ss  sf sf sf  sb sb sI sI}", "function", function,
+                     "key", entry->key->text, "config", describe(arena, entry->config), "shader",
                      from->fingerprint.shader, "job", from->fingerprint.job, "driver",
-                     from->fingerprint.driver, "space", from->space, "cost", from->cost, "low",
-                     from->low, "high", from->high, "score", from->is_score, "shard",
-                     from->is_shard, "evaluations", (json_int_t)from->evaluations, "date",
-                     (json_int_t)from->date);
+                     from->fingerprint.driver, "space", from->space, "reference", from->reference,
+                     "cost", from->cost, "low", from->low, "high", from->high, "score",
+                     from->is_score, "shard", from->is_shard, "evaluations",
+                     (json_int_t)from->evaluations, "date", (json_int_t)from->date);
 }
 
 bool gp_provenance_collect(const gp_store *store, json_t *records, gp_error *error)
@@ -170,7 +171,7 @@ bool gp_provenance_save(const gp_store *store, const json_t *previous, const cha
 {
     const char *path = gp_store_companion(store->arena, cache_path, ".meta");
     json_t *records = json_array();
-    bool ok = (path && records ? true : gp_fail_memory(error)) &&
+    bool ok = ((path && records) || gp_fail_memory(error)) &&
               add_superseded(store, previous, records, error) &&
               gp_provenance_collect(store, records, error) && write_records(records, path, error);
     json_decref(records);

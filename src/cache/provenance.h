@@ -19,8 +19,9 @@ typedef struct {
 
 struct gp_provenance {
     gp_fingerprint fingerprint;
-    const char *space; /* a hash */
-    double cost;       /* milliseconds; or a score, negated */
+    const char *space;     /* a hash */
+    const char *reference; /* a hash of a job's reference configuration; "" for a command */
+    double cost;           /* milliseconds; or a score, negated */
     double low;
     double high;
     bool is_score;

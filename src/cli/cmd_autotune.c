@@ -132,7 +132,13 @@ static bool ignores_hits(const cli_autotune_options *options)
     return options->force || options->resume || !gp_store_hits_are_allowed();
 }
 
-static gp_tuning_options make_tuning_options(session *run)
+/* Whoever deletes an entry, or the whole file, wants it measured anew. */
+static bool starts_afresh(const cli_autotune_options *options, const gp_entry_lookup *lookup)
+{
+    return !options->resume && (ignores_hits(options) || !lookup->exists);
+}
+
+static gp_tuning_options make_tuning_options(session *run, const gp_entry_lookup *lookup)
 {
     const cli_autotune_options *options = run->subject->options;
     bool is_unbounded = options->time > 0 || options->strategy == GP_STRATEGY_EXHAUSTIVE;
@@ -147,7 +153,7 @@ static gp_tuning_options make_tuning_options(session *run)
         .finalists = (size_t)options->finalists,
         .rounds = options->rounds ? (size_t)options->rounds : usual_rounds,
         .journal = run->cache ? &run->journal : NULL,
-        .starts_afresh = ignores_hits(options) && !options->resume,
+        .starts_afresh = starts_afresh(options, lookup),
         .on_trial = cli_autotune_on_trial,
         .on_progress = cli_autotune_on_progress,
         .context = &run->prints_json,
@@ -246,6 +252,13 @@ static bool store_winner(session *run)
     return true;
 }
 
+/* In this order, so that a run whose winner could not be stored resumes. */
+static bool conclude(session *run)
+{
+    bool has_journal = run->cache && run->tuning.trial_count > 0;
+    return store_winner(run) && (!has_journal || gp_journal_finish(&run->journal, &run->error));
+}
+
 static bool show_result(session *run)
 {
     const cli_autotune_options *options = run->subject->options;
@@ -269,7 +282,7 @@ static cli_status search(session *run)
               gp_tune(run->bench, &run->tuning_options, &run->tuning, &run->error);
     if (gp_interrupted())
         return end_interrupted(run);
-    if (!ok || !store_winner(run))
+    if (!ok || !conclude(run))
         return cli_trouble(&run->error);
     if (run->bench->caveat)
         cli_note("%s", run->bench->caveat);
@@ -279,6 +292,11 @@ static cli_status search(session *run)
 
 static bool consult_cache(session *run, gp_entry_lookup *lookup)
 {
+    run->key = gp_entry_key(run->bench);
+    if (!run->key)
+        return gp_fail_memory(&run->error);
+    if (run->subject->options->replay)
+        return true;
     run->cache = gp_store_path(run->bench->space.arena, run->subject->options->cache, &run->error);
     if (run->cache && strcmp(run->cache, "-") == 0)
         return gp_fail(&run->error, GP_ERROR_INPUT, "the cache has to be a file");
@@ -304,13 +322,10 @@ static cli_status tune_once(gp_arena *arena, session *run)
     run->bench = cli_autotune_make_bench(arena, run->subject, run->sizes, &run->error);
     if (!run->bench)
         return cli_trouble(&run->error);
-    run->key = gp_entry_key(run->bench);
     gp_entry_lookup lookup = {0};
-    if (!(run->key ? options->replay || consult_cache(run, &lookup)
-                   : gp_fail_memory(&run->error)) ||
-        !check_outputs(run))
+    if (!consult_cache(run, &lookup) || !check_outputs(run))
         return cli_trouble(&run->error);
-    run->tuning_options = make_tuning_options(run);
+    run->tuning_options = make_tuning_options(run, &lookup);
     if (lookup.is_hit && !ignores_hits(options))
         return answer_from_cache(run, &lookup) ? CLI_YES : cli_trouble(&run->error);
     if (lookup.stale)

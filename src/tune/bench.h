@@ -31,6 +31,10 @@ struct gp_bench {
     gp_fingerprint fingerprint;
     gp_space space;
     const gp_point *reference; /* or NULL; the space need not allow it */
+    /* Of a reference that may define the right output, or NULL. It can move while the fingerprint
+     * stays, since a parameter's first value stands in for one that the job does not name. */
+    const char *reference_hash;
+    bool relies_on_reference; /* it has been found to define the right output */
     bool is_score;
     bool is_exact;        /* measuring again would give the same cost */
     size_t usual_repeats; /* the most samples that one candidate is worth */

@@ -1,6 +1,7 @@
 #include "tune/command_bench.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <regex.h>
 #include <stdio.h>
@@ -215,16 +216,32 @@ static uint64_t hash_file(const char *path, uint64_t seed)
     return hash;
 }
 
+/* "--kernel=a.cu" names a.cu. */
+static const char *named_file(const char *word)
+{
+    const char *equals = strchr(word, '=');
+    return equals && access(word, F_OK) != 0 ? equals + 1 : word;
+}
+
+/* Any word may be the program that matters, as in "srun -n 1 bench". */
+static uint64_t hash_if_code(const char *name, uint64_t seed)
+{
+    char path[PATH_MAX];
+    if (!strchr(name, '/') && gp_program_find(name, path, sizeof path))
+        seed = hash_file(path, seed);
+    bool is_code = is_source(name) || (strchr(name, '/') && access(name, X_OK) == 0);
+    return is_code ? hash_file(name, seed) : seed;
+}
+
 static bool take_fingerprint(command_bench *command, gp_error *error)
 {
     const char *metric = command->options.metric ? command->options.metric : "";
     uint64_t files = 0;
-    uint64_t words = gp_hash(metric, strlen(metric), command->options.maximize);
+    uint64_t words = gp_hash_text(metric, command->options.maximize);
     for (size_t i = 0; i < command->line.count; i++) {
         const char *word = command->line.words[i];
-        words = gp_hash(word, strlen(word), words);
-        if (is_source(word) || (strchr(word, '/') && access(word, X_OK) == 0))
-            files = hash_file(word, files);
+        words = gp_hash_text(word, words);
+        files = hash_if_code(named_file(word), files);
     }
     gp_arena *arena = command->bench.space.arena;
     gp_fingerprint *fingerprint = &command->bench.fingerprint;
@@ -237,7 +254,7 @@ static const char *name_program(const gp_command_line *line)
 {
     for (size_t i = 0; i < line->count; i++)
         if (is_source(line->words[i]))
-            return gp_path_name(line->words[i]);
+            return gp_path_name(named_file(line->words[i]));
     return gp_path_name(line->words[0]);
 }
 

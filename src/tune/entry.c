@@ -34,6 +34,8 @@ static const char *find_staleness(const gp_bench *bench, const gp_provenance *pr
         return difference;
     if (strcmp(provenance->space, space_hash) != 0)
         return "the search space has changed";
+    if (bench->reference_hash && strcmp(provenance->reference, bench->reference_hash) != 0)
+        return "the reference configuration has changed";
     return provenance->is_shard ? "it is the best of one shard" : NULL;
 }
 
@@ -48,6 +50,7 @@ bool gp_entry_look_up(const char *cache_path, const gp_bench *bench, const char 
                      : gp_fail_memory(error)))
         return false;
     const gp_store_entry *entry = gp_store_find(&store, bench->function, key);
+    lookup->exists = entry != NULL;
     if (!entry || space->shard_count > 1)
         return true;
     lookup->provenance = entry->provenance;
@@ -96,6 +99,7 @@ bool gp_entry_store(const char *cache_path, const gp_tuning *tuning, const char 
     gp_provenance provenance = {
         .fingerprint = bench->fingerprint,
         .space = gp_hash_name(arena, gp_space_hash(&bench->space)),
+        .reference = bench->reference_hash ? bench->reference_hash : "",
         .cost = winner->cost.median,
         .low = winner->cost.low,
         .high = winner->cost.high,

@@ -8,6 +8,7 @@
 const char *gp_entry_key(const gp_bench *bench);
 
 typedef struct {
+    bool exists;
     bool is_hit;
     const char *stale; /* why an entry that exists is no hit, or NULL */
     gp_point point;

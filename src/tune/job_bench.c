@@ -24,7 +24,8 @@ typedef struct {
     gp_executor *executor;
     gp_point reference;
     size_t listed_counts[GP_SPACE_MAX_PARAMETERS];
-    const gp_report *right; /* the reference's output, once it has been needed */
+    const char *reference_doubt; /* why its output may not be right, or NULL */
+    const gp_report *right;      /* the reference's output, once it has been needed */
 } job_bench;
 
 static bool make_job(const job_bench *self, const gp_job_check *check, const gp_point *point,
@@ -74,9 +75,8 @@ static bool learn_right_output(job_bench *self, const gp_job_check *check)
         self->right = right;
     else
         blame_reference(self, check->measurement);
-    if (!self->recipe->has_reference)
-        self->bench.caveat = "the job names no tune.reference, so its first configuration is "
-                             "taken to give the right output";
+    self->bench.relies_on_reference = true;
+    self->bench.caveat = self->reference_doubt;
     return true;
 }
 
@@ -235,13 +235,31 @@ static bool build_space(job_bench *self, gp_arena *arena, gp_error *error)
 }
 
 /* Where the job names no reference, the first configuration that it allows is the reference. */
-static void settle_reference(job_bench *self)
+static bool settle_reference(job_bench *self, gp_error *error)
 {
+    const gp_space *space = &self->bench.space;
     gp_walk walk = {.first = self->reference};
-    if (!self->recipe->has_reference &&
-        gp_walk_next(&walk, &self->bench.space, WALK_STEPS) == GP_WALK_FOUND)
+    if (!self->recipe->has_reference && gp_walk_next(&walk, space, WALK_STEPS) == GP_WALK_FOUND)
         self->reference = walk.point;
     self->bench.reference = &self->reference;
+    self->bench.reference_hash = gp_hash_name(space->arena, gp_point_hash(space, &self->reference));
+    return self->bench.reference_hash || gp_fail_memory(error);
+}
+
+static bool doubt_reference(job_bench *self, gp_error *error)
+{
+    const gp_space *space = &self->bench.space;
+    const char *broken = gp_space_broken_constraint(space, &self->reference);
+    if (!self->recipe->has_reference)
+        self->reference_doubt = "the job names no tune.reference, so its first configuration is "
+                                "taken to give the right output";
+    else if (broken)
+        self->reference_doubt =
+            gp_arena_printf(space->arena,
+                            "tune.reference breaks the constraint '%s' here, but is still taken to "
+                            "give the right output",
+                            broken);
+    return !broken || self->reference_doubt || gp_fail_memory(error);
 }
 
 static bool identify(job_bench *self, gp_arena *arena, gp_error *error)
@@ -275,9 +293,12 @@ gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, const gp
         .executor = executor,
     };
     job_bench *self = gp_arena_copy(arena, &start, sizeof start);
-    if (!(self ? build_space(self, arena, error) : gp_fail_memory(error)) ||
-        !identify(self, arena, error))
+    if (!self) {
+        gp_fail_memory(error);
         return NULL;
-    settle_reference(self);
-    return rule_out_unlisted_values(self, error) ? &self->bench : NULL;
+    }
+    bool ok = build_space(self, arena, error) && identify(self, arena, error) &&
+              settle_reference(self, error) && doubt_reference(self, error) &&
+              rule_out_unlisted_values(self, error);
+    return ok ? &self->bench : NULL;
 }

@@ -67,6 +67,7 @@ typedef struct {
     uint64_t line;
     uint64_t last_end; /* the line that ends the last search */
     uint64_t end_before_last;
+    uint64_t last_void; /* no line up to this one counts */
 } journal_reader;
 
 static bool read_point(const gp_space *space, const json_t *config, gp_point *point)
@@ -87,7 +88,13 @@ static bool read_status(const char *name, gp_trial_status *status)
     return false;
 }
 
-/* False if the record is no trial in this space. The message is borrowed from the record. */
+static bool has_other_reference(const gp_bench *bench, const json_t *record)
+{
+    const char *hash = json_string_value(json_object_get(record, "reference"));
+    return hash && bench->reference_hash && strcmp(hash, bench->reference_hash) != 0;
+}
+
+/* False if the record is no trial of this bench. The message is borrowed from the record. */
 static bool read_entry(const gp_journal *journal, json_t *record, gp_journal_entry *entry)
 {
     gp_trial *trial = &entry->trial;
@@ -104,7 +111,7 @@ static bool read_entry(const gp_journal *journal, json_t *record, gp_journal_ent
     trial->cost.count = (size_t)GP_MAX(samples, 0);
     trial->rounds = (size_t)GP_MAX(rounds, 0);
     entry->is_from_this_space = strcmp(space, journal->space_hash) == 0;
-    return read_status(status, &trial->status) &&
+    return !has_other_reference(journal->bench, record) && read_status(status, &trial->status) &&
            read_point(&journal->bench->space, config, &trial->point);
 }
 
@@ -140,9 +147,28 @@ static bool read_record(journal_reader *reader, json_t *record, gp_error *error)
         reader->end_before_last = reader->last_end;
         reader->last_end = reader->line;
     }
+    if (json_object_get(record, "forgotten"))
+        reader->last_void = reader->last_end;
     gp_journal_entry entry = {0};
     return !read_entry(reader->journal, record, &entry) || keep_entry(reader, entry) ||
            gp_fail_memory(error);
+}
+
+/* What a line means depends on the marks that came after it. */
+static void date_entries(const journal_reader *reader)
+{
+    gp_journal_history *history = reader->history;
+    history->count = 0;
+    for (size_t i = 0; i < reader->line_count; i++) {
+        gp_journal_entry entry = history->entries[i];
+        uint64_t line = reader->lines[i];
+        entry.is_unfinished = line > reader->last_end;
+        /* Only the finalists of one search were measured side by side. */
+        if (line < reader->end_before_last)
+            entry.trial.rounds = 0;
+        if (line > reader->last_void)
+            history->entries[history->count++] = entry;
+    }
 }
 
 bool gp_journal_parse(const gp_journal *journal, gp_bytes text, gp_journal_history *history,
@@ -159,12 +185,7 @@ bool gp_journal_parse(const gp_journal *journal, gp_bytes text, gp_journal_histo
         if (!ok)
             return false;
     }
-    for (size_t i = 0; i < reader.line_count; i++) {
-        history->entries[i].is_unfinished = reader.lines[i] > reader.last_end;
-        /* Only the finalists of one search were measured side by side. */
-        if (reader.lines[i] < reader.end_before_last)
-            history->entries[i].trial.rounds = 0;
-    }
+    date_entries(&reader);
     return true;
 }
 
@@ -250,19 +271,31 @@ static json_t *point_as_texts(const gp_space *space, const gp_point *point)
 
 bool gp_journal_add(const gp_journal *journal, const gp_trial *trial, gp_error *error)
 {
-    json_t *record = json_pack("{so ss ss  sf sf sf  sI sI ss}", "config",
-                               point_as_texts(&journal->bench->space, &trial->point), "status",
+    const gp_bench *bench = journal->bench;
+    json_t *record = json_pack("{so ss ss  sf sf sf  sI sI ss ss*}", "config",
+                               point_as_texts(&bench->space, &trial->point), "status",
                                gp_trial_status_name(trial->status), "message", trial->message,
                                "cost", trial->cost.median, "low", trial->cost.low, "high",
                                trial->cost.high, "samples", (json_int_t)trial->cost.count, "rounds",
-                               (json_int_t)trial->rounds, "space", journal->space_hash);
+                               (json_int_t)trial->rounds, "space", journal->space_hash, "reference",
+                               bench->relies_on_reference ? bench->reference_hash : NULL);
+    return append_record(journal->path, record, false, error);
+}
+
+static bool append_mark(const gp_journal *journal, const char *name, gp_error *error)
+{
+    json_t *record = json_pack("{sI}", name, (json_int_t)time(NULL));
     return append_record(journal->path, record, false, error);
 }
 
 bool gp_journal_finish(const gp_journal *journal, gp_error *error)
 {
-    json_t *record = json_pack("{sI}", "finished", (json_int_t)time(NULL));
-    return append_record(journal->path, record, false, error);
+    return append_mark(journal, "finished", error);
+}
+
+bool gp_journal_forget(const gp_journal *journal, gp_error *error)
+{
+    return append_mark(journal, "forgotten", error);
 }
 
 typedef struct {

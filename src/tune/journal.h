@@ -44,6 +44,9 @@ bool gp_journal_add(const gp_journal *journal, const gp_trial *trial, gp_error *
 /* Notes that a search has ended. */
 bool gp_journal_finish(const gp_journal *journal, gp_error *error);
 
+/* Notes that the trials of the searches that have ended no longer count. */
+bool gp_journal_forget(const gp_journal *journal, gp_error *error);
+
 /* Gives one cache's journals the lines that only another's have. */
 bool gp_journals_merge(gp_arena *arena, const char *cache_path, const char *other_path,
                        gp_error *error);

@@ -239,6 +239,15 @@ uint64_t gp_space_hash(const gp_space *space)
     return hash;
 }
 
+uint64_t gp_point_hash(const gp_space *space, const gp_point *point)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < space->axis_count; i++)
+        hash += gp_hash_text(gp_point_choice(space, point, i)->text,
+                             gp_hash_text(space->axes[i].name, 0));
+    return hash;
+}
+
 void gp_point_describe(const gp_space *space, const gp_point *point, gp_buffer *out)
 {
     for (size_t i = 0; i < space->axis_count; i++)

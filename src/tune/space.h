@@ -101,6 +101,9 @@ static inline const gp_choice *gp_point_choice(const gp_space *space, const gp_p
     return &space->axes[axis].choices[point->choice[axis]];
 }
 
+/* Of the names and values, whatever their places in the space. */
+uint64_t gp_point_hash(const gp_space *space, const gp_point *point);
+
 /* Adds "WG=64 PER=2". */
 void gp_point_describe(const gp_space *space, const gp_point *point, gp_buffer *out);
 

@@ -167,6 +167,17 @@ static bool run_search(gp_tuning *tuning, gp_picker *picker, gp_error *error)
     return true;
 }
 
+/* What a fresh start leaves aside must not come back in a later run. A shard, though, shares its
+ * journal with others that may have just ended. */
+static bool open_journal(const gp_tuning *tuning, gp_error *error)
+{
+    const gp_journal *journal = tuning->options->journal;
+    if (!journal)
+        return true;
+    bool forgets = tuning->options->starts_afresh && tuning->bench->space.shard_count == 1;
+    return gp_journal_start(journal, error) && (!forgets || gp_journal_forget(journal, error));
+}
+
 static bool run_stages(gp_tuning *tuning, gp_error *error)
 {
     const gp_tuning_options *options = tuning->options;
@@ -179,11 +190,10 @@ static bool run_stages(gp_tuning *tuning, gp_error *error)
         tuning->allowed = SIZE_MAX;
     if (tuning->allowed == 0)
         return true;
-    return recall(tuning, picker, error) &&
-           (!options->journal || gp_journal_start(options->journal, error)) &&
-           run_search(tuning, picker, error) &&
-           (tuning->fatal || !has_finals(tuning) || gp_run_finals(tuning, error)) &&
-           (!options->journal || gp_journal_finish(options->journal, error));
+    if (!recall(tuning, picker, error) || !open_journal(tuning, error) ||
+        !run_search(tuning, picker, error))
+        return false;
+    return tuning->fatal || !has_finals(tuning) || gp_run_finals(tuning, error);
 }
 
 bool gp_tune(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning, gp_error *error)

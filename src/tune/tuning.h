@@ -56,7 +56,10 @@ struct gp_tuning {
     const gp_trial *reference; /* or NULL */
 };
 
-/* The ranking is set even on failure, so that an interrupted run can show its best so far. */
+/*
+ * The ranking is set even on failure, so that an interrupted run can show its best so far. The
+ * journal is left unfinished, for the caller to finish once the winner is safe.
+ */
 bool gp_tune(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning, gp_error *error);
 
 /* What the journal holds, ranked, without any measurement. */

@@ -64,6 +64,31 @@ expect_results() {
     assert_output 'its first configuration is taken to give the right output'
 }
 
+@test "verdicts do not outlive the reference that gave them" {
+    sed -i '/reference/d; s/FLAW: \[0\]/FLAW: [1, 0]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    result '.config.FLAW == 1'
+    sed -i 's/FLAW: \[1, 0\]/FLAW: [0, 1]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    assert_output 'stale, as the reference configuration has changed'
+    result '.config.FLAW == 0 and .evaluations == 4'
+}
+
+@test "verdicts from expected data hold whichever configuration is first" {
+    expect_results
+    sed -i '/reference/d' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    sed -i 's/WG: \[4, 8\]/WG: [2, 4, 8]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    result '.evaluations == 1 and .reused == 2'
+}
+
+@test "a reference that breaks a constraint is pointed out" {
+    echo '  constraints: ["WG > 4"]' >>scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    assert_output "tune.reference breaks the constraint 'WG > 4'"
+}
+
 @test "with expected data, a wrong reference is only one more failure" {
     expect_results
     sed -i 's/FLAW: 0}/FLAW: 1}/' scale.yaml

@@ -151,6 +151,43 @@ runs() {
     gpuprobe cache get other k
 }
 
+@test "a program on PATH, behind a launcher or in an option is watched too" {
+    mkdir bin
+    printf '#!/bin/sh\n' >bin/bench
+    chmod +x bin/bench
+    touch kernel.cu
+    for command in 'bench --kernel=kernel.cu {X}' 'env A=1 bench --kernel=kernel.cu {X}'; do
+        tune=(env "PATH=$PWD/bin:$PATH" gpuprobe autotune --command "$command" --param X=1)
+        run -0 "${tune[@]}"
+        run -0 "${tune[@]}"
+        assert_output 'cached as the best of 1'
+        for file in bin/bench kernel.cu; do
+            echo '# changed' >>$file
+            run -0 "${tune[@]}"
+            assert_output 'stale, as the program has changed'
+        done
+    done
+}
+
+@test "what --force set aside does not come back" {
+    run -0 "${bench[@]}" --param X=1..4 "${once[@]}"
+    run -0 "${bench[@]}" --param X=1..4 --force --budget 1 "${once[@]}"
+    run -0 "${bench[@]}" --param X=1..4 --resume "${once[@]}"
+    result '.evaluations == 3 and .reused == 1'
+}
+
+@test "a deleted cache is measured anew, but a winner that could not be stored is not" {
+    run -0 "${bench[@]}" --param X=1,2
+    rm cache.yml cache.yml.lock
+    mkdir cache.yml.lock
+    : >runs
+    run -2 "${bench[@]}" --param X=1,2 "${once[@]}"
+    [[ $(runs) == '1 2' ]]
+    rmdir cache.yml.lock
+    run -0 "${bench[@]}" --param X=1,2
+    result '.evaluations == 0 and .reused == 2'
+}
+
 @test "an entry set by hand is a hit if it lies in the space" {
     gpuprobe cache set bench.sh '' X=2
     run -0 "${bench[@]}" --param X=1..3

@@ -6,8 +6,17 @@
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
-if [[ ! -d ${TUNING_SPACES:-} ]]; then
-    echo "autotune-search: set TUNING_SPACES to a folder of recorded search spaces" >&2
+if [[ -z ${TUNING_SPACES:-} ]]; then
+    cat <<'END'
+Not measured, for want of recorded search spaces. Record one with
+    gpuprobe autotune JOB --strategy exhaustive --csv DIR/NAME.csv
+or convert those of https://github.com/AutoTuningAssociation/benchmark_hub to that form, then run
+    make bench BENCHMARKS=autotune-search TUNING_SPACES=DIR
+END
+    exit 0
+fi
+if ! compgen -G "$TUNING_SPACES/*.csv" >/dev/null; then
+    echo "autotune-search: $TUNING_SPACES holds no CSV file" >&2
     exit 2
 fi
 exec "${PYTHON:-python3}" "$here/autotune_search.py" "${BUILD:-$here/../../build}/gpuprobe" \

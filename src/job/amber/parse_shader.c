@@ -19,52 +19,86 @@ static const char *const language_words[] = {
 void gp_amber_parse_virtual_file(gp_amber_script *script)
 {
     gp_amber_reader *reader = &script->reader;
-    gp_amber_declare(script, &script->virtual_file_names, script->virtual_file_count);
+    const char *name =
+        gp_amber_declare(script, &script->virtual_file_names, script->virtual_file_count);
     const char *text = gp_amber_read_verbatim(reader, "VIRTUAL_FILE");
-    const char **file = GP_PUSH(reader->arena, script->virtual_files, script->virtual_file_count);
+    gp_amber_virtual_file *file =
+        GP_PUSH(reader->arena, script->virtual_files, script->virtual_file_count);
     if (gp_amber_allocated(reader, file))
-        *file = text;
+        *file = (gp_amber_virtual_file){name, text};
+}
+
+/* The length of what `path` has up to its last slash before `end`, that slash included. */
+static size_t directory_length(const char *path, size_t end)
+{
+    while (end > 0 && path[end - 1] != '/')
+        end--;
+    return end;
+}
+
+/* The virtual file that `name`, which may start with ./ and ../, means in the file `from`. */
+static const gp_amber_virtual_file *find_beside(gp_amber_script *script, const char *from,
+                                                const char *name)
+{
+    size_t kept = directory_length(from, strlen(from));
+    for (;; name = strchr(name, '/') + 1) {
+        if (gp_text_starts_with(name, "../") && kept > 0)
+            kept = directory_length(from, kept - 1);
+        else if (!gp_text_starts_with(name, "./"))
+            break;
+    }
+    gp_buffer path = {0};
+    gp_buffer_add(&path, from, kept);
+    gp_buffer_add(&path, name, strcspn(name, "\">\n"));
+    const uint64_t *index =
+        gp_amber_allocated(&script->reader, path.failed ? NULL : &path)
+            ? gp_map_find(&script->virtual_file_names.indices, gp_buffer_text(&path), path.size)
+            : NULL;
+    gp_buffer_release(&path);
+    return index ? &script->virtual_files[*index] : NULL;
 }
 
 /* The virtual file that a line of the form #include "NAME" names, or NULL. */
-static const char *included_file(const gp_amber_script *script, const char *line)
+static const gp_amber_virtual_file *included_file(gp_amber_script *script, const char *from,
+                                                  const char *line)
 {
     line += strspn(line, " \t");
     if (!gp_text_starts_with(line, "#include"))
         return NULL;
-    const char *name = line + strcspn(line, "\"<\n");
-    if (*name != '"' && *name != '<')
+    const char *quote = line + strcspn(line, "\"<\n");
+    if (*quote != '"' && *quote != '<')
         return NULL;
-    name += gp_text_starts_with(name + 1, "./") ? strlen("\"./") : 1;
-    const uint64_t *index =
-        gp_map_find(&script->virtual_file_names.indices, name, strcspn(name, "\">\n"));
-    return index ? script->virtual_files[*index] : NULL;
+    const gp_amber_virtual_file *beside = find_beside(script, from, quote + 1);
+    return beside ? beside : find_beside(script, "", quote + 1);
 }
 
 /* The compiler is another program, and cannot see virtual files. */
-static void expand_includes(gp_amber_script *script, const char *text, int depth, gp_buffer *out)
+static void expand_includes(gp_amber_script *script, gp_amber_virtual_file file, int depth,
+                            gp_buffer *out)
 {
     if (depth > MAX_INCLUDE_DEPTH)
         gp_amber_fail_as(&script->reader, GP_ERROR_LIMIT,
                          "virtual files include each other more than %d deep", MAX_INCLUDE_DEPTH);
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        length += text[length] == '\n';
+    for (const char *line = file.text; *line;) {
+        size_t length = strcspn(line, "\n");
+        length += line[length] == '\n';
         if (!gp_amber_charge(script, 1, length))
             return;
-        const char *included = included_file(script, text);
+        const gp_amber_virtual_file *included = included_file(script, file.name, line);
         if (included)
-            expand_includes(script, included, depth + 1, out);
+            expand_includes(script, *included, depth + 1, out);
         else
-            gp_buffer_add(out, text, length);
-        text += length;
+            gp_buffer_add(out, line, length);
+        line += length;
     }
 }
 
-static void set_text(gp_amber_script *script, gp_amber_shader *shader, const char *text)
+/* `name` is that of the virtual file that holds the text, or else "". */
+static void set_text(gp_amber_script *script, gp_amber_shader *shader, const char *name,
+                     const char *text)
 {
     gp_buffer expanded = {0};
-    expand_includes(script, text, 0, &expanded);
+    expand_includes(script, (gp_amber_virtual_file){name, text}, 0, &expanded);
     shader->source.size = expanded.size;
     shader->source.data = (uint8_t *)gp_buffer_finish(&expanded, script->reader.arena);
     gp_amber_allocated(&script->reader, shader->source.data);
@@ -84,7 +118,7 @@ static void read_source_file(gp_amber_script *script, gp_amber_shader *shader)
     const char *text =
         gp_file_read_text(reader->arena, path, GP_AMBER_MAX_TEXT_BYTES, reader->error);
     if (text)
-        set_text(script, shader, text);
+        set_text(script, shader, "", text);
     else
         gp_amber_pass_error(reader);
 }
@@ -100,11 +134,12 @@ static void read_source(gp_amber_script *script, gp_amber_shader *shader)
     } else if (gp_amber_accept(reader, "VIRTUAL_FILE")) {
         shader->label = shader->name;
         if (gp_amber_look_up(script, &script->virtual_file_names, &index))
-            set_text(script, shader, script->virtual_files[index]);
+            set_text(script, shader, script->virtual_files[index].name,
+                     script->virtual_files[index].text);
     } else {
         shader->label = reader->label;
         shader->lines_before = reader->line;
-        set_text(script, shader, gp_amber_read_verbatim(reader, "SHADER"));
+        set_text(script, shader, "", gp_amber_read_verbatim(reader, "SHADER"));
     }
 }
 

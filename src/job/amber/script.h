@@ -34,6 +34,11 @@ typedef struct {
     unsigned line;
 } gp_amber_shader;
 
+typedef struct {
+    const char *name;
+    const char *text;
+} gp_amber_virtual_file;
+
 /* A BUFFER, IMAGE or SAMPLER. What a buffer becomes in the job depends on how it is bound. */
 typedef struct {
     const char *name;
@@ -102,7 +107,7 @@ typedef struct {
     size_t command_count;
     gp_amber_struct *structs;
     size_t struct_count;
-    const char **virtual_files;
+    gp_amber_virtual_file *virtual_files;
     size_t virtual_file_count;
     gp_amber_names shader_names, buffer_names, sampler_names, pipeline_names, struct_names,
         virtual_file_names;

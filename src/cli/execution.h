@@ -13,8 +13,7 @@ typedef struct {
     gp_assessment *assessments;
     gp_differences *differences; /* from the baseline */
 
-    /* Of the reports with contents: the reference's, else one that passed, else the first; or NULL.
-     */
+    /* Of those with contents: the reference's, else one that passed, else the first; or NULL. */
     const gp_report *baseline;
     bool baseline_is_reference;
 } cli_execution;
@@ -32,8 +31,7 @@ typedef struct {
 
 cli_standing cli_execution_standing(gp_arena *arena, const cli_execution *execution, size_t index);
 
-/* The gravest of the executors': trouble, then a failure or a difference, then a lack of support.
- */
+/* The gravest of all: trouble, then a failure or a difference, then a lack of support. */
 cli_status cli_execution_status(const cli_execution *execution);
 
 /* Contents are shown under -v; else only if asked for, nothing is expected and all agree. */

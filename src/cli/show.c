@@ -65,8 +65,7 @@ void cli_show_heading(const gp_report *report, const char *label, const char *re
         cli_print_indented(stdout, 2, report->details);
 }
 
-/* What the reference does not know exactly is marked: ~1.5 in an interval, ? if it may be anything.
- */
+/* The reference's doubts are marked: ~1.5 is in an interval, and ? may be anything. */
 static void add_value(gp_buffer *line, const gp_contents *contents, size_t offset,
                       gp_scalar_type type)
 {

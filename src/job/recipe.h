@@ -15,8 +15,7 @@ typedef struct {
     const char *name;
     const int64_t *values; /* at least one, no two alike, in the file's order */
     size_t count;
-    /* Set if the values are words for a define, such as "vec4". Value i then stands for words[i].
-     */
+    /* Set if the values are words for a define, such as "vec4". Value i then means words[i]. */
     const char *const *words;
     bool has_reference; /* tune.reference or a setting names it */
 } gp_parameter;

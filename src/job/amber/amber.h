@@ -1,5 +1,4 @@
-/* Compute AmberScript, in both directions. docs/amberscript.md describes the language and limits.
- */
+/* Compute AmberScript, in both directions. docs/amberscript.md gives the language and limits. */
 #ifndef GP_JOB_AMBER_AMBER_H
 #define GP_JOB_AMBER_AMBER_H
 

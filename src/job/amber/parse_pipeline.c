@@ -172,8 +172,7 @@ static const struct setting {
     {"PATCH_CONTROL_POINTS", NULL},
 };
 
-/* A buffer that has only a FORMAT is as large as the framebuffer of the first pipeline to use it.
- */
+/* A buffer that has only a FORMAT is as large as the first framebuffer that it is bound with. */
 static void size_by_framebuffer(gp_amber_script *script, const gp_amber_pipeline *pipeline,
                                 gp_amber_object *object)
 {

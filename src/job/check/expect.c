@@ -82,8 +82,7 @@ static bool interval_meets(const gp_expectation *e, const gp_span *span, uint64_
     return span->may_be_nan && meets(e, gp_scalar_from_double(e->type, NAN), expected);
 }
 
-/* Whether the spans allow these very bytes, as when a u32 is expected of a float or of two halves.
- */
+/* Whether the spans allow these very bytes, as when a u32 is expected of a float or two halves. */
 static bool allows_bytes(const gp_contents *contents, uint64_t offset, const uint8_t *bytes,
                          size_t size)
 {

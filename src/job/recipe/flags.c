@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-/* When memory runs out `failed` is set, and nodes come back as a stand-in that takes no children.
- */
+/* When memory runs out `failed` is set, and each new node is a stand-in without children. */
 typedef struct {
     gp_arena *arena;
     const char *origin; /* the option that is being read */

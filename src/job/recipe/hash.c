@@ -19,11 +19,6 @@ typedef struct {
     gp_map seen; /* the hashes of the files that were included */
 } hasher;
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return gp_hash(text, strlen(text), seed);
-}
-
 static uint64_t hash_includes(hasher *h, const char *source, const char *directory, unsigned depth,
                               uint64_t hash);
 
@@ -36,7 +31,7 @@ static uint64_t hash_included(hasher *h, const char *directory, const char *name
     const char *its_directory = source ? gp_path_directory(h->scratch, path) : NULL;
     if (!its_directory)
         return hash;
-    uint64_t own = hash_text(source, 0);
+    uint64_t own = gp_hash_text(source, 0);
     bool is_new = false;
     hash = gp_hash(&own, sizeof own, hash);
     if (h->seen.count < MAX_INCLUDED_FILES)
@@ -94,13 +89,13 @@ static uint64_t hash_node(hasher *h, const char *key, const gp_yaml_node *node)
     if (node->kind == GP_YAML_SCALAR &&
         (strcmp(key, "file") == 0 || strcmp(key, "expect_file") == 0))
         return hash_data_file(h, node);
-    uint64_t hash = hash_text(node->text, node->kind);
+    uint64_t hash = gp_hash_text(node->text, node->kind);
     for (size_t i = 0; i < node->count; i++) {
         const char *item_key = node->kind == GP_YAML_MAPPING ? node->keys[i]->text : key;
         if (node->kind == GP_YAML_MAPPING && is_left_out(key, item_key))
             continue;
         uint64_t item = hash_node(h, item_key, node->items[i]);
-        hash = node->kind == GP_YAML_MAPPING ? hash + hash_text(item_key, item)
+        hash = node->kind == GP_YAML_MAPPING ? hash + gp_hash_text(item_key, item)
                                              : gp_hash(&item, sizeof item, hash);
     }
     return hash;

@@ -180,8 +180,7 @@ static bool load_output(const compilation *c, const gp_process_result *result, i
            gp_fail_in(error, "%s: the output of %s", c->source->name, c->arguments[0]);
 }
 
-/* The text goes in on standard input, as the file may be UTF-16. `output` is 0 for standard output.
- */
+/* The text is piped in, as the file may be UTF-16. `output` is 0 for standard output. */
 static bool run_compiler(compilation *c, int output, gp_spirv *code, gp_error *error)
 {
     const gp_source *source = c->source;
@@ -195,8 +194,7 @@ static bool run_compiler(compilation *c, int output, gp_spirv *code, gp_error *e
     if (c->out_of_memory)
         return gp_fail_memory(error);
 
-    /* The compilers look for included files in their own directory first, so it must not be ours.
-     */
+    /* Compilers look for included files in their own directory first, so it must not be ours. */
     gp_process_options options = {.arguments = c->arguments, .directory = "/", .inherited = output};
     gp_bytes input = {(const uint8_t *)source->text, strlen(source->text)};
     gp_process_result result = {0};

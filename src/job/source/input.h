@@ -31,8 +31,7 @@ static inline bool gp_input_is_shader(const gp_input *input)
     return input->kind < GP_INPUT_JOB;
 }
 
-/* The module of a shader. `settings` gives the rest of the source: its target, defines and so on.
- */
+/* The module of a shader. `settings` gives the rest of the source: target, defines and so on. */
 bool gp_input_compile(gp_arena *arena, const gp_input *input, gp_source settings,
                       gp_compile_memo *memo, gp_spirv *code, gp_error *error);
 

@@ -96,8 +96,7 @@ static bool read_header(gp_arena *arena, gp_cursor *cursor, header *h, gp_error 
            gp_fail(error, GP_ERROR_INPUT, "its .npy header has no sound shape");
 }
 
-/* Where Fortran order, whose first index runs fastest, has the value that C order has at `index`.
- */
+/* Where Fortran order, whose first index runs fastest, has what C order has at `index`. */
 static uint64_t fortran_index(const header *h, uint64_t index)
 {
     uint64_t result = 0;

@@ -71,8 +71,7 @@ gp_scalar_type gp_scalar_float(size_t size)
     return find_type('f', size);
 }
 
-/* Both go by the host's byte order, which Vulkan makes the device's; gpuprobe's is little-endian.
- */
+/* Both go by the host's byte order, which Vulkan makes the device's. It is little-endian. */
 
 uint64_t gp_scalar_load(gp_scalar_type type, const void *bytes)
 {

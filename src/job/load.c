@@ -100,15 +100,8 @@ static bool replace_shader(const loader *l, const gp_input *shader, gp_spirv cod
 static bool blocks_fit(gp_arena *arena, const gp_job *job)
 {
     gp_view *views;
-    if (!gp_job_views(arena, job, &views, NULL))
-        return false;
-    for (size_t i = 0; i < job->resource_count; i++) {
-        for (size_t j = 0; j < views[i].window_count; j++) {
-            if (views[i].windows[j].block->size > views[i].windows[j].size)
-                return false;
-        }
-    }
-    return true;
+    return gp_job_views(arena, job, &views, NULL) &&
+           !gp_find_short_view(views, job->resource_count);
 }
 
 /*

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "job/values/scalar.h"
 
 bool gp_job_has_room(const gp_job *job, uint64_t size, gp_error *error)
@@ -76,6 +77,15 @@ bool gp_job_check_output(const gp_job *job, const char *path, gp_error *error)
                            path);
     }
     return true;
+}
+
+bool gp_job_is_robust(const gp_job *job)
+{
+    for (size_t i = 0; i < job->requirement_count; i++) {
+        if (gp_text_starts_with(job->requirements[i].name, "robustBufferAccess"))
+            return true;
+    }
+    return false;
 }
 
 gp_scalar_type gp_format_scalar_type(const gp_format *format)

@@ -27,6 +27,9 @@ bool gp_job_add_source(gp_arena *arena, gp_job *job, const char *path, gp_error 
 /* Fails if writing to `path` would replace a file that the job was loaded from. */
 bool gp_job_check_output(const gp_job *job, const char *path, gp_error *error);
 
+/* Whether it asks for robust access, and so may be about what lies past a buffer's end. */
+bool gp_job_is_robust(const gp_job *job);
+
 /* The type of a stored channel, or of a whole texel if the format is packed. */
 gp_scalar_type gp_format_scalar_type(const gp_format *format);
 

@@ -264,3 +264,19 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
     refused 'a.npy is named for two outputs' scale.spv --dump 0=a.npy --dump 1=a.npy
     refused 'a is named for two outputs' scale.spv --emit-job a --emit-amber a
 }
+
+@test "a range keeps its tolerance in AmberScript" {
+    run -0 execute scale.spv --buffer 0=f32:3 --push 1,1 --tolerance abs=0.25 \
+        --buffer '{binding: 1, type: f32, expect: [{min: 1, max: 2.875}]}' --emit-amber range.amber
+    grep -q 'GE 0.75$' range.amber
+    grep -q 'LE 3.125$' range.amber
+    run -0 execute range.amber
+}
+
+@test "no job file is written that would not load" {
+    execute scale.spv "${QUICK[@]}" --emit-amber - | sed 's/^RUN .*/RUN pipeline0 0 1 1/' >none.amber
+    refused 'at least one workgroup' none.amber --emit-job none.yaml
+    execute members.spv --robust --buffer '0=u32[2]' --emit-amber - | grep -v robustBuffer >short.amber
+    refused 'shorter than its block' short.amber --emit-job short.yaml
+    [[ ! -e none.yaml && ! -e short.yaml ]]
+}

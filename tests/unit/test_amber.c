@@ -292,7 +292,7 @@ TEST(emitted_floats_have_the_point_that_amber_needs)
     assert_contains(emit(&job), "EXPECT b_0 IDX 0 TOLERANCE 1.5 EQ 1.0\n"
                                 "EXPECT b_0 IDX 4 TOLERANCE 2.0 EQ 2.0\n");
     job.expectations[0].kind = GP_EXPECT_WITHIN;
-    assert_contains(emit(&job), "EXPECT b_0 IDX 0 GE 1.0\nEXPECT b_0 IDX 0 LE 2.0\n");
+    assert_contains(emit(&job), "EXPECT b_0 IDX 0 GE -0.5\nEXPECT b_0 IDX 0 LE 4.0\n");
 }
 
 TEST(texels_that_no_literal_gives_are_emitted_bit_for_bit)

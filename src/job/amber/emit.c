@@ -1,5 +1,4 @@
 /* A job as a script: its outline, shaders, pipelines and steps. */
-#include "base/bits.h"
 #include "job/amber/amber.h"
 
 #include <ctype.h>
@@ -7,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "job/amber/emitter.h"
 #include "job/amber/words.h"
 #include "spirv/constants.h"

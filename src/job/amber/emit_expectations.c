@@ -144,6 +144,23 @@ static void write_values(gp_amber_emitter *emitter, const gp_expectation *expect
     }
 }
 
+/* One end of a range, moved outwards by the tolerance, since GE and LE take none. */
+static void write_bound(gp_amber_emitter *emitter, gp_expectation range, gp_expectation_kind kind)
+{
+    bool is_upper = kind == GP_EXPECT_LESS_EQUAL;
+    uint64_t bits = value_at(&range, is_upper);
+    double end = gp_scalar_to_double(range.type, bits);
+    double margin =
+        isfinite(end) ? range.tolerance.absolute + range.tolerance.relative * fabs(end) : 0;
+    if (gp_scalar_is_float(range.type))
+        bits = gp_scalar_from_double(range.type, is_upper ? end + margin : end - margin);
+    else if (margin >= 1)
+        gp_amber_cannot_express(emitter, "a tolerance on a range of integers");
+    range.kind = kind;
+    range.values = (gp_bytes){(const uint8_t *)&bits, gp_scalar_size(range.type)};
+    write_values(emitter, &range);
+}
+
 static void write_range(gp_amber_emitter *emitter, const gp_expectation *range)
 {
     if (range->may_be_nan) {
@@ -152,13 +169,8 @@ static void write_range(gp_amber_emitter *emitter, const gp_expectation *range)
                          range->offset, emitter->declarations[range->resource].name);
         return;
     }
-    gp_expectation bound = *range;
-    bound.values.size = gp_scalar_size(range->type);
-    bound.kind = GP_EXPECT_GREATER_EQUAL;
-    write_values(emitter, &bound);
-    bound.values.data += bound.values.size;
-    bound.kind = GP_EXPECT_LESS_EQUAL;
-    write_values(emitter, &bound);
+    write_bound(emitter, *range, GP_EXPECT_GREATER_EQUAL);
+    write_bound(emitter, *range, GP_EXPECT_LESS_EQUAL);
 }
 
 /* The resource itself, or a copy, with the type that a comparison needs. */

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "job/recipe/sampler.h"
 #include "job/resource.h"
 #include "job/values/scalar.h"
@@ -185,16 +184,6 @@ static bool attach_sampler(gp_maker *m, gp_entry *entry)
                                m->scope.error);
 }
 
-/* Such a job may be about what lies past a buffer's end. */
-static bool is_robust(const gp_job *job)
-{
-    for (size_t i = 0; i < job->requirement_count; i++) {
-        if (gp_text_starts_with(job->requirements[i].name, "robustBufferAccess"))
-            return true;
-    }
-    return false;
-}
-
 static bool check_fit(gp_maker *m, const gp_entry *entry)
 {
     const gp_binding *binding = &entry->binding;
@@ -205,7 +194,7 @@ static bool check_fit(gp_maker *m, const gp_entry *entry)
         return gp_yaml_fail(m->scope.error, entry->node,
                             "the offset and range reach past the buffer's %" PRIu64 " bytes", size);
     size = binding->range ? binding->range : size - binding->offset;
-    if (is_robust(m->job))
+    if (gp_job_is_robust(m->job))
         return true;
     /* A constant may set the length of an array in the block. */
     m->scope.used_parameter = m->scope.recipe->parameter_count > 0;

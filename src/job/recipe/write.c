@@ -6,6 +6,7 @@
 #include "job/fit/bind.h"
 #include "job/recipe/text.h"
 #include "job/recipe/writer.h"
+#include "job/resource.h"
 #include "job/values/scalar.h"
 #include "job/values/walk.h"
 #include "spirv/text.h"
@@ -30,6 +31,21 @@ static bool check_expressible(const gp_job *job, gp_error *error)
     return value_count <= GP_YAML_MAX_NODES / 2 ||
            gp_fail(error, GP_ERROR_LIMIT,
                    "too many expected values for a job file; dump them to a file for expect_file");
+}
+
+/* A script may do what a job file's loader refuses as a slip. */
+static bool check_loadable(const gp_job *job, const gp_view *views, gp_error *error)
+{
+    const uint32_t *groups = job->steps[0].groups;
+    if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0)
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "a job file runs at least one workgroup; write this job as AmberScript");
+    const gp_view *too_short = gp_find_short_view(views, job->resource_count);
+    return !too_short || gp_job_is_robust(job) ||
+           gp_fail(error, GP_ERROR_UNSUPPORTED,
+                   "%s is shorter than its block, which a job file may not be; write this job as "
+                   "AmberScript",
+                   too_short->label);
 }
 
 static void give_name(gp_job_writer *w, uint32_t resource)
@@ -202,7 +218,7 @@ static bool emit(gp_arena *arena, gp_job job, const char *shader_path, gp_buffer
     gp_view *views;
     gp_reflection reflection;
     if (!check_expressible(&job, error) || !simplify(arena, &job, error) ||
-        !gp_job_views(arena, &job, &views, error) ||
+        !gp_job_views(arena, &job, &views, error) || !check_loadable(&job, views, error) ||
         !gp_pipeline_reflect(arena, &job, &job.pipelines[0], &reflection, error))
         return false;
     gp_job_writer w = {.arena = arena, .job = &job, .pipeline = &job.pipelines[0], .views = views};

@@ -148,6 +148,17 @@ bool gp_job_views(gp_arena *arena, const gp_job *job, gp_view **views, gp_error 
     return (*views && fill_views(arena, job, *views)) || gp_fail_memory(error);
 }
 
+const gp_view *gp_find_short_view(const gp_view *views, size_t count)
+{
+    for (const gp_view *view = views; view < views + count; view++) {
+        for (size_t i = 0; i < view->window_count; i++) {
+            if (view->windows[i].block->size > view->windows[i].size)
+                return view;
+        }
+    }
+    return NULL;
+}
+
 typedef struct {
     const gp_view *view;
     uint8_t *types;

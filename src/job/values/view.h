@@ -28,6 +28,9 @@ typedef struct {
 /* One view for each resource, in the arena. A module that cannot be read adds nothing. */
 bool gp_job_views(gp_arena *arena, const gp_job *job, gp_view **views, gp_error *error);
 
+/* The first whose buffer is bound with fewer bytes than its block takes, or NULL. */
+const gp_view *gp_find_short_view(const gp_view *views, size_t count);
+
 /*
  * For each byte of the resource, the gp_scalar_type of the value that starts there. It is
  * GP_TYPE_UNKNOWN in padding and inside a value. The modules decide, and where two blocks disagree

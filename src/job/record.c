@@ -31,7 +31,7 @@ static gp_expectation *add(recorder *r, gp_expectation_kind kind, uint64_t offse
 
 static bool add_interval(recorder *r, const gp_span *span)
 {
-    gp_scalar_type type = gp_scalar_float(span->size);
+    gp_scalar_type type = gp_span_type(span);
     if (span->kind != GP_SPAN_INTERVAL || type == GP_TYPE_UNKNOWN)
         return true;
     bool is_only_nan = !(span->low <= span->high);

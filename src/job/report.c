@@ -1,5 +1,7 @@
 #include "job/report.h"
 
+#include "job/values/scalar.h"
+
 const char *gp_outcome_name(gp_outcome outcome)
 {
     static const char *const names[] = {
@@ -23,6 +25,11 @@ const char *gp_phase_name(gp_phase phase)
         [GP_PHASE_RUN] = "run",       [GP_PHASE_CLEAN_UP] = "clean-up",
     };
     return names[phase];
+}
+
+gp_scalar_type gp_span_type(const gp_span *span)
+{
+    return span->size == 1 ? GP_TYPE_U8 : gp_scalar_float(span->size);
 }
 
 const gp_span *gp_contents_span(const gp_contents *contents, uint64_t offset, uint64_t size)

@@ -25,7 +25,7 @@ typedef enum {
 } gp_phase;
 
 typedef enum {
-    GP_SPAN_INTERVAL,    /* one float, anywhere in [low, high] */
+    GP_SPAN_INTERVAL,    /* one value of gp_span_type, anywhere in [low, high] */
     GP_SPAN_UNSPECIFIED, /* a sound driver may leave any bytes: the order of atomics, say */
     GP_SPAN_UNDEFINED,   /* an undefined value was stored */
 } gp_span_kind;
@@ -71,6 +71,9 @@ typedef struct {
     uint64_t steps;           /* reference: instructions run */
     uint64_t most_loop_trips; /* reference: by any one invocation */
 } gp_report;
+
+/* An interval's type: the float of its size, or an unsigned byte, such as a texel's channel. */
+gp_scalar_type gp_span_type(const gp_span *span);
 
 /* The first span that overlaps `size` bytes from `offset`, or NULL. */
 const gp_span *gp_contents_span(const gp_contents *contents, uint64_t offset, uint64_t size);

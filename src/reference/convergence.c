@@ -1,20 +1,17 @@
 #include "reference/convergence.h"
 
 #include "base/hash.h"
+#include "reference/subgroup_layout.h"
 
 #define COHORT_UNIFORM 0
 #define COHORT_LOOSE UINT64_MAX
 
-/* Uniform control flow is promised to groups of this many lanes. */
-static uint32_t promise_size(const gp_machine *machine)
-{
-    return machine->kernel->reconvergence == GP_RECONVERGE_WORKGROUP ? machine->kernel->lane_count
-                                                                     : machine->subgroup_size;
-}
-
+/* Uniform control flow is promised to groups of lanes. The one that starts at `first` ends here. */
 static uint32_t promise_end(const gp_machine *machine, uint32_t first)
 {
-    return GP_MIN(first + promise_size(machine), machine->kernel->lane_count);
+    return machine->kernel->reconvergence == GP_RECONVERGE_WORKGROUP
+               ? machine->kernel->lane_count
+               : gp_subgroup_end(machine, first);
 }
 
 gp_lanes gp_uniform_lanes(const gp_machine *machine, const gp_lanes *lanes)
@@ -44,7 +41,7 @@ static bool lanes_disagree(const gp_machine *machine, const gp_segment *segment,
 
 void gp_note_branch(gp_machine *machine, const gp_segment *segment, const gp_lanes *lanes)
 {
-    for (uint32_t first = 0; first < lanes->end; first += promise_size(machine)) {
+    for (uint32_t first = 0; first < lanes->end; first = promise_end(machine, first)) {
         uint32_t end = promise_end(machine, first);
         if (!lanes_disagree(machine, segment, lanes, first, end))
             continue;
@@ -69,7 +66,7 @@ static void set_cohorts(gp_machine *machine, const gp_lanes *lanes, uint32_t fir
 void gp_note_merge(gp_machine *machine, const gp_lanes *uniform, const gp_lanes *arrived)
 {
     bool always = machine->kernel->reconvergence == GP_RECONVERGE_MAXIMAL;
-    for (uint32_t first = 0; first < arrived->end; first += promise_size(machine)) {
+    for (uint32_t first = 0; first < arrived->end; first = promise_end(machine, first)) {
         uint32_t end = promise_end(machine, first);
         if (always || (gp_lanes_count_in(uniform, first, end) == end - first &&
                        gp_lanes_count_in(arrived, first, end) == end - first))
@@ -79,7 +76,7 @@ void gp_note_merge(gp_machine *machine, const gp_lanes *uniform, const gp_lanes 
 
 void gp_note_loose_path(gp_machine *machine, const gp_lanes *entered, const gp_lanes *lanes)
 {
-    for (uint32_t first = 0; first < lanes->end; first += machine->subgroup_size) {
+    for (uint32_t first = 0; first < lanes->end; first = gp_subgroup_end(machine, first)) {
         uint32_t end = gp_subgroup_end(machine, first);
         if (gp_lanes_count_in(lanes, first, end) != gp_lanes_count_in(entered, first, end))
             set_cohorts(machine, lanes, first, end, COHORT_LOOSE);

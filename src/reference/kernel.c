@@ -13,8 +13,9 @@ enum {
 };
 
 static const gp_decode_rule *const families[] = {
-    gp_access_rules,  gp_pointer_rules, gp_constant_rules, gp_composite_rules, gp_variable_rules,
-    gp_control_rules, gp_barrier_rules, gp_atomic_rules,   gp_subgroup_rules,  gp_image_rules,
+    gp_access_rules,   gp_pointer_rules, gp_constant_rules, gp_composite_rules,
+    gp_variable_rules, gp_control_rules, gp_barrier_rules,  gp_atomic_rules,
+    gp_subgroup_rules, gp_image_rules,   gp_promise_rules,
 };
 
 static const gp_decode_rule *find_rule(SpvOp op)

@@ -103,6 +103,7 @@ typedef struct {
     gp_memory_class memory_class;
     gp_robustness robustness;
     bool is_written;
+    bool is_exclusive; /* of a bound descriptor: see aliasing.h */
     uint32_t variable;
     const gp_binding *binding; /* of a descriptor */
     gp_tag initial_tag;        /* of a Workgroup variable */

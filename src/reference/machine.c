@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "reference/aliasing.h"
 #include "reference/races.h"
 #include "reference/schedule.h"
 
@@ -125,6 +126,7 @@ static bool allocate_dispatch(gp_machine *machine)
 static void release_dispatch(gp_machine *machine)
 {
     gp_races_end_dispatch(machine);
+    gp_aliasing_end_dispatch(machine);
     gp_lockstep_release(machine);
     gp_object_release(&machine->heap, machine->workgroup);
     gp_heap_free(&machine->heap, machine->cells);
@@ -191,18 +193,19 @@ static bool dispatch(gp_machine *machine, const gp_step *step)
         return true;
 
     gp_kernel *kernel = &machine->kernels[step->pipeline];
-    uint32_t required = kernel->pipeline->subgroup_size;
     machine->kernel = kernel;
     machine->step = step;
-    machine->subgroup_size =
-        gp_is_fixed_subgroup_size(required) ? required : machine->device_subgroup_size;
+    machine->subgroup_size = gp_subgroup_size_on(machine->device, kernel);
+    bool splits_rows = machine->device.splits_rows && !kernel->pipeline->full_subgroups;
+    machine->stretch = splits_rows ? kernel->reflection.workgroup_size[0] : kernel->lane_count;
     machine->group = machine->lane = 0;
     memcpy(machine->arith.float_modes, kernel->float_modes, sizeof kernel->float_modes);
 
     bool done = allocate_dispatch(machine);
     if (done) {
         gp_races_begin_dispatch(machine, groups);
-        done = compute_constants(machine) && run_workgroups(machine, groups);
+        done = gp_aliasing_begin_dispatch(machine) && compute_constants(machine) &&
+               run_workgroups(machine, groups);
     }
     if (done)
         settle_written_objects(machine);

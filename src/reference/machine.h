@@ -54,6 +54,13 @@ typedef struct {
     uint32_t samples;
 } gp_cycle_watch;
 
+/* What a driver may choose, and a shader can observe. */
+typedef struct {
+    uint32_t subgroup_size; /* for the pipelines that require none */
+    bool splits_rows;       /* each row of a workgroup starts a new subgroup */
+    uint64_t address_bias;
+} gp_imagined_device;
+
 enum {
     GP_MAX_NOTED_STORES = 64
 };
@@ -78,8 +85,7 @@ struct gp_machine {
     uint64_t last_noted_store;
 
     /* One run of the whole job. */
-    uint32_t device_subgroup_size;
-    uint64_t address_bias;
+    gp_imagined_device device;
     gp_object *objects; /* the resources, then each pipeline's push constants, then `workgroup` */
     size_t object_count;
     uint64_t steps, next_poll;
@@ -89,6 +95,7 @@ struct gp_machine {
     gp_kernel *kernel;
     const gp_step *step;
     uint32_t subgroup_size;
+    uint32_t stretch; /* see subgroup_layout.h */
     gp_object *workgroup;
     gp_value *cells; /* of each invocation in lockstep, else of the current one */
     size_t cell_count;
@@ -116,12 +123,6 @@ static inline gp_value *gp_lane_cells(const gp_machine *machine, uint32_t lane)
     return machine->cells + (size_t)lane * machine->kernel->cell_count;
 }
 
-/* Where the subgroup that starts at the lane `first` ends. */
-static inline uint32_t gp_subgroup_end(const gp_machine *machine, uint32_t first)
-{
-    return GP_MIN(first + machine->subgroup_size, machine->kernel->lane_count);
-}
-
 static inline gp_actor gp_current_actor(const gp_machine *machine, uint32_t origin)
 {
     return (gp_actor){origin, machine->group, (uint16_t)machine->lane};
@@ -135,10 +136,16 @@ static inline void gp_split_index(uint32_t index, const uint32_t size[3], uint32
     id[2] = index / size[0] / size[1];
 }
 
+static inline uint32_t gp_subgroup_size_on(gp_imagined_device device, const gp_kernel *kernel)
+{
+    uint32_t required = kernel->pipeline->subgroup_size;
+    return gp_is_fixed_subgroup_size(required) ? required : device.subgroup_size;
+}
+
 /* A device address is this plus an offset, so it looks like a pointer into a view. */
 static inline uint64_t gp_resource_address(const gp_machine *machine, uint32_t resource)
 {
-    return machine->address_bias + (((uint64_t)resource + 1) << GP_VIEW_SHIFT);
+    return machine->device.address_bias + (((uint64_t)resource + 1) << GP_VIEW_SHIFT);
 }
 
 /* Frees the records of the floats that nothing holds any longer. */

@@ -28,6 +28,7 @@ typedef struct {
     bool is_contested; /* and more than one invocation can reach it */
     struct gp_history *histories;
     unsigned granule_shift;
+    struct gp_users *users; /* see aliasing.h */
 
     bool is_addressable;
 } gp_object;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "reference/diagnosis.h"
+#include "reference/subgroup_layout.h"
 
 typedef struct {
     uint32_t time; /* 0 if there was none */
@@ -126,7 +127,10 @@ static gp_scope distance(const gp_machine *machine, const stamp *earlier)
         return GP_SCOPE_DEVICE;
     if (earlier->lane == machine->lane)
         return GP_SCOPE_INVOCATION;
-    bool same_subgroup = (earlier->lane ^ machine->lane) < machine->subgroup_size;
+    /* Without a subgroup scope in the kernel the answer makes no difference, and is slow. */
+    bool same_subgroup =
+        machine->kernel->sees_subgroups &&
+        gp_subgroup_of(machine, earlier->lane) == gp_subgroup_of(machine, machine->lane);
     return same_subgroup ? GP_SCOPE_SUBGROUP : GP_SCOPE_WORKGROUP;
 }
 

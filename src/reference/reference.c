@@ -84,12 +84,23 @@ static bool sees_larger_subgroups(const gp_machine *machine, uint32_t size)
     return false;
 }
 
-/* `reason` is what sets this run apart from those before it. */
-static bool run_on_device(gp_machine *machine, uint32_t subgroup_size, uint64_t address_bias,
-                          gp_reason reason)
+/* Whether any kernel could tell if the device started a new subgroup with each row. */
+static bool sees_split_rows(const gp_machine *machine, gp_imagined_device device)
 {
-    machine->device_subgroup_size = subgroup_size;
-    machine->address_bias = address_bias;
+    for (size_t i = 0; i < machine->job->pipeline_count; i++) {
+        const gp_kernel *kernel = &machine->kernels[i];
+        uint32_t row = kernel->reflection.workgroup_size[0];
+        if (kernel->sees_subgroups && row < kernel->lane_count &&
+            row % gp_subgroup_size_on(device, kernel) != 0)
+            return true;
+    }
+    return false;
+}
+
+/* `reason` is what sets this run apart from those before it. */
+static bool run_on_device(gp_machine *machine, gp_imagined_device device, gp_reason reason)
+{
+    machine->device = device;
     do {
         machine->stop = GP_RUNNING;
         if (gp_machine_run_job(machine))
@@ -99,20 +110,30 @@ static bool run_on_device(gp_machine *machine, uint32_t subgroup_size, uint64_t 
 
     machine->report->steps = GP_MAX(machine->report->steps, machine->steps);
     if (machine->stop == GP_STOP_FINDING && machine->kernel && machine->kernel->sees_subgroups)
-        gp_buffer_printf(&machine->details, "with subgroups of %u\n", machine->subgroup_size);
+        gp_buffer_printf(&machine->details, "with subgroups of %u%s\n", machine->subgroup_size,
+                         device.splits_rows ? " that do not span rows" : "");
     return machine->stop == GP_RUNNING;
+}
+
+/* Vulkan does not say how subgroups are filled, and Mesa 22's lavapipe fills them row by row. */
+static bool run_with_subgroups(gp_machine *machine, uint32_t size)
+{
+    gp_imagined_device device = {.subgroup_size = size, .address_bias = FIRST_ADDRESS_BIAS};
+    if (!run_on_device(machine, device, GP_REASON_SUBGROUP))
+        return false;
+    device.splits_rows = machine->options.strict && sees_split_rows(machine, device);
+    return !device.splits_rows || run_on_device(machine, device, GP_REASON_SUBGROUP_LAYOUT);
 }
 
 static bool run_on_all_devices(gp_machine *machine)
 {
     uint32_t size = GP_MIN_SUBGROUP_SIZE;
-    if (!run_on_device(machine, size, FIRST_ADDRESS_BIAS, GP_REASON_NONE))
-        return false;
-    if (machine->job->address_count > 0 &&
-        !run_on_device(machine, size, SECOND_ADDRESS_BIAS, GP_REASON_ADDRESS))
+    gp_imagined_device moved = {.subgroup_size = size, .address_bias = SECOND_ADDRESS_BIAS};
+    if (!run_with_subgroups(machine, size) ||
+        (machine->job->address_count > 0 && !run_on_device(machine, moved, GP_REASON_ADDRESS)))
         return false;
     for (; sees_larger_subgroups(machine, size); size *= 2)
-        if (!run_on_device(machine, size * 2, FIRST_ADDRESS_BIAS, GP_REASON_SUBGROUP))
+        if (!run_with_subgroups(machine, size * 2))
             return false;
     return true;
 }

@@ -45,7 +45,7 @@ typedef struct {
     uint64_t trip_limit; /* loop trips of one invocation */
     double timeout;      /* in seconds */
     bool brief;          /* name opcodes instead of quoting instructions, which is slow */
-    bool strict;         /* integer division by zero or with overflow is undefined even if unused */
+    bool strict;         /* grant less of what only practice promises: for accusing a driver */
     gp_trace *trace;     /* filled unless NULL, at about half the speed */
 } gp_reference_options;
 

@@ -25,7 +25,7 @@ static const char *action(const gp_request *request)
 static bool locate_address(gp_machine *machine, uint64_t address, const gp_request *request,
                            gp_location *location)
 {
-    uint64_t resource = ((address - machine->address_bias) >> GP_VIEW_SHIFT) - 1;
+    uint64_t resource = ((address - machine->device.address_bias) >> GP_VIEW_SHIFT) - 1;
     if (resource >= machine->job->resource_count || !machine->objects[resource].is_addressable)
         return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, location->origin,
                           "out-of-range %s through an address that lies in no buffer",
@@ -33,7 +33,7 @@ static bool locate_address(gp_machine *machine, uint64_t address, const gp_reque
 
     location->view = &address_view;
     location->object = &machine->objects[resource];
-    location->offset = (address - machine->address_bias) & GP_OFFSET_MASK;
+    location->offset = (address - machine->device.address_bias) & GP_OFFSET_MASK;
     if (!fits(location->offset, request->size, location->object->size))
         return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, location->origin,
                           "out-of-range %s through an address: byte %" PRIu64
@@ -152,6 +152,9 @@ const char *gp_shared_first_store(const gp_machine *machine, uint32_t resource, 
 bool gp_shared_put(gp_machine *machine, const gp_location *location, gp_value value)
 {
     gp_object *object = location->object;
+    if (object->users && !gp_aliasing_check(machine, location, true))
+        return false;
+
     uint32_t number = (uint32_t)(object - machine->objects);
     gp_trace *trace = machine->kernel->trace;
     if (trace && number == trace->watched_resource &&

@@ -2,7 +2,7 @@
 #ifndef GP_REFERENCE_SHARED_H
 #define GP_REFERENCE_SHARED_H
 
-#include "reference/races.h"
+#include "reference/aliasing.h"
 
 /* An offset that is past every view, and stays so when a member's offset is added. */
 #define GP_OFFSET_OUTSIDE (UINT64_C(1) << (GP_VIEW_SHIFT - 1))
@@ -40,8 +40,10 @@ gp_reach gp_shared_locate(gp_machine *machine, uint32_t origin, gp_value pointer
 /* Each accesses one scalar. */
 static inline bool gp_shared_read(gp_machine *machine, const gp_location *location, gp_value *value)
 {
-    *value = gp_object_read(&machine->arith, location->object, location->offset, location->size);
-    return !location->object->is_contested || gp_races_read(machine, location);
+    const gp_object *object = location->object;
+    *value = gp_object_read(&machine->arith, object, location->offset, location->size);
+    return (!object->is_contested || gp_races_read(machine, location)) &&
+           (!object->users || gp_aliasing_check(machine, location, false));
 }
 
 bool gp_shared_write(gp_machine *machine, const gp_location *location, gp_value value);

@@ -61,16 +61,24 @@ static uint64_t extend(const conversion *how, uint64_t stored)
 }
 
 /* Vulkan promises the ends of a fixed-point range; the rest lies nearer to no other code. */
-static gp_value read_fixed_point(const conversion *how, uint64_t code)
+static double furthest_towards(const conversion *how, uint64_t code, uint64_t neighbour)
 {
     double value = gp_format_decode(how->format, how->channel, code);
-    double low = value;
-    double high = value;
-    if (value != 0 && fabs(value) != 1) {
-        low = (value + gp_format_decode(how->format, how->channel, code - 1)) / 2;
-        high = (value + gp_format_decode(how->format, how->channel, code + 1)) / 2;
-    }
-    return gp_value_between(how->arith, low, high, how->width, how->origin);
+    if (value == 0 || fabs(value) == 1)
+        return value;
+    return (value + gp_format_decode(how->format, how->channel, neighbour)) / 2;
+}
+
+static gp_value read_fixed_point(const conversion *how, uint64_t least, uint64_t greatest)
+{
+    return gp_value_between(how->arith, furthest_towards(how, least, least - 1),
+                            furthest_towards(how, greatest, greatest + 1), how->width, how->origin);
+}
+
+/* Only these channels can hold a range of codes. */
+static bool is_normalized_byte(const conversion *how)
+{
+    return how->format->numeric == GP_NUMERIC_UNORM && how->bits == 8;
 }
 
 static gp_value read_channel(const conversion *how, gp_value stored)
@@ -88,11 +96,15 @@ static gp_value read_channel(const conversion *how, gp_value stored)
         return (gp_value){code & gp_bits_mask(how->width),
                           how->bits == how->width ? stored.tag
                                                   : gp_tag_blame(how->arith, stored.tag)};
+    if (is_normalized_byte(how) && gp_tag_kind(stored.tag) == GP_VALUE_BOUNDED) {
+        gp_bounds codes = gp_value_bounds(how->arith, stored.tag);
+        return read_fixed_point(how, (uint64_t)codes.low, (uint64_t)codes.high);
+    }
     double value = gp_format_decode(how->format, how->channel, code);
     if (!gp_tag_is_exact(stored.tag) || isnan(value))
         return uncertain(how, stored, 0);
     if (numeric == GP_NUMERIC_UNORM || numeric == GP_NUMERIC_SNORM || numeric == GP_NUMERIC_SRGB)
-        return read_fixed_point(how, code);
+        return read_fixed_point(how, code, code);
     return float_between(how, value, value, how->width);
 }
 
@@ -126,6 +138,9 @@ static gp_value write_channel(const conversion *how, gp_value value)
     double greatest = numeric == GP_NUMERIC_UFLOAT ? INFINITY : 1;
     low = fmin(fmax(low, least), greatest);
     high = fmin(fmax(high, least), greatest);
+    if (is_normalized_byte(how))
+        return gp_byte_between(how->arith, (uint8_t)floor(low * UINT8_MAX),
+                               (uint8_t)ceil(high * UINT8_MAX), (uint8_t)code, how->origin);
     /* -1 has two signed codes, and a small float's denormals may be flushed. */
     bool is_ambiguous = low == -1 || (numeric == GP_NUMERIC_UFLOAT && low > 0 && low < 0x1p-14);
     if (low == high && !is_ambiguous &&

@@ -154,3 +154,9 @@ const char *reference_result(const gp_job *job)
     gp_report report = reference_run(job, (gp_reference_options){0});
     return reference_summary(&report, 1);
 }
+
+const char *reference_strict_result(const gp_job *job)
+{
+    gp_report report = reference_run(job, (gp_reference_options){.strict = true});
+    return reference_summary(&report, 1);
+}

@@ -47,6 +47,9 @@ const char *reference_summary(const gp_report *report, uint32_t resource);
 /* The summary of `o` after a run with the default options. */
 const char *reference_result(const gp_job *job);
 
+/* The same after a strict run, which is what verdicts use. */
+const char *reference_strict_result(const gp_job *job);
+
 #define RESULT_OF(...) reference_result(reference_job((test_shader){__VA_ARGS__}))
 #define assert_output(expected, ...) assert_string_equal(RESULT_OF(__VA_ARGS__), expected)
 #define assert_finding(words, ...) assert_contains(RESULT_OF(__VA_ARGS__), words)

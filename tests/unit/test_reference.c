@@ -95,10 +95,11 @@ TEST(a_strict_run_refuses_a_bad_division_even_if_it_is_unused)
     for (uint32_t input = 0; input < GP_COUNT(by_input); input++) {
         job->resources[0].contents.data = (const uint8_t *)&input;
         assert_string_equal(reference_result(job), "1");
-        gp_report report = reference_run(job, (gp_reference_options){.strict = true});
-        assert_memory_equal(reference_summary(&report, 1), by_input[input],
-                            strlen(by_input[input]));
+        assert_memory_equal(reference_strict_result(job), by_input[input], strlen(by_input[input]));
     }
+    job =
+        reference_job((test_shader){INPUT(0), .main = "int u; int unused = u / (int(a[0]) - 1);"});
+    assert_contains(reference_strict_result(job), "is divided by -1");
 }
 
 TEST(an_uncertain_value_that_steers_the_run_is_inconclusive)
@@ -275,6 +276,18 @@ TEST(the_trace_has_counts_values_branches_and_the_last_store)
     assert_int_equal(trace.last_store, gp_def(module, id_named(module, "out"))->position + 1);
 }
 
+TEST(an_expectation_changes_nothing_and_an_assumption_must_hold)
+{
+    test_shader shader = {INPUT(0),
+                          .capabilities =
+                              "OpCapability ExpectAssumeKHR OpExtension \"SPV_KHR_expect_assume\"",
+                          .code = "%x = OpExpectKHR %uint %a0 %c3 OpStore %o0 %x\n"
+                                  "%holds = OpINotEqual %bool %a0 %c0 OpAssumeTrueKHR %holds"};
+    assert_contains(reference_result(reference_job(shader)), "undefined: an assumption is false");
+    shader.input = WORDS(7);
+    assert_string_equal(reference_result(reference_job(shader)), "7");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -299,6 +312,7 @@ int main(void)
         ARENA_TEST(a_span_says_where_its_value_came_from),
         ARENA_TEST(lines_come_from_non_semantic_debug_information_too),
         ARENA_TEST(the_trace_has_counts_values_branches_and_the_last_store),
+        ARENA_TEST(an_expectation_changes_nothing_and_an_assumption_must_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,7 +70,7 @@ TEST(only_the_ends_of_a_normalized_range_are_exact)
                                              "imageStore(image, ivec2(1, 0), vec4(0.5));"},
                        image_of("rgba8", 2, 1, TEXELS(0x80ff, 0)));
     assert_string_equal(reference_result(job), "1 ~");
-    assert_string_equal(image_after(job), "65280 ?");
+    assert_string_equal(image_after(job), "65280 ~");
 }
 
 TEST(small_floats_are_exact_where_nothing_is_rounded)
@@ -185,6 +185,22 @@ TEST(layers_lie_one_after_another_and_only_the_first_level_is_kept)
     assert_contains(reference_result(job), "has no mip level 2");
 }
 
+TEST(a_normalized_byte_is_stored_as_either_neighbour)
+{
+    gp_job *job = job_with_image(
+        (test_shader){.globals = "layout(binding = 2, rgba8) uniform image2D image;",
+                      .main = "imageStore(image, ivec2(0), vec4(1, 0.5, 0, gl_SubgroupSize));"
+                              "o[0] = uint(imageLoad(image, ivec2(0)).y * 5);"},
+        image_of("rgba8", 1, 1, TEXELS(0)));
+    gp_report report = reference_run(job, (gp_reference_options){0});
+    assert_string_equal(reference_summary(&report, 1), "2");
+    const gp_contents *texel = &report.contents[IMAGE];
+    assert_int_equal(texel->span_count, 1);
+    assert_int_equal(texel->spans[0].offset, 1);
+    assert_int_equal(gp_span_type(&texel->spans[0]), GP_TYPE_U8);
+    assert_true(texel->spans[0].low == 127 && texel->spans[0].high == 128);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +214,7 @@ int main(void)
         ARENA_TEST(a_texel_buffer_starts_at_its_offset),
         ARENA_TEST(sampling_is_exact_where_one_texel_is_nearest),
         ARENA_TEST(layers_lie_one_after_another_and_only_the_first_level_is_kept),
+        ARENA_TEST(a_normalized_byte_is_stored_as_either_neighbour),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

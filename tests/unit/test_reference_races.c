@@ -175,6 +175,38 @@ TEST(float_atomics_give_an_interval)
                   .main = "atomicAdd(f, 0.1 * float(id));");
 }
 
+static gp_job *with_one_buffer(test_shader shader)
+{
+    shader.outputs = 2;
+    gp_job *job = reference_job(shader);
+    job->pipelines[0].bindings[0].resource = 1;
+    return job;
+}
+
+TEST(a_strict_run_lets_written_bytes_be_shared_only_by_aliased_variables)
+{
+    gp_job *job = with_one_buffer((test_shader){.main = "o[0] = 5; o[1] = a[0];"});
+    assert_string_equal(reference_result(job), "5 5");
+    assert_contains(reference_strict_result(job), "they are not both Aliased");
+
+    job = with_one_buffer((test_shader){.main = "o[1] = a[0] + o[0] + 3;"});
+    assert_string_equal(reference_strict_result(job), "0 3");
+
+    test_shader shader = {.decorations = "OpDecorate %a Aliased", .code = "OpStore %o0 %c2"};
+    assert_contains(reference_strict_result(with_one_buffer(shader)), "they are not both Aliased");
+    shader.decorations = "OpDecorate %a Aliased OpDecorate %o Aliased";
+    assert_string_equal(reference_strict_result(with_one_buffer(shader)), "2 0");
+}
+
+TEST(a_restrict_variable_shares_no_written_bytes)
+{
+    const char *restricted = "layout(binding = 1) restrict buffer R { uint r[]; };";
+    assert_finding("one is Restrict", .globals = restricted, .main = "r[0] = 1; o[0] = 2;");
+    assert_finding("one is Restrict", .globals = restricted,
+                   .main = "o[0] = 2; a[0] = atomicLoad(r[0], gl_ScopeDevice, 0, 0);");
+    assert_output("2 1", .outputs = 2, .globals = restricted, .main = "r[1] = 1; o[0] = 2;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +226,8 @@ int main(void)
         ARENA_TEST(atomics_without_rivals_are_exact),
         ARENA_TEST(atomics_race_with_plain_accesses_and_outside_their_scope),
         ARENA_TEST(float_atomics_give_an_interval),
+        ARENA_TEST(a_strict_run_lets_written_bytes_be_shared_only_by_aliased_variables),
+        ARENA_TEST(a_restrict_variable_shares_no_written_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -173,6 +173,39 @@ TEST(rotations_and_the_older_instructions_work)
                           "%out = OpAccessChain %to_word %o %c0 %id OpStore %out %x");
 }
 
+TEST(a_strict_run_also_starts_a_subgroup_with_each_row)
+{
+    test_shader shader = {.lanes = 2,
+                          .outputs = 4,
+                          .globals = "layout(local_size_y = 2) in;",
+                          .main = "uint sum = subgroupAdd(1), partner = subgroupShuffleXor(id, 1);"
+                                  "o[id] = id < 2 ? sum : partner;"};
+    assert_string_equal(reference_result(reference_job(shader)), "4 4 3 2");
+    assert_string_equal(reference_strict_result(reference_job(shader)), "? ? 3 2");
+
+    shader.lanes = 6;
+    shader.main = "if (gl_SubgroupInvocationID == 0) atomicOr(o[0], 1 << gl_SubgroupID);"
+                  "memoryBarrier(); barrier();"
+                  "if (id == 0) o[0] = uint(o[0] + 1 == 1 << gl_NumSubgroups);";
+    assert_string_equal(reference_strict_result(reference_job(shader)), "1 0 0 0");
+}
+
+TEST(a_strict_run_trusts_a_subgroup_barrier_only_where_reconvergence_is_promised)
+{
+    test_shader shader = {.lanes = 5,
+                          .outputs = 2,
+                          .globals = "shared uint w;",
+                          .main = "if (id < 4) { if (id == 0) w = 7;"
+                                  "  subgroupBarrier(); if (id == 1) o[0] = w; }"};
+    gp_job *job = reference_job(shader);
+    job->pipelines[0].subgroup_size = 4;
+    assert_string_equal(reference_result(job), "7 0");
+    assert_contains(reference_strict_result(job), "data race");
+
+    shader.lanes = 4;
+    assert_string_equal(reference_strict_result(reference_job(shader)), "7 0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +221,8 @@ int main(void)
         ARENA_TEST(subgroup_uniform_control_flow_promises_more),
         ARENA_TEST(maximal_reconvergence_promises_every_merge),
         ARENA_TEST(rotations_and_the_older_instructions_work),
+        ARENA_TEST(a_strict_run_also_starts_a_subgroup_with_each_row),
+        ARENA_TEST(a_strict_run_trusts_a_subgroup_barrier_only_where_reconvergence_is_promised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,7 +66,7 @@ static void compare_value(comparison *c, uint64_t offset, gp_scalar_type type)
 
 static void compare_with_span(comparison *c, const gp_span *span)
 {
-    gp_scalar_type type = gp_scalar_float(span->size);
+    gp_scalar_type type = gp_span_type(span);
     if (span->kind != GP_SPAN_INTERVAL || type == GP_TYPE_UNKNOWN)
         return;
     double actual = gp_scalar_to_double(type, gp_scalar_load(type, c->actual.data + span->offset));

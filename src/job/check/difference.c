@@ -26,7 +26,7 @@ const char *gp_describe_value(gp_arena *arena, gp_scalar_type type, uint64_t bit
 
 const char *gp_describe_interval(gp_arena *arena, const gp_span *span)
 {
-    gp_scalar_type type = gp_scalar_float(span->size);
+    gp_scalar_type type = gp_span_type(span);
     if (!(span->low <= span->high))
         return "nan";
     return gp_arena_printf(arena, "%s to %s%s",

@@ -22,7 +22,7 @@ static range range_at(const gp_contents *contents, size_t offset, gp_scalar_type
             gp_scalar_to_double(type, gp_scalar_load(type, contents->bytes.data + offset));
         return (range){value, value};
     }
-    if (span->kind == GP_SPAN_INTERVAL && gp_scalar_float(span->size) == type)
+    if (span->kind == GP_SPAN_INTERVAL && gp_span_type(span) == type)
         return (range){span->low, span->high};
     return (range){-INFINITY, INFINITY};
 }

@@ -93,7 +93,7 @@ static bool allows_bytes(const gp_contents *contents, uint64_t offset, const uin
         if (!span || span->kind != GP_SPAN_INTERVAL || span->offset != offset + i ||
             span->size > size - i)
             continue;
-        gp_scalar_type type = gp_scalar_float(span->size);
+        gp_scalar_type type = gp_span_type(span);
         if (!gp_interval_allows(span, gp_scalar_to_double(type, gp_scalar_load(type, bytes + i)),
                                 (gp_tolerance){0}))
             return false;
@@ -104,7 +104,7 @@ static bool allows_bytes(const gp_contents *contents, uint64_t offset, const uin
 static bool is_interval_of(const gp_span *span, uint64_t offset, gp_scalar_type type)
 {
     return span && span->kind == GP_SPAN_INTERVAL && span->offset == offset &&
-           gp_scalar_float(span->size) == type;
+           gp_span_type(span) == type;
 }
 
 static bool value_is_met(const gp_expectation *e, const gp_contents *contents, uint64_t offset,

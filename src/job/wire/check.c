@@ -181,9 +181,8 @@ static bool spans_are_sound(const gp_contents *contents)
     uint64_t end = 0;
     for (size_t i = 0; i < contents->span_count; i++) {
         const gp_span *span = &contents->spans[i];
-        bool is_float = span->size == 2 || span->size == 4 || span->size == 8;
         if (span->offset < end || !fits(span->offset, span->size, contents->bytes.size) ||
-            (span->kind == GP_SPAN_INTERVAL && !is_float))
+            (span->kind == GP_SPAN_INTERVAL && gp_span_type(span) == GP_TYPE_UNKNOWN))
             return false;
         end = span->offset + span->size;
     }

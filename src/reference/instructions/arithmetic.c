@@ -102,6 +102,11 @@ static bool run_division_check(gp_machine *machine, gp_value *cells, const gp_co
         gp_value divisor = cells[code->b + i];
         if (!gp_require_exact(machine, code->origin, divisor, "is used as a divisor"))
             return false;
+        bool may_overflow =
+            *hazard == GP_HAZARD_SIGNED_DIVISION && divisor.bits == gp_bits_mask(code->width);
+        if (may_overflow &&
+            !gp_require_exact(machine, code->origin, cells[code->a + i], "is divided by -1"))
+            return false;
         gp_reason reason =
             gp_hazard_reason(*hazard, cells[code->a + i].bits, divisor.bits, code->width);
         if (reason != GP_REASON_NONE)

@@ -76,7 +76,7 @@ static bool run_inside(gp_machine *machine, gp_value *cells, const gp_code *code
     if (how->site & machine->kernel->contended_sites)
         *old = in_some_order(*old, code->origin);
     if (how->form == LOAD)
-        return true;
+        return !location->object->users || gp_aliasing_check(machine, location, false);
     return gp_shared_put(machine, location,
                          order_matters ? in_some_order(left, code->origin) : left);
 }

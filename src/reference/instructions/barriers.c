@@ -2,6 +2,7 @@
 #include "reference/convergence.h"
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
+#include "reference/subgroup_layout.h"
 
 typedef struct {
     gp_scope memory_scope;
@@ -127,9 +128,11 @@ static bool run_workgroup_barrier(gp_machine *machine, const gp_lanes *lanes, co
 static bool run_subgroup_barrier(gp_machine *machine, const gp_lanes *lanes, const gp_code *code)
 {
     machine->clock++;
-    for (uint32_t first = 0; first < lanes->end; first += machine->subgroup_size) {
+    for (uint32_t first = 0; first < lanes->end; first = gp_subgroup_end(machine, first)) {
         uint32_t end = gp_subgroup_end(machine, first);
-        bool is_whole = gp_lanes_count_in(lanes, first, end) == end - first;
+        bool is_whole =
+            gp_lanes_count_in(lanes, first, end) == end - first &&
+            (!machine->kernel->is_strict || gp_is_promised_together(machine, lanes, first));
         for (uint32_t lane = first; lane < end; lane++)
             if (gp_lanes_has(lanes, lane))
                 pass(machine, lane, code->detail,
@@ -149,7 +152,8 @@ static void decode_control_barrier(gp_decoder *decoder, const gp_inst *inst)
     gp_scope execution = gp_decode_scope(decoder, gp_operand(inst, 0));
     gp_code code = {.detail = decode_fence(decoder, gp_operand(inst, 1), gp_operand(inst, 2))};
     gp_decode_check(decoder, execution == GP_SCOPE_SUBGROUP || execution == GP_SCOPE_WORKGROUP);
-    decoder->kernel->sees_subgroups |= execution == GP_SCOPE_SUBGROUP;
+    if (execution == GP_SCOPE_SUBGROUP)
+        decoder->kernel->has_subgroup_operations = decoder->kernel->sees_subgroups = true;
     gp_emit_collective(
         decoder, execution == GP_SCOPE_SUBGROUP ? run_subgroup_barrier : run_workgroup_barrier,
         code);

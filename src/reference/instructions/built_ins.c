@@ -1,5 +1,6 @@
 /* The built-in input variables of a compute shader. */
 #include "reference/instructions/instructions.h"
+#include "reference/subgroup_layout.h"
 #include "spirv/names.h"
 
 typedef void built_in_function(const gp_machine *machine, uint32_t value[4]);
@@ -53,17 +54,17 @@ static void subgroup_size(const gp_machine *machine, uint32_t value[4])
 
 static void subgroup_count(const gp_machine *machine, uint32_t value[4])
 {
-    value[0] = (machine->kernel->lane_count + machine->subgroup_size - 1) / machine->subgroup_size;
+    value[0] = gp_subgroup_of(machine, machine->kernel->lane_count - 1) + 1;
 }
 
 static void subgroup_id(const gp_machine *machine, uint32_t value[4])
 {
-    value[0] = machine->lane / machine->subgroup_size;
+    value[0] = gp_subgroup_of(machine, machine->lane);
 }
 
 static uint32_t own_id(const gp_machine *machine)
 {
-    return machine->lane % machine->subgroup_size;
+    return gp_id_in_subgroup(machine, machine->lane);
 }
 
 static void id_in_subgroup(const gp_machine *machine, uint32_t value[4])

@@ -118,6 +118,7 @@ const gp_decode_rule gp_composite_rules[] = {
     {SpvOpCopyObject, decode_copy},
     {SpvOpCopyLogical, decode_copy},
     {SpvOpImage, decode_copy},
+    {SpvOpExpectKHR, decode_copy},
     {SpvOpSelect, decode_select},
     {SpvOpNop, NULL},
 };

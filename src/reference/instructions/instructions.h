@@ -14,6 +14,7 @@ extern const gp_decode_rule gp_constant_rules[];
 extern const gp_decode_rule gp_control_rules[];
 extern const gp_decode_rule gp_image_rules[];
 extern const gp_decode_rule gp_pointer_rules[];
+extern const gp_decode_rule gp_promise_rules[];
 extern const gp_decode_rule gp_subgroup_rules[];
 extern const gp_decode_rule gp_variable_rules[];
 

@@ -1,5 +1,4 @@
-/* What decorations promise about an access: NonWritable, NonReadable, and the lack of NonUniform.
- */
+/* What a shader promises: NonWritable, NonReadable, the lack of NonUniform, and assumptions. */
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "spirv/decorations.h"
@@ -63,3 +62,23 @@ void gp_check_promises(gp_decoder *decoder, uint32_t id, unsigned uses)
     code.width = gp_pointee_type(decoder, id) ? GP_VIEW_SHIFT : 0;
     gp_emit_collective(decoder, run_uniformity_check, code);
 }
+
+static bool run_assumption(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    gp_value condition = cells[code->a];
+    if (!gp_require_exact(machine, code->origin, condition, "is assumed to be true"))
+        return false;
+    return condition.bits != 0 ||
+           gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin, "an assumption is false");
+}
+
+static void decode_assumption(gp_decoder *decoder, const gp_inst *inst)
+{
+    gp_cell condition = gp_decode_cell(decoder, gp_operand(inst, 0), 1);
+    gp_emit_code(decoder, (gp_code){.run = run_assumption, .a = condition});
+}
+
+const gp_decode_rule gp_promise_rules[] = {
+    {SpvOpAssumeTrueKHR, decode_assumption},
+    {SpvOpNop, NULL},
+};

@@ -3,6 +3,7 @@
 #include "reference/convergence.h"
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
+#include "reference/subgroup_layout.h"
 #include "spirv/types.h"
 
 enum {
@@ -398,7 +399,7 @@ static bool run_operation(gp_machine *machine, const gp_lanes *lanes, const gp_c
     if (group.operation->cluster_size > group.size)
         return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
                           "a cluster is larger than the subgroup");
-    for (uint32_t first = 0; first < lanes->end; first += group.size)
+    for (uint32_t first = 0; first < lanes->end; first = gp_subgroup_end(machine, first))
         run_in_subgroup(&group, lanes, first);
     return true;
 }

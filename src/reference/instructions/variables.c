@@ -140,6 +140,17 @@ static gp_robustness robustness_of(const gp_job *job, const gp_binding *binding)
     return is_safe ? GP_ROBUST_SAFE : GP_ROBUST_NONE;
 }
 
+/* Some versions of glslang put Restrict on a block's members instead of on its variable. */
+static bool is_exclusive(const gp_decoder *decoder, const gp_descriptor *descriptor)
+{
+    const gp_module *module = decoder->module;
+    if (decoder->kernel->is_strict)
+        return !gp_decoration(module, descriptor->variable, SpvDecorationAliased, NULL);
+    return gp_decoration(module, descriptor->variable, SpvDecorationRestrict, NULL) ||
+           (descriptor->block &&
+            gp_member_decoration(module, descriptor->block->type, 0, SpvDecorationRestrict, NULL));
+}
+
 static void bind_view(gp_decoder *decoder, gp_memory_view *view, const gp_binding *binding)
 {
     const gp_resource *resource = &decoder->job->resources[binding->resource];
@@ -195,8 +206,10 @@ static void declare_descriptor(gp_decoder *decoder, const gp_inst *variable)
         add_views(decoder, variable, count, descriptor->block ? GP_CLASS_BUFFER : GP_CLASS_IMAGE);
     for (size_t i = 0; views && i < pipeline->binding_count; i++) {
         const gp_binding *binding = &pipeline->bindings[i];
-        if (is_for(binding, descriptor) && binding->element < count)
+        if (is_for(binding, descriptor) && binding->element < count) {
             bind_view(decoder, &views[binding->element], binding);
+            views[binding->element].is_exclusive = is_exclusive(decoder, descriptor);
+        }
     }
     gp_facts(decoder, variable->id)->is_descriptor_array = descriptor->is_array;
 }

@@ -136,7 +136,11 @@ static void pack_normalised(const gp_call *call)
         blame = gp_tag_worse(blame, x.blame);
         x = gp_real_clamp(rules, x, is_signed ? -1 : 0, 1);
         x = gp_real_multiply(rules, x, normalised_one(width, is_signed));
-        parts[i] = to_integer(call, gp_real_integral(rules, x, GP_ROUND_ANY), width, is_signed);
+        x = gp_real_integral(rules, x, GP_ROUND_ANY);
+        parts[i] = to_integer(call, x, width, is_signed);
+        if (!x.blame && !is_signed && width == 8 && x.range.low >= 0 && x.range.high <= UINT8_MAX)
+            parts[i] = gp_byte_between(call->arith, (uint8_t)x.range.low, (uint8_t)x.range.high,
+                                       (uint8_t)parts[i].bits, rules->origin);
     }
     *call->result = joined(call, parts, count, blame);
 }

@@ -102,10 +102,23 @@ static gp_real binary_log(const gp_float_rules *rules, const gp_real *in)
     return logarithm(rules, in[0], log2);
 }
 
+static gp_real positive_power(const gp_float_rules *rules, gp_real x, gp_real y)
+{
+    gp_real exponent = gp_real_multiply(rules, y, logarithm(rules, x, log2));
+    return gp_real_inherit(rules, exponential(rules, exponent, exp2));
+}
+
+/* The formula has no finite logarithm of zero, so that is as good as the least normal float's. */
 static gp_real power(const gp_float_rules *rules, const gp_real *in)
 {
-    gp_real exponent = gp_real_multiply(rules, in[1], logarithm(rules, in[0], log2));
-    return gp_real_inherit(rules, exponential(rules, exponent, exp2));
+    if (in[0].range.low > 0)
+        return positive_power(rules, in[0], in[1]);
+    double greatest = fmax(in[0].range.high, rules->format->min_normal);
+    gp_real bound = positive_power(rules, gp_real_constant(greatest), in[1]);
+    if (bound.blame)
+        return bound;
+    gp_range range = gp_range_hull(bound.range, (gp_range){0, 0});
+    return gp_real_result(rules, range, pow(fmax(in[0].nominal, 0), in[1].nominal));
 }
 
 static gp_real square_root(const gp_float_rules *rules, const gp_real *in)
@@ -259,7 +272,10 @@ static gp_tag open_unit(const gp_float_rules *rules, const gp_real *in)
 
 static gp_tag real_power(const gp_float_rules *rules, const gp_real *in)
 {
-    return in[1].range.high <= 0 ? positive(rules, in) : not_negative(rules, in);
+    if (in[1].range.low > 0 || in[0].range.high < 0)
+        return not_negative(rules, in);
+    return gp_blame_if(rules, in[0].range.low <= 0, in[0].range.high <= 0 && in[1].range.high <= 0,
+                       GP_REASON_DOMAIN);
 }
 
 static gp_tag off_origin(const gp_float_rules *rules, const gp_real *in)

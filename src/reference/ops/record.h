@@ -32,7 +32,7 @@ typedef struct gp_record {
         uint32_t origin;
         uint32_t next_free;
     };
-    uint8_t width; /* Of the float, or of each part. */
+    uint8_t width; /* Of the float or byte, or of each part. */
     uint8_t kind;  /* gp_value_kind; EXACT while the record is free. */
     bool kept;
 } gp_record;

@@ -34,8 +34,8 @@ const char *gp_reason_text(gp_reason reason)
         [GP_REASON_INACTIVE_INVOCATION] = "a read from an inactive invocation",
         [GP_REASON_ATOMIC_ORDER] = "the order of atomic operations",
         [GP_REASON_SUBGROUP] = "the subgroup size",
+        [GP_REASON_SUBGROUP_LAYOUT] = "how a workgroup's rows are put into subgroups",
         [GP_REASON_RECONVERGENCE] = "reconvergence that is not promised",
-        [GP_REASON_DATA_RACE] = "a data race",
         [GP_REASON_IMAGE] = "latitude in texel conversion or filtering",
         [GP_REASON_ADDRESS] = "a device address",
     };
@@ -97,10 +97,15 @@ gp_value gp_value_part(const gp_arith *arith, gp_value whole, unsigned width, un
     return part;
 }
 
-gp_value gp_value_join(gp_arith *arith, const gp_value *parts, unsigned count, unsigned part_width)
+static unsigned finest_width(const gp_arith *arith, gp_tag tag, unsigned width)
 {
-    if (count == 1)
-        return parts[0];
+    bool is_packed = gp_tag_kind(tag) == GP_VALUE_PACKED;
+    return is_packed ? GP_MIN(gp_value_part_width(arith, tag), width) : width;
+}
+
+static gp_value join_flat(gp_arith *arith, const gp_value *parts, unsigned count,
+                          unsigned part_width)
+{
     gp_record record = {.kind = GP_VALUE_PACKED, .width = (uint8_t)part_width};
     gp_value whole = {0};
     bool uniform = true;
@@ -114,6 +119,38 @@ gp_value gp_value_join(gp_arith *arith, const gp_value *parts, unsigned count, u
     return whole;
 }
 
+/* Parts cannot have parts, so packed ones are split first, unless that would split a float. */
+gp_value gp_value_join(gp_arith *arith, const gp_value *parts, unsigned count, unsigned part_width)
+{
+    if (count == 1)
+        return parts[0];
+    unsigned width = part_width;
+    for (unsigned i = 0; i < count; i++) {
+        if (gp_tag_kind(parts[i].tag) == GP_VALUE_BOUNDED)
+            return join_flat(arith, parts, count, part_width);
+        width = finest_width(arith, parts[i].tag, width);
+    }
+    gp_value pieces[GP_MAX_PARTS];
+    unsigned each = part_width / width;
+    for (unsigned i = 0; i < count * each; i++)
+        pieces[i] = gp_value_part(arith, parts[i / each], part_width, i % each * width, width);
+    return join_flat(arith, pieces, count * each, width);
+}
+
+gp_value gp_byte_between(gp_arith *arith, uint8_t low, uint8_t high, uint8_t plausible,
+                         uint32_t origin)
+{
+    gp_record record = {
+        .range = {low, high}, .origin = origin, .width = 8, .kind = GP_VALUE_BOUNDED};
+    return (gp_value){plausible, low == high ? 0 : gp_record_add(arith, &record)};
+}
+
+/* What the bits of a BOUNDED value stand for. */
+static double number_of(uint64_t bits, unsigned width)
+{
+    return width == 8 ? (double)bits : gp_float_decode(bits, width);
+}
+
 static bool allows_unpacked(const gp_arith *arith, gp_value value, uint64_t bits)
 {
     if (gp_tag_is_exact(value.tag))
@@ -121,7 +158,7 @@ static bool allows_unpacked(const gp_arith *arith, gp_value value, uint64_t bits
     if (gp_tag_kind(value.tag) != GP_VALUE_BOUNDED)
         return true;
     const gp_record *record = gp_record_of(arith, value.tag);
-    double x = gp_float_decode(bits, record->width);
+    double x = number_of(bits, record->width);
     return isnan(record->range.low) ? isnan(x) : gp_range_holds(record->range, x);
 }
 
@@ -142,7 +179,7 @@ static gp_range range_of(const gp_arith *arith, gp_value value, unsigned width)
 {
     if (gp_tag_kind(value.tag) == GP_VALUE_BOUNDED)
         return gp_record_of(arith, value.tag)->range;
-    double x = gp_float_decode(value.bits, width);
+    double x = number_of(value.bits, width);
     return (gp_range){x, x};
 }
 
@@ -164,12 +201,6 @@ static gp_value either_unpacked(gp_arith *arith, gp_value a, gp_value b, gp_tag 
     record.range = gp_range_hull(x, y);
     record.history.terms = 0;
     return (gp_value){a.bits, gp_record_add(arith, &record)};
-}
-
-static unsigned finest_width(const gp_arith *arith, gp_tag tag, unsigned width)
-{
-    bool is_packed = gp_tag_kind(tag) == GP_VALUE_PACKED;
-    return is_packed ? GP_MIN(gp_value_part_width(arith, tag), width) : width;
 }
 
 gp_value gp_value_either(gp_arith *arith, gp_value a, gp_value b, unsigned width, gp_tag otherwise)

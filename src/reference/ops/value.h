@@ -21,7 +21,7 @@ typedef struct {
 typedef enum {
     GP_VALUE_EXACT,
     GP_VALUE_TRACED,    /* Exact too: a float that remembers its terms, for reassociation. */
-    GP_VALUE_BOUNDED,   /* A float within gp_value_bounds. */
+    GP_VALUE_BOUNDED,   /* A float, or an unsigned byte, within gp_value_bounds. */
     GP_VALUE_PACKED,    /* Narrower values side by side, not all exact: see gp_value_part. */
     GP_VALUE_UNKNOWN,   /* The program is not at fault, but any value must be accepted. */
     GP_VALUE_UNDEFINED, /* Using it is the program's fault. */
@@ -54,8 +54,8 @@ typedef enum {
     GP_REASON_INACTIVE_INVOCATION,
     GP_REASON_ATOMIC_ORDER,
     GP_REASON_SUBGROUP,
+    GP_REASON_SUBGROUP_LAYOUT,
     GP_REASON_RECONVERGENCE,
-    GP_REASON_DATA_RACE,
     GP_REASON_IMAGE,
     GP_REASON_ADDRESS,
     GP_REASON_COUNT,
@@ -141,7 +141,7 @@ void gp_arith_sweep(gp_arith *arith);
 gp_tag gp_tag_blame(const gp_arith *arith, gp_tag tag);
 
 /* What a BOUNDED value may be: any float from `low` to `high`, and both zeros if they include
- * zero. Where they are NaN, any NaN. */
+ * zero. Where they are NaN, any NaN. If the width is 8, any whole number between them. */
 typedef struct {
     double low, high;
     unsigned width;
@@ -163,6 +163,10 @@ gp_value gp_value_join(gp_arith *arith, const gp_value *parts, unsigned count, u
  * whose denormals may be flushed. Exact if they are one normal float, or one zero. */
 gp_value gp_value_between(gp_arith *arith, double low, double high, unsigned width,
                           uint32_t origin);
+
+/* An unsigned byte that may be anything from `low` to `high`, as `plausible` is. */
+gp_value gp_byte_between(gp_arith *arith, uint8_t low, uint8_t high, uint8_t plausible,
+                         uint32_t origin);
 
 /* Merges what two runs left in one place. Bounds that share a float are joined, PACKED values are
  * merged part by part, and the worse of UNKNOWN and UNDEFINED wins. Values that cannot be the same

@@ -127,7 +127,7 @@ static void on_seed(void *context, uint64_t seed, gp_tally_kind ending, const ch
 static const char *describe_criteria(gp_arena *arena, const cli_judge_options *options,
                                      const gp_judge *judge)
 {
-    unsigned failures = judge->failures ? judge->failures : GP_FAILURE_MISMATCH | GP_FAILURE_CRASH;
+    unsigned failures = gp_judge_failures(judge);
     gp_buffer text = {0};
     for (unsigned bit = GP_FAILURE_MISMATCH; bit <= GP_FAILURE_TIMEOUT; bit <<= 1) {
         if (failures & bit)

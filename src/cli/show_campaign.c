@@ -83,11 +83,13 @@ bool cli_show_campaign_as_json(gp_arena *arena, const char *directory, const gp_
 {
     for (size_t i = 0; i < ledger->finding_count; i++) {
         const gp_finding *finding = &ledger->findings[i];
-        json_t *path = json_string(folder_path(arena, directory, finding));
-        if (!cli_print_json(gp_json_with(gp_finding_as_json(finding), "path", path), error))
+        const char *path = gp_path_join(arena, directory, finding->folder);
+        json_t *object = path ? gp_finding_as_json(finding) : NULL;
+        if (!cli_print_json(cli_json_with_text(object, "path", path), error))
             return false;
     }
-    json_t *totals = json_pack("{sI sI}", "findings", (json_int_t)ledger->finding_count, "seeds",
-                               (json_int_t)gp_tally_seeds(&ledger->tally));
-    return cli_print_json(gp_json_with(totals, "tally", gp_tally_as_json(&ledger->tally)), error);
+    json_t *totals = json_pack("{sI sI so}", "findings", (json_int_t)ledger->finding_count, "seeds",
+                               (json_int_t)gp_tally_seeds(&ledger->tally), "tally",
+                               gp_tally_as_json(&ledger->tally));
+    return cli_print_json(totals, error);
 }

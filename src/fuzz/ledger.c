@@ -66,10 +66,8 @@ static const char *read_text(reader *r, const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     expect(r, text != NULL, key, "a string");
-    char *copy = gp_arena_strdup(r->arena, text ? text : "");
+    const char *copy = gp_text_copy_printable(r->arena, text ? text : "");
     expect_memory(r, copy != NULL);
-    if (copy)
-        gp_text_make_printable(copy);
     return copy;
 }
 
@@ -159,7 +157,7 @@ static json_t *append(json_t *array, json_t *value)
     return NULL;
 }
 
-json_t *gp_json_with(json_t *object, const char *key, json_t *value)
+static json_t *with_member(json_t *object, const char *key, json_t *value)
 {
     if (json_object_set_new(object, key, value) == 0)
         return object;
@@ -185,7 +183,7 @@ json_t *gp_tally_as_json(const gp_campaign_tally *tally)
     json_t *object = json_object();
     for (gp_tally_kind kind = 0; kind < GP_TALLY_COUNT; kind++)
         object =
-            gp_json_with(object, gp_tally_name(kind), json_integer((json_int_t)tally->of[kind]));
+            with_member(object, gp_tally_name(kind), json_integer((json_int_t)tally->of[kind]));
     return object;
 }
 
@@ -193,7 +191,7 @@ static json_t *ledger_as_json(const gp_ledger *ledger)
 {
     json_t *root = json_pack("{si}", "version", GP_LEDGER_VERSION);
     for (int part = 0; part < GP_SETUP_COUNT; part++)
-        root = gp_json_with(root, setup_names[part], json_string(ledger->setup.parts[part]));
+        root = with_member(root, setup_names[part], json_string(ledger->setup.parts[part]));
     json_t *done = json_array();
     for (size_t i = 0; i < ledger->done.count; i++) {
         gp_seed_range range = ledger->done.ranges[i];
@@ -202,9 +200,9 @@ static json_t *ledger_as_json(const gp_ledger *ledger)
     json_t *findings = json_array();
     for (size_t i = 0; i < ledger->finding_count; i++)
         findings = append(findings, gp_finding_as_json(&ledger->findings[i]));
-    root = gp_json_with(root, "done", done);
-    root = gp_json_with(root, "tally", gp_tally_as_json(&ledger->tally));
-    return gp_json_with(root, "findings", findings);
+    root = with_member(root, "done", done);
+    root = with_member(root, "tally", gp_tally_as_json(&ledger->tally));
+    return with_member(root, "findings", findings);
 }
 
 static int add_piece(const char *piece, size_t size, void *out)

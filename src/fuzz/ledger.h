@@ -88,9 +88,6 @@ bool gp_ledger_format(const gp_ledger *ledger, gp_buffer *out, gp_error *error);
 json_t *gp_finding_as_json(const gp_finding *finding);
 json_t *gp_tally_as_json(const gp_campaign_tally *tally);
 
-/* Takes over both values, and gives back the object, or NULL if either was. */
-json_t *gp_json_with(json_t *object, const char *key, json_t *value);
-
 /* Without a file, the ledger is empty. One with another setup is refused. */
 bool gp_ledger_read(gp_arena *arena, const char *directory, const gp_campaign_setup *setup,
                     gp_ledger *ledger, gp_error *error);

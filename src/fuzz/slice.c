@@ -9,11 +9,6 @@ typedef struct {
     size_t pending_count;
 } slicer;
 
-static bool is_atomic(SpvOp op)
-{
-    return op >= SpvOpAtomicLoad && op <= SpvOpAtomicXor;
-}
-
 static bool is_chain(const gp_inst *inst)
 {
     return inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain;
@@ -52,7 +47,7 @@ static uint32_t source_of(const gp_inst *inst)
 {
     if (inst->op == SpvOpCopyMemory)
         return gp_operand(inst, 1);
-    return inst->op == SpvOpLoad || is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
+    return inst->op == SpvOpLoad || gp_op_is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
 }
 
 /* The same for writing; a call is taken to write through its first argument. */
@@ -61,7 +56,7 @@ static uint32_t target_of(const gp_inst *inst)
     if (inst->op == SpvOpFunctionCall)
         return gp_operand(inst, 1);
     bool writes = inst->op == SpvOpStore || inst->op == SpvOpCopyMemory;
-    return writes || is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
+    return writes || gp_op_is_atomic(inst->op) ? gp_operand(inst, 0) : 0;
 }
 
 static void need(slicer *s, gp_inst *inst)

@@ -29,23 +29,16 @@ static bool find_wrong_store(gp_arena *arena, const gp_trial *trial, const gp_te
     return true;
 }
 
-/* As the ledger will give it back. */
-static const char *printable(gp_arena *arena, const char *text)
-{
-    char *copy = gp_arena_strdup(arena, text ? text : "");
-    if (copy)
-        gp_text_make_printable(copy);
-    return copy;
-}
-
 bool gp_sighting_describe(gp_arena *arena, uint64_t seed, const gp_verdict *verdict,
                           const gp_testimony *culprit, gp_sighting *sighting, gp_error *error)
 {
+    const char *signature = culprit->report.signature;
+    /* Printable, as the ledger will give them back. */
     *sighting = (gp_sighting){
         .seed = seed,
-        .driver = printable(arena, culprit->report.executor),
+        .driver = gp_text_copy_printable(arena, culprit->report.executor),
         .kind = gp_failure_name(culprit->failure),
-        .signature = printable(arena, culprit->report.signature),
+        .signature = gp_text_copy_printable(arena, signature ? signature : ""),
     };
     if (!sighting->driver || !sighting->signature)
         return gp_fail_memory(error);

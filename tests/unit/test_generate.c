@@ -6,7 +6,7 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/slice.h"
 #include "job/check/compare.h"
-#include "spirv/module.h"
+#include "reduce/passes/edit.h"
 #include "spirv/names.h"
 #include "spirv/normalise.h"
 #include "testing.h"
@@ -147,9 +147,8 @@ TEST(reconditioning_makes_an_unsafe_shader_defined)
 
 static bool writes_a_buffer(const gp_module *module, const gp_inst *inst)
 {
-    bool is_atomic = inst->op >= SpvOpAtomicLoad && inst->op <= SpvOpAtomicXor;
     uint32_t pointer_type = gp_def(module, gp_operand(inst, 0))->type;
-    return (inst->op == SpvOpStore || is_atomic) &&
+    return (inst->op == SpvOpStore || gp_op_is_atomic(inst->op)) &&
            gp_operand(gp_def(module, pointer_type), 0) == SpvStorageClassStorageBuffer;
 }
 

@@ -11,11 +11,8 @@ typedef struct {
 
 static const char *printable(gp_arena *arena, const char *text)
 {
-    char *copy = gp_arena_strdup(arena, text);
-    if (!copy)
-        return "?";
-    gp_text_make_printable(copy);
-    return copy;
+    const char *copy = gp_text_copy_printable(arena, text);
+    return copy ? copy : "?";
 }
 
 static json_t *json_triple(const uint32_t values[3])

@@ -36,16 +36,16 @@ static void *run_thread(void *context)
     return result;
 }
 
-int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
-                   void *argument)
+int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*routine)(void *),
+                   void *arg)
 {
     typeof(pthread_create) *create = dlsym(RTLD_NEXT, "pthread_create");
     driver_thread *thread = create ? malloc(sizeof *thread) : NULL;
     if (!thread)
         return EAGAIN;
     thread->routine = routine;
-    thread->argument = argument;
-    int failure = create(handle, attributes, run_thread, thread);
+    thread->argument = arg;
+    int failure = create(newthread, attr, run_thread, thread);
     if (failure)
         free(thread);
     return failure;

@@ -55,7 +55,8 @@ const char *gp_cache_name(const gp_cache_config *config, size_t index);
 
 /*
  * One value, or `fallback` if `config` is NULL, lacks the name or holds another type. A boolean
- * is also an integer, an integer is also a number, and every scalar but null has a text.
+ * is also an integer, an integer is also a number, and every scalar but null has a text. A string
+ * that can mean only one number counts as that number: '32' and 1e-5, but not '010'.
  */
 int64_t gp_cache_integer(const gp_cache_config *config, const char *name, int64_t fallback);
 double gp_cache_number(const gp_cache_config *config, const char *name, double fallback);

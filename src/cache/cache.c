@@ -65,7 +65,7 @@ static gp_typed_scalar read_value(const gp_cache_config *config, const char *nam
     const gp_yaml_node *node = gp_yaml_find(unwrap(config), name);
     if (!node || node->kind != GP_YAML_SCALAR)
         return (gp_typed_scalar){.kind = GP_SCALAR_IS_NULL};
-    return gp_scalar_resolve(node);
+    return gp_scalar_resolve_leniently(node);
 }
 
 static bool is_integer(const gp_typed_scalar *value)

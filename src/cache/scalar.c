@@ -213,6 +213,34 @@ gp_yaml_node gp_scalar_from_choice(const char *text)
     return (*text && is_number) || is_among(text, booleans) ? node : make_string(text);
 }
 
+/* Python would read it as a float, although YAML 1.1 wants a point and a sign: "1e-5", "2.5e3". */
+static bool has_exponent(const char *text)
+{
+    text += *text == '-';
+    size_t whole = strspn(text, DIGITS);
+    text += whole;
+    if (*text == '.')
+        text += 1 + strspn(text + 1, DIGITS);
+    if (whole == 0 || (*text != 'e' && *text != 'E'))
+        return false;
+    text += 1 + (text[1] == '+' || text[1] == '-');
+    return *text && text[strspn(text, DIGITS)] == '\0';
+}
+
+gp_typed_scalar gp_scalar_resolve_leniently(const gp_yaml_node *node)
+{
+    gp_typed_scalar value = gp_scalar_resolve(node);
+    if (value.kind != GP_SCALAR_IS_STRING)
+        return value;
+    if (has_exponent(node->text)) {
+        value.kind = GP_SCALAR_IS_FLOAT;
+        value.real = convert_float(node->text);
+        return value;
+    }
+    gp_yaml_node unquoted = gp_scalar_from_choice(node->text);
+    return gp_scalar_resolve(&unquoted);
+}
+
 static json_t *collection_to_json(const gp_yaml_node *node)
 {
     bool is_mapping = node->kind == GP_YAML_MAPPING;

@@ -24,6 +24,9 @@ typedef struct {
 /* `on` is true, `010` is 8 and `1e-5` is a string; in quotes each is a string. */
 gp_typed_scalar gp_scalar_resolve(const gp_yaml_node *node);
 
+/* The same, but a string that can only mean one number or boolean is that: "32", not "010". */
+gp_typed_scalar gp_scalar_resolve_leniently(const gp_yaml_node *node);
+
 /* These make nodes in the arena, borrow `text`, and return NULL when memory runs out. */
 const gp_yaml_node *gp_scalar_from_string(gp_arena *arena, const char *text);
 

@@ -86,7 +86,8 @@ static bool is_better(const gp_provenance *held, const gp_provenance *offered)
 {
     if (!held || !offered)
         return false;
-    if (gp_fingerprint_difference(&held->fingerprint, &offered->fingerprint))
+    if (gp_fingerprint_difference(&held->fingerprint, &offered->fingerprint) ||
+        strcmp(held->reference, offered->reference) != 0)
         return held->date > offered->date;
     return held->cost <= offered->cost;
 }

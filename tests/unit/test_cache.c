@@ -134,15 +134,31 @@ static bool is_taken(gp_provenance held, gp_provenance offered)
     return taken;
 }
 
-TEST(the_faster_result_wins_a_merge_unless_it_is_of_an_older_shader)
+TEST(the_faster_result_wins_a_merge_unless_it_is_stale)
 {
-    gp_provenance fast = {{"a", "j", "d"}, .cost = 1, .date = 1};
-    gp_provenance slow = {{"a", "j", "d"}, .cost = 2, .date = 2};
-    gp_provenance rewritten = {{"b", "j", "d"}, .cost = 3, .date = 3};
+    gp_provenance fast = {{"a", "j", "d"}, .reference = "r", .cost = 1, .date = 1};
+    gp_provenance slow = {{"a", "j", "d"}, .reference = "r", .cost = 2, .date = 2};
+    gp_provenance rewritten = {{"b", "j", "d"}, .reference = "r", .cost = 3, .date = 3};
+    gp_provenance rejudged = {{"a", "j", "d"}, .reference = "s", .cost = 3, .date = 3};
     assert_true(is_taken(slow, fast));
     assert_false(is_taken(fast, slow));
     assert_true(is_taken(fast, rewritten));
     assert_false(is_taken(rewritten, fast));
+    assert_true(is_taken(fast, rejudged));
+}
+
+static gp_typed_scalar read_quoted(const char *text)
+{
+    return gp_scalar_resolve_leniently(&(gp_yaml_node){.kind = GP_YAML_SCALAR, .text = text});
+}
+
+TEST(a_quoted_number_is_read_where_it_is_beyond_doubt)
+{
+    assert_int_equal(read_quoted("-32").integer, -32);
+    assert_true(read_quoted("0.5").real == 0.5 && read_quoted("2.5e3").real == 2500);
+    const char *const strings[] = {"010", "0x10", "1:30", "1e", "1e+", "e5", "1e5x", "on", ""};
+    for (size_t i = 0; i < GP_COUNT(strings); i++)
+        assert_int_equal(read_quoted(strings[i]).kind, GP_SCALAR_IS_STRING);
 }
 
 static void assert_key(const char *device, const gp_cache_size *sizes, size_t count,
@@ -194,7 +210,8 @@ TEST(applications_get_typed_values)
     assert_int_equal(gp_cache_integer(config, "mask", -1), -1);
     assert_true(gp_cache_number(config, "epsilon", 0) == 1e-5);
     assert_true(gp_cache_number(config, "BLOCK", 0) == 128);
-    assert_true(gp_cache_number(config, "text", 7) == 7);
+    assert_true(gp_cache_number(config, "text", 7) == 1e-5);
+    assert_true(gp_cache_number(config, "label", 7) == 7);
     assert_string_equal(gp_cache_text(config, "label", NULL), "on");
     assert_null(gp_cache_text(config, "spare", NULL));
     assert_string_equal(gp_cache_name(config, 1), "backend");
@@ -239,9 +256,10 @@ int main(void)
         ARENA_TEST(a_tuned_value_keeps_its_spelling),
         ARENA_TEST(other_layouts_are_named),
         ARENA_TEST(the_sample_is_written_back_byte_for_byte),
+        ARENA_TEST(a_quoted_number_is_read_where_it_is_beyond_doubt),
         ARENA_TEST(version_1_of_the_provenance_is_read),
         ARENA_TEST(provenance_does_not_follow_an_edited_entry),
-        ARENA_TEST(the_faster_result_wins_a_merge_unless_it_is_of_an_older_shader),
+        ARENA_TEST(the_faster_result_wins_a_merge_unless_it_is_stale),
         ARENA_TEST(keys_are_written_as_python_would),
         ARENA_TEST(the_nearest_size_is_by_ratio_on_the_same_device),
         ARENA_TEST(applications_get_typed_values),

@@ -193,9 +193,7 @@ static bool choose_shard(gp_space *space, const char *text, gp_error *error)
         !gp_text_to_integer(slash + 1, &count) || count < 1 || count > MAX_SHARDS || index < 0 ||
         index > count)
         return gp_fail(error, GP_ERROR_INPUT, "--shard takes I/N, such as 2/8, not '%s'", text);
-    space->shard = (uint32_t)(index % count);
-    space->shard_count = (uint32_t)count;
-    return true;
+    return gp_space_take_shard(space, (uint32_t)(index % count), (uint32_t)count, error);
 }
 
 /* A label is stored as YAML and JSON, so it has to be plain text. */

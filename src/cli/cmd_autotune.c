@@ -53,6 +53,8 @@ static const cli_option search_options[] = {
     {"rounds", 0, CLI_INTEGER, FIELD(rounds), .value = "N", .minimum = 1,
      .maximum = GP_TUNING_MAX_ROUNDS,
      .help = "give the finalists at most N turns each [30, or 10 for a command]"},
+    {"jobs", 'j', CLI_INTEGER, FIELD(jobs), .value = "N", .minimum = 1,
+     .help = "no effect, since measurements would disturb each other; see --shard"},
     {"replay", 0, CLI_TEXT, FIELD(replay), .value = "FILE",
      .help = "search the times that a CSV file records, without a device or a cache"},
     {"noise", 0, CLI_NUMBER, FIELD(noise), .value = "FRACTION",

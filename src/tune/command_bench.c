@@ -31,9 +31,30 @@ typedef struct {
     gp_command_line line;
 } command_bench;
 
+/* People write \d, which regcomp would silently take for the letter. */
+static void spell_out_digits(const char *metric, gp_buffer *out)
+{
+    bool is_in_brackets = false;
+    for (const char *next = metric; *next;) {
+        size_t length = *next == '\\' && next[1] ? 2 : 1;
+        if (length == 2 && next[1] == 'd')
+            gp_buffer_add_text(out, is_in_brackets ? "0-9" : "[0-9]");
+        else
+            gp_buffer_add(out, next, length);
+        if (*next == '[' || *next == ']')
+            is_in_brackets = *next == '[';
+        next += length;
+    }
+}
+
 static bool compile_metric(const char *metric, regex_t *pattern, gp_error *error)
 {
-    int status = regcomp(pattern, metric, REG_EXTENDED | REG_NEWLINE);
+    gp_buffer posix = {0};
+    spell_out_digits(metric, &posix);
+    int status = posix.failed
+                     ? REG_ESPACE
+                     : regcomp(pattern, gp_buffer_text(&posix), REG_EXTENDED | REG_NEWLINE);
+    gp_buffer_release(&posix);
     if (status == 0)
         return true;
     char reason[200];

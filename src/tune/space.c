@@ -12,6 +12,8 @@ enum {
     MAX_VARIABLES = GP_SPACE_MAX_PARAMETERS + GP_SPACE_MAX_SIZES,
     BLIND_DRAWS = 32,
     GUIDED_STEPS = 2048,
+    MOST_DEALT_POINTS = 1 << 16,
+    DEALING_STEPS = 1 << 22,
 };
 
 void gp_space_init(gp_space *space, gp_arena *arena, const gp_cache_size *sizes, size_t size_count)
@@ -198,11 +200,39 @@ const char *gp_space_broken_constraint(const gp_space *space, const gp_point *po
     return NULL;
 }
 
-/* A hash, unlike a stride, gives every shard a like share of the good and the bad. */
+/*
+ * A small space is dealt out like cards, so that the shares are equal and none is empty. Each round
+ * starts at a random shard, or a shard could get the same value of the last parameter every time.
+ */
+bool gp_space_take_shard(gp_space *space, uint32_t shard, uint32_t count, gp_error *error)
+{
+    gp_map share = {.arena = space->arena};
+    gp_random random = {0};
+    gp_walk walk = {0};
+    gp_walk_result result = gp_walk_next(&walk, space, DEALING_STEPS);
+    uint64_t first = 0;
+    for (size_t i = 0; result == GP_WALK_FOUND && i < MOST_DEALT_POINTS; i++) {
+        if (i % count == 0)
+            first = gp_random_below(&random, count);
+        if ((first + i) % count == shard &&
+            !gp_map_insert(&share, &walk.point, gp_point_size(space), NULL))
+            return gp_fail_memory(error);
+        result = gp_walk_next(&walk, space, DEALING_STEPS);
+    }
+    space->shard = shard;
+    space->shard_count = count;
+    space->share = share;
+    space->is_dealt = result == GP_WALK_ENDED;
+    return true;
+}
+
+/* In a large space a hash gives every shard a like share of the good and the bad. */
 static bool is_in_shard(const gp_space *space, const gp_point *point)
 {
     if (space->shard_count == 1)
         return true;
+    if (space->is_dealt)
+        return gp_map_find(&space->share, point, gp_point_size(space)) != NULL;
     gp_random mixer = {0};
     for (size_t i = 0; i < space->axis_count; i++)
         mixer.state = gp_random_next(&mixer) ^ point->choice[i];

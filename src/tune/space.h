@@ -56,6 +56,8 @@ typedef struct {
     gp_map row_index;
     uint32_t shard; /* only the points of this one share are allowed; counted from 0 */
     uint32_t shard_count;
+    gp_map share; /* the shard's points, if `is_dealt` */
+    bool is_dealt;
 } gp_space;
 
 /* Borrows `sizes`. */
@@ -77,6 +79,9 @@ bool gp_space_add_constraint(gp_space *space, const char *text, gp_error *error)
 /* Adds a row unless the space has it. */
 bool gp_space_add_row(gp_space *space, const gp_point *point, gp_error *error);
 bool gp_space_find_row(const gp_space *space, const gp_point *point, size_t *row);
+
+/* Narrows the space to one of `count` shares, counted from 0. Call it last. */
+bool gp_space_take_shard(gp_space *space, uint32_t shard, uint32_t count, gp_error *error);
 
 bool gp_space_allows(const gp_space *space, const gp_point *point);
 

@@ -52,7 +52,7 @@ winners=$(jq -rs 'map(.config | to_entries | map("\(.key) == \(.value)") | join(
 "${autotune[@]}" --cache "$scratch/again.yml" --constraint "$winners" --rounds 100 \
     --csv "$scratch/again.csv" >/dev/null
 
-echo "$(basename "$JOB") ${SIZES:-}, $lanes at once, $SECONDS s in all"
+echo "$(basename "$JOB")${SIZES:+ $SIZES}, $lanes at once, $SECONDS s in all"
 printf '%-12s %6s  %-24s %10s  %s\n' run tried winner ms 'over the exhaustive winner'
 jq -r '[.name, .evaluations, (.config | map(tostring) | join(","))] | @tsv' "$scratch/results" |
     while read -r name tried values; do

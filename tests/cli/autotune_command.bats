@@ -74,6 +74,8 @@ runs() {
     finds '([0-9]+) runs' 7
     finds 'fp16 time = [0-9.]+ ms' 2.5
     finds 'time.*runs' null
+    finds '(\d+) runs' 7
+    finds '=\s*([\d.]+)' 2.5
 }
 
 @test "failures are tried again when all failed, and timeouts when there is more time" {
@@ -210,6 +212,14 @@ runs() {
     [[ $(gpuprobe cache get --cache all.yml bench.sh '') == 'X: 5' ]]
     run -0 "${bench[@]}" --param X=1..12 --cache all.yml
     result '.config.X == 5 and .evaluations == 0 and .reused == 12'
+}
+
+@test "a small space is shared out equally" {
+    for shard in 1 2 3 4; do
+        run -0 "${bench[@]}" --param X=1..16 --constraint 'X % 2' --shard $shard/4 "${once[@]}"
+        result '.evaluations == 2'
+    done
+    [[ $(runs) == "$(echo {1..16..2})" ]]
 }
 
 @test "each size gets its own entry and files" {

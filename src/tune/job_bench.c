@@ -17,6 +17,9 @@ enum {
 /* Past this, a slow kernel gives fewer samples than were asked for. */
 static const uint64_t SAMPLING_BUDGET_NS = 500000000;
 
+/* One interruption can cost this many milliseconds, and runs this short are cheap to repeat. */
+static const double SHORTEST_HOPELESS_RUN = 10;
+
 typedef struct {
     gp_bench bench;
     const gp_recipe *recipe;
@@ -90,12 +93,13 @@ static bool check_job(job_bench *self, const gp_job_check *check, const gp_job *
 static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
                      const gp_sampling *sampling)
 {
+    double give_up = fmax(sampling->give_up, SHORTEST_HOPELESS_RUN);
     job->timing = (gp_timing){
         .warm_ups = 1,
         .min_samples = 1,
         .max_samples = (uint32_t)sampling->samples,
         .budget_ns = SAMPLING_BUDGET_NS,
-        .give_up_ns = sampling->give_up < 1e12 ? (uint64_t)(sampling->give_up * 1e6) : 0,
+        .give_up_ns = give_up < 1e12 ? (uint64_t)(give_up * 1e6) : 0,
         .skip_contents = true,
     };
     gp_job_check patient = *check;

@@ -4,9 +4,6 @@
 #include "job/fit/bind.h"
 #include "reduce/stages.h"
 
-#define COPY_ARRAY(arena, array, count)                                                            \
-    ((array) = gp_arena_copy(arena, array, (count) * sizeof *(array)))
-
 static void remove_element(void *array, size_t *count, size_t size, size_t index, size_t removed)
 {
     char *start = (char *)array + index * size;
@@ -59,10 +56,10 @@ static bool make_without_steps(const gp_search *search, const void *context, siz
     (void)scratch;
     const step_run *run = context;
     *job = search->best->job;
-    if (!COPY_ARRAY(arena, job->steps, job->step_count) ||
-        !COPY_ARRAY(arena, job->pipelines, job->pipeline_count) ||
-        !COPY_ARRAY(arena, job->shaders, job->shader_count) ||
-        !COPY_ARRAY(arena, job->addresses, job->address_count))
+    if (!GP_COPY_ARRAY(arena, job->steps, job->step_count) ||
+        !GP_COPY_ARRAY(arena, job->pipelines, job->pipeline_count) ||
+        !GP_COPY_ARRAY(arena, job->shaders, job->shader_count) ||
+        !GP_COPY_ARRAY(arena, job->addresses, job->address_count))
         return gp_fail_memory(error);
     size_t first = run->start + index * run->length;
     size_t removed = GP_MIN(run->length, job->step_count - first);
@@ -116,7 +113,7 @@ static bool make_with_fewer_groups(const gp_search *search, const void *context,
     (void)scratch;
     const dispatch_axis *which = context;
     *job = search->best->job;
-    if (!COPY_ARRAY(arena, job->steps, job->step_count))
+    if (!GP_COPY_ARRAY(arena, job->steps, job->step_count))
         return gp_fail_memory(error);
     job->steps[which->step].groups[which->axis] = UINT32_C(1) << index;
     return true;
@@ -143,7 +140,7 @@ static bool make_with_shorter_buffer(const gp_search *search, const void *contex
     (void)scratch;
     const size_t *resource = context;
     *job = search->best->job;
-    if (!COPY_ARRAY(arena, job->resources, job->resource_count))
+    if (!GP_COPY_ARRAY(arena, job->resources, job->resource_count))
         return gp_fail_memory(error);
     job->resources[*resource].contents.size = sizeof(uint32_t) << index;
     return true;

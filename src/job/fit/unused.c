@@ -4,9 +4,6 @@
 
 #define DROPPED UINT32_MAX
 
-#define COPY_ARRAY(arena, array, count)                                                            \
-    ((array) = gp_arena_copy(arena, array, (count) * sizeof *(array)))
-
 static void mark_bound(const gp_pipeline *pipeline, bool *used)
 {
     for (size_t i = 0; i < pipeline->binding_count; i++) {
@@ -47,7 +44,7 @@ static void mark_used(const gp_job *job, bool *used)
 
 static bool renumber_bindings(gp_arena *arena, gp_pipeline *pipeline, const uint32_t *new_index)
 {
-    if (!COPY_ARRAY(arena, pipeline->bindings, pipeline->binding_count))
+    if (!GP_COPY_ARRAY(arena, pipeline->bindings, pipeline->binding_count))
         return false;
     for (size_t i = 0; i < pipeline->binding_count; i++) {
         gp_binding *binding = &pipeline->bindings[i];
@@ -100,11 +97,11 @@ static void renumber_expectations(gp_job *job, const uint32_t *new_index)
 static bool keep_only(gp_arena *arena, gp_job *job, const bool *used)
 {
     uint32_t *new_index = GP_NEW_ARRAY(arena, uint32_t, job->resource_count);
-    if (!new_index || !COPY_ARRAY(arena, job->resources, job->resource_count) ||
-        !COPY_ARRAY(arena, job->pipelines, job->pipeline_count) ||
-        !COPY_ARRAY(arena, job->steps, job->step_count) ||
-        !COPY_ARRAY(arena, job->addresses, job->address_count) ||
-        !COPY_ARRAY(arena, job->expectations, job->expectation_count))
+    if (!new_index || !GP_COPY_ARRAY(arena, job->resources, job->resource_count) ||
+        !GP_COPY_ARRAY(arena, job->pipelines, job->pipeline_count) ||
+        !GP_COPY_ARRAY(arena, job->steps, job->step_count) ||
+        !GP_COPY_ARRAY(arena, job->addresses, job->address_count) ||
+        !GP_COPY_ARRAY(arena, job->expectations, job->expectation_count))
         return false;
     uint32_t kept = 0;
     for (size_t i = 0; i < job->resource_count; i++) {

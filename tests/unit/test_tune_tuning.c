@@ -198,6 +198,7 @@ static bool read_journal(gp_bytes text, gp_journal_history *history)
 {
     gp_journal journal;
     prepare(NULL);
+    fake.bench.reference_hash = "00000000000000ee";
     add_axis("MODE", "fast,safe");
     add_axis("TILE", "32,16");
     assert_ok(gp_journal_init(&journal, test_path("c.yml"), &fake.bench, "", &test_error));
@@ -211,6 +212,7 @@ TEST(version_1_of_the_journal_is_read_up_to_its_torn_line)
     assert_ok(
         gp_file_read(test_arena, "tests/data/tuning/journal.jsonl", 4096, &text, &test_error));
     assert_ok(read_journal(text, &history));
+    /* Of the fourth, one trial is forgotten, one had another reference and one is torn. */
     assert_int_equal(history.count, 3);
     assert_int_equal(history.entries[0].trial.point.choice[1], 1);
     assert_true(history.entries[1].trial.cost.median == 1.5 &&

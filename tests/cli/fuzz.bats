@@ -177,3 +177,11 @@ has_saved_seeds() {
         grep -qE "Cm $feature( |$)" "$ROOT/man/gpuprobe-fuzz.1"
     done
 }
+
+@test "each listed driver bug has a reproducer that the reference passes" {
+    for script in "$ROOT"/docs/driver-bugs/*.amber; do
+        grep -qF "(driver-bugs/${script##*/})" "$ROOT/docs/driver-bugs.md"
+    done
+    run -0 gpuprobe execute --on reference "$ROOT/docs/driver-bugs"
+    assert_output "$(grep -c '^| \[' "$ROOT/docs/driver-bugs.md") passed, 0 failed, 0 skipped"
+}

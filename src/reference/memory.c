@@ -70,8 +70,7 @@ static bool make_room_for_tags(gp_heap *heap, gp_object *object)
     return true;
 }
 
-/* A place is the scalar's size times 16, plus the byte's index in it; 0 for a byte without a tag.
- */
+/* A place is the scalar's size times 16, plus the byte's index in it; 0 for an untagged byte. */
 enum {
     PLACE_SIZE_SHIFT = 4,
     PLACE_INDEX_MASK = 15

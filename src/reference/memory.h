@@ -33,8 +33,7 @@ typedef struct {
     bool is_addressable;
 } gp_object;
 
-/* The bytes that an object for this resource holds: more than its contents if it is multisampled.
- */
+/* The size of this resource's object: more than its contents if it is multisampled. */
 uint64_t gp_resource_size(const gp_resource *resource);
 
 /* The bytes start as zeros. */

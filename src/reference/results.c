@@ -12,8 +12,7 @@ enum {
     MAX_PLACED_REASONS = 256
 };
 
-/* Runs are compared in words, since a type is not known: wider for a double, narrower at the end.
- */
+/* No type is known, so runs are compared in words: wider for a double, narrower at the end. */
 static unsigned compared_size(const gp_object *a, const gp_object *b, uint64_t offset)
 {
     if (gp_object_tagged_size(a, offset) == 8 || gp_object_tagged_size(b, offset) == 8)

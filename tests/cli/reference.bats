@@ -68,3 +68,32 @@ SHADER
 @test "a variable pointer to an array of buffers is indexed by descriptor" {
     run -0 gpuprobe execute --on reference --on "$LAVAPIPE" "$DATA/reference/variable_pointers.amber"
 }
+
+@test "a normalized byte may be either neighbour, also once it is recorded" {
+    cat >pack.comp <<'SHADER'
+#version 450
+layout(binding = 0) buffer Data { float x; uint bytes; };
+void main() { bytes = packUnorm4x8(vec4(x, 0, 1, x)); }
+SHADER
+    gpuprobe execute --on reference pack.comp --buffer 0=f32:0.5,0 --record --emit-job job.yaml
+    grep -q "min: 127, max: 128" job.yaml
+    run gpuprobe execute --on reference --on "$LAVAPIPE" --on "$SWIFTSHADER" job.yaml
+    assert_status 0
+    sed -i "s/min: 127, max: 128/min: 129, max: 130/" job.yaml
+    run gpuprobe execute --on reference job.yaml
+    assert_status 1
+    assert_output "127 to 128, expected 129 to 130"
+}
+
+@test "a driver that starts a subgroup with each row is not accused" {
+    cat >rows.comp <<'SHADER'
+#version 450
+#extension GL_KHR_shader_subgroup_arithmetic : require
+layout(local_size_x = 2, local_size_y = 2) in;
+layout(binding = 0) buffer Data { uint sums[4]; };
+void main() { sums[gl_LocalInvocationIndex] = subgroupAdd(1u); }
+SHADER
+    run gpuprobe interesting --on "$LAVAPIPE" --on "$SWIFTSHADER" rows.comp
+    assert_status 1
+    assert_output "not interesting"
+}

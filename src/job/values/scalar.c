@@ -128,6 +128,8 @@ uint64_t gp_scalar_from_double(gp_scalar_type type, double value)
         return fp16_ieee_from_fp32_value(round_to_odd(value));
     if (type == GP_TYPE_F32)
         return fp32_to_bits((float)value);
+    if (type == GP_TYPE_U8)
+        return (uint64_t)rint(fmin(fmax(value, 0), UINT8_MAX));
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;

@@ -22,7 +22,7 @@ void gp_scalar_store(gp_scalar_type type, void *bytes, uint64_t bits);
 /* Exact, except for 64-bit integers past 2^53. */
 double gp_scalar_to_double(gp_scalar_type type, uint64_t bits);
 
-/* The nearest value of a float type, ties to even. */
+/* The nearest value of a float type or of u8, which are the types of intervals; ties to even. */
 uint64_t gp_scalar_from_double(gp_scalar_type type, double value);
 
 /* Fails if the value is outside the type's range. */

@@ -116,8 +116,7 @@ static bool run_division_check(gp_machine *machine, gp_value *cells, const gp_co
     return true;
 }
 
-/* SPIR-V says of these that the behaviour is undefined, not merely the result: a driver may trap.
- */
+/* SPIR-V makes the behaviour undefined here, not merely the result: a driver may trap. */
 static void emit_division_check(gp_decoder *decoder, SpvOp op, const bound_operation *bound)
 {
     static const gp_hazard unsigned_hazard = GP_HAZARD_ZERO_DIVISOR;

@@ -68,8 +68,7 @@ static void meet(const gp_machine *machine, gp_barrier_times *times)
     }
 }
 
-/* Does one invocation's part of a barrier in one scope; `meets` if it waits for all in that scope.
- */
+/* One invocation's part of a barrier in one scope; `meets` if it waits for all in that scope. */
 static void pass_in(const gp_machine *machine, gp_barrier_times *times, const fence *barrier,
                     gp_scope scope, bool meets)
 {

@@ -1,5 +1,4 @@
-/* Branches, phis, calls and returns. Until gp_link_segments, exits name ids in place of segments.
- */
+/* Branches, phis, calls and returns. Until gp_link_segments, exits name ids, not segments. */
 #include <stdlib.h>
 
 #include "base/bits.h"

@@ -384,8 +384,7 @@ static uint32_t object_of(const gp_machine *machine, gp_value pointer)
     return view < machine->kernel->view_count ? machine->kernel->views[view].object : GP_NO_OBJECT;
 }
 
-/* Only pointers into one view have a distance, and two views of one buffer may compare either way.
- */
+/* Only pointers into one view have a distance. Two views of a buffer may compare either way. */
 static bool run_comparison(gp_machine *machine, gp_value *cells, const gp_code *code)
 {
     const comparison *how = code->detail;

@@ -11,8 +11,7 @@ enum {
     QUAD_SIZE = 4
 };
 
-/* One subgroup at one instruction, whose value is in `code->a` and whose other operand is in `b`.
- */
+/* One subgroup at one instruction, whose value is in `code->a` and other operand in `b`. */
 typedef struct {
     gp_machine *machine;
     const gp_code *code;

@@ -1,5 +1,4 @@
-/* Variables: cells for an invocation's own, views for the rest, and the values that they start
- * with. */
+/* Variables: cells for an invocation's own, views for the rest, and their first values. */
 #include <string.h>
 
 #include "reference/instructions/instructions.h"

@@ -36,14 +36,14 @@ static void *run_thread(void *context)
     return result;
 }
 
-int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*routine)(void *),
+int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
                    void *arg)
 {
     typeof(pthread_create) *create = dlsym(RTLD_NEXT, "pthread_create");
     driver_thread *thread = create ? malloc(sizeof *thread) : NULL;
     if (!thread)
         return EAGAIN;
-    thread->routine = routine;
+    thread->routine = start_routine;
     thread->argument = arg;
     int failure = create(newthread, attr, run_thread, thread);
     if (failure)

@@ -36,12 +36,12 @@ options_in_manual() {
 }
 
 @test "each shell's completions name every option" {
-    for shell in bash zsh fish; do gpuprobe completion $shell >$shell; done
+    for shell in bash zsh fish; do gpuprobe completion $shell >completion.$shell; done
     for command in $(commands); do
         for option in $(options_in_help "$command"); do
-            grep -qE "^    $command:-\*\) .* --$option\b" bash
-            sed -n "/^$command)/,/;;/p" zsh | grep -qE -e "--$option=?\["
-            grep -qE "from $command' -l $option " fish
+            grep -qE "^    $command:-\*\) .* --$option\b" completion.bash
+            sed -n "/^$command)/,/;;/p" completion.zsh | grep -qE -e "--$option=?\["
+            grep -qE "from $command' -l $option " completion.fish
         done
     done
 }

@@ -250,8 +250,9 @@ TEST(feature_lists_add_what_is_built_on_and_drop_what_builds_on_it)
 
 int main(void)
 {
-    if (getenv("GENERATE_SEEDS"))
-        seed_count = strtoull(getenv("GENERATE_SEEDS"), NULL, 10);
+    const char *wanted = getenv("GENERATE_SEEDS");
+    if (wanted)
+        seed_count = strtoull(wanted, NULL, 10);
     const struct CMUnitTest tests[] = {
         ARENA_TEST(shaders_are_valid_and_conclusive_without_guards),
         ARENA_TEST(any_set_of_features_gives_defined_shaders),

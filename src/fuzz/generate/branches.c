@@ -105,7 +105,7 @@ bool gp_gen_switch(gp_gen *g)
     uint64_t first_label;
     uint32_t selector = make_selector(g, &first_label);
     uint32_t count = gp_gen_between(g, 2, MAX_CASES);
-    gp_gen_join cases[MAX_CASES];
+    gp_gen_join cases[MAX_CASES] = {{0}};
     for (uint32_t i = 0; i < count; i++) {
         cases[i] = gp_gen_new_join(g);
         gp_gen_note_edge(g, &cases[i]);

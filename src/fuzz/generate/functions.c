@@ -102,7 +102,7 @@ void gp_gen_end_function(gp_gen *g)
 /* Only the first parameter may be a pointer, so that no two can alias. */
 static uint32_t choose_signature(gp_gen *g)
 {
-    uint32_t types[1 + GP_GEN_MAX_PARAMETERS];
+    uint32_t types[1 + GP_GEN_MAX_PARAMETERS] = {0};
     uint32_t count = 1 + gp_gen_between(g, 1, GP_GEN_MAX_PARAMETERS);
     for (uint32_t i = 0; i < count; i++)
         types[i] = gp_gen_chance(g, 40) ? g->u32 : gp_gen_any_type(g);

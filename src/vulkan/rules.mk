@@ -9,7 +9,7 @@ VULKAN_SPIRV_GRAMMAR ?= $(firstword $(wildcard $(addsuffix /include/spirv/unifie
 WORKER := $(BUILD)/src/vulkan/gpuprobe-worker
 WORKER_TABLES := $(BUILD)/src/vulkan/registry_tables
 WORKER_OBJECTS := $(call objects,$(filter src/vulkan/%,$(SOURCES))) $(WORKER_TABLES).o
-WORKER_SUPPORT := $(call objects,$(filter src/base/% src/spirv/% src/job/wire/% src/job/values/format.c,$(SOURCES)))
+WORKER_SUPPORT := $(call objects,$(filter src/base/% src/spirv/% src/job/%,$(SOURCES)))
 # Sanitizers keep unused code alive, and so the libraries that it calls.
 WORKER_LIBS := -ldl -Wl,--as-needed $(if $(filter static,$(LINK)),-l:libxxhash.a,$(DYNAMIC_LIBS))
 

@@ -6,8 +6,6 @@
 #include "fuzz/shape.h"
 
 enum {
-    /* With each check that confirms a finding, this many times more failures are presumed. */
-    PATIENCE_GROWTH = 3,
     FIRST_PATIENCE = 2,
 };
 
@@ -113,6 +111,13 @@ static void note_seed(gp_finding *finding, uint64_t seed)
         finding->seeds[finding->seed_count++] = seed;
 }
 
+/* Everyday words are in the slices of other bugs too, so such a finding is trusted more slowly. */
+static uint64_t next_patience(const gp_finding *finding)
+{
+    bool is_telling = gp_shape_is_telling(finding->shape);
+    return FIRST_PATIENCE + (is_telling ? finding->presumed * 2 : finding->presumed / 2);
+}
+
 bool gp_triage_count(gp_arena *arena, gp_ledger *ledger, const gp_sighting *sighting)
 {
     gp_finding *likeliest = find_within(ledger, sighting, sighting->slice_shape);
@@ -131,7 +136,7 @@ bool gp_triage_count(gp_arena *arena, gp_ledger *ledger, const gp_sighting *sigh
         finding->shape = common;
     /* Even if it was another finding, the check has brought nothing new. */
     if (likeliest && likeliest->patience == 0)
-        likeliest->patience = FIRST_PATIENCE + likeliest->presumed * (PATIENCE_GROWTH - 1);
+        likeliest->patience = next_patience(likeliest);
     return true;
 }
 

@@ -169,11 +169,14 @@ static bool sight(gp_ledger *ledger, const char *driver, const char *slice, cons
 TEST(a_known_bug_is_reduced_ever_more_rarely)
 {
     gp_ledger ledger = {0};
-    size_t reductions = 0;
-    for (int i = 0; i < 1000; i++)
-        reductions += sight(&ledger, "a", "compare int64 loop", "compare int64");
-    assert_int_equal(ledger.finding_count, 1);
+    size_t reductions = 0, of_everyday_shape = 0;
+    for (int i = 0; i < 1000; i++) {
+        reductions += sight(&ledger, "a", "compare int64 loop", "loop");
+        of_everyday_shape += sight(&ledger, "b", "compare int64 loop", "compare int64");
+    }
+    assert_int_equal(ledger.finding_count, 2);
     assert_in_range(reductions, 4, 8);
+    assert_in_range(of_everyday_shape, 9, 16);
     assert_int_equal(ledger.findings[0].reduced, reductions);
     assert_int_equal(ledger.findings[0].presumed, 1000 - reductions);
 }

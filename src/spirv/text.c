@@ -95,8 +95,11 @@ bool gp_spirv_assemble(gp_arena *arena, const char *name, const char *text, size
     spv_result_t result =
         spvTextToBinary(context, terminated, strlen(terminated), &binary, &diagnostic);
     spvContextDestroy(context);
-    if (result != SPV_SUCCESS)
+    /* The assembler complains of an id that is defined twice, and still reports success. */
+    if (result != SPV_SUCCESS || diagnostic) {
+        spvBinaryDestroy(binary);
         return fail_to_assemble(name, terminated, diagnostic, error);
+    }
 
     bool ok = gp_spirv_load(arena, binary->code, binary->wordCount * sizeof(uint32_t), out, error);
     spvBinaryDestroy(binary);

@@ -258,6 +258,7 @@ TEST(a_fault_is_named_with_its_line)
          "expected OFFSET"},
         {BUFFER PIPELINE("BIND BUFFER b AS storage_image DESCRIPTOR_SET 0 BINDING 0"),
          "needs a WIDTH"},
+        {"IMAGE i FORMAT R32_UINT DIM_1D WIDTH 2 HEIGHT 2 FILL 0", "HEIGHT above 1 needs DIM_2D"},
     };
     gp_job job;
     for (size_t i = 0; i < GP_COUNT(cases); i++)

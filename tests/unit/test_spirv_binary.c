@@ -89,6 +89,7 @@ static bool assemble(const char *text)
 TEST(faults_in_assembly_have_a_line_and_column)
 {
     assert_fails_with(assemble(PREAMBLE "  OpWhat"), "a.spvasm:2:3: Invalid Opcode name 'OpWhat'");
+    assert_fails_with(assemble("%t = OpTypeBool\n%v = OpUndef %t\n%v = OpUndef %t"), "a.spvasm:3:");
     assert_fails_with(assemble("OpCapability Future\nOpExtension \"SPV_XYZ_future\""),
                       "does not know the extension SPV_XYZ_future");
     assert_int_equal(test_error.code, GP_ERROR_UNSUPPORTED);

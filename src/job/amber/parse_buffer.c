@@ -341,6 +341,11 @@ void gp_amber_parse_image(gp_amber_script *script)
     if (object->shape.dimensions < GP_MAX(declared, 1))
         gp_amber_fail_expected(reader, "a WIDTH, a HEIGHT from DIM_2D up, and a DEPTH for DIM_3D");
     object->shape.dimensions = declared ? declared : GP_MAX(object->shape.dimensions, 2);
+    for (uint32_t axis = object->shape.dimensions; axis < 3; axis++) {
+        if (object->shape.extent[axis] > 1)
+            gp_amber_fail(reader, "an image with a %s above 1 needs DIM_%uD",
+                          axis == 1 ? "HEIGHT" : "DEPTH", axis + 1);
+    }
     if (!reader->failed)
         read_contents(script, object);
 }

@@ -1,5 +1,5 @@
 /*
- * queue_latency GPUPROBE QUEUE ROUNDS JOB MODULE DRIVER DRIVER
+ * queue_latency GPUPROBE QUEUE ROUNDS JOB MODULE DRIVER...
  *
  * Times one judgement in three ways, in turns: in this process on warm workers, in this process
  * through the queue, and as a whole `gpuprobe interesting` through the queue. As in a reduction,
@@ -59,7 +59,8 @@ static void write_fresh_module(gp_arena *arena, const bench *self)
 
 static bool agrees_here(gp_arena *arena, const bench *self, bool through_queue)
 {
-    gp_judge judge = {.drivers = self->drivers.items, .driver_count = 2, .timeout = 60};
+    gp_judge judge = {
+        .drivers = self->drivers.items, .driver_count = self->drivers.count, .timeout = 60};
     judge.queue = through_queue ? &self->queue : NULL;
     gp_job job;
     gp_verdict verdict;
@@ -71,9 +72,11 @@ static bool agrees_here(gp_arena *arena, const bench *self, bool through_queue)
 
 static bool agrees_in_a_process(const bench *self)
 {
+    char reports[24];
+    snprintf(reports, sizeof reports, "%zu", self->drivers.count);
     const char *const arguments[] = {
         self->program,  "interesting", "--queue", self->queue.directory, "--job",
-        self->job_path, "bench",       "2",       self->module_path,     NULL};
+        self->job_path, "bench",       reports,   self->module_path,     NULL};
     pid_t child = gp_process_start(&(gp_process_options){.arguments = arguments}, &error);
     require(child > 0);
     return gp_process_wait(child) == W_EXITCODE(1, 0);
@@ -101,12 +104,14 @@ static int compare_times(const void *left, const void *right)
 
 int main(int argc, char **argv)
 {
-    require(argc == 8 || gp_fail(&error, GP_ERROR_INPUT, "run tests/bench/queue-latency.sh"));
+    require(argc >= 7 || gp_fail(&error, GP_ERROR_INPUT, "run tests/bench/queue-latency.sh"));
     gp_arena *arena = gp_arena_create();
     size_t rounds = strtoul(argv[3], NULL, 10);
-    bench self = {argv[1], argv[4], argv[5], .queue = {argv[2], .report_count = 2, .timeout = 60}};
+    size_t driver_count = (size_t)argc - 6;
+    bench self = {argv[1], argv[4], argv[5],
+                  .queue = {argv[2], .report_count = driver_count, .timeout = 60}};
     require(gp_shader_load(arena, argv[5], &(gp_load_options){0}, &self.original, &error));
-    require(gp_executors_open((const char *const *)argv + 6, 2, &self.drivers, &error));
+    require(gp_executors_open((const char *const *)argv + 6, driver_count, &self.drivers, &error));
 
     double *times[WAY_COUNT];
     for (int way = 0; way < WAY_COUNT; way++)

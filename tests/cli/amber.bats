@@ -38,7 +38,7 @@ SCRIPTS=$DATA/amber
 }
 
 @test "a script is read as Windows saves it, and from standard input" {
-    sed 's/$/\r/; s/  /\t/' "$SCRIPTS/steps.amber" | iconv -t UTF-16 >"é 1.AMBER"
+    sed 's/$/\r/; s/  /\t/' "$SCRIPTS/steps.amber" | iconv -f UTF-8 -t UTF-16 >"é 1.AMBER"
     run gpuprobe execute --on reference "é 1.AMBER"
     assert_status 0
     run gpuprobe execute --on reference - <"$SCRIPTS/copy_only.amber"

@@ -42,10 +42,10 @@ END
         $'\t- &in {binding: 0, type: f32, data: [2, "4"]}' >clean
     printf '\t- {<<: *in, binding: 1, expect: [1, 2]}' >>clean
     for encoding in UTF-8 UTF-16 UTF-16BE; do
-        iconv -t $encoding clean >job.yaml
+        iconv -f UTF-8 -t $encoding clean >job.yaml
         [[ $(LC_ALL=de_DE.UTF-8 values 1 job.yaml) == '[1,2]' ]]
     done
-    printf '\xef\xbb\xbf' | cat - "$DATA/jobs/scale.comp" | sed 's/$/\r/' | iconv -t UTF-16LE >A.COMP
+    printf '\xef\xbb\xbf' | cat - "$DATA/jobs/scale.comp" | sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16LE >A.COMP
     [[ $(values 1 --job job.yaml A.COMP) == '[1,2]' ]]
 }
 

@@ -56,7 +56,7 @@ REMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell
 include $(wildcard src/*/rules.mk tests/*/rules.mk) tests/rules.mk
 
 PACKAGES = CC='$(CC)' PROBE_FLAGS='$(LIBRARY_CFLAGS) $(CPPFLAGS)' PYTHON='$(PYTHON)' \
-	third_party/packages.sh
+	LAVAPIPE='$(LAVAPIPE)' SWIFTSHADER='$(SWIFTSHADER)' third_party/packages.sh
 
 $(BUILD)/packages-checked: third_party/packages.txt
 	@$(PACKAGES) check build

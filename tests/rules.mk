@@ -3,7 +3,11 @@
 LAVAPIPE ?= $(firstword $(wildcard /usr/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json \
 	/usr/share/vulkan/icd.d/lvp_icd.json))
 SWIFTSHADER ?= /usr/lib/chromium/vk_swiftshader_icd.json
-export LAVAPIPE SWIFTSHADER PYTHON
+
+# Not for every goal: one that installs packages would hand on what it found before they came.
+run-tests run-benchmarks: export LAVAPIPE := $(LAVAPIPE)
+run-tests run-benchmarks: export SWIFTSHADER := $(SWIFTSHADER)
+run-tests run-benchmarks: export PYTHON := $(PYTHON)
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
@@ -20,7 +24,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.a $(LIBRARY)
 	@echo "  LINK  $@"
 	@$(CC) $(ALL_LDFLAGS) $^ $(TEST_LIBS) $(DYNAMIC_LIBS) -o $@
 
-.PHONY: test test-programs run-tests test-sanitized bench coverage
+.PHONY: test test-programs run-tests test-sanitized bench run-benchmarks coverage
 
 test:
 	@$(PACKAGES) install test
@@ -45,7 +49,9 @@ BENCHMARKS ?= $(basename $(notdir $(wildcard tests/bench/*.sh)))
 
 bench:
 	@$(PACKAGES) install bench
-	@+$(REMAKE) test-programs
+	@+$(REMAKE) run-benchmarks
+
+run-benchmarks: test-programs
 	@failed=0; for name in $(BENCHMARKS); do \
 		printf '\n== %s\n' "$$name"; \
 		BUILD=$(abspath $(BUILD)) tests/bench/"$$name".sh || failed=1; \

@@ -89,3 +89,12 @@ in_empty_root() {
     run -1 copy/packages.sh check build
     assert_output "by their Debian names: libyaml-dev"
 }
+
+@test "after installing packages, make looks for the drivers and Python afresh" {
+    unset LAVAPIPE SWIFTSHADER PYTHON
+    for goal in test test-sanitized bench; do
+        run -0 make_goal "$goal" PACKAGES=: REMAKE='env; :'
+        assert_output "PATH="
+        run -1 grep -E '^(LAVAPIPE|SWIFTSHADER|PYTHON)=' <<<"$output"
+    done
+}

@@ -16,6 +16,10 @@ typedef struct {
     gp_priority priority;
     size_t report_count; /* from distinct executors */
     double timeout;      /* bounds the wait, and the job on each server */
+
+    /* If not NULL, is called once the servers have the job. Its failure withdraws the job. */
+    bool (*meanwhile)(void *context, gp_error *error);
+    void *context;
 } gp_queue_request;
 
 /*

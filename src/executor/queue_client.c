@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -8,15 +7,6 @@
 
 #include "base/clock.h"
 #include "executor/queue_files.h"
-
-/*
- * In seconds. Closing an inotify descriptor takes the kernel several milliseconds, which is longer
- * than a warm server takes for a job. So a client polls at first, and watches only a slow answer.
- */
-static const double polling_time = 1;
-static const double shortest_pause = 200e-6;
-static const double longest_pause = 1e-3;
-static const double watching_pause = 0.1;
 
 /* A job that hangs is reported a moment after the timeout, by a server that has claimed it. */
 static const double grace_time = 1;
@@ -97,12 +87,7 @@ static bool wait_for_reports(client *self, const gp_queue_request *request, size
             futimens(self->lock, NULL);
             last_heartbeat = now;
         }
-        double pause = fmin(fmax((now - start) / 50, shortest_pause), longest_pause);
-        if (self->queue.watch >= 0)
-            pause = watching_pause;
-        else if (now - start >= polling_time)
-            gp_queue_watch(&self->queue);
-        if (!gp_queue_wait(&self->queue, fmin(now + pause, deadline), error))
+        if (!gp_queue_wait(&self->queue, start, deadline, error))
             return false;
     }
     return false;
@@ -154,8 +139,7 @@ static bool read_reports(gp_arena *arena, const client *self, const gp_job *job,
     return number_twins(arena, *reports, *count, error);
 }
 
-/* A device that lacks a feature is the quickest to answer, and must not crowd out one that has it.
- */
+/* A device that lacks a feature answers first, and must not crowd out one that has it. */
 static bool gather_reports(gp_arena *arena, client *self, const gp_queue_request *request,
                            const gp_job *job, gp_report **reports, size_t *count, gp_error *error)
 {
@@ -224,7 +208,9 @@ bool gp_queue_ask(gp_arena *arena, const gp_queue_request *request, const gp_job
         return gp_fail_memory(error);
     bool ok = submit(&self, request->priority, &frame, error);
     if (ok) {
-        ok = gather_reports(arena, &self, request, job, reports, report_count, error) &&
+        gp_queue_hang_bell(&self.queue, &self.job);
+        ok = (!request->meanwhile || request->meanwhile(request->context, error)) &&
+             gather_reports(arena, &self, request, job, reports, report_count, error) &&
              (*report_count >= request->report_count ||
               fail_too_few(&self, request, *reports, *report_count, error));
         withdraw(&self);

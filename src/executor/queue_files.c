@@ -4,16 +4,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
@@ -25,6 +29,10 @@ enum {
     /* Seconds without a heartbeat, far more than clocks on one network differ by. */
     EXPIRY = 600,
 };
+
+/* In seconds, between looks at the directory. */
+static const double shortest_pause = 2e-3;
+static const double longest_pause = 0.1;
 
 static const char *const suffixes[] = {
     [GP_QUEUE_NEW] = ".new",
@@ -174,8 +182,7 @@ bool gp_queue_publish(const gp_queue *queue, const gp_queue_file *draft, int des
         queue, draft, draft->kind == GP_QUEUE_NEW ? GP_QUEUE_JOB : GP_QUEUE_REPORT);
     if (!gp_wire_send(descriptor, frame, error))
         return gp_fail_in(error, "%s", queue->directory);
-    /* Closing a second descriptor makes a network file system send the bytes, and keeps the lock.
-     */
+    /* Closing a second descriptor flushes a network file system, and keeps the lock. */
     if (close(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) != 0 || rename(from.text, to.text) != 0)
         return gp_fail_errno(error, "cannot write to the queue %s", queue->directory);
     return true;
@@ -221,10 +228,43 @@ void gp_queue_watch(gp_queue *queue)
         gp_queue_close(queue);
 }
 
-bool gp_queue_wait(const gp_queue *queue, double deadline, gp_error *error)
+/* A name that starts with a zero is no file, and goes with the process that holds it. */
+static struct sockaddr_un address_of_bell(const gp_queue_file *job)
 {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "gpuprobe-%s", job->id);
+    return address;
+}
+
+static int open_datagram_socket(void)
+{
+    return socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+void gp_queue_hang_bell(gp_queue *queue, const gp_queue_file *job)
+{
+    struct sockaddr_un address = address_of_bell(job);
+    queue->watch = open_datagram_socket();
+    if (queue->watch >= 0 && bind(queue->watch, (struct sockaddr *)&address, sizeof address) != 0)
+        gp_queue_close(queue);
+}
+
+void gp_queue_ring_bell(const gp_queue_file *job)
+{
+    struct sockaddr_un address = address_of_bell(job);
+    int ringer = open_datagram_socket();
+    if (ringer < 0)
+        return;
+    sendto(ringer, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address, sizeof address);
+    close(ringer);
+}
+
+bool gp_queue_wait(const gp_queue *queue, double last_activity, double deadline, gp_error *error)
+{
+    double now = gp_now();
+    double pause = fmin(fmax((now - last_activity) / 10, shortest_pause), longest_pause);
     struct pollfd changed = {.fd = queue->watch, .events = POLLIN};
-    gp_wait_result waited = gp_wait(&changed, 1, deadline);
+    gp_wait_result waited = gp_wait(&changed, 1, fmin(now + pause, deadline));
     if (waited == GP_WAIT_INTERRUPTED)
         return gp_fail_interrupted(error);
     if (waited == GP_WAIT_FAILED)

@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     const char *directory;
     uint64_t host; /* the same for processes that share a kernel, and so see each other's locks */
-    int watch;     /* inotify, or -1 */
+    int watch;     /* inotify or a bell, or -1 */
 } gp_queue;
 
 typedef struct {
@@ -78,7 +78,17 @@ void gp_queue_sweep(const gp_queue *queue, const gp_queue_file *files, size_t co
 /* From now on, a file that is published on this machine ends a wait at once. */
 void gp_queue_watch(gp_queue *queue);
 
-/* Sleeps until the deadline or such a change. Fails if a signal is noted. */
-bool gp_queue_wait(const gp_queue *queue, double deadline, gp_error *error);
+/*
+ * The same for one job's reports, through a local socket that carries no data. It is for clients,
+ * because closing an inotify descriptor takes the kernel longer than a warm server takes for a job.
+ */
+void gp_queue_hang_bell(gp_queue *queue, const gp_queue_file *job);
+void gp_queue_ring_bell(const gp_queue_file *job);
+
+/*
+ * Sleeps until such a change, or until it is time to look for other machines' files: soon after the
+ * last activity, and seldom later. Never past the deadline. Fails if a signal is noted.
+ */
+bool gp_queue_wait(const gp_queue *queue, double last_activity, double deadline, gp_error *error);
 
 #endif

@@ -14,11 +14,7 @@
 #include "executor/answer.h"
 #include "executor/queue_files.h"
 
-/* In seconds. inotify does not see other machines' files, so a server polls too: often while jobs
- * keep coming, and seldom when they have stopped. */
-static const double shortest_pause = 2e-3;
-static const double longest_pause = 0.1;
-static const double sweep_interval = 0.25;
+static const double sweep_interval = 0.25; /* seconds */
 
 typedef struct {
     const gp_server *server;
@@ -59,8 +55,7 @@ static void remove_own(const queue_server *self, gp_queue_file_kind kind)
     unlink(path.text);
 }
 
-/* Whether the lock is ours and on the file that has the name now, not on a twin's finished report.
- */
+/* Whether the lock is ours and on the file that has the name now, not on a twin's report. */
 static bool lock_claim(int descriptor, const char *path)
 {
     struct stat opened;
@@ -113,6 +108,7 @@ static bool answer_job(queue_server *self, const gp_queue_file *job, int claim, 
                   : gp_report_invalid(self->arena, flaw.message, &answer.report, error);
     answer.report.executor = self->name;
     if (ok && gp_queue_publish(&self->queue, &self->claim, claim, &answer, error)) {
+        gp_queue_ring_bell(job);
         if (!gp_queue_has(&self->queue, job, GP_QUEUE_JOB))
             remove_own(self, GP_QUEUE_REPORT);
         return true;
@@ -160,10 +156,9 @@ static void serve_until_failure(queue_server *self, gp_error *error)
         }
         if (!answer_first(self, files, count, &has_worked, error))
             return;
-        double now = gp_now();
-        last_job = has_worked ? now : last_job;
-        double pause = fmin(fmax((now - last_job) / 10, shortest_pause), longest_pause);
-        if (!gp_queue_wait(&self->queue, has_worked ? now : now + pause, error))
+        if (has_worked)
+            last_job = gp_now();
+        if (!gp_queue_wait(&self->queue, last_job, has_worked ? last_job : HUGE_VAL, error))
             return;
     }
 }

@@ -33,6 +33,15 @@ gp_tolerance gp_trial_tolerance(const gp_trial *trial)
     return gp_job_tolerance(&trial->job);
 }
 
+bool gp_trial_check(gp_arena *arena, gp_trial *trial, gp_error *error)
+{
+    if (!trial->needs_check)
+        return true;
+    trial->needs_check = false;
+    return gp_job_validate(arena, &trial->job, error) ||
+           gp_fail_in(error, "rewriting made a valid module invalid, a fault of gpuprobe's");
+}
+
 static bool rewrite_shader(preparation *p, bool with_guards, gp_spirv *code)
 {
     gp_recondition_report report = {0};
@@ -59,9 +68,8 @@ static bool rewrite_job(preparation *p, const gp_job *valid, bool with_guards)
         else if (with_guards || !job->skip_validation || p->error->code != GP_ERROR_UNSUPPORTED)
             return false; /* else it is newer than our grammar, and can run as it is */
     }
-    if (!gp_job_validate(p->arena, job, p->error))
-        return gp_fail_in(p->error, "rewriting made a valid module invalid, a fault of gpuprobe's");
-    return true;
+    p->trial->needs_check = true;
+    return p->options->checks_later || gp_trial_check(p->arena, p->trial, p->error);
 }
 
 static const gp_span *find_undefined_span(const gp_report *report)

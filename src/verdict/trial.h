@@ -20,6 +20,7 @@ typedef struct {
     gp_recondition_options guards;
     bool without_reference;
     gp_reference_options reference;
+    bool checks_later; /* the caller will use gp_trial_check */
 } gp_trial_options;
 
 typedef enum {
@@ -38,6 +39,7 @@ typedef struct {
     gp_job job;          /* as the drivers get it, without names or expectations */
     const gp_job *given; /* the same resources, and the names to describe them by */
     size_t guard_count;  /* that reconditioning placed */
+    bool needs_check;    /* `job` is rewritten, and not yet validated */
 
     bool has_reference_report;
     gp_report reference;
@@ -46,6 +48,9 @@ typedef struct {
 /* Fails for want of memory, on a noted signal, and on a module that is too new to validate. */
 bool gp_trial_prepare(gp_arena *arena, const gp_job *job, const gp_trial_options *options,
                       gp_trial *trial, gp_error *error);
+
+/* Validates the rewritten job, so that no driver is accused of a fault of our rewriting. */
+bool gp_trial_check(gp_arena *arena, gp_trial *trial, gp_error *error);
 
 /* "defined", "invalid" */
 const char *gp_trial_standing_name(gp_trial_standing standing);

@@ -80,13 +80,26 @@ static bool run_drivers(hearing *h, gp_report **reports)
                             *reports, h->error);
 }
 
+static bool check_trial(void *context, gp_error *error)
+{
+    hearing *h = context;
+    return gp_trial_check(h->arena, &h->verdict->trial, error);
+}
+
+/* Servers validate a job before their drivers see it, so our own check can run beside theirs. */
+static bool ask_queue(hearing *h, gp_report **reports)
+{
+    gp_queue_request request = *h->judge->queue;
+    request.meanwhile = check_trial;
+    request.context = h;
+    return gp_queue_ask(h->arena, &request, &h->verdict->trial.job, reports, &h->count, h->error);
+}
+
 static bool collect_reports(hearing *h)
 {
     gp_report *reports;
     double started = gp_now();
-    bool ok = h->judge->queue ? gp_queue_ask(h->arena, h->judge->queue, &h->verdict->trial.job,
-                                             &reports, &h->count, h->error)
-                              : run_drivers(h, &reports);
+    bool ok = h->judge->queue ? ask_queue(h, &reports) : run_drivers(h, &reports);
     h->verdict->driver_seconds += gp_now() - started;
     if (!ok)
         return false;
@@ -226,10 +239,12 @@ bool gp_judge_job(gp_arena *arena, const gp_judge *judge, const gp_job *job, gp_
                   gp_error *error)
 {
     *verdict = (gp_verdict){.kind = GP_VERDICT_UNFIT};
-    if (!gp_trial_prepare(arena, job, &judge->trial, &verdict->trial, error))
+    gp_trial_options options = judge->trial;
+    options.checks_later = judge->queue != NULL;
+    if (!gp_trial_prepare(arena, job, &options, &verdict->trial, error))
         return false;
     if (!gp_trial_is_fit(&verdict->trial))
-        return true;
+        return gp_trial_check(arena, &verdict->trial, error);
 
     hearing first = {arena, judge, verdict, error};
     if (!hold_hearing(&first))

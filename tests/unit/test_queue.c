@@ -1,5 +1,6 @@
 /* The queue's protocol, with servers in processes of their own. */
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -250,6 +251,44 @@ TEST(a_queue_without_servers_says_so)
     assert_int_equal(count_files(), 0);
 }
 
+TEST(a_server_rings_the_bell_of_the_job_that_it_answered)
+{
+    gp_queue_file job = leave_foreign_job(GP_PRIORITY_BULK, request_bytes("job"));
+    gp_queue_hang_bell(&queue, &job);
+    struct pollfd bell = {.fd = queue.watch, .events = POLLIN};
+    gp_queue_file other;
+    gp_queue_new_id(&queue, GP_PRIORITY_BULK, &other);
+    gp_queue_ring_bell(&other);
+    assert_int_equal(poll(&bell, 1, 0), 0);
+
+    start_server("SWIFTSHADER");
+    assert_int_equal(poll(&bell, 1, 30000), 1);
+    assert_int_equal(count_files(), 2);
+    assert_ok(gp_queue_wait(&queue, gp_now(), gp_now(), &test_error));
+    assert_int_equal(poll(&bell, 1, 0), 0);
+    gp_queue_close(&queue);
+}
+
+static bool give_up(void *files_seen, gp_error *error)
+{
+    *(size_t *)files_seen = count_files();
+    return gp_fail(error, GP_ERROR_INPUT, "second thoughts");
+}
+
+TEST(a_failure_meanwhile_withdraws_the_job)
+{
+    size_t files_seen = 0;
+    gp_queue_request request = {queue.directory, .report_count = 1, .timeout = 60,
+                                .meanwhile = give_up, .context = &files_seen};
+    gp_job job = sample_job();
+    gp_report *reports;
+    size_t count;
+    assert_fails_with(gp_queue_ask(test_arena, &request, &job, &reports, &count, &test_error),
+                      "second thoughts");
+    assert_int_equal(files_seen, 1);
+    assert_int_equal(count_files(), 0);
+}
+
 #define QUEUE_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -262,6 +301,8 @@ int main(void)
         QUEUE_TEST(a_job_on_this_machine_lasts_as_long_as_its_lock),
         QUEUE_TEST(a_job_from_another_machine_lasts_as_long_as_its_heartbeat),
         QUEUE_TEST(a_queue_without_servers_says_so),
+        QUEUE_TEST(a_server_rings_the_bell_of_the_job_that_it_answered),
+        QUEUE_TEST(a_failure_meanwhile_withdraws_the_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,8 +2,8 @@
  * queue_latency GPUPROBE QUEUE ROUNDS JOB MODULE DRIVER...
  *
  * Times one judgement in three ways, in turns: in this process on warm workers, in this process
- * through the queue, and as a whole `gpuprobe interesting` through the queue. As in a reduction,
- * every round has a module that no validator or driver has seen.
+ * through the queue, and as a whole `gpuprobe interesting` through the queue, and prints the three
+ * medians. As in a reduction, every round has a module that no validator or driver has seen.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +31,7 @@ typedef struct {
     gp_spirv original;
     gp_executors drivers;
     gp_queue_request queue;
+    bool is_interesting;
 } bench;
 
 static gp_error error;
@@ -57,7 +58,7 @@ static void write_fresh_module(gp_arena *arena, const bench *self)
     require(gp_file_write(self->module_path, fresh.words, fresh.count * sizeof(uint32_t), &error));
 }
 
-static bool agrees_here(gp_arena *arena, const bench *self, bool through_queue)
+static bool is_interesting_here(gp_arena *arena, const bench *self, bool through_queue)
 {
     gp_judge judge = {
         .drivers = self->drivers.items, .driver_count = self->drivers.count, .timeout = 60};
@@ -67,10 +68,13 @@ static bool agrees_here(gp_arena *arena, const bench *self, bool through_queue)
     require(gp_job_load(arena, self->module_path, &(gp_load_options){.job = self->job_path}, &job,
                         &error));
     require(gp_judge_job(arena, &judge, &job, &verdict, &error));
-    return verdict.kind == GP_VERDICT_AGREED;
+    bool is_interesting = verdict.kind == GP_VERDICT_INTERESTING;
+    require(is_interesting || verdict.kind == GP_VERDICT_AGREED ||
+            gp_fail(&error, GP_ERROR_INPUT, "%s", gp_verdict_summary(arena, &verdict)));
+    return is_interesting;
 }
 
-static bool agrees_in_a_process(const bench *self)
+static bool is_interesting_in_a_process(const bench *self)
 {
     char reports[24];
     snprintf(reports, sizeof reports, "%zu", self->drivers.count);
@@ -79,7 +83,10 @@ static bool agrees_in_a_process(const bench *self)
         self->job_path, "bench",       reports,   self->module_path,     NULL};
     pid_t child = gp_process_start(&(gp_process_options){.arguments = arguments}, &error);
     require(child > 0);
-    return gp_process_wait(child) == W_EXITCODE(1, 0);
+    int status = gp_process_wait(child);
+    require(status == 0 || status == W_EXITCODE(1, 0) ||
+            gp_fail(&error, GP_ERROR_SYSTEM, "interesting gave no verdict"));
+    return status == 0;
 }
 
 static double time_once(const bench *self, int way)
@@ -87,10 +94,11 @@ static double time_once(const bench *self, int way)
     gp_arena *arena = gp_arena_create();
     write_fresh_module(arena, self);
     double start = gp_now();
-    bool agrees =
-        way == WHOLE_CALL ? agrees_in_a_process(self) : agrees_here(arena, self, way == QUEUED);
+    bool is_interesting = way == WHOLE_CALL ? is_interesting_in_a_process(self)
+                                            : is_interesting_here(arena, self, way == QUEUED);
     double milliseconds = (gp_now() - start) * 1e3;
-    require(agrees || gp_fail(&error, GP_ERROR_INPUT, "the drivers did not agree"));
+    require(is_interesting == self->is_interesting ||
+            gp_fail(&error, GP_ERROR_INPUT, "the verdict changed"));
     gp_arena_destroy(arena);
     return milliseconds;
 }
@@ -112,6 +120,8 @@ int main(int argc, char **argv)
                   .queue = {argv[2], .report_count = driver_count, .timeout = 60}};
     require(gp_shader_load(arena, argv[5], &(gp_load_options){0}, &self.original, &error));
     require(gp_executors_open((const char *const *)argv + 6, driver_count, &self.drivers, &error));
+    write_fresh_module(arena, &self);
+    self.is_interesting = is_interesting_here(arena, &self, false);
 
     double *times[WAY_COUNT];
     for (int way = 0; way < WAY_COUNT; way++)
@@ -120,13 +130,10 @@ int main(int argc, char **argv)
         for (int way = 0; way < WAY_COUNT; way++)
             times[way][round] = time_once(&self, way);
     }
-    double medians[WAY_COUNT];
     for (int way = 0; way < WAY_COUNT; way++) {
         qsort(times[way] + WARM_UP_ROUNDS, rounds, sizeof(double), compare_times);
-        medians[way] = times[way][WARM_UP_ROUNDS + rounds / 2];
+        printf("%.3f%c", times[way][WARM_UP_ROUNDS + rounds / 2], way + 1 < WAY_COUNT ? ' ' : '\n');
     }
-    printf("%13.2f %15.2f %17.2f %12.2f\n", medians[LOCAL], medians[QUEUED], medians[WHOLE_CALL],
-           medians[WHOLE_CALL] - medians[LOCAL]);
     gp_executors_close(&self.drivers);
     gp_arena_destroy(arena);
     return 0;

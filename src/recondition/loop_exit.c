@@ -74,9 +74,8 @@ static gp_inst *merge_by_phi(gp_module *module, const gp_block *merge, const gp_
 /*
  * Pointers and images cannot pass through a phi, but can be worked out again from their operands.
  */
-static bool can_be_repeated(const gp_pass *pass, const gp_inst *value)
+static bool can_be_repeated(const gp_module *module, const gp_inst *value)
 {
-    const gp_module *module = pass->module;
     switch (value->op) {
     case SpvOpAccessChain:
     case SpvOpInBoundsAccessChain:
@@ -116,9 +115,8 @@ static bool is_used_after(const gp_uses *uses, const gp_loop *loop, const gp_ins
 static void carry_out(gp_uses *uses, const gp_loop *loop, const gp_inst *value)
 {
     gp_module *module = uses->pass->module;
-    gp_inst *stand_in = can_be_repeated(uses->pass, value)
-                            ? repeat(module, loop->merge, value)
-                            : merge_by_phi(module, loop->merge, value);
+    gp_inst *stand_in = can_be_repeated(module, value) ? repeat(module, loop->merge, value)
+                                                       : merge_by_phi(module, loop->merge, value);
     enter_uses(uses, stand_in, loop->merge);
     for (const use *u = uses->by_id[value->id]; u; u = u->next) {
         uint32_t *operand = &u->inst->operands[u->operand];
@@ -148,6 +146,18 @@ static void restore_dominance(gp_uses *uses, const gp_loop *loop)
 }
 
 /*
+ * Blocks that follow the old merge may belong to constructs around the loop, which need them in
+ * their place. So it becomes the merge of a switch whose only case is the block that starts here.
+ */
+static void keep_in_structure(gp_builder *b, const gp_block *old_merge)
+{
+    uint32_t only_case = gp_new_id(b->module);
+    GP_EMIT(b, SpvOpSelectionMerge, 0, old_merge->label->id, SpvSelectionControlMaskNone);
+    GP_EMIT(b, SpvOpSwitch, 0, gp_const_u32(b->module, 0), only_case);
+    gp_emit_label(b, only_case);
+}
+
+/*
  * Code that could not be reached was never meant to run, so such a loop gets a new merge block,
  * which returns.
  */
@@ -156,9 +166,33 @@ static uint32_t add_returning_merge(gp_pass *pass, const gp_loop *loop)
     uint32_t label = gp_new_id(pass->module);
     gp_builder b = gp_builder_after(pass->module, loop->latch->terminator);
     gp_emit_label(&b, label);
+    if (loop->merge->successor_count > 0)
+        keep_in_structure(&b, loop->merge);
     gp_rewrite_as_return(pass, loop->cfg->function, gp_emit_as(&b, SpvOpReturn, 0, 0, NULL, 0));
     loop->header->merge->operands[0] = label;
     return label;
+}
+
+const bool *gp_find_continue_constructs(gp_module *module, const gp_cfg *cfg)
+{
+    bool *inside = gp_module_alloc(module, cfg->count, sizeof *inside);
+    bool *is_merge = gp_module_alloc(module, cfg->count, sizeof *is_merge);
+    if (!inside || !is_merge)
+        return NULL;
+    for (uint32_t i = 1; i < cfg->reachable_count; i++) {
+        const gp_block *block = cfg->order[i];
+        if (!is_merge[block->index])
+            inside[block->index] |= inside[block->dominator->index];
+        const gp_block *merge = gp_loop_merge(cfg, block);
+        if (!merge)
+            continue;
+        is_merge[merge->index] = true;
+        inside[merge->index] |= inside[block->index];
+        const gp_block *target = gp_cfg_block(cfg, block->merge->operands[1]);
+        if (target && target->reachable)
+            inside[target->index] = true;
+    }
+    return inside;
 }
 
 void gp_add_loop_exit(gp_uses *uses, const gp_loop *loop, uint32_t go_on)

@@ -18,10 +18,14 @@ typedef struct {
     const gp_cfg *indexed; /* the function whose uses have been entered last */
 } gp_uses;
 
+/* By block: whether it lies in a loop's continue construct. NULL if memory ran out. */
+const bool *gp_find_continue_constructs(gp_module *module, const gp_cfg *cfg);
+
 /*
  * Makes the latch, whose only successor is the header, leave the loop unless `go_on` holds. Values
  * that reach the code after the loop are zero on the new edge. Call it for outer loops before the
- * loops inside them. Failure is the module's sticky one.
+ * loops inside them. If the merge cannot be reached, the new way out returns, which is not allowed
+ * in a continue construct. Failure is the module's sticky one.
  */
 void gp_add_loop_exit(gp_uses *uses, const gp_loop *loop, uint32_t go_on);
 

@@ -13,6 +13,10 @@ typedef struct {
     gp_uses uses;
     bool *reaches_barrier;             /* by function id */
     uint32_t counter, barrier_counter; /* 0 until needed */
+
+    /* By block of the current function. */
+    const uint32_t *barriers;
+    const bool *in_continue_construct;
 } budget;
 
 /* ---- Which loops hold a barrier ---- */
@@ -149,27 +153,29 @@ static void drop_promises(gp_inst *loop_merge)
 }
 
 /* The counter for the loop to spend from, or 0 if its guard is to be skipped. */
-static uint32_t begin_loop(budget *state, const gp_loop *loop, const uint32_t *barriers)
+static uint32_t begin_loop(budget *state, const gp_loop *loop)
 {
     if (!gp_begin_guard(state->pass, loop->header->merge))
         return 0;
     drop_promises(loop->header->merge);
+    const uint32_t *barriers = state->barriers;
     return counter_for(state, barriers[loop->header->index] > barriers[loop->merge->index]);
 }
 
-static void guard_tested_loop(budget *state, const gp_loop *loop, const uint32_t *barriers)
+static void guard_tested_loop(budget *state, const gp_loop *loop)
 {
     const gp_block *test = find_test(loop);
-    uint32_t counter = test ? begin_loop(state, loop, barriers) : 0;
+    uint32_t counter = test ? begin_loop(state, loop) : 0;
     if (counter)
         extend_test(state->pass, loop, test, counter);
 }
 
-static void guard_untested_loop(budget *state, const gp_loop *loop, const uint32_t *barriers)
+static void guard_untested_loop(budget *state, const gp_loop *loop)
 {
-    if (loop->latch->successor_count > 1 || find_test(loop))
+    bool is_trapped = !loop->merge->reachable && state->in_continue_construct[loop->merge->index];
+    if (is_trapped || loop->latch->successor_count > 1 || find_test(loop))
         return;
-    uint32_t counter = begin_loop(state, loop, barriers);
+    uint32_t counter = begin_loop(state, loop);
     if (!counter)
         return;
     uint32_t left = spend(state->pass, loop->latch, counter);
@@ -179,30 +185,31 @@ static void guard_untested_loop(budget *state, const gp_loop *loop, const uint32
 /* False if `header` starts no loop, or one whose back edge cannot be reached. */
 static bool find_loop(const gp_cfg *cfg, const gp_block *header, gp_loop *loop)
 {
-    if (!header->merge || header->merge->op != SpvOpLoopMerge)
+    *loop = (gp_loop){cfg, header, gp_loop_merge(cfg, header)};
+    if (!loop->merge)
         return false;
-    *loop = (gp_loop){cfg, header, gp_cfg_block(cfg, header->merge->operands[0])};
     for (uint32_t i = 0; i < header->predecessor_count; i++) {
         if (gp_block_dominates(header, header->predecessors[i]))
             loop->latch = header->predecessors[i];
     }
-    return loop->merge && loop->latch;
+    return loop->latch != NULL;
 }
 
 static bool guard_function(budget *state, const gp_cfg *cfg)
 {
-    const uint32_t *barriers = count_barriers(state, cfg);
-    if (!barriers)
+    state->barriers = count_barriers(state, cfg);
+    state->in_continue_construct = gp_find_continue_constructs(state->pass->module, cfg);
+    if (!state->barriers || !state->in_continue_construct)
         return gp_fail_memory(state->pass->error);
     gp_loop loop;
     for (uint32_t i = 0; i < cfg->reachable_count; i++) {
         if (find_loop(cfg, cfg->order[i], &loop))
-            guard_tested_loop(state, &loop, barriers);
+            guard_tested_loop(state, &loop);
     }
     /* New exits come last, as they must see every use of a value, the longer tests' included. */
     for (uint32_t i = 0; i < cfg->reachable_count; i++) {
         if (find_loop(cfg, cfg->order[i], &loop))
-            guard_untested_loop(state, &loop, barriers);
+            guard_untested_loop(state, &loop);
     }
     return true;
 }

@@ -25,11 +25,9 @@ static const gp_block **find_last_merges(gp_module *module, const gp_cfg *cfg)
         const gp_block *block = cfg->order[i];
         if (!merges[block->index] && block->dominator)
             merges[block->index] = merges[block->dominator->index];
-        if (block->merge && block->merge->op == SpvOpLoopMerge) {
-            const gp_block *merge = gp_cfg_block(cfg, block->merge->operands[0]);
-            if (merge)
-                merges[merge->index] = merge;
-        }
+        const gp_block *merge = gp_loop_merge(cfg, block);
+        if (merge)
+            merges[merge->index] = merge;
     }
     return merges;
 }

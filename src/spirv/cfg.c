@@ -68,6 +68,12 @@ gp_block *gp_cfg_block(const gp_cfg *cfg, uint32_t label)
     return found ? *found : NULL;
 }
 
+gp_block *gp_loop_merge(const gp_cfg *cfg, const gp_block *header)
+{
+    bool is_loop = header->merge && header->merge->op == SpvOpLoopMerge;
+    return is_loop ? gp_cfg_block(cfg, gp_operand(header->merge, 0)) : NULL;
+}
+
 static bool find_blocks(gp_module *module, gp_cfg *cfg)
 {
     GP_EACH_UNTIL (inst, cfg->function, SpvOpFunctionEnd)

@@ -40,6 +40,9 @@ bool gp_cfg_build(gp_module *module, gp_inst *function, gp_cfg *cfg, gp_error *e
 /* NULL if no block of this function has that label. */
 gp_block *gp_cfg_block(const gp_cfg *cfg, uint32_t label);
 
+/* The merge block of the loop that `header` starts; NULL if it starts none. */
+gp_block *gp_loop_merge(const gp_cfg *cfg, const gp_block *header);
+
 /* In constant time. A block dominates itself; false if either is unreachable. */
 bool gp_block_dominates(const gp_block *a, const gp_block *b);
 

@@ -134,6 +134,31 @@ TEST(only_what_may_be_undefined_is_guarded)
     }
 }
 
+/* An outer loop whose body is `body` and whose continue construct is `step`. */
+static size_t guarded_loops_around(const char *body, const char *step)
+{
+    const char *code =
+        gp_arena_printf(test_arena,
+                        "OpBranch %%outer %%outer = OpLabel OpLoopMerge %%done %%step None\n"
+                        "OpBranchConditional %%c %%body %%done\n"
+                        "%%body = OpLabel %s OpBranch %%step\n"
+                        "%%step = OpLabel %s OpBranch %%outer\n"
+                        "%%done = OpLabel OpReturn",
+                        body, step);
+    gp_spirv in = TEST_SHADER(.globals = "%c = OpSpecConstantTrue %bool", .body = code);
+    return recondition(in).report.guards[GP_RULE_LOOP];
+}
+
+TEST(a_loop_without_any_exit_leaves_the_loop_around_it_valid)
+{
+    const char *endless =
+        "OpBranch %spin %spin = OpLabel OpLoopMerge %dead %spin None OpBranch %spin\n"
+        "%dead = OpLabel";
+    assert_int_equal(guarded_loops_around(endless, ""), 1);
+    /* A continue construct may not return. */
+    assert_int_equal(guarded_loops_around("", endless), 0);
+}
+
 TEST(promises_are_withdrawn)
 {
     gp_spirv in =
@@ -205,6 +230,7 @@ int main(void)
         ARENA_TEST(each_rule_leaves_a_valid_module_and_is_deterministic),
         ARENA_TEST(sites_keep_their_numbers_when_others_are_skipped),
         ARENA_TEST(only_what_may_be_undefined_is_guarded),
+        ARENA_TEST(a_loop_without_any_exit_leaves_the_loop_around_it_valid),
         ARENA_TEST(promises_are_withdrawn),
         ARENA_TEST(fast_math_flags_lose_their_leave_to_rearrange),
         ARENA_TEST(infinities_are_kept_where_the_module_asks_for_them),

@@ -1,8 +1,7 @@
 /* A driver's leave to fuse, reassociate or narrow float arithmetic. */
 #include "recondition/guards.h"
 
-/* SPV_KHR_float_controls2, which is newer than Debian's headers, has flags in place of
- * NoContraction. */
+/* SPV_KHR_float_controls2, newer than Debian's headers, has flags in place of NoContraction. */
 enum {
     FAST_MATH_DEFAULT = 6028,
     VALUE_ASSUMPTIONS =
@@ -55,20 +54,26 @@ static bool is_pinned(const gp_module *module, uint32_t id)
            has_fast_math_default(module);
 }
 
-void gp_forbid_contraction(gp_module *module, uint32_t id)
+static void pin(gp_module *module, uint32_t id)
 {
     if (!is_pinned(module, id))
         GP_DECORATE(module, id, SpvDecorationNoContraction);
+}
+
+uint32_t gp_emit_pinned(gp_pass *pass, SpvOp op, uint32_t a, uint32_t b)
+{
+    uint32_t result = GP_EMIT(&pass->cursor, op, gp_type_of(pass->module, a), a, b);
+    pin(pass->module, result);
+    return result;
 }
 
 /* Vulkan lets Fma round once or twice, even under NoContraction. Twice can be asked for. */
 static void split_fma(gp_pass *pass, gp_inst *inst)
 {
     const uint32_t *x = gp_arguments(inst);
-    uint32_t product = GP_EMIT(&pass->cursor, SpvOpFMul, inst->type, x[0], x[1]);
+    uint32_t product = gp_emit_pinned(pass, SpvOpFMul, x[0], x[1]);
     GP_REWRITE(pass->module, inst, SpvOpFAdd, product, x[2]);
-    gp_forbid_contraction(pass->module, product);
-    gp_forbid_contraction(pass->module, inst->id);
+    pin(pass->module, inst->id);
 }
 
 void gp_guard_contraction(gp_pass *pass, gp_inst *inst)
@@ -84,6 +89,6 @@ void gp_guard_contraction(gp_pass *pass, gp_inst *inst)
             split_fma(pass, inst);
     } else if (may_be_contracted(inst->op) && !is_pinned(pass->module, inst->id)) {
         if (gp_begin_guard(pass, inst))
-            gp_forbid_contraction(pass->module, inst->id);
+            pin(pass->module, inst->id);
     }
 }

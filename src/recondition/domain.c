@@ -151,6 +151,32 @@ static void guard_normalize(gp_pass *pass, gp_inst *inst)
     *x = gp_keep_if(pass, ok, *x, 1);
 }
 
+/*
+ * Packing clamps and rounds, which leaves a NaN and a tie to the driver. So it is given the number
+ * that stands for the code that NClamp and RoundEven choose.
+ */
+static void guard_pack_normalised(gp_pass *pass, gp_inst *inst)
+{
+    gp_module *module = pass->module;
+    if (!gp_begin_guard(pass, inst))
+        return;
+    uint32_t instruction = gp_inst_glsl(module, inst);
+    bool is_signed =
+        instruction == GLSLstd450PackSnorm4x8 || instruction == GLSLstd450PackSnorm2x16;
+    bool is_4x8 = instruction == GLSLstd450PackSnorm4x8 || instruction == GLSLstd450PackUnorm4x8;
+    double greatest_code = (double)(gp_bits_mask(is_4x8 ? 8 : 16) >> is_signed);
+
+    uint32_t *x = gp_arguments(inst);
+    uint32_t type = gp_type_of(module, *x);
+    uint32_t low = gp_const_float(module, type, is_signed ? -1 : 0);
+    uint32_t high = gp_const_float(module, type, 1);
+    uint32_t clamped = GP_EMIT_GLSL(&pass->cursor, GLSLstd450NClamp, type, *x, low, high);
+    uint32_t scaled =
+        gp_emit_pinned(pass, SpvOpFMul, clamped, gp_const_float(module, type, greatest_code));
+    uint32_t code = GP_EMIT_GLSL(&pass->cursor, GLSLstd450RoundEven, type, scaled);
+    *x = gp_emit_pinned(pass, SpvOpFMul, code, gp_const_float(module, type, 1 / greatest_code));
+}
+
 /* Unspecified if the bits spell an infinity or a NaN. */
 static void guard_pack_double(gp_pass *pass, gp_inst *inst)
 {
@@ -207,6 +233,10 @@ static void (*const special_guards[GLSLstd450Count])(gp_pass *pass, gp_inst *ins
     [GLSLstd450SClamp] = guard_integer_clamp,
     [GLSLstd450SmoothStep] = guard_smooth_step,
     [GLSLstd450Ldexp] = guard_ldexp,
+    [GLSLstd450PackSnorm4x8] = guard_pack_normalised,
+    [GLSLstd450PackUnorm4x8] = guard_pack_normalised,
+    [GLSLstd450PackSnorm2x16] = guard_pack_normalised,
+    [GLSLstd450PackUnorm2x16] = guard_pack_normalised,
     [GLSLstd450PackDouble2x32] = guard_pack_double,
     [GLSLstd450Normalize] = guard_normalize,
 };

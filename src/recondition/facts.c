@@ -124,6 +124,11 @@ gp_integer_range gp_integer_range_of(const gp_module *module, uint32_t id)
     return range;
 }
 
+bool gp_is_zero(const gp_module *module, uint32_t id)
+{
+    return gp_integer_range_of(module, id).high == 0;
+}
+
 bool gp_float_constant(const gp_module *module, uint32_t id, uint32_t component, double *value)
 {
     uint64_t bits;

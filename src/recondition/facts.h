@@ -21,6 +21,9 @@ typedef struct {
 
 gp_integer_range gp_integer_range_of(const gp_module *module, uint32_t id);
 
+/* Whether that range holds nothing but 0. */
+bool gp_is_zero(const gp_module *module, uint32_t id);
+
 /* False unless `id` is a constant. */
 bool gp_float_constant(const gp_module *module, uint32_t id, uint32_t component, double *value);
 

@@ -148,7 +148,7 @@ uint32_t gp_clamp_index(gp_pass *pass, uint32_t index, uint32_t last)
     return gp_extremum(pass, GLSLstd450UMin, index, last);
 }
 
-uint32_t gp_float_like(gp_pass *pass, uint32_t like, double value)
+static uint32_t float_like(gp_pass *pass, uint32_t like, double value)
 {
     return gp_const_float(pass->module, gp_type_of(pass->module, like), value);
 }
@@ -181,10 +181,10 @@ uint32_t gp_test_within(gp_pass *pass, uint32_t value, gp_interval interval)
 {
     SpvOp above = interval.low_is_open ? SpvOpFOrdGreaterThan : SpvOpFOrdGreaterThanEqual;
     SpvOp below = interval.high_is_open ? SpvOpFOrdLessThan : SpvOpFOrdLessThanEqual;
-    uint32_t test = gp_compare(pass, above, value, gp_float_like(pass, value, interval.low));
+    uint32_t test = gp_compare(pass, above, value, float_like(pass, value, interval.low));
     if (isinf(interval.high))
         return test;
-    uint32_t high = gp_float_like(pass, value, interval.high);
+    uint32_t high = float_like(pass, value, interval.high);
     return gp_both(pass, test, gp_compare(pass, below, value, high));
 }
 
@@ -209,7 +209,7 @@ uint32_t gp_test_nonzero(gp_pass *pass, uint32_t value)
 
 uint32_t gp_keep_if(gp_pass *pass, uint32_t condition, uint32_t value, double safe)
 {
-    return gp_select(pass, condition, value, gp_float_like(pass, value, safe));
+    return gp_select(pass, condition, value, float_like(pass, value, safe));
 }
 
 void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, double safe)

@@ -56,8 +56,6 @@ typedef struct {
     bool low_is_open, high_is_open;
 } gp_interval;
 
-uint32_t gp_float_like(gp_pass *pass, uint32_t like, double value);
-
 /* Of the type of the value `like`, without denormals if those may be flushed to zero. */
 gp_interval gp_positive_numbers(const gp_module *module, uint32_t like);
 
@@ -70,8 +68,8 @@ uint32_t gp_test_within(gp_pass *pass, uint32_t value, gp_interval interval);
 bool gp_is_constant_nonzero(const gp_module *module, uint32_t value);
 uint32_t gp_test_nonzero(gp_pass *pass, uint32_t value);
 
-/* Holds the float operation `id` to a rounding of its own. */
-void gp_forbid_contraction(gp_module *module, uint32_t id);
+/* A float operation that is held to a rounding of its own. */
+uint32_t gp_emit_pinned(gp_pass *pass, SpvOp op, uint32_t a, uint32_t b);
 
 /* `value` where `condition` holds, else the constant `safe`. */
 uint32_t gp_keep_if(gp_pass *pass, uint32_t condition, uint32_t value, double safe);

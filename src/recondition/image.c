@@ -69,16 +69,19 @@ static uint32_t query(gp_pass *pass, SpvOp op, uint32_t image)
     return GP_EMIT(&pass->cursor, op, int_type(pass, 1), image);
 }
 
+static uint32_t clamp_level(gp_pass *pass, uint32_t image, uint32_t level)
+{
+    return gp_clamp_index(pass, level, gp_last_of(pass, query(pass, SpvOpImageQueryLevels, image)));
+}
+
 static uint32_t query_size(gp_pass *pass, const texel_access *access)
 {
     const uint32_t *image = access->type->operands;
     uint32_t type = int_type(pass, size_components(access->type));
     if (image[SAMPLED] != USED_WITH_SAMPLER || image[MULTISAMPLED] || image[DIM] == SpvDimBuffer)
         return GP_EMIT(&pass->cursor, SpvOpImageQuerySize, type, access->image);
-    if (access->level) {
-        uint32_t last = gp_last_of(pass, query(pass, SpvOpImageQueryLevels, access->image));
-        *access->level = gp_clamp_index(pass, *access->level, last);
-    }
+    if (access->level)
+        *access->level = clamp_level(pass, access->image, *access->level);
     uint32_t level = access->level ? *access->level : gp_const_u32(pass->module, 0);
     return GP_EMIT(&pass->cursor, SpvOpImageQuerySizeLod, type, access->image, level);
 }
@@ -206,12 +209,9 @@ static void write_only_if(gp_pass *pass, gp_inst *write, const texel_access *acc
     emit_conditional_body(&b, condition, write);
 }
 
-void gp_guard_image(gp_pass *pass, gp_inst *inst)
+static void guard_texel(gp_pass *pass, gp_inst *inst)
 {
     texel_access access;
-    if (inst->op != SpvOpImageRead && inst->op != SpvOpImageFetch && inst->op != SpvOpImageWrite &&
-        inst->op != SpvOpImageTexelPointer)
-        return;
     if (!find_access(pass->module, inst, &access) || !gp_begin_guard(pass, inst))
         return;
     gp_require_capability(pass->module, SpvCapabilityImageQuery);
@@ -223,4 +223,21 @@ void gp_guard_image(gp_pass *pass, gp_inst *inst)
         write_only_if(pass, inst, &access, test_inside(pass, &access));
     else
         clamp_access(pass, &access);
+}
+
+static void guard_size_query(gp_pass *pass, gp_inst *inst)
+{
+    uint32_t *level = &inst->operands[1];
+    if (gp_is_zero(pass->module, *level) || !gp_begin_guard(pass, inst))
+        return;
+    *level = clamp_level(pass, inst->operands[0], *level);
+}
+
+void gp_guard_image(gp_pass *pass, gp_inst *inst)
+{
+    if (inst->op == SpvOpImageQuerySizeLod)
+        guard_size_query(pass, inst);
+    else if (inst->op == SpvOpImageRead || inst->op == SpvOpImageFetch ||
+             inst->op == SpvOpImageWrite || inst->op == SpvOpImageTexelPointer)
+        guard_texel(pass, inst);
 }

@@ -4,11 +4,6 @@
 #include "recondition/extent.h"
 #include "recondition/guards.h"
 
-static bool is_zero(const gp_module *module, uint32_t index)
-{
-    return gp_integer_range_of(module, index).high == 0;
-}
-
 /* ---- Bounds that the instruction itself shows ---- */
 
 static void guard_fixed(gp_pass *pass, gp_inst *inst, uint32_t *index, uint64_t length)
@@ -52,7 +47,7 @@ static void guard_step(gp_pass *pass, gp_inst *chain, uint32_t at, uint32_t type
     const gp_inst *composite = gp_def(module, type);
     uint32_t *index = &chain->operands[at];
     uint64_t length = gp_type_length(module, type);
-    if (composite->op == SpvOpTypeStruct || is_zero(module, *index))
+    if (composite->op == SpvOpTypeStruct || gp_is_zero(module, *index))
         return;
 
     if (length > 0) {
@@ -91,7 +86,7 @@ static void guard_runtime_array(gp_extents *extents, gp_inst *chain, uint32_t ar
 {
     gp_pass *pass = extents->pass;
     uint32_t at = gp_chain_first_index(chain);
-    if (at >= chain->count || is_zero(pass->module, chain->operands[at]) ||
+    if (at >= chain->count || gp_is_zero(pass->module, chain->operands[at]) ||
         !gp_decoration(pass->module, array, SpvDecorationArrayStride, NULL) ||
         !gp_begin_guard(pass, chain))
         return;
@@ -107,7 +102,7 @@ static void guard_element(gp_extents *extents, gp_inst *chain)
 {
     gp_pass *pass = extents->pass;
     uint32_t *element = &chain->operands[1];
-    if (is_zero(pass->module, *element) || !gp_begin_guard(pass, chain))
+    if (gp_is_zero(pass->module, *element) || !gp_begin_guard(pass, chain))
         return;
     gp_settle_extent(extents, chain);
     uint32_t from = gp_emit_extent(extents, chain->operands[0], GP_EXTENT_POSITION);

@@ -11,13 +11,6 @@ typedef struct {
     uint32_t entries[GP_GUARD_MAX_COMPONENTS][GP_GUARD_MAX_COMPONENTS]; /* by column, then row */
 } matrix;
 
-static uint32_t emit_pinned(gp_pass *pass, SpvOp op, uint32_t a, uint32_t b)
-{
-    uint32_t result = GP_EMIT(&pass->cursor, op, gp_type_of(pass->module, a), a, b);
-    gp_forbid_contraction(pass->module, result);
-    return result;
-}
-
 /* By cofactors, of the columns from `column` on and the rows whose bits are set in `rows`. */
 static uint32_t determinant(gp_pass *pass, const matrix *m, uint32_t column, uint32_t rows)
 {
@@ -29,9 +22,10 @@ static uint32_t determinant(gp_pass *pass, const matrix *m, uint32_t column, uin
             continue;
         uint32_t term = m->entries[column][row];
         if (other_rows)
-            term = emit_pinned(pass, SpvOpFMul, term, determinant(pass, m, column + 1, other_rows));
+            term =
+                gp_emit_pinned(pass, SpvOpFMul, term, determinant(pass, m, column + 1, other_rows));
         SpvOp op = term_count % 2 == 0 ? SpvOpFAdd : SpvOpFSub;
-        sum = term_count++ == 0 ? term : emit_pinned(pass, op, sum, term);
+        sum = term_count++ == 0 ? term : gp_emit_pinned(pass, op, sum, term);
     }
     return sum;
 }

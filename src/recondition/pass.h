@@ -56,6 +56,7 @@ void gp_guard_image(gp_pass *pass, gp_inst *inst);
 void gp_guard_conversion(gp_pass *pass, gp_inst *inst);
 void gp_guard_domain(gp_pass *pass, gp_inst *inst);
 void gp_guard_contraction(gp_pass *pass, gp_inst *inst);
+void gp_guard_assumption(gp_pass *pass, gp_inst *inst);
 void gp_guard_undef(gp_pass *pass, gp_inst *inst);
 
 /* These see the module whole. They return false with the pass's error set. */

@@ -23,6 +23,13 @@ void gp_guard_shuffle(gp_pass *pass, gp_inst *inst)
     }
 }
 
+/* One that does not hold is as undefined as reaching OpUnreachable. */
+void gp_guard_assumption(gp_pass *pass, gp_inst *inst)
+{
+    if (inst->op == SpvOpAssumeTrueKHR && gp_begin_guard(pass, inst))
+        gp_inst_remove(pass->module, inst);
+}
+
 bool gp_guard_unreachable(gp_pass *pass)
 {
     for (size_t f = 0; f < pass->function_count; f++) {

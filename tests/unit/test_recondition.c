@@ -172,6 +172,16 @@ TEST(promises_are_withdrawn)
     assert_contains(text, " DontUnroll\n");
 }
 
+TEST(assumptions_are_removed)
+{
+    gp_spirv in =
+        TEST_SHADER(.capabilities =
+                        "OpCapability ExpectAssumeKHR OpExtension \"SPV_KHR_expect_assume\"",
+                    .globals = "%c = OpSpecConstantFalse %bool",
+                    .body = "OpAssumeTrueKHR %c OpReturn");
+    assert_null(strstr(test_disassemble(recondition(in).spirv), "OpAssumeTrueKHR"));
+}
+
 TEST(fast_math_flags_lose_their_leave_to_rearrange)
 {
     gp_spirv in =
@@ -232,6 +242,7 @@ int main(void)
         ARENA_TEST(only_what_may_be_undefined_is_guarded),
         ARENA_TEST(a_loop_without_any_exit_leaves_the_loop_around_it_valid),
         ARENA_TEST(promises_are_withdrawn),
+        ARENA_TEST(assumptions_are_removed),
         ARENA_TEST(fast_math_flags_lose_their_leave_to_rearrange),
         ARENA_TEST(infinities_are_kept_where_the_module_asks_for_them),
         ARENA_TEST(denormals_are_kept_where_the_module_asks_for_them),

@@ -22,4 +22,9 @@ void main() {
   o[n++] = round(four + 0.5);
   o[n++] = four / zero;  o[n++] = mod(four + 0.5, zero);
   o[n++] = float(int(huge));  o[n++] = float(uint(minus_two));  o[n++] = float(int(minus_two));
+  vec4 halves = vec4(0.5, -0.5, 0, huge) + zero;  // 127.5 and 63.5 are ties
+  uint bytes = packUnorm4x8(halves), words = packUnorm2x16(halves.xy);
+  int signed_bytes = int(packSnorm4x8(halves)), signed_words = int(packSnorm2x16(halves.xy));
+  o[n++] = bytes & 255;  o[n++] = bytes >> 24;  o[n++] = words;
+  o[n++] = bitfieldExtract(signed_bytes, 8, 8);  o[n++] = signed_words >> 16;
 }

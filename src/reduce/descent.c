@@ -1,6 +1,6 @@
 /* Delta debugging over the sites of one pass. */
-#include "job/fit/bind.h"
 #include "reduce/stages.h"
+#include "reduce/survey.h"
 
 /* With so few sites left, halving costs more runs than it saves. */
 enum {
@@ -20,24 +20,6 @@ typedef struct {
     size_t part_size;
 } descent;
 
-static const gp_pipeline *pipeline_of(const gp_search *search)
-{
-    const gp_job *job = &search->best->job;
-    for (size_t i = 0; i < job->pipeline_count; i++) {
-        if (job->pipelines[i].shader == search->shader)
-            return &job->pipelines[i];
-    }
-    return &job->pipelines[0];
-}
-
-static bool finish_edit(const gp_search *search, gp_edit *edit, gp_arena *arena, gp_job *job,
-                        gp_error *error)
-{
-    gp_spirv code;
-    return gp_edit_finish(edit, search->keep_dead_code, &code, error) &&
-           gp_search_job_with(search, code, arena, job, error);
-}
-
 static bool make_unedited(const gp_search *search, const void *context, size_t index,
                           gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
 {
@@ -45,7 +27,7 @@ static bool make_unedited(const gp_search *search, const void *context, size_t i
     (void)index;
     gp_edit edit;
     return gp_edit_begin(scratch, gp_search_code(search), &(gp_survey){0}, &edit, error) &&
-           finish_edit(search, &edit, arena, job, error);
+           gp_job_from_edit(search, &edit, arena, job, error);
 }
 
 bool gp_reduce_dead_code(gp_search *search, gp_error *error)
@@ -59,35 +41,11 @@ bool gp_reduce_dead_code(gp_search *search, gp_error *error)
     return true;
 }
 
-/* The reference traces a job's first shader only. */
-static bool trace_best(const gp_search *search, descent *d, gp_error *error)
-{
-    const gp_case *best = search->best;
-    d->survey.trace = NULL;
-    if (search->shader != 0 || best->verdict.trial.standing != GP_TRIAL_DEFINED)
-        return true;
-    gp_reference_options options = search->pin.judge.trial.reference;
-    options.trace = GP_NEW(d->arena, gp_trace);
-    if (!options.trace)
-        return gp_fail_memory(error);
-    const gp_differences *wrong = &best->culprit->differences;
-    options.trace->watched_resource = wrong->count > 0 ? wrong->first[0].resource : UINT32_MAX;
-    options.trace->watched_offset = wrong->first[0].offset;
-    gp_report report = {0};
-    if (!gp_reference_run(d->arena, &best->job, &options, &report, error))
-        return false;
-    if (report.outcome == GP_OUTCOME_OK)
-        d->survey.trace = options.trace;
-    return true;
-}
-
 static bool find_sites(const gp_search *search, descent *d, gp_error *error)
 {
     if (d->surveyed != search->best) {
         gp_arena_reset(d->arena);
-        if (!trace_best(search, d, error) ||
-            !gp_pipeline_reflect(d->arena, &search->best->job, pipeline_of(search),
-                                 &d->survey.reflection, error) ||
+        if (!gp_survey_job(d->arena, search, &search->best->job, &d->survey, error) ||
             !gp_edit_begin(d->arena, gp_search_code(search), &d->survey, &d->edit, error))
             return false;
         d->surveyed = search->best;
@@ -105,7 +63,7 @@ static bool make_edited(const gp_search *search, const void *context, size_t ind
     if (!gp_edit_begin(scratch, gp_search_code(search), &d->survey, &edit, error))
         return false;
     gp_pass_apply(d->pass, d->variant, &edit, part);
-    return finish_edit(search, &edit, arena, job, error);
+    return gp_job_from_edit(search, &edit, arena, job, error);
 }
 
 static size_t count_parts(size_t sites, size_t part_size)

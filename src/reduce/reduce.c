@@ -5,12 +5,15 @@
 #include "base/interrupt.h"
 #include "reduce/stages.h"
 
-/* A failure usually survives all their edits at once. */
-static const gp_pass *const tidying_passes[] = {
+/* A failure usually survives all the edits of either of these two lists at once. */
+static const gp_pass *const pruning_passes[] = {
     &gp_pass_literal_workgroup,
     &gp_pass_freeze_specialization,
     &gp_pass_drop_untaken,
-    &gp_pass_keep_wrong_output,
+    NULL,
+};
+
+static const gp_pass *const tidying_passes[] = {
     &gp_pass_promote_variable,
     &gp_pass_inline,
     &gp_pass_merge_blocks,
@@ -71,7 +74,10 @@ static bool run_passes(gp_search *search, const gp_pass *const *passes, size_t m
 
 static bool tidy_and_cut(gp_search *search, size_t most_parts, gp_error *error)
 {
-    return run_passes(search, tidying_passes, most_parts, error) &&
+    return run_passes(search, pruning_passes, most_parts, error) &&
+           gp_reduce_by_pass(search, &gp_pass_keep_wrong_output, most_parts, error) &&
+           gp_reduce_by_leap(search, "tidy", tidying_passes, error) &&
+           run_passes(search, tidying_passes, most_parts, error) &&
            run_passes(search, cutting_passes, most_parts, error);
 }
 
@@ -109,7 +115,8 @@ static bool reduce_by_own_passes(gp_search *search, gp_error *error)
 {
     if (search->best->measure.work > LARGE_JOB_WORK && !gp_reduce_sizes(search, error))
         return false;
-    return gp_reduce_dead_code(search, error) && reduce_coarsely(search, error) &&
+    return gp_reduce_by_leap(search, "prune", pruning_passes, error) &&
+           gp_reduce_dead_code(search, error) && reduce_coarsely(search, error) &&
            reduce_finely(search, error);
 }
 

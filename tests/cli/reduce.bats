@@ -92,6 +92,25 @@ print(job.get("groups", [1])[0], buffer.get("count") or len(buffer["data"]))'
     [[ $output == "1 1" ]]
 }
 
+@test "harmless edits cost one run together, and go singly when the failure needs one left out" {
+    cat >branch.comp <<'GLSL'
+#version 450
+layout(constant_id = 0) const uint SHIFT = 1;
+layout(binding = 0) buffer Data { uint word; };
+void main() { if (word == 7u) word = bitCount(word); else word = ~(word << SHIFT); }
+GLSL
+    reduce=(gpuprobe reduce -v --on "$SWIFTSHADER" --buffer "0=u32:3" branch.comp -o bug.spv)
+    plant wrong,opcode=200 # OpNot
+    run -0 "${reduce[@]}"
+    [[ $output == *"after 1 candidates: prune"* && $output != *"freeze specialization"* ]]
+
+    plant wrong,opcode=$BIT_COUNT
+    run -0 "${reduce[@]}"
+    assert_output "freeze specialization"
+    grep -q OpBitCount bug.spvasm
+    run ! grep SpecId bug.spvasm
+}
+
 @test "a buffer never gets smaller than its block" {
     plant wrong,opcode=$BIT_COUNT
     cat >wide.comp <<'GLSL'

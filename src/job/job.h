@@ -35,6 +35,9 @@ typedef enum {
     GP_RESOURCE_SAMPLER,
 } gp_resource_kind;
 
+/* A cube is so many layers of a square image. */
+#define GP_CUBE_FACES 6
+
 typedef struct {
     uint32_t dimensions; /* 1, 2 or 3 */
     uint32_t extent[3];

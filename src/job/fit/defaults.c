@@ -83,8 +83,7 @@ uint64_t gp_default_size(gp_aliases aliases, gp_grid grid)
 
 const gp_format *gp_default_format(const gp_descriptor *descriptor)
 {
-    const gp_format *declared =
-        descriptor->image.format ? gp_format_by_spirv(descriptor->image.format) : NULL;
+    const gp_format *declared = gp_format_by_spirv(descriptor->image.format);
     if (declared)
         return declared;
     gp_layout_kind kind = descriptor->image.texel ? descriptor->image.texel->kind : GP_LAYOUT_FLOAT;
@@ -103,6 +102,10 @@ gp_image_shape gp_default_shape(const gp_descriptor *descriptor, gp_grid grid)
         shape.extent[axis] = (uint32_t)GP_MIN(GP_MAX(grid.size[axis], LEAST_EXTENT), UINT32_MAX);
     if (type->arrayed && shape.dimensions < 3)
         shape.layers = (uint32_t)GP_MIN(GP_MAX(grid.size[shape.dimensions], 2), UINT32_MAX);
+    if (type->dim == SpvDimCube) {
+        shape.extent[0] = shape.extent[1] = GP_MAX(shape.extent[0], shape.extent[1]);
+        shape.layers = (shape.layers - 1) / GP_CUBE_FACES * GP_CUBE_FACES + GP_CUBE_FACES;
+    }
     return shape;
 }
 

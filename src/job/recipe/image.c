@@ -32,11 +32,16 @@ bool gp_entry_read_format(gp_maker *m, gp_entry *entry)
         return gp_yaml_fail(m->scope.error, node,
                             "unknown format '%.60s'; give GLSL's name, such as rgba8, or Vulkan's",
                             node->text);
-    if (entry->format) {
-        entry->resource.format = entry->format->vulkan;
-        entry->type = entry->type ? entry->type : gp_format_scalar_type(entry->format);
-    }
-    return true;
+    if (!entry->format)
+        return true;
+    entry->resource.format = entry->format->vulkan;
+    entry->type = entry->type ? entry->type : gp_format_scalar_type(entry->format);
+    const gp_format *declared = descriptor ? gp_format_by_spirv(descriptor->image.format) : NULL;
+    return !node || !declared || declared == entry->format ||
+           gp_job_add_note(m->scope.arena, m->job, m->scope.error,
+                           "%s:%u: the module declares %s, so texels of another format are "
+                           "undefined",
+                           node->file, node->line, declared->glsl);
 }
 
 /* A picture gives an image its size where the job does not. */

@@ -138,13 +138,14 @@ static bool is_killed_from_outside(int status)
 
 /*
  * On a CPU driver, an earlier job's stray write may be what crashed. A GPU that is reset after any
- * program's hang loses the devices of all.
+ * program's hang loses the devices of all, and a timeout before the deadline is such a reset.
  */
-static bool may_be_innocent(const gp_link *link, gp_outcome outcome, const int *death)
+static bool may_be_innocent(const gp_exchange *exchange, gp_outcome outcome, const int *death)
 {
     if (outcome == GP_OUTCOME_CRASH)
-        return link->has_run_jobs || (death && is_killed_from_outside(*death));
-    return outcome == GP_OUTCOME_DEVICE_LOST;
+        return exchange->executor->link.has_run_jobs || (death && is_killed_from_outside(*death));
+    return outcome == GP_OUTCOME_DEVICE_LOST ||
+           (outcome == GP_OUTCOME_TIMEOUT && gp_now() < exchange->deadline);
 }
 
 /* The report holds the outcome already, unless the worker has died with `*death` as its status. */
@@ -155,7 +156,7 @@ static void conclude(gp_exchange *exchange, const int *death)
     if (outcome == GP_OUTCOME_CRASH || outcome == GP_OUTCOME_DEVICE_LOST ||
         outcome == GP_OUTCOME_TIMEOUT)
         gp_link_stop(link);
-    if (!exchange->is_second_try && may_be_innocent(link, outcome, death)) {
+    if (!exchange->is_second_try && may_be_innocent(exchange, outcome, death)) {
         exchange->is_second_try = true;
         gp_exchange_begin(exchange);
         return;

@@ -23,7 +23,7 @@ static bool allocate_sets(gp_arena *arena, const gp_vk_device *device, gp_vk_bin
         .poolSizeCount = (uint32_t)plan->slot_count,
         .pPoolSizes = sizes,
     };
-    if (!GP_VK(error, vkCreateDescriptorPool, device->handle, &pool, NULL, &binder->pool))
+    if (!GP_VK_CREATE(error, vkCreateDescriptorPool, device->handle, &pool, &binder->pool))
         return false;
     VkDescriptorSetAllocateInfo sets = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
@@ -72,7 +72,7 @@ static bool describe_texels(gp_arena *arena, const gp_vk_resources *resources, g
     VkBufferView *view = GP_PUSH(arena, binder->buffer_views, binder->buffer_view_count);
     if (!view)
         return gp_fail_memory(error);
-    if (!GP_VK(error, vkCreateBufferView, resources->device->handle, &info, NULL, view))
+    if (!GP_VK_CREATE(error, vkCreateBufferView, resources->device->handle, &info, view))
         return false;
     value->texels = *view;
     return true;

@@ -13,7 +13,7 @@ static bool create_commands(gp_vk_device *device, gp_error *error)
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
         .queueFamilyIndex = device->physical->queue_family,
     };
-    if (!GP_VK(error, vkCreateCommandPool, device->handle, &pool, NULL, &device->command_pool))
+    if (!GP_VK_CREATE(error, vkCreateCommandPool, device->handle, &pool, &device->command_pool))
         return false;
     VkCommandBufferAllocateInfo buffer = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
@@ -22,7 +22,15 @@ static bool create_commands(gp_vk_device *device, gp_error *error)
     };
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     return GP_VK(error, vkAllocateCommandBuffers, device->handle, &buffer, &device->commands) &&
-           GP_VK(error, vkCreateFence, device->handle, &fence, NULL, &device->fence);
+           GP_VK_CREATE(error, vkCreateFence, device->handle, &fence, &device->fence);
+}
+
+/* Events are optional on a device that is only a subset of Vulkan. */
+static bool create_end_mark(gp_vk_device *device, gp_error *error)
+{
+    VkEventCreateInfo info = {.sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
+    return gp_vk_physical_find_extension(device->physical, GP_VK_PORTABILITY_SUBSET) >= 0 ||
+           GP_VK_CREATE(error, vkCreateEvent, device->handle, &info, &device->end_mark);
 }
 
 bool gp_vk_device_create(gp_arena *arena, const gp_vk_features *features, gp_vk_device *device,
@@ -42,20 +50,19 @@ bool gp_vk_device_create(gp_arena *arena, const gp_vk_features *features, gp_vk_
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
     };
-    VkDevice handle = VK_NULL_HANDLE;
     if (!gp_vk_features_describe(arena, features, &info, error) ||
-        !GP_VK(error, vkCreateDevice, physical->handle, &info, NULL, &handle))
+        !GP_VK_CREATE(error, vkCreateDevice, physical->handle, &info, &device->handle))
         return false;
-    device->handle = handle;
-    volkLoadDevice(handle);
-    vkGetDeviceQueue(handle, physical->queue_family, 0, &device->queue);
-    return create_commands(device, error);
+    volkLoadDevice(device->handle);
+    vkGetDeviceQueue(device->handle, physical->queue_family, 0, &device->queue);
+    return create_commands(device, error) && create_end_mark(device, error);
 }
 
 void gp_vk_device_destroy(gp_vk_device *device)
 {
     if (!device->handle)
         return;
+    vkDestroyEvent(device->handle, device->end_mark, NULL);
     vkDestroyFence(device->handle, device->fence, NULL);
     vkDestroyCommandPool(device->handle, device->command_pool, NULL);
     vkDestroyDevice(device->handle, NULL);
@@ -88,11 +95,25 @@ void gp_vk_barrier(const gp_vk_device *device)
     barrier_before(device, WORK_STAGES, WORK_READS | WORK_WRITES);
 }
 
+/* Waiting may succeed on a lost device, and its unfinished results would pass for wrong ones. */
+static bool check_end_mark(const gp_vk_device *device, gp_error *error)
+{
+    if (!device->end_mark)
+        return true;
+    VkResult status = vkGetEventStatus(device->handle, device->end_mark);
+    if (status == VK_EVENT_RESET)
+        return gp_vk_fail_lost(error, "the device gave up a submission before its end");
+    return (status == VK_EVENT_SET || gp_vk_check(status, "vkGetEventStatus", error)) &&
+           GP_VK(error, vkResetEvent, device->handle, device->end_mark);
+}
+
 bool gp_vk_submit(const gp_vk_device *device, gp_error *error)
 {
     /* A fence orders execution but makes nothing visible: not to the host, nor to later work. */
     barrier_before(device, WORK_STAGES | VK_PIPELINE_STAGE_HOST_BIT,
                    WORK_READS | WORK_WRITES | VK_ACCESS_HOST_READ_BIT);
+    if (device->end_mark)
+        vkCmdSetEvent(device->commands, device->end_mark, WORK_STAGES);
     VkSubmitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
         .commandBufferCount = 1,
@@ -102,5 +123,6 @@ bool gp_vk_submit(const gp_vk_device *device, gp_error *error)
     return GP_VK(error, vkEndCommandBuffer, device->commands) &&
            GP_VK(error, vkQueueSubmit, device->queue, 1, &info, device->fence) &&
            GP_VK(error, vkWaitForFences, device->handle, 1, &device->fence, VK_TRUE, UINT64_MAX) &&
-           GP_VK(error, vkResetFences, device->handle, 1, &device->fence);
+           GP_VK(error, vkResetFences, device->handle, 1, &device->fence) &&
+           check_end_mark(device, error);
 }

@@ -13,6 +13,7 @@ typedef struct {
     VkCommandPool command_pool;
     VkCommandBuffer commands;
     VkFence fence;
+    VkEvent end_mark; /* set by the last command of each submission; may be null */
 } gp_vk_device;
 
 /* Destroy it even if this fails. The arena is needed only during the call. */

@@ -121,7 +121,7 @@ bool gp_vk_features_query(gp_arena *arena, const gp_vk_physical *physical, gp_vk
     for (const char *const *name = gp_vk_permissive_features; *name; name++)
         gp_vk_choose_feature(features, *name);
     /* A device that offers this one must be created with it. */
-    gp_vk_choose_extension(features, "VK_KHR_portability_subset");
+    gp_vk_choose_extension(features, GP_VK_PORTABILITY_SUBSET);
     return true;
 }
 

@@ -3,10 +3,6 @@
 #include "job/values/format.h"
 #include "vulkan/result.h"
 
-enum {
-    CUBE_FACES = 6,
-};
-
 static const VkImageSubresourceRange whole_image = {
     .aspectMask = VK_IMAGE_ASPECT_COLOR_BIT,
     .levelCount = VK_REMAINING_MIP_LEVELS,
@@ -18,7 +14,7 @@ static VkExtent3D extent_of(const gp_image_shape *shape)
     return (VkExtent3D){shape->extent[0], shape->extent[1], shape->extent[2]};
 }
 
-static bool check_support(const gp_vk_device *device, const VkImageCreateInfo *info,
+static bool check_support(const gp_vk_device *device, const VkImageCreateInfo *info, uint64_t size,
                           gp_error *error)
 {
     VkImageFormatProperties most = {0};
@@ -34,7 +30,8 @@ static bool check_support(const gp_vk_device *device, const VkImageCreateInfo *i
            gp_vk_check_limit(info->extent.height, most.maxExtent.height, "image height", error) &&
            gp_vk_check_limit(info->extent.depth, most.maxExtent.depth, "image depth", error) &&
            gp_vk_check_limit(info->arrayLayers, most.maxArrayLayers, "maxArrayLayers", error) &&
-           gp_vk_check_limit(info->mipLevels, most.maxMipLevels, "maxMipLevels", error);
+           gp_vk_check_limit(info->mipLevels, most.maxMipLevels, "maxMipLevels", error) &&
+           gp_vk_check_limit(size, most.maxResourceSize, "maxResourceSize", error);
 }
 
 bool gp_vk_image_create(const gp_vk_device *device, gp_vk_resource *resource, gp_error *error)
@@ -53,8 +50,8 @@ bool gp_vk_image_create(const gp_vk_device *device, gp_vk_resource *resource, gp
         .usage = resource->image_usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
                  VK_IMAGE_USAGE_TRANSFER_DST_BIT,
     };
-    return check_support(device, &info, error) &&
-           GP_VK(error, vkCreateImage, device->handle, &info, NULL, &resource->image) &&
+    return check_support(device, &info, resource->source->contents.size, error) &&
+           GP_VK_CREATE(error, vkCreateImage, device->handle, &info, &resource->image) &&
            gp_vk_image_allocate(device, resource->image, &resource->image_memory, error);
 }
 
@@ -92,7 +89,7 @@ bool gp_vk_sampler_create(const gp_vk_device *device, gp_vk_resource *resource, 
         .borderColor = state->border_color,
         .unnormalizedCoordinates = state->unnormalized,
     };
-    return GP_VK(error, vkCreateSampler, device->handle, &info, NULL, &resource->sampler);
+    return GP_VK_CREATE(error, vkCreateSampler, device->handle, &info, &resource->sampler);
 }
 
 static VkImageViewType view_type(const gp_image_shape *shape, const gp_image_type *type)
@@ -120,8 +117,8 @@ bool gp_vk_image_view_create(const gp_vk_device *device, const gp_vk_resource *r
     };
     info.subresourceRange.baseMipLevel = binding->base_mip_level;
     if (!type->arrayed)
-        info.subresourceRange.layerCount = type->dim == SpvDimCube ? CUBE_FACES : 1;
-    return GP_VK(error, vkCreateImageView, device->handle, &info, NULL, view);
+        info.subresourceRange.layerCount = type->dim == SpvDimCube ? GP_CUBE_FACES : 1;
+    return GP_VK_CREATE(error, vkCreateImageView, device->handle, &info, view);
 }
 
 void gp_vk_image_clear(const gp_vk_device *device, const gp_vk_resource *resource)

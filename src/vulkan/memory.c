@@ -46,6 +46,10 @@ static bool allocate(const gp_vk_device *device, const allocation_request *reque
         return gp_fail(error, GP_ERROR_UNSUPPORTED, "the device has no suitable kind of memory");
     if (request->needs.size > properties->memoryHeaps[properties->memoryTypes[type].heapIndex].size)
         return gp_fail(error, GP_ERROR_MEMORY, "a resource is larger than the device's memory");
+    if (!gp_vk_check_limit(request->needs.size,
+                           device->physical->maintenance3.maxMemoryAllocationSize,
+                           "maxMemoryAllocationSize", error))
+        return false;
     *flags = properties->memoryTypes[type].propertyFlags;
 
     VkMemoryAllocateFlagsInfo address = {
@@ -58,7 +62,7 @@ static bool allocate(const gp_vk_device *device, const allocation_request *reque
         .allocationSize = request->needs.size,
         .memoryTypeIndex = (uint32_t)type,
     };
-    return GP_VK(error, vkAllocateMemory, device->handle, &info, NULL, memory);
+    return GP_VK_CREATE(error, vkAllocateMemory, device->handle, &info, memory);
 }
 
 bool gp_vk_buffer_create(const gp_vk_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
@@ -69,7 +73,9 @@ bool gp_vk_buffer_create(const gp_vk_device *device, VkDeviceSize size, VkBuffer
         .size = size,
         .usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
     };
-    if (!GP_VK(error, vkCreateBuffer, device->handle, &info, NULL, &buffer->handle))
+    VkDeviceSize largest = device->physical->maintenance4.maxBufferSize;
+    if ((largest && !gp_vk_check_limit(size, largest, "maxBufferSize", error)) ||
+        !GP_VK_CREATE(error, vkCreateBuffer, device->handle, &info, &buffer->handle))
         return false;
 
     allocation_request request = {

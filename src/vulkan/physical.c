@@ -109,6 +109,10 @@ static void query_properties(gp_vk_physical *physical)
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     chain_if(true, &all, &physical->subgroup,
              VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
+    chain_if(true, &all, &physical->maintenance3,
+             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
+    chain_if(offers(physical, VK_API_VERSION_1_3, "VK_KHR_maintenance4"), &all,
+             &physical->maintenance4, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
     chain_if(offers(physical, VK_API_VERSION_1_2, "VK_KHR_driver_properties"), &all,
              &physical->driver, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES);
     chain_if(offers(physical, VK_API_VERSION_1_2, "VK_KHR_shader_float_controls"), &all,

@@ -8,17 +8,22 @@
 
 #define GP_VK_MAX_EXTENSIONS 1024
 
+/* The headers name this extension only for those who ask for provisional ones. */
+#define GP_VK_PORTABILITY_SUBSET "VK_KHR_portability_subset"
+
 typedef struct {
     VkPhysicalDevice handle;
     uint32_t version; /* that both the instance and the device have; at least 1.1 */
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceMemoryProperties memory;
     VkPhysicalDeviceSubgroupProperties subgroup;
+    VkPhysicalDeviceMaintenance3Properties maintenance3;
 
     /* Zero where the device is too old for them. */
     VkPhysicalDeviceDriverProperties driver;
     VkPhysicalDeviceFloatControlsProperties float_controls;
     VkPhysicalDeviceSubgroupSizeControlProperties size_control;
+    VkPhysicalDeviceMaintenance4Properties maintenance4;
 
     uint32_t queue_family;
     uint32_t timestamp_bits; /* 0 if that family has no timestamps */

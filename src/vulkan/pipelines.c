@@ -47,7 +47,14 @@ static bool create_set_layout(gp_arena *arena, const gp_vk_device *device,
             .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
         };
     }
-    return GP_VK(error, vkCreateDescriptorSetLayout, device->handle, &info, NULL, layout);
+    /* A device may have limits on a set that none of its properties states. */
+    VkDescriptorSetLayoutSupport support = {.sType =
+                                                VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_SUPPORT};
+    vkGetDescriptorSetLayoutSupport(device->handle, &info, &support);
+    if (!support.supported)
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "the device cannot have the bindings of set %u in one set", set);
+    return GP_VK_CREATE(error, vkCreateDescriptorSetLayout, device->handle, &info, layout);
 }
 
 static bool create_layout(gp_arena *arena, const gp_vk_device *device,
@@ -66,7 +73,7 @@ static bool create_layout(gp_arena *arena, const gp_vk_device *device,
         .pushConstantRangeCount = plan->push_size ? 1 : 0,
         .pPushConstantRanges = &push,
     };
-    return GP_VK(error, vkCreatePipelineLayout, device->handle, &info, NULL, &pipeline->layout);
+    return GP_VK_CREATE(error, vkCreatePipelineLayout, device->handle, &info, &pipeline->layout);
 }
 
 /* Of two values for one id the later counts, as it does in reflection. */
@@ -131,7 +138,7 @@ static bool compile(gp_arena *arena, const gp_vk_device *device, const gp_vk_pip
         .stage.pSpecializationInfo = specialization.mapEntryCount ? &specialization : NULL,
         .layout = pipeline->layout,
     };
-    if (!GP_VK(error, vkCreateShaderModule, device->handle, &module, NULL, &info.stage.module))
+    if (!GP_VK_CREATE(error, vkCreateShaderModule, device->handle, &module, &info.stage.module))
         return false;
     bool ok = GP_VK(error, vkCreateComputePipelines, device->handle, VK_NULL_HANDLE, 1, &info, NULL,
                     &pipeline->handle);

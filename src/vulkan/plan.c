@@ -1,17 +1,11 @@
 #include "vulkan/plan.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
+#include "job/fit/bind.h"
+#include "vulkan/result.h"
 #include "vulkan/shader_needs.h"
-
-bool gp_vk_check_limit(uint64_t wanted, uint64_t limit, const char *name, gp_error *error)
-{
-    return wanted <= limit || gp_fail(error, GP_ERROR_UNSUPPORTED,
-                                      "the device's %s is %" PRIu64 ", and the job needs %" PRIu64,
-                                      name, limit, wanted);
-}
 
 /* The names are in the order of the flags' bits. */
 static bool has_named_flag(VkFlags flags, const char *const *names, size_t count, const char *name)
@@ -105,22 +99,6 @@ static bool runs_regardless(const gp_job *job)
             return true;
     }
     return false;
-}
-
-static bool reflect(gp_arena *arena, gp_vk_pipeline_plan *planned, gp_error *error)
-{
-    const gp_pipeline *pipeline = planned->pipeline;
-    gp_specialization *values = GP_NEW_ARRAY(arena, gp_specialization, pipeline->constant_count);
-    if (!values)
-        return gp_fail_memory(error);
-    for (size_t i = 0; i < pipeline->constant_count; i++)
-        values[i] = (gp_specialization){pipeline->constants[i].id, pipeline->constants[i].bits};
-    gp_reflect_options options = {
-        .entry = pipeline->entry,
-        .specializations = values,
-        .specialization_count = pipeline->constant_count,
-    };
-    return gp_reflect(arena, planned->code, &options, &planned->shader, error);
 }
 
 static uint64_t invocation_count(const gp_reflection *shader)
@@ -224,12 +202,13 @@ static bool plan_pipeline(gp_arena *arena, gp_vk_plan *plan, uint32_t index, gp_
     gp_vk_pipeline_plan *planned = &plan->pipelines[index];
     planned->pipeline = &plan->job->pipelines[index];
     planned->code = plan->job->shaders[planned->pipeline->shader].code;
-    return reflect(arena, planned, error) &&
+    return gp_pipeline_reflect(arena, plan->job, planned->pipeline, &planned->shader, error) &&
            (gp_vk_choose_for_shader(&plan->features, &planned->shader, error) ||
             runs_regardless(plan->job)) &&
            check_workgroup(limits, &planned->shader, error) && plan_push(limits, planned, error) &&
            plan_subgroups(arena, plan, planned, error) &&
-           gp_vk_plan_slots(arena, plan, planned, error);
+           gp_vk_plan_slots(arena, plan, planned, error) &&
+           (gp_vk_check_sampling(plan, planned, error) || runs_regardless(plan->job));
 }
 
 static bool plan_dispatch(gp_arena *arena, gp_vk_plan *plan, const gp_step *step, gp_error *error)
@@ -256,6 +235,13 @@ static bool check_address_extension(const gp_vk_features *features, gp_error *er
                    name);
 }
 
+/* The first feature forbids the Device scope without the second, to the job's other modules too. */
+static void keep_device_scope(gp_vk_features *features)
+{
+    if (gp_vk_feature_is_chosen(features, "vulkanMemoryModel"))
+        gp_vk_choose_feature(features, "vulkanMemoryModelDeviceScope");
+}
+
 bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *features,
                     gp_vk_plan *plan, gp_error *error)
 {
@@ -270,5 +256,6 @@ bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *fe
         if (step->kind == GP_STEP_DISPATCH && !plan_dispatch(arena, plan, step, error))
             return false;
     }
+    keep_device_scope(&plan->features);
     return check_address_extension(&plan->features, error);
 }

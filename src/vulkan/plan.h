@@ -44,11 +44,19 @@ typedef struct {
 bool gp_vk_plan_job(gp_arena *arena, const gp_job *job, const gp_vk_features *features,
                     gp_vk_plan *plan, gp_error *error);
 
-/* The part of that which fills in a pipeline's slots. */
+/* The parts of that: */
+
+/* Fills in a pipeline's slots. */
 bool gp_vk_plan_slots(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
                       gp_error *error);
 
-/* Fails, naming the limit as Vulkan does, if `wanted` is above it. */
-bool gp_vk_check_limit(uint64_t wanted, uint64_t limit, const char *name, gp_error *error);
+/* Holds the image or texel buffer of one binding against the shader's variable and the device. */
+bool gp_vk_check_texels(const gp_vk_plan *plan, const gp_reflection *shader,
+                        const gp_descriptor *descriptor, const gp_binding *binding,
+                        gp_error *error);
+
+/* Holds each instruction that samples or fetches against the pipeline's slots and the device. */
+bool gp_vk_check_sampling(const gp_vk_plan *plan, const gp_vk_pipeline_plan *pipeline,
+                          gp_error *error);
 
 #endif

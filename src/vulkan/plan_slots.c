@@ -4,10 +4,10 @@
 
 #include "job/values/format.h"
 #include "vulkan/plan.h"
+#include "vulkan/result.h"
 
 enum {
     BINDING_KIND_COUNT = GP_BINDING_STORAGE_BUFFER_DYNAMIC + 1,
-    CUBE_FACES = 6,
 };
 
 static const gp_descriptor_kind descriptor_kinds[BINDING_KIND_COUNT] = {
@@ -74,103 +74,6 @@ static bool check_texel_buffer(const VkPhysicalDeviceLimits *limits, const gp_fo
                            "minTexelBufferOffsetAlignment", error);
 }
 
-static bool shape_serves(const gp_image_shape *shape, const gp_image_type *type)
-{
-    if (type->multisampled != (shape->samples > 1))
-        return false;
-    if (type->dim == SpvDimCube)
-        return shape->dimensions == 2 && shape->extent[0] == shape->extent[1] &&
-               shape->layers % CUBE_FACES == 0;
-    return type->dim <= SpvDim3D && shape->dimensions == (uint32_t)type->dim - SpvDim1D + 1;
-}
-
-static bool uses_atomics_on(const gp_reflection *shader, uint32_t variable)
-{
-    for (const gp_inst *inst = shader->module->first; inst; inst = gp_inst_next(inst)) {
-        if (inst->op == SpvOpImageTexelPointer && gp_operand(inst, 0) == variable)
-            return true;
-    }
-    return false;
-}
-
-/* From Vulkan 1.3 on, a device may allow storage without a declared format for some formats only.
- */
-static VkFormatFeatureFlags2 undeclared_format_needs(const gp_vk_features *features,
-                                                     const gp_reflection *shader,
-                                                     const gp_descriptor *descriptor)
-{
-    if (descriptor->image.format != SpvImageFormatUnknown ||
-        features->physical->version < VK_API_VERSION_1_3)
-        return 0;
-    const gp_module *module = shader->module;
-    VkFormatFeatureFlags2 needs = 0;
-    if (!descriptor->write_only &&
-        gp_module_has_capability(module, SpvCapabilityStorageImageReadWithoutFormat) &&
-        !gp_vk_feature_is_chosen(features, "shaderStorageImageReadWithoutFormat"))
-        needs |= VK_FORMAT_FEATURE_2_STORAGE_READ_WITHOUT_FORMAT_BIT;
-    if (!descriptor->read_only &&
-        gp_module_has_capability(module, SpvCapabilityStorageImageWriteWithoutFormat) &&
-        !gp_vk_feature_is_chosen(features, "shaderStorageImageWriteWithoutFormat"))
-        needs |= VK_FORMAT_FEATURE_2_STORAGE_WRITE_WITHOUT_FORMAT_BIT;
-    return needs;
-}
-
-static VkFormatFeatureFlags2 format_needs(const gp_vk_plan *plan, const gp_reflection *shader,
-                                          const gp_descriptor *descriptor,
-                                          const gp_binding *binding)
-{
-    if (binding->kind == GP_BINDING_UNIFORM_TEXEL_BUFFER)
-        return VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT;
-    if (binding->kind == GP_BINDING_SAMPLED_IMAGE)
-        return VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT;
-    if (binding->kind == GP_BINDING_COMBINED_IMAGE_SAMPLER) {
-        const gp_sampler_state *sampler = &plan->job->resources[binding->sampler].sampler;
-        bool filters =
-            sampler->min_filter == VK_FILTER_LINEAR || sampler->mag_filter == VK_FILTER_LINEAR;
-        return VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT |
-               (filters ? VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT : 0);
-    }
-    bool is_image = binding->kind == GP_BINDING_STORAGE_IMAGE;
-    VkFormatFeatureFlags2 needs =
-        is_image ? VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT : VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT;
-    if (uses_atomics_on(shader, descriptor->variable))
-        needs |= is_image ? VK_FORMAT_FEATURE_STORAGE_IMAGE_ATOMIC_BIT
-                          : VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_ATOMIC_BIT;
-    return needs | undeclared_format_needs(&plan->features, shader, descriptor);
-}
-
-static VkFormatFeatureFlags2 format_features(const gp_vk_physical *physical, VkFormat format,
-                                             bool of_image)
-{
-    VkFormatProperties3 wide = {.sType = VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3};
-    VkFormatProperties2 all = {
-        .sType = VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_2,
-        .pNext = physical->version >= VK_API_VERSION_1_3 ? &wide : NULL,
-    };
-    vkGetPhysicalDeviceFormatProperties2(physical->handle, format, &all);
-    return of_image ? all.formatProperties.optimalTilingFeatures | wide.optimalTilingFeatures
-                    : all.formatProperties.bufferFeatures | wide.bufferFeatures;
-}
-
-static bool check_format(const gp_vk_plan *plan, const gp_reflection *shader,
-                         const gp_descriptor *descriptor, const gp_binding *binding,
-                         gp_error *error)
-{
-    const gp_format *format = gp_format_by_vulkan(plan->job->resources[binding->resource].format);
-    if (descriptor->kind != GP_DESCRIPTOR_SAMPLER &&
-        gp_format_is_integer(format) == (descriptor->image.texel->kind == GP_LAYOUT_FLOAT))
-        return gp_fail(error, GP_ERROR_INPUT, "the shader's %s texels cannot have the format %s",
-                       gp_format_is_integer(format) ? "float" : "integer", format->name);
-    VkFormatFeatureFlags2 missing =
-        format_needs(plan, shader, descriptor, binding) &
-        ~format_features(plan->features.physical, format->vulkan, gp_binds_image(binding->kind));
-    return missing == 0 ||
-           gp_fail(error, GP_ERROR_UNSUPPORTED,
-                   "the device cannot use the format %s for this %s (format features 0x%" PRIx64
-                   ")",
-                   format->name, gp_descriptor_kind_name(descriptor->kind), missing);
-}
-
 /* Also settles the binding's range. */
 static bool check_element(const gp_vk_plan *plan, const gp_reflection *shader,
                           const gp_descriptor *descriptor, gp_binding *binding, gp_error *error)
@@ -181,21 +84,16 @@ static bool check_element(const gp_vk_plan *plan, const gp_reflection *shader,
         return gp_fail(error, GP_ERROR_INPUT, "the job binds a %s where the shader has a %s",
                        gp_descriptor_kind_name(descriptor_kinds[binding->kind]),
                        gp_descriptor_kind_name(descriptor->kind));
-    if (descriptor->kind == GP_DESCRIPTOR_SAMPLER && binding->kind == GP_BINDING_SAMPLER)
+    if (binding->kind == GP_BINDING_SAMPLER)
         return true;
-    if (gp_binds_image(binding->kind)) {
-        if (descriptor->kind != GP_DESCRIPTOR_SAMPLER &&
-            !shape_serves(&resource->image, &descriptor->image))
-            return gp_fail(error, GP_ERROR_INPUT,
-                           "the image's dimensions, layers or samples are not the shader's");
-        return check_format(plan, shader, descriptor, binding, error);
-    }
+    if (gp_binds_image(binding->kind))
+        return gp_vk_check_texels(plan, shader, descriptor, binding, error);
     if (binding->range == 0)
         binding->range = resource->contents.size - binding->offset - binding->dynamic_offset;
     if (!gp_binds_texels(binding->kind))
         return check_buffer(limits, descriptor, binding, error);
     return check_texel_buffer(limits, gp_format_by_vulkan(resource->format), binding, error) &&
-           check_format(plan, shader, descriptor, binding, error);
+           gp_vk_check_texels(plan, shader, descriptor, binding, error);
 }
 
 static int compare_elements(const void *left, const void *right)

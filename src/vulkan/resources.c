@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "vulkan/images.h"
+#include "vulkan/result.h"
 
 enum {
     /* Drivers may check bounds, and load, in units larger than a byte. */
@@ -62,17 +63,32 @@ static const gp_vk_buffer *host_side(const gp_vk_resource *resource)
     return resource->staging.handle ? &resource->staging : &resource->buffer;
 }
 
-static bool create_buffers(const gp_vk_resources *resources, gp_vk_resource *resource,
-                           gp_error *error)
+static bool count_allocation(gp_vk_resources *resources, gp_error *error)
+{
+    const VkPhysicalDeviceLimits *limits = &resources->device->physical->properties.limits;
+    return gp_vk_check_limit(++resources->allocation_count, limits->maxMemoryAllocationCount,
+                             "maxMemoryAllocationCount", error);
+}
+
+static bool count_sampler(gp_vk_resources *resources, gp_error *error)
+{
+    const VkPhysicalDeviceLimits *limits = &resources->device->physical->properties.limits;
+    return gp_vk_check_limit(++resources->sampler_count, limits->maxSamplerAllocationCount,
+                             "maxSamplerAllocationCount", error);
+}
+
+static bool create_buffers(gp_vk_resources *resources, gp_vk_resource *resource, gp_error *error)
 {
     const gp_vk_device *device = resources->device;
     VkDeviceSize size = padded_size(resource);
-    if (!gp_vk_buffer_create(device, size, resource->buffer_usage, GP_VK_MEMORY_DEVICE,
+    if (!count_allocation(resources, error) ||
+        !gp_vk_buffer_create(device, size, resource->buffer_usage, GP_VK_MEMORY_DEVICE,
                              &resource->buffer, error))
         return false;
     bool is_restored = resources->job->timing.max_samples > 0;
     if ((is_restored || !resource->buffer.mapped) &&
-        !gp_vk_buffer_create(device, size, 0, GP_VK_MEMORY_HOST, &resource->staging, error))
+        !(count_allocation(resources, error) &&
+          gp_vk_buffer_create(device, size, 0, GP_VK_MEMORY_HOST, &resource->staging, error)))
         return false;
 
     gp_bytes contents = resource->source->contents;
@@ -82,12 +98,13 @@ static bool create_buffers(const gp_vk_resources *resources, gp_vk_resource *res
     return true;
 }
 
-static bool create_resource(const gp_vk_resources *resources, gp_vk_resource *resource,
-                            gp_error *error)
+static bool create_resource(gp_vk_resources *resources, gp_vk_resource *resource, gp_error *error)
 {
+    const gp_vk_device *device = resources->device;
     if (resource->source->kind == GP_RESOURCE_SAMPLER)
-        return gp_vk_sampler_create(resources->device, resource, error);
-    if (resource->image_usage && !gp_vk_image_create(resources->device, resource, error))
+        return count_sampler(resources, error) && gp_vk_sampler_create(device, resource, error);
+    if (resource->image_usage &&
+        !(count_allocation(resources, error) && gp_vk_image_create(device, resource, error)))
         return false;
     return create_buffers(resources, resource, error);
 }
@@ -115,10 +132,6 @@ bool gp_vk_resources_create(gp_arena *arena, const gp_vk_device *device, const g
     resources->items = GP_NEW_ARRAY(arena, gp_vk_resource, job->resource_count);
     if (!resources->items)
         return gp_fail_memory(error);
-    if (!gp_vk_check_limit(2 * (uint64_t)job->resource_count,
-                           device->physical->properties.limits.maxMemoryAllocationCount,
-                           "maxMemoryAllocationCount", error))
-        return false;
     note_usages(resources, plan);
     for (size_t i = 0; i < job->resource_count; i++) {
         resources->items[i].source = &job->resources[i];

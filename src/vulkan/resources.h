@@ -29,6 +29,8 @@ typedef struct {
     const gp_vk_device *device;
     const gp_job *job;
     gp_vk_resource *items; /* one for each of the job's */
+    size_t allocation_count;
+    size_t sampler_count;
 } gp_vk_resources;
 
 /* Creates them and puts the first contents where the host can. Destroy them even if this fails. */

@@ -95,10 +95,10 @@ static void clean_up(gp_vk_session *session, job_state *state)
     gp_vk_pipeline_cache_trim(&session->device, &session->pipelines, CACHED_PIPELINES);
 }
 
-static gp_outcome outcome_of(const gp_error *error)
+static gp_outcome outcome_of(const gp_report *report, const gp_error *error)
 {
     if (gp_vk_device_is_lost())
-        return GP_OUTCOME_DEVICE_LOST;
+        return report->outcome == GP_OUTCOME_TIMEOUT ? GP_OUTCOME_TIMEOUT : GP_OUTCOME_DEVICE_LOST;
     switch (error->code) {
     case GP_ERROR_INPUT:
     case GP_ERROR_INVALID_MODULE:
@@ -118,11 +118,11 @@ void gp_vk_session_run(gp_arena *arena, gp_vk_session *session, const gp_job *jo
     *report = (gp_report){.outcome = GP_OUTCOME_OK};
     if (!run_phases(arena, session, job, &state, report, &error)) {
         *report = (gp_report){
-            .outcome = outcome_of(&error),
+            .outcome = outcome_of(report, &error),
             .message = gp_arena_strdup(arena, error.message),
             .phase = session->phase,
         };
     }
-    if (report->outcome != GP_OUTCOME_CRASH && report->outcome != GP_OUTCOME_DEVICE_LOST)
+    if (report->outcome != GP_OUTCOME_CRASH && !gp_vk_device_is_lost())
         clean_up(session, &state);
 }

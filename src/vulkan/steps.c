@@ -1,105 +1,195 @@
 #include "vulkan/steps.h"
 
+#include <math.h>
+
 #include "base/bits.h"
 #include "base/clock.h"
 #include "vulkan/result.h"
 
+/*
+ * A GPU's watchdog times each submission. So steps share one only if they are known to be quick,
+ * and a device that is lost late in one was most likely stopped for being slow. In seconds:
+ */
+static const double submission_budget = 0.05;
+static const double soonest_watchdog = 0.5;
+
 enum {
-    /* A GPU's watchdog times each submission, so a long job goes in several. */
     STEPS_PER_SUBMISSION = 32,
+    TIMESTAMP_COUNT = 2,
 };
 
 typedef struct {
     const gp_vk_device *device;
+    const gp_job *job;
     gp_vk_resources *resources;
     const gp_vk_binder *binders;
-    VkQueryPool timestamps; /* a start and an end; null where the host's clock must do */
+    gp_report *report;
+    VkQueryPool timestamps;    /* a start and an end; null where the host's clock must do */
+    double *seconds_per_group; /* of each pipeline when it last ran alone; 0 before that */
 } runner;
 
-static void record_step(const runner *run, const gp_step *step)
+/* Steps that go in one submission. */
+typedef struct {
+    const gp_step *steps;
+    size_t count;
+} batch;
+
+static double group_count(const gp_step *step)
 {
-    if (step->kind == GP_STEP_COPY) {
-        gp_vk_resources_copy(run->resources, step->source, step->destination);
-        return;
-    }
-    gp_vk_binder_bind(&run->binders[step->pipeline], run->resources);
-    vkCmdDispatch(run->device->commands, step->groups[0], step->groups[1], step->groups[2]);
+    return (double)step->groups[0] * step->groups[1] * step->groups[2];
 }
 
-static bool record_steps(const runner *run, gp_error *error)
+static double expected_seconds(const runner *run, const gp_step *step)
 {
-    const gp_job *job = run->resources->job;
-    for (size_t i = 0; i < job->step_count; i++) {
-        if (i > 0 && i % STEPS_PER_SUBMISSION == 0 &&
-            !(gp_vk_submit(run->device, error) && gp_vk_begin(run->device, error)))
-            return false;
-        record_step(run, &job->steps[i]);
+    if (step->kind != GP_STEP_DISPATCH)
+        return 0;
+    double pace = run->seconds_per_group[step->pipeline];
+    return pace > 0 ? pace * group_count(step) : INFINITY;
+}
+
+/* Copies are quick, so they never end a batch by their time. */
+static batch next_batch(const runner *run, size_t first)
+{
+    batch next = {&run->job->steps[first], 0};
+    size_t most = GP_MIN(run->job->step_count - first, STEPS_PER_SUBMISSION);
+    for (double total = 0; next.count < most; next.count++) {
+        double seconds = expected_seconds(run, &next.steps[next.count]);
+        if (total > 0 && seconds > 0 && total + seconds > submission_budget)
+            break;
+        total += seconds;
+    }
+    return next;
+}
+
+static void learn_pace(const runner *run, batch done, double seconds)
+{
+    const gp_step *only = NULL;
+    for (const gp_step *step = done.steps; step < done.steps + done.count; step++) {
+        if (step->kind != GP_STEP_DISPATCH)
+            continue;
+        if (only)
+            return;
+        only = step;
+    }
+    if (only && group_count(only) > 0)
+        run->seconds_per_group[only->pipeline] = seconds / group_count(only);
+}
+
+static void record_batch(const runner *run, batch work)
+{
+    for (const gp_step *step = work.steps; step < work.steps + work.count; step++) {
+        if (step->kind == GP_STEP_COPY) {
+            gp_vk_resources_copy(run->resources, step->source, step->destination);
+        } else {
+            gp_vk_binder_bind(&run->binders[step->pipeline], run->resources);
+            vkCmdDispatch(run->device->commands, step->groups[0], step->groups[1], step->groups[2]);
+        }
         gp_vk_barrier(run->device);
     }
-    return true;
 }
 
+/* Gives the time on the host's clock. */
+static bool submit_batch(const runner *run, batch work, double *seconds, gp_error *error)
+{
+    double start = gp_now();
+    bool is_done = gp_vk_submit(run->device, error);
+    *seconds = gp_now() - start;
+    if (is_done) {
+        learn_pace(run, work, *seconds);
+    } else if (gp_vk_device_is_lost() && *seconds >= soonest_watchdog) {
+        run->report->outcome = GP_OUTCOME_TIMEOUT;
+        gp_error_prefix(error, "the device was lost after %.1f s, as if to its watchdog", *seconds);
+    }
+    return is_done;
+}
+
+/* The upload and the download go with the first and the last steps. */
 static bool run_once(const runner *run, gp_error *error)
 {
-    if (!gp_vk_begin(run->device, error))
-        return false;
-    gp_vk_resources_upload(run->resources);
-    if (!record_steps(run, error))
-        return false;
-    gp_vk_resources_download(run->resources);
-    return gp_vk_submit(run->device, error);
-}
-
-static bool restore_inputs(const runner *run, gp_error *error)
-{
-    if (!gp_vk_begin(run->device, error))
-        return false;
-    gp_vk_resources_upload(run->resources);
-    if (run->timestamps)
-        vkCmdResetQueryPool(run->device->commands, run->timestamps, 0, 2);
-    return gp_vk_submit(run->device, error);
-}
-
-static void record_timestamp(const runner *run, uint32_t query)
-{
-    if (run->timestamps)
-        vkCmdWriteTimestamp(run->device->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                            run->timestamps, query);
-}
-
-static bool read_timestamps(const runner *run, uint64_t *nanoseconds, gp_error *error)
-{
-    const gp_vk_physical *physical = run->device->physical;
-    uint64_t ticks[2];
-    if (!GP_VK(error, vkGetQueryPoolResults, run->device->handle, run->timestamps, 0, 2,
-               sizeof ticks, ticks, sizeof *ticks,
-               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT))
-        return false;
-    /* The counter wraps at its own width. */
-    uint64_t elapsed = gp_bits_truncate(ticks[1] - ticks[0], physical->timestamp_bits);
-    double time = (double)elapsed * physical->properties.limits.timestampPeriod;
-    *nanoseconds = (uint64_t)GP_MIN(time, 0x1p62);
+    size_t done = 0;
+    do {
+        batch work = next_batch(run, done);
+        if (!gp_vk_begin(run->device, error))
+            return false;
+        if (done == 0)
+            gp_vk_resources_upload(run->resources);
+        record_batch(run, work);
+        done += work.count;
+        if (done == run->job->step_count)
+            gp_vk_resources_download(run->resources);
+        double seconds;
+        if (!submit_batch(run, work, &seconds, error))
+            return false;
+    } while (done < run->job->step_count);
     return true;
 }
 
-static bool time_one_run(const runner *run, uint64_t *nanoseconds, gp_error *error)
+/*
+ * Replaces the host's measure by the device's, unless that cannot be right: the counter wraps at
+ * its own width, perhaps more than once, and nothing on the device outlasts the host's wait.
+ */
+static bool read_timestamps(const runner *run, double *seconds, gp_error *error)
 {
-    if (!restore_inputs(run, error) || !gp_vk_begin(run->device, error))
+    const gp_vk_physical *physical = run->device->physical;
+    uint64_t ticks[TIMESTAMP_COUNT];
+    if (!GP_VK(error, vkGetQueryPoolResults, run->device->handle, run->timestamps, 0,
+               TIMESTAMP_COUNT, sizeof ticks, ticks, sizeof *ticks,
+               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT))
         return false;
-    double start = gp_now();
-    record_timestamp(run, 0);
-    if (!record_steps(run, error))
-        return false;
-    record_timestamp(run, 1);
-    if (!gp_vk_submit(run->device, error))
-        return false;
-    *nanoseconds = (uint64_t)((gp_now() - start) * 1e9);
-    return !run->timestamps || read_timestamps(run, nanoseconds, error);
+    double tick = physical->properties.limits.timestampPeriod * 1e-9;
+    uint64_t elapsed = gp_bits_truncate(ticks[1] - ticks[0], physical->timestamp_bits);
+    if (*seconds < ldexp(tick, (int)physical->timestamp_bits))
+        *seconds = GP_MIN(*seconds, (double)elapsed * tick);
+    return true;
 }
 
-static bool take_samples(gp_arena *arena, const runner *run, gp_report *report, gp_error *error)
+static bool time_batch(const runner *run, batch work, double *seconds, gp_error *error)
 {
-    const gp_timing *timing = &run->resources->job->timing;
+    VkCommandBuffer commands = run->device->commands;
+    if (!gp_vk_begin(run->device, error))
+        return false;
+    if (run->timestamps) {
+        vkCmdResetQueryPool(commands, run->timestamps, 0, TIMESTAMP_COUNT);
+        vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, run->timestamps, 0);
+    }
+    record_batch(run, work);
+    if (run->timestamps)
+        vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, run->timestamps, 1);
+    return submit_batch(run, work, seconds, error) &&
+           (!run->timestamps || read_timestamps(run, seconds, error));
+}
+
+/* An upload or a download in a submission of its own, outside the timing. */
+static bool transfer(const runner *run, void (*record)(gp_vk_resources *), gp_error *error)
+{
+    if (!gp_vk_begin(run->device, error))
+        return false;
+    record(run->resources);
+    return gp_vk_submit(run->device, error);
+}
+
+/* The pauses between submissions do not count. */
+static bool time_one_run(const runner *run, uint64_t *nanoseconds, gp_error *error)
+{
+    if (!transfer(run, gp_vk_resources_upload, error))
+        return false;
+    double total = 0;
+    for (size_t done = 0; done < run->job->step_count;) {
+        batch work = next_batch(run, done);
+        double seconds;
+        if (!time_batch(run, work, &seconds, error))
+            return false;
+        total += seconds;
+        done += work.count;
+    }
+    *nanoseconds = (uint64_t)(total * 1e9 + 0.5);
+    return true;
+}
+
+static bool take_samples(gp_arena *arena, const runner *run, gp_error *error)
+{
+    const gp_timing *timing = &run->job->timing;
+    gp_report *report = run->report;
     uint64_t total = 0;
     uint64_t fastest = UINT64_MAX;
     while (report->sample_count < timing->max_samples) {
@@ -118,23 +208,17 @@ static bool take_samples(gp_arena *arena, const runner *run, gp_report *report, 
     return true;
 }
 
-static bool run_timed(gp_arena *arena, const runner *run, gp_report *report, gp_error *error)
+static bool run_timed(gp_arena *arena, const runner *run, gp_error *error)
 {
-    const gp_timing *timing = &run->resources->job->timing;
+    const gp_timing *timing = &run->job->timing;
     for (uint32_t i = 0; i < timing->warm_ups; i++) {
         uint64_t ignored;
         if (!time_one_run(run, &ignored, error))
             return false;
     }
-    report->has_device_timestamps = run->timestamps != VK_NULL_HANDLE;
-    if (!take_samples(arena, run, report, error))
-        return false;
-    if (timing->skip_contents)
-        return true;
-    if (!gp_vk_begin(run->device, error))
-        return false;
-    gp_vk_resources_download(run->resources);
-    return gp_vk_submit(run->device, error);
+    run->report->has_device_timestamps = run->timestamps != VK_NULL_HANDLE;
+    return take_samples(arena, run, error) &&
+           (timing->skip_contents || transfer(run, gp_vk_resources_download, error));
 }
 
 static bool create_timestamps(runner *run, gp_error *error)
@@ -142,20 +226,30 @@ static bool create_timestamps(runner *run, gp_error *error)
     VkQueryPoolCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
-        .queryCount = 2,
+        .queryCount = TIMESTAMP_COUNT,
     };
     return run->device->physical->timestamp_bits == 0 ||
-           GP_VK(error, vkCreateQueryPool, run->device->handle, &info, NULL, &run->timestamps);
+           GP_VK_CREATE(error, vkCreateQueryPool, run->device->handle, &info, &run->timestamps);
 }
 
 bool gp_vk_run_steps(gp_arena *arena, gp_vk_resources *resources, const gp_vk_binder *binders,
                      gp_report *report, gp_error *error)
 {
-    const gp_timing *timing = &resources->job->timing;
-    runner run = {.device = resources->device, .resources = resources, .binders = binders};
-    bool ok = timing->max_samples == 0
+    const gp_job *job = resources->job;
+    runner run = {
+        .device = resources->device,
+        .job = job,
+        .resources = resources,
+        .binders = binders,
+        .report = report,
+        .seconds_per_group = GP_NEW_ARRAY(arena, double, job->pipeline_count),
+    };
+    if (!run.seconds_per_group)
+        return gp_fail_memory(error);
+    bool ok = job->timing.max_samples == 0
                   ? run_once(&run, error)
-                  : create_timestamps(&run, error) && run_timed(arena, &run, report, error);
+                  : create_timestamps(&run, error) && run_timed(arena, &run, error);
     vkDestroyQueryPool(run.device->handle, run.timestamps, NULL);
-    return ok && (timing->skip_contents || gp_vk_resources_read(arena, resources, report, error));
+    return ok &&
+           (job->timing.skip_contents || gp_vk_resources_read(arena, resources, report, error));
 }

@@ -119,6 +119,8 @@ SCRIPT
     run -0 gpuprobe execute --on "$SWIFTSHADER" - < <(sed 's/SIZE 32/SIZE 64/' full.amber)
     assert_output "Vulkan forbids it"
     [[ $(layer_count full-subgroups) == 1 ]]
+    run -77 gpuprobe execute --on "$SWIFTSHADER" - < <(sed 's/= 96/= 160/' full.amber)
+    assert_output "maxComputeWorkgroupSubgroups is 4, and the job needs 5"
 }
 
 @test "a script may bind less than the shader declares, if the shader stays within it" {
@@ -140,4 +142,88 @@ EXPECT to IDX 0 EQ 7
 SCRIPT
     run -0 gpuprobe execute --on "$SWIFTSHADER" --on "$LAVAPIPE" short.amber
     assert_output "binds 2 of 4 elements"
+}
+
+# sample DECLARATIONS EXPRESSION [KEY...]: writes a job, with these lines of YAML, for a shader that
+# stores the expression.
+sample() {
+    printf '%s\n' "#version 450" "$1" "layout(binding = 7) buffer Out { vec4 result; };" \
+        "void main() { result = vec4($2); }" >sample.comp
+    printf '%s\n' "shader: sample.comp" "${@:3}" >sample.yaml
+}
+
+# sampled STATUS [WORDS]
+sampled() {
+    run "-$1" gpuprobe execute --on "$SWIFTSHADER" sample.yaml
+    assert_output "${2:-}"
+}
+
+@test "a filter that the format lacks, with a combined or a separate sampler" {
+    sample "layout(binding = 0) uniform texture2D image; layout(binding = 1) uniform sampler how;" \
+        "textureLod(sampler2D(image, how), vec2(0), 0)" "samplers: [{binding: 1, filter: linear}]"
+    sampled 0
+    imitate no-filtering
+    sampled 77 "no linear filter for the format R32G32B32A32_SFLOAT"
+    sample "layout(binding = 0) uniform sampler2D image;" "textureLod(image, vec2(0), 0)" \
+        "images: [{binding: 0, sampler: {filter: linear}}]"
+    sampled 77 "no linear filter"
+    imitate samplers=0
+    sampled 77 maxSamplerAllocationCount
+}
+
+@test "texel offsets past the device's reach" {
+    local image="layout(binding = 0) uniform sampler2D image;" lookup
+    imitate short-offsets
+    sample "$image" "textureGradOffset(image, vec2(0), vec2(0), vec2(0), ivec2(-2, 1))"
+    sampled 0
+    for lookup in "texelFetchOffset(image, ivec2(3), 0, ivec2(0, -3))" \
+        "textureGradOffset(image, vec2(0), vec2(0), vec2(0), ivec2(2, 0))" \
+        "textureGatherOffset(image, vec2(0), ivec2(0, 2))"; do
+        sample "$image" "$lookup"
+        sampled 77 "reach from -2 to 1"
+    done
+}
+
+@test "atomics on an array of images need the format's support" {
+    sample "layout(binding = 0, r32ui) uniform uimage2D images[2];" \
+        "imageAtomicAdd(images[1], ivec2(0), 1u)"
+    sampled 0
+    imitate no-image-atomics
+    sampled 77 "cannot use the format R32_UINT"
+}
+
+@test "sampling that Vulkan forbids never reaches a driver" {
+    sample "layout(binding = 0) uniform sampler2DShadow image;" "textureLod(image, vec3(0), 0)"
+    sampled 77 "no depth images"
+    sample "layout(binding = 0) uniform sampler2D image;" "textureLod(image, vec2(0), 0)" \
+        "images: [{binding: 0, sampler: {compare: less}}]"
+    sampled 2 "its sampler compares"
+    local counted="images: [{binding: 0, sampler: {unnormalized: true, address: clamp_to_edge}}]"
+    sample "layout(binding = 0) uniform sampler2D image;" "textureLod(image, vec2(0), 0)" "$counted"
+    sampled 0
+    sample "layout(binding = 0) uniform sampler3D image;" "textureLod(image, vec3(0), 0)" "$counted"
+    sampled 2 "unnormalized coordinates need"
+}
+
+@test "a format of another width is refused, and one that is not the declared one gets a note" {
+    sample "layout(binding = 0, r32ui) uniform uimage2D image;" "imageLoad(image, ivec2(0))" \
+        "images: [{binding: 0, format: r64ui}]"
+    sampled 2 "32-bit integer texels cannot have the format R64_UINT"
+    sed -i s/r64ui/rgba8ui/ sample.yaml
+    sampled 0 "sample.yaml:2: the module declares r32ui"
+}
+
+@test "a texel buffer's offset must suit the device" {
+    sample "layout(binding = 0) uniform samplerBuffer texels;" "texelFetch(texels, 0)" \
+        "buffers: [{binding: 0, count: 32, offset: 256}]"
+    sampled 0
+    imitate alignment=512
+    sampled 77 "minTexelBufferOffsetAlignment is 512"
+}
+
+@test "a cube that the job leaves out is made up with square faces" {
+    sample "layout(binding = 0) uniform samplerCube cube; layout(binding = 1) uniform samplerCubeArray cubes;" \
+        "textureSize(cube, 0), textureSize(cubes, 0).yz" "groups: [9, 2, 7]" \
+        "buffers: [{binding: 7, expect: [9, 9, 9, 2]}]"
+    sampled 0
 }

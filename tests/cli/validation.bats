@@ -65,3 +65,15 @@ validate_on() {
         run -0 gpuprobe execute --on "$LAVAPIPE" --target-env vulkan1.1 "$DATA/jobs/addresses.yaml"
     done
 }
+
+@test "it is silent about the Device scope in a job that asks for the Vulkan memory model" {
+    cat >scope.yaml <<'JOB'
+shader:
+  glsl: |
+    #version 450
+    layout(binding = 0) buffer Count { uint count; };
+    void main() { atomicAdd(count, 1); }
+requires: {features: [vulkanMemoryModel]}
+JOB
+    run -0 gpuprobe execute --on "$SWIFTSHADER" scope.yaml
+}

@@ -2,6 +2,7 @@
 #include "layer.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spirv/unified1/spirv.h>
@@ -38,7 +39,7 @@ static size_t fault_count;
 
 static fault_set device_faults;
 static fault_set bound_faults;
-static fault_set recorded_faults;
+static unsigned recorded_strikes[MAX_FAULTS]; /* in the next submission */
 static fault_map module_faults;
 static fault_map pipeline_faults;
 static bool device_lost;
@@ -313,6 +314,7 @@ static void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t 
         bool in_run = !layer_setting(faults[i], "phase") || setting_is(faults[i], "phase", "run");
         if ((bound_faults >> i & 1) && in_run && strikes(i)) {
             striking |= 1U << i;
+            recorded_strikes[i]++;
             skipped |= layer_setting(faults[i], "unwritten") != NULL;
         }
     }
@@ -324,17 +326,21 @@ static void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t 
         if ((striking >> i & 1) && layer_setting(faults[i], "wrong"))
             record_wrong_word(commands, faults[i]);
     }
-    recorded_faults |= striking;
 }
 
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 {
     memory_on_submit();
+    layer_log("submit", 0);
+    unsigned long milliseconds = 0;
     for (size_t i = 0; i < fault_count; i++) {
-        if (recorded_faults >> i & 1)
+        for (; recorded_strikes[i] > 0; recorded_strikes[i]--) {
             misbehave(faults[i]);
+            milliseconds += layer_number(faults[i], "slow", 0);
+            count = layer_setting(faults[i], "abandon") ? 0 : count;
+        }
     }
-    recorded_faults = 0;
+    device_lost |= milliseconds > layer_hardware_number("watchdog", ULONG_MAX);
     return device_lost ? VK_ERROR_DEVICE_LOST : NEXT(QueueSubmit)(queue, count, infos, fence);
 }
 

@@ -1,4 +1,4 @@
-/* Properties, queues, timestamps and subgroups that the CPU drivers do not have. */
+/* Limits, formats, queues, timestamps and subgroups that the CPU drivers do not have. */
 #include "layer.h"
 
 #include <stdlib.h>
@@ -9,6 +9,23 @@ enum {
     LARGE_SUBGROUP = 64
 };
 
+#define REPLACE(field, key) ((field) = (__typeof__(field))layer_hardware_number(key, field))
+
+static void disguise_limits(VkPhysicalDeviceLimits *limits)
+{
+    REPLACE(limits->minStorageBufferOffsetAlignment, "alignment");
+    REPLACE(limits->minUniformBufferOffsetAlignment, "alignment");
+    REPLACE(limits->minTexelBufferOffsetAlignment, "alignment");
+    REPLACE(limits->maxMemoryAllocationCount, "allocations");
+    REPLACE(limits->maxSamplerAllocationCount, "samplers");
+    if (layer_hardware("short-offsets")) {
+        limits->minTexelOffset = limits->minTexelGatherOffset = -2;
+        limits->maxTexelOffset = limits->maxTexelGatherOffset = 1;
+    }
+    if (layer_hardware("fast-clock"))
+        limits->timestampPeriod = 1e-3F;
+}
+
 static void disguise_properties(VkPhysicalDeviceProperties *properties)
 {
     const char *minor = layer_hardware("minor-version");
@@ -16,11 +33,7 @@ static void disguise_properties(VkPhysicalDeviceProperties *properties)
         properties->apiVersion = VK_MAKE_API_VERSION(0, 1, strtoul(minor, NULL, 10), 0);
     if (layer_hardware("discrete"))
         properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
-    const char *alignment = layer_hardware("alignment");
-    if (alignment) {
-        properties->limits.minStorageBufferOffsetAlignment = strtoul(alignment, NULL, 0);
-        properties->limits.minUniformBufferOffsetAlignment = strtoul(alignment, NULL, 0);
-    }
+    disguise_limits(&properties->limits);
 }
 
 static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *properties)
@@ -51,16 +64,49 @@ static void disguise_floats(VkBaseOutStructure *link)
     controls->shaderDenormFlushToZeroFloat32 = VK_TRUE;
 }
 
+static void disguise_sizes(VkBaseOutStructure *link)
+{
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
+        REPLACE(((VkPhysicalDeviceMaintenance3Properties *)link)->maxMemoryAllocationSize,
+                "largest-allocation");
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES)
+        REPLACE(((VkPhysicalDeviceMaintenance4Properties *)link)->maxBufferSize, "largest-buffer");
+}
+
 static void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *properties)
 {
     NEXT_INSTANCE(GetPhysicalDeviceProperties2)(physical, properties);
     disguise_properties(&properties->properties);
     for (VkBaseOutStructure *link = properties->pNext; link; link = link->pNext) {
+        disguise_sizes(link);
         if (layer_hardware("wide-subgroups"))
             disguise_subgroups(link);
         if (layer_hardware("uneven-floats"))
             disguise_floats(link);
     }
+}
+
+static void get_format_properties(VkPhysicalDevice physical, VkFormat format,
+                                  VkFormatProperties2 *properties)
+{
+    NEXT_INSTANCE(GetPhysicalDeviceFormatProperties2)(physical, format, properties);
+    VkFlags lacking = 0;
+    if (layer_hardware("no-filtering"))
+        lacking |= VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+    if (layer_hardware("no-image-atomics"))
+        lacking |= VK_FORMAT_FEATURE_STORAGE_IMAGE_ATOMIC_BIT;
+    properties->formatProperties.optimalTilingFeatures &= ~lacking;
+    VkFormatProperties3 *wide = properties->pNext;
+    if (wide && wide->sType == VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3)
+        wide->optimalTilingFeatures &= ~(VkFlags64)lacking;
+}
+
+static void get_layout_support(VkDevice device, const VkDescriptorSetLayoutCreateInfo *info,
+                               VkDescriptorSetLayoutSupport *support)
+{
+    NEXT(GetDescriptorSetLayoutSupport)(device, info, support);
+    if (info->bindingCount > layer_hardware_number("bindings", UINT32_MAX))
+        support->supported = VK_FALSE;
 }
 
 void hardware_on_create_pipeline(VkComputePipelineCreateInfo *info)
@@ -162,6 +208,8 @@ PFN_vkVoidFunction hardware_hook(const char *name)
         HOOK(EnumeratePhysicalDevices, enumerate_devices),
         HOOK(GetPhysicalDeviceProperties, get_properties),
         HOOK(GetPhysicalDeviceProperties2, get_properties2),
+        HOOK(GetPhysicalDeviceFormatProperties2, get_format_properties),
+        HOOK(GetDescriptorSetLayoutSupport, get_layout_support),
         HOOK(GetPhysicalDeviceQueueFamilyProperties, get_queue_families),
         HOOK(EnumerateDeviceExtensionProperties, list_extensions),
         HOOK(GetDeviceQueue, get_queue),

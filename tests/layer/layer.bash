@@ -14,6 +14,7 @@ use_test_layer() {
 #   crash        SIGSEGV       abort    SIGABRT       exit    exit status 3
 #   overflow     a thread of the driver's runs out of stack      killed    SIGKILL
 #   hang         for ever      slow=MS  for a while   lost    VK_ERROR_DEVICE_LOST
+#   abandon      the submission is not run, yet its fence is signalled
 #   refuse=N     compiling returns the VkResult -N
 #   say=TEXT     the driver prints this, with its process id and an address
 # When, if not in every dispatch:
@@ -31,10 +32,17 @@ plant() {
 # imitate TRAIT...: the driver looks like other hardware, and aborts if that is mishandled.
 #   discrete             device memory that cannot be mapped, and host memory
 #   noncoherent          mappings that need flushing and invalidating
+#   uncached             no memory that the host caches
 #   memory=BYTES         no larger allocation succeeds
+#   largest-allocation=BYTES, largest-buffer=BYTES, allocations=N, samplers=N    stated limits
+#   bindings=N           no set may have more
 #   alignment=BYTES      of buffer offsets
+#   watchdog=MS          a submission whose slow= dispatches add up to more loses the device
+#   no-filtering         no-image-atomics: no format has them
+#   short-offsets        texel offsets of -2 to 1
 #   transfer-queue       the first queue family cannot compute
 #   no-timestamps        narrow-timestamps: 36 bits, and about to wrap
+#   fast-clock           a tick of a picosecond
 #   wide-subgroups       of 32 to 64
 #   uneven-floats        denormals are kept in 16 bits or flushed in 32, but not both
 #   old-addresses        VK_EXT_buffer_device_address, as on many GPUs
@@ -46,8 +54,8 @@ imitate() {
     export TEST_LAYER_HARDWARE="$*"
 }
 
-# layer_count EVENT: how often instance, device, compile, dispatch, device-memory, host-memory,
-# full-subgroups or "subgroup-size N" has happened.
+# layer_count EVENT: how often instance, device, compile, dispatch, submit, device-memory,
+# host-memory, full-subgroups or "subgroup-size N" has happened.
 layer_count() {
     touch "$TEST_LAYER_LOG"
     grep -cE "^$1( |$)" "$TEST_LAYER_LOG" || true

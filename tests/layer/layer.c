@@ -18,6 +18,7 @@ static layer_hook instance_functions[] = {
     {"vkCreateDevice", NULL},
     {"vkGetPhysicalDeviceProperties", NULL},
     {"vkGetPhysicalDeviceProperties2", NULL},
+    {"vkGetPhysicalDeviceFormatProperties2", NULL},
     {"vkGetPhysicalDeviceMemoryProperties", NULL},
     {"vkGetPhysicalDeviceQueueFamilyProperties", NULL},
     {"vkEnumeratePhysicalDevices", NULL},
@@ -65,6 +66,11 @@ unsigned long layer_number(const char *list, const char *key, unsigned long othe
 const char *layer_hardware(const char *key)
 {
     return layer_setting(getenv("TEST_LAYER_HARDWARE"), key);
+}
+
+unsigned long layer_hardware_number(const char *key, unsigned long otherwise)
+{
+    return layer_number(getenv("TEST_LAYER_HARDWARE"), key, otherwise);
 }
 
 void layer_log(const char *event, unsigned long value)

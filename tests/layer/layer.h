@@ -34,6 +34,7 @@ const char *layer_setting(const char *list, const char *key);
 unsigned long layer_number(const char *list, const char *key, unsigned long otherwise);
 /* The same within $TEST_LAYER_HARDWARE. */
 const char *layer_hardware(const char *key);
+unsigned long layer_hardware_number(const char *key, unsigned long otherwise);
 
 /* Appends a line to $TEST_LAYER_LOG, if that is set. */
 void layer_log(const char *event, unsigned long value);

@@ -3,6 +3,7 @@
  * invalidating keep in step. Either way, work must end in a barrier towards the host. */
 #include "layer.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,7 +30,7 @@ static allocation *find_allocation(VkDeviceMemory handle)
     size_t i = 0;
     while (i < MAX_ALLOCATIONS && allocations[i].handle != handle)
         i++;
-    layer_require(i < MAX_ALLOCATIONS, "at most maxMemoryAllocationCount allocations");
+    layer_require(i < MAX_ALLOCATIONS, "an allocation is known, and there are not too many");
     return &allocations[i];
 }
 
@@ -38,6 +39,8 @@ static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProp
     NEXT_INSTANCE(GetPhysicalDeviceMemoryProperties)(physical, memory);
     if (layer_hardware("noncoherent"))
         memory->memoryTypes[0].propertyFlags &= ~(VkFlags)VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    if (layer_hardware("uncached"))
+        memory->memoryTypes[0].propertyFlags &= ~(VkFlags)VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
     if (!layer_hardware("discrete"))
         return;
     memory->memoryTypeCount = 2;
@@ -56,9 +59,11 @@ static void get_buffer_requirements(VkDevice device, VkBuffer buffer, VkMemoryRe
 static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *info,
                          const VkAllocationCallbacks *allocator, VkDeviceMemory *memory)
 {
-    const char *limit = layer_hardware("memory");
-    if (limit && info->allocationSize > strtoull(limit, NULL, 0))
+    if (info->allocationSize > layer_hardware_number("memory", ULONG_MAX)) {
+        /* A call that fails may leave anything in its result. */
+        memset((void *)memory, STALE_BYTE, sizeof(VkDeviceMemory));
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    }
 
     VkMemoryAllocateInfo real = *info;
     real.memoryTypeIndex = 0;

@@ -180,15 +180,48 @@ TEST(a_large_buffer_crosses_the_socket)
     assert_int_equal(report->contents[0].bytes.data[size - 1], 77);
 }
 
-TEST(many_steps_each_see_the_one_before)
+/* Gives the factor that they come to. */
+static uint32_t repeat_step(size_t count)
 {
-    gp_step steps[70];
+    gp_step *steps = GP_NEW_ARRAY(test_arena, gp_step, count);
     uint32_t factor = 1;
-    for (size_t i = 0; i < GP_COUNT(steps); i++, factor *= SAMPLE_FACTOR)
+    for (size_t i = 0; i < count; i++, factor *= SAMPLE_FACTOR)
         steps[i] = job.steps[0];
     job.steps = steps;
-    job.step_count = GP_COUNT(steps);
+    job.step_count = count;
+    return factor;
+}
+
+TEST(many_steps_each_see_the_one_before)
+{
+    uint32_t factor = repeat_step(70);
     assert_multiplied(run(), factor);
+    job.timing = (gp_timing){.min_samples = 2, .max_samples = 2};
+    assert_multiplied(run(), factor);
+}
+
+TEST(slow_steps_are_submitted_apart_to_stay_under_a_watchdog)
+{
+    uint32_t factor = repeat_step(4);
+    imitate("watchdog=100");
+    plant("slow=60");
+    assert_multiplied(run(), factor);
+    assert_int_equal(logged("submit"), 4);
+}
+
+TEST(a_step_that_a_watchdog_ends_is_a_timeout_and_no_crash)
+{
+    imitate("watchdog=100");
+    plant(gp_arena_printf(test_arena, "slow=550,once=%s", test_path("reset")));
+    assert_multiplied(run(), SAMPLE_FACTOR);
+    plant("slow=550");
+    assert_refused(GP_OUTCOME_TIMEOUT, "as if to its watchdog");
+}
+
+TEST(a_lost_device_that_signals_its_fence_gives_no_results)
+{
+    plant("abandon");
+    assert_refused(GP_OUTCOME_DEVICE_LOST, "gave up a submission");
 }
 
 TEST(a_crash_names_signal_phase_and_last_words)
@@ -326,8 +359,8 @@ TEST(a_job_that_does_not_fit_its_shader_never_reaches_the_driver)
 
 TEST(separate_and_noncoherent_memory_give_the_same_result)
 {
-    static const char *const kinds[] = {"noncoherent", "discrete", "discrete,noncoherent",
-                                        "transfer-queue", "minor-version=1"};
+    static const char *const kinds[] = {"noncoherent", "discrete",       "discrete,noncoherent",
+                                        "uncached",    "transfer-queue", "minor-version=1"};
     for (size_t i = 0; i < GP_COUNT(kinds); i++) {
         imitate(kinds[i]);
         assert_multiplied(run(), SAMPLE_FACTOR);
@@ -342,6 +375,30 @@ TEST(too_little_memory_or_a_misaligned_offset_is_unsupported)
     imitate("alignment=64");
     job.pipelines[0].bindings[0].offset = 16;
     assert_refused(GP_OUTCOME_UNSUPPORTED, "minStorageBufferOffsetAlignment is 64");
+}
+
+TEST(limits_on_allocations_and_sets_are_never_passed)
+{
+    static const char *const cases[][2] = {
+        {"largest-allocation=16", "maxMemoryAllocationSize is 16"},
+        {"largest-buffer=16", "maxBufferSize is 16"},
+        {"allocations=1,discrete", "maxMemoryAllocationCount is 1"},
+        {"bindings=0", "the bindings of set 0"},
+    };
+    for (size_t i = 0; i < GP_COUNT(cases); i++) {
+        imitate(cases[i][0]);
+        assert_refused(GP_OUTCOME_UNSUPPORTED, cases[i][1]);
+    }
+    imitate("allocations=1");
+    assert_multiplied(run(), SAMPLE_FACTOR);
+}
+
+TEST(a_run_that_outlasts_the_timestamp_counter_is_timed_by_the_host)
+{
+    job.timing = (gp_timing){.min_samples = 1, .max_samples = 1};
+    imitate("narrow-timestamps,fast-clock");
+    plant("slow=100");
+    assert_true(run()->samples_ns[0] >= 100000000);
 }
 
 TEST(each_timed_run_starts_from_the_first_contents)
@@ -400,6 +457,9 @@ int main(void)
         WORKER_TEST(robustness_lasts_only_for_the_job_that_asks),
         WORKER_TEST(a_large_buffer_crosses_the_socket),
         WORKER_TEST(many_steps_each_see_the_one_before),
+        WORKER_TEST(slow_steps_are_submitted_apart_to_stay_under_a_watchdog),
+        WORKER_TEST(a_step_that_a_watchdog_ends_is_a_timeout_and_no_crash),
+        WORKER_TEST(a_lost_device_that_signals_its_fence_gives_no_results),
         WORKER_TEST(a_crash_names_signal_phase_and_last_words),
         WORKER_TEST(a_fault_is_known_by_its_place),
         WORKER_TEST(a_thread_that_runs_out_of_stack_says_so),
@@ -414,6 +474,8 @@ int main(void)
         WORKER_TEST(a_job_that_does_not_fit_its_shader_never_reaches_the_driver),
         WORKER_TEST(separate_and_noncoherent_memory_give_the_same_result),
         WORKER_TEST(too_little_memory_or_a_misaligned_offset_is_unsupported),
+        WORKER_TEST(limits_on_allocations_and_sets_are_never_passed),
+        WORKER_TEST(a_run_that_outlasts_the_timestamp_counter_is_timed_by_the_host),
         WORKER_TEST(each_timed_run_starts_from_the_first_contents),
         WORKER_TEST(timing_stops_at_the_budget_or_gives_up),
         WORKER_TEST(subgroup_sizes_follow_the_device),

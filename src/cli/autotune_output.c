@@ -24,12 +24,12 @@ static json_t *cost_to_json(const gp_estimate *cost, bool is_score)
     return json_pack("{so so}", "time_ms", median, "interval", interval);
 }
 
-static json_t *trial_to_json(const gp_bench *bench, const gp_trial *trial)
+static json_t *trial_to_json(const gp_bench *bench, const gp_tune_trial *trial)
 {
     json_t *object =
         json_pack("{so ss}", "candidate", gp_point_to_json(&bench->space, &trial->point), "status",
-                  gp_trial_status_name(trial->status));
-    if (trial->status != GP_TRIAL_OK)
+                  gp_tune_status_name(trial->status));
+    if (trial->status != GP_TUNE_OK)
         return cli_json_join(object, json_pack("{ss}", "message", trial->message));
     return cli_json_join(object, cost_to_json(&trial->cost, bench->is_score));
 }
@@ -39,19 +39,19 @@ static gp_cost_text format_median(const gp_bench *bench, const gp_estimate *cost
     return gp_cost_format(gp_cost_as_shown(cost, bench->is_score).median, bench->is_score);
 }
 
-static void describe_trial(const gp_bench *bench, const gp_trial *trial, gp_buffer *out)
+static void describe_trial(const gp_bench *bench, const gp_tune_trial *trial, gp_buffer *out)
 {
     gp_point_describe(&bench->space, &trial->point, out);
-    if (trial->status == GP_TRIAL_OK)
+    if (trial->status == GP_TUNE_OK)
         gp_buffer_printf(out, ": %s", format_median(bench, &trial->cost).text);
     else
-        gp_buffer_printf(out, ": %s: %s", gp_trial_status_name(trial->status), trial->message);
+        gp_buffer_printf(out, ": %s: %s", gp_tune_status_name(trial->status), trial->message);
 }
 
-void cli_autotune_on_trial(const gp_tuning *tuning, const gp_trial *trial, void *context)
+void cli_autotune_on_trial(const gp_tuning *tuning, const gp_tune_trial *trial, void *context)
 {
     bool is_failed_reference =
-        trial->status != GP_TRIAL_OK && gp_bench_is_reference(tuning->bench, &trial->point);
+        trial->status != GP_TUNE_OK && gp_bench_is_reference(tuning->bench, &trial->point);
     if (cli_is_verbose() || is_failed_reference) {
         gp_buffer text = {0};
         describe_trial(tuning->bench, trial, &text);
@@ -135,10 +135,10 @@ static json_t *ties_to_json(const gp_tuning *tuning)
 static json_t *failures_to_json(const gp_tuning *tuning)
 {
     json_t *failures = json_object();
-    for (gp_trial_status status = GP_TRIAL_OK + 1; status < GP_TRIAL_STATUS_COUNT; status++) {
+    for (gp_tune_status status = GP_TUNE_OK + 1; status < GP_TUNE_STATUS_COUNT; status++) {
         json_int_t count = (json_int_t)gp_tuning_count_status(tuning, status);
         if (count > 0)
-            json_object_set_new(failures, gp_trial_status_name(status), json_integer(count));
+            json_object_set_new(failures, gp_tune_status_name(status), json_integer(count));
     }
     return failures;
 }
@@ -146,7 +146,7 @@ static json_t *failures_to_json(const gp_tuning *tuning)
 static json_t *result_to_json(const gp_tuning *tuning, const char *key)
 {
     const gp_bench *bench = tuning->bench;
-    const gp_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
     json_t *reference = tuning->reference ? trial_to_json(bench, tuning->reference) : json_null();
     return cli_json_join(
         summary_to_json(bench, key, winner ? &winner->point : NULL,
@@ -181,7 +181,7 @@ static int column_width(const gp_tuning *tuning, size_t axis, size_t places)
 static void print_row(const gp_tuning *tuning, size_t place, size_t places, bool has_intervals)
 {
     const gp_bench *bench = tuning->bench;
-    const gp_trial *trial = tuning->ranking[place];
+    const gp_tune_trial *trial = tuning->ranking[place];
     gp_estimate cost = gp_cost_as_shown(&trial->cost, bench->is_score);
     printf("%s%3zu", cli_paint(place == 0 ? CLI_GREEN : CLI_PLAIN), place + 1);
     for (size_t i = 0; i < bench->space.axis_count; i++)
@@ -191,7 +191,7 @@ static void print_row(const gp_tuning *tuning, size_t place, size_t places, bool
     if (has_intervals)
         printf("  %9s  %9s", gp_cost_format(cost.low, bench->is_score).text,
                gp_cost_format(cost.high, bench->is_score).text);
-    const char *remark = gp_trial_remark(tuning, trial);
+    const char *remark = gp_tuning_remark(tuning, trial);
     printf("%s%s%s\n", *remark ? "  " : "", remark, cli_paint(CLI_PLAIN));
 }
 
@@ -229,19 +229,19 @@ static void print_counts(const gp_tuning *tuning)
     putchar('\n');
 }
 
-static void print_failures(const gp_tuning *tuning, gp_trial_status status)
+static void print_failures(const gp_tuning *tuning, gp_tune_status status)
 {
     size_t count = gp_tuning_count_status(tuning, status);
     if (count == 0)
         return;
-    const gp_trial *first = tuning->trials;
+    const gp_tune_trial *first = tuning->trials;
     while (first->status != status)
         first++;
     gp_buffer point = {0};
     gp_point_describe(&tuning->bench->space, &first->point, &point);
     printf("  %s%zu %s%s, %s%s: %s\n",
-           cli_paint(status == GP_TRIAL_UNSUPPORTED ? CLI_YELLOW : CLI_RED), count,
-           gp_trial_status_name(status), cli_paint(CLI_PLAIN), count > 1 ? "such as " : "",
+           cli_paint(status == GP_TUNE_UNSUPPORTED ? CLI_YELLOW : CLI_RED), count,
+           gp_tune_status_name(status), cli_paint(CLI_PLAIN), count > 1 ? "such as " : "",
            gp_buffer_text(&point), first->message);
     gp_buffer_release(&point);
 }
@@ -272,10 +272,10 @@ bool cli_autotune_print_result(const gp_tuning *tuning, const char *key, bool js
     if (!cli_is_quiet()) {
         print_table(tuning);
         print_counts(tuning);
-        for (gp_trial_status status = GP_TRIAL_OK + 1; status < GP_TRIAL_STATUS_COUNT; status++)
+        for (gp_tune_status status = GP_TUNE_OK + 1; status < GP_TUNE_STATUS_COUNT; status++)
             print_failures(tuning, status);
     }
-    const gp_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
     if (!winner)
         return true;
     gp_buffer remark = {0};

@@ -5,7 +5,7 @@
 #include "tune/entry.h"
 
 /* For gp_tuning_options. The context points at a bool that says whether to print JSON. */
-void cli_autotune_on_trial(const gp_tuning *tuning, const gp_trial *trial, void *context);
+void cli_autotune_on_trial(const gp_tuning *tuning, const gp_tune_trial *trial, void *context);
 void cli_autotune_on_progress(const gp_tuning *tuning, void *context);
 
 /* The ranked table, the failures and the winner. */

@@ -236,7 +236,7 @@ static cli_status explain_no_winner(const gp_tuning *tuning)
         cli_complain("%s", tuning->fatal);
     else if (tuning->measured + tuning->reused > 0)
         cli_complain("no configuration that was tried is correct");
-    else if (gp_tuning_count_status(tuning, GP_TRIAL_UNSUPPORTED) > 0)
+    else if (gp_tuning_count_status(tuning, GP_TUNE_UNSUPPORTED) > 0)
         cli_complain("the device can run no configuration that was tried");
     else
         cli_complain("the constraints allow no configuration%s", is_shard ? " in this shard" : "");

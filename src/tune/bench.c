@@ -11,7 +11,7 @@ bool gp_bench_is_reference(const gp_bench *bench, const gp_point *point)
     return bench->reference && memcmp(bench->reference, point, gp_point_size(&bench->space)) == 0;
 }
 
-bool gp_measurement_fail(gp_measurement *measurement, gp_trial_status status, const char *format,
+bool gp_measurement_fail(gp_measurement *measurement, gp_tune_status status, const char *format,
                          ...)
 {
     va_list arguments;

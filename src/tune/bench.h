@@ -16,7 +16,7 @@ typedef struct {
 } gp_sampling;
 
 typedef struct {
-    gp_trial_status status;
+    gp_tune_status status;
     char message[400];
     bool is_fatal; /* the reference has failed, so that no configuration can be judged */
     double costs[GP_MEASUREMENT_MAX_SAMPLES]; /* at least one if the status is OK */
@@ -50,7 +50,7 @@ struct gp_bench {
 bool gp_bench_is_reference(const gp_bench *bench, const gp_point *point);
 
 /* Sets the status and its message. Returns true, as `measure` then does. */
-bool gp_measurement_fail(gp_measurement *measurement, gp_trial_status status, const char *format,
+bool gp_measurement_fail(gp_measurement *measurement, gp_tune_status status, const char *format,
                          ...) GP_PRINTF(3, 4);
 
 /* A hash as fingerprints hold it. NULL when memory runs out. */

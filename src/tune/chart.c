@@ -51,7 +51,7 @@ static double place_on(const scale *range, double value)
     return (value - range->low) / (range->high - range->low);
 }
 
-static double shown_median(const gp_tuning *tuning, const gp_trial *trial)
+static double shown_median(const gp_tuning *tuning, const gp_tune_trial *trial)
 {
     return gp_cost_as_shown(&trial->cost, tuning->bench->is_score).median;
 }
@@ -142,17 +142,17 @@ static void add_label(const plot *chart, double fraction, int row, const char *t
 }
 
 /* A correct trial is a dot at its cost, and a failure is a cross along the top. */
-static void add_mark(const plot *chart, const gp_trial *trial, double fraction, bool has_title)
+static void add_mark(const plot *chart, const gp_tune_trial *trial, double fraction, bool has_title)
 {
     const gp_tuning *tuning = chart->tuning;
     double x = x_of(chart, fraction);
-    bool is_ok = trial->status == GP_TRIAL_OK;
+    bool is_ok = trial->status == GP_TUNE_OK;
     gp_buffer_add_text(chart->out, has_title ? "<g><title>" : "<g>");
     if (has_title) {
         gp_cost_text cost = gp_cost_format(shown_median(tuning, trial), tuning->bench->is_score);
         gp_html_add_point(chart->out, &tuning->bench->space, &trial->point);
         gp_buffer_printf(chart->out, ": %s</title>",
-                         is_ok ? cost.text : gp_trial_status_name(trial->status));
+                         is_ok ? cost.text : gp_tune_status_name(trial->status));
     }
     if (!is_ok)
         gp_buffer_printf(chart->out, "<path class='failure' d='M%.1f 1l6 6m0 -6l-6 6'/>", x - 3);
@@ -167,7 +167,7 @@ static void add_mark(const plot *chart, const gp_trial *trial, double fraction, 
 /* A very long search shows an even sample of its trials, so that the page stays small. */
 static bool is_drawn(const gp_tuning *tuning, size_t index)
 {
-    const gp_trial *trial = &tuning->trials[index];
+    const gp_tune_trial *trial = &tuning->trials[index];
     uint64_t drawn = gp_random_below(&(gp_random){index}, tuning->trial_count);
     return !trial->is_outside && trial != gp_tuning_winner(tuning) && drawn < MOST_DOTS;
 }
@@ -175,11 +175,11 @@ static bool is_drawn(const gp_tuning *tuning, size_t index)
 static void add_best_so_far(const plot *chart)
 {
     const gp_tuning *tuning = chart->tuning;
-    const gp_trial *best = NULL;
+    const gp_tune_trial *best = NULL;
     gp_buffer_add_text(chart->out, "<path class='best' d='");
     for (size_t i = 0; i < tuning->trial_count; i++) {
-        const gp_trial *trial = &tuning->trials[i];
-        if (trial->status != GP_TRIAL_OK || trial->is_outside ||
+        const gp_tune_trial *trial = &tuning->trials[i];
+        if (trial->status != GP_TUNE_OK || trial->is_outside ||
             (best && trial->cost.median >= best->cost.median))
             continue;
         gp_buffer_printf(chart->out, "%c%.1f%c%.1f", best ? 'H' : 'M',
@@ -205,7 +205,7 @@ void gp_chart_convergence(gp_buffer *out, const gp_tuning *tuning)
     for (size_t i = 0; i < tuning->trial_count; i++)
         if (is_drawn(tuning, i))
             add_mark(&chart, &tuning->trials[i], (double)(i + 1) / count, true);
-    const gp_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
     add_mark(&chart, winner, (double)(winner - tuning->trials + 1) / count, true);
     gp_buffer_add_text(out, "</svg>\n");
 }
@@ -261,14 +261,14 @@ void gp_chart_effect(gp_buffer *out, const gp_tuning *tuning, size_t axis,
     add_value_labels(&chart, values, traits);
     gp_random random = {axis};
     for (size_t i = 0; i < tuning->trial_count; i++) {
-        const gp_trial *trial = &tuning->trials[i];
+        const gp_tune_trial *trial = &tuning->trials[i];
         double spread = (gp_random_unit(&random) - 0.5) * fmin(0.5 / (double)count, 0.1);
         if (is_drawn(tuning, i))
             add_mark(&chart, trial, column_of(traits, count, trial->point.choice[axis]) + spread,
                      false);
     }
     add_best_of_each(&chart, axis, traits);
-    const gp_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
     add_mark(&chart, winner, column_of(traits, count, winner->point.choice[axis]), true);
     gp_buffer_add_text(out, "</svg>\n");
 }

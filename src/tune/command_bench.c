@@ -130,11 +130,11 @@ static bool read_metric(const command_bench *command, const gp_process_result *r
     char *end = NULL;
     double value = number ? strtod(number, &end) : NAN;
     if (!end || !isfinite(value))
-        return gp_measurement_fail(measurement, GP_TRIAL_FAILED,
+        return gp_measurement_fail(measurement, GP_TUNE_FAILED,
                                    "it printed no number that the metric '%s' finds", metric);
     bool has_comma = end[0] == ',' && end[1] && strchr(DIGITS, end[1]) && !strchr(metric, ',');
     if (has_comma && strcspn(number, ".") >= (size_t)(end - number))
-        return gp_measurement_fail(measurement, GP_TRIAL_FAILED,
+        return gp_measurement_fail(measurement, GP_TUNE_FAILED,
                                    "the comma in '%.*s' may mark decimals or thousands; if it ends "
                                    "the number, put it in the metric",
                                    (int)strspn(number, "-.," DIGITS), number);
@@ -143,7 +143,7 @@ static bool read_metric(const command_bench *command, const gp_process_result *r
 }
 
 /* Adds the last line that the program printed, which is likely to say why it failed. */
-static bool fail_with_last_words(const gp_process_result *result, gp_trial_status status,
+static bool fail_with_last_words(const gp_process_result *result, gp_tune_status status,
                                  const char *how, gp_measurement *measurement)
 {
     const char *text = gp_buffer_text(result->errors.size ? &result->errors : &result->output);
@@ -161,14 +161,14 @@ static bool explain_failure(const command_bench *command, const gp_process_resul
                             gp_measurement *measurement)
 {
     if (result->timed_out)
-        return gp_measurement_fail(measurement, GP_TRIAL_TIMEOUT, "still running after %g s",
+        return gp_measurement_fail(measurement, GP_TUNE_TIMEOUT, "still running after %g s",
                                    command->options.timeout);
     if (WIFSIGNALED(result->status))
-        return fail_with_last_words(result, GP_TRIAL_CRASH, strsignal(WTERMSIG(result->status)),
+        return fail_with_last_words(result, GP_TUNE_CRASH, strsignal(WTERMSIG(result->status)),
                                     measurement);
     char how[32];
     snprintf(how, sizeof how, "exit status %d", WEXITSTATUS(result->status));
-    return fail_with_last_words(result, GP_TRIAL_FAILED, how, measurement);
+    return fail_with_last_words(result, GP_TUNE_FAILED, how, measurement);
 }
 
 static bool run_once(const command_bench *command, const char *const *arguments,
@@ -182,7 +182,7 @@ static bool run_once(const command_bench *command, const char *const *arguments,
 
     bool program_varies = strcmp(arguments[0], command->line.words[0]) != 0;
     if (!ok && program_varies && error->code == GP_ERROR_SYSTEM)
-        ok = gp_measurement_fail(measurement, GP_TRIAL_FAILED, "%s", error->message);
+        ok = gp_measurement_fail(measurement, GP_TUNE_FAILED, "%s", error->message);
     else if (ok && !gp_process_succeeded(&result))
         explain_failure(command, &result, measurement);
     else if (ok && command->options.metric)
@@ -202,7 +202,7 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
         scratch ? gp_command_line_fill(scratch, &command->line, &bench->space, point) : NULL;
     bool ok = arguments ? run_once(command, arguments, measurement, error) : gp_fail_memory(error);
     /* A first run's wall time may hold a compilation that the program then caches. */
-    if (ok && sampling->check && !command->options.metric && measurement->status == GP_TRIAL_OK) {
+    if (ok && sampling->check && !command->options.metric && measurement->status == GP_TUNE_OK) {
         measurement->count = 0;
         ok = run_once(command, arguments, measurement, error);
     }

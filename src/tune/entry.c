@@ -94,7 +94,7 @@ bool gp_entry_store(const char *cache_path, const gp_tuning *tuning, const char 
                     gp_error *error)
 {
     const gp_bench *bench = tuning->bench;
-    const gp_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
     gp_arena *arena = bench->space.arena;
     gp_provenance provenance = {
         .fingerprint = bench->fingerprint,

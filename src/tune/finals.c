@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    gp_trial *trial;
+    gp_tune_trial *trial;
     double *turns; /* one cost for each round, as samples of one turn share their disturbances */
     bool is_out;
 } finalist;
@@ -30,7 +30,7 @@ typedef struct {
     gp_random random;
 } finals;
 
-static bool admit(finals *field, gp_trial *trial, gp_error *error)
+static bool admit(finals *field, gp_tune_trial *trial, gp_error *error)
 {
     for (size_t i = 0; i < field->count; i++)
         if (field->members[i].trial == trial)
@@ -53,18 +53,18 @@ static bool choose_finalists(finals *field, gp_error *error)
     for (size_t i = 0; i < tuning->ranked_count && field->count < tuning->options->finalists; i++)
         if (tuning->ranking[i]->cost.low <= limit && !admit(field, tuning->ranking[i], error))
             return false;
-    gp_trial *reference = gp_find_reference(tuning);
-    return !reference || reference->status != GP_TRIAL_OK || admit(field, reference, error);
+    gp_tune_trial *reference = gp_find_reference(tuning);
+    return !reference || reference->status != GP_TUNE_OK || admit(field, reference, error);
 }
 
 static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
 {
-    gp_trial *trial = member->trial;
+    gp_tune_trial *trial = member->trial;
     gp_sampling sampling = {trial->rounds == 0, SAMPLES_PER_TURN, .give_up = INFINITY};
     gp_measurement measurement;
     if (!gp_measure_once(tuning, trial, &sampling, &measurement, error))
         return false;
-    member->is_out = trial->status != GP_TRIAL_OK;
+    member->is_out = trial->status != GP_TUNE_OK;
     if (member->is_out) {
         const gp_tuning_options *options = tuning->options;
         if (options->on_trial && !tuning->fatal)
@@ -96,18 +96,18 @@ static void update_costs(const finals *field)
     size_t count = 0;
     for (size_t i = 0; i < field->count; i++) {
         const finalist *member = &field->members[i];
-        if (member->trial->status == GP_TRIAL_OK)
+        if (member->trial->status == GP_TUNE_OK)
             contestants[count++] = (gp_contestant){member->turns, &member->trial->cost};
     }
     gp_estimate_side_by_side(contestants, count, field->tuning->round);
 }
 
-static const gp_trial *find_leader(const finals *field)
+static const gp_tune_trial *find_leader(const finals *field)
 {
-    const gp_trial *leader = NULL;
+    const gp_tune_trial *leader = NULL;
     for (size_t i = 0; i < field->count; i++) {
-        const gp_trial *trial = field->members[i].trial;
-        if (trial->status == GP_TRIAL_OK && !trial->is_outside &&
+        const gp_tune_trial *trial = field->members[i].trial;
+        if (trial->status == GP_TUNE_OK && !trial->is_outside &&
             (!leader || trial->cost.median < leader->cost.median))
             leader = trial;
     }
@@ -117,16 +117,16 @@ static const gp_trial *find_leader(const finals *field)
 /* Those who are clearly beaten sit out, unless later rounds bring the leader back to them. */
 static bool is_decided(finals *field)
 {
-    const gp_trial *leader = find_leader(field);
+    const gp_tune_trial *leader = find_leader(field);
     if (!leader || field->tuning->round < FEWEST_ROUNDS)
         return !leader;
     size_t playing = 0;
     bool is_settled = true;
     for (size_t i = 0; i < field->count; i++) {
         finalist *member = &field->members[i];
-        const gp_trial *trial = member->trial;
-        member->is_out = trial->status != GP_TRIAL_OK || trial->is_outside ||
-                         trial->cost.low > leader->cost.high;
+        const gp_tune_trial *trial = member->trial;
+        member->is_out =
+            trial->status != GP_TUNE_OK || trial->is_outside || trial->cost.low > leader->cost.high;
         playing += !member->is_out;
         is_settled &= member->is_out || gp_estimate_is_within(&trial->cost, SETTLED_FRACTION);
     }
@@ -164,11 +164,11 @@ static bool record(const finals *field, gp_error *error)
 }
 
 /* A reference that came only for comparison must not win because the others failed. */
-static bool has_rightful_winner(const finals *field, const gp_trial *guest)
+static bool has_rightful_winner(const finals *field, const gp_tune_trial *guest)
 {
     for (size_t i = 0; i < field->count; i++) {
-        const gp_trial *trial = field->members[i].trial;
-        if (trial != guest && trial->status == GP_TRIAL_OK)
+        const gp_tune_trial *trial = field->members[i].trial;
+        if (trial != guest && trial->status == GP_TUNE_OK)
             return true;
     }
     return false;
@@ -177,14 +177,14 @@ static bool has_rightful_winner(const finals *field, const gp_trial *guest)
 bool gp_run_finals(gp_tuning *tuning, gp_error *error)
 {
     while (!tuning->fatal && !is_late(tuning)) {
-        gp_trial *reference = gp_find_reference(tuning);
+        gp_tune_trial *reference = gp_find_reference(tuning);
         if (reference)
             reference->rounds = 0;
         if (!gp_rank_trials(tuning, error))
             return false;
         if (tuning->ranked_count == 0)
             return true;
-        const gp_trial *guest = reference == gp_tuning_winner(tuning) ? NULL : reference;
+        const gp_tune_trial *guest = reference == gp_tuning_winner(tuning) ? NULL : reference;
         finals field = {.tuning = tuning, .random = {tuning->options->seed}};
         if (!choose_finalists(&field, error) || !play(&field, error) || !record(&field, error))
             return false;

@@ -49,7 +49,7 @@ static bool make_job(const job_bench *self, const gp_job_check *check, const gp_
     gp_error_code code = check->error->code;
     if (fault == GP_FAULT_JOB || code == GP_ERROR_MEMORY || code == GP_ERROR_INTERRUPTED)
         return false;
-    return gp_measurement_fail(check->measurement, GP_TRIAL_FAILED, "%s", check->error->message);
+    return gp_measurement_fail(check->measurement, GP_TUNE_FAILED, "%s", check->error->message);
 }
 
 static void blame_reference(const job_bench *self, gp_measurement *measurement)
@@ -58,7 +58,7 @@ static void blame_reference(const job_bench *self, gp_measurement *measurement)
     gp_buffer_add_text(&text, "the reference configuration (");
     gp_point_describe(&self->bench.space, &self->reference, &text);
     gp_buffer_printf(&text, ") cannot define the right output: %s: %s",
-                     gp_trial_status_name(measurement->status), measurement->message);
+                     gp_tune_status_name(measurement->status), measurement->message);
     gp_measurement_fail(measurement, measurement->status, "%s", gp_buffer_text(&text));
     measurement->is_fatal = true;
     gp_buffer_release(&text);
@@ -72,9 +72,9 @@ static bool learn_right_output(job_bench *self, const gp_job_check *check)
     gp_job job;
     if (!(right ? make_job(self, check, &self->reference, &job) : gp_fail_memory(check->error)))
         return false;
-    if (check->measurement->status == GP_TRIAL_OK && !gp_check_reference(&lasting, &job, right))
+    if (check->measurement->status == GP_TUNE_OK && !gp_check_reference(&lasting, &job, right))
         return false;
-    if (check->measurement->status == GP_TRIAL_OK)
+    if (check->measurement->status == GP_TUNE_OK)
         self->right = right;
     else
         blame_reference(self, check->measurement);
@@ -87,7 +87,7 @@ static bool check_job(job_bench *self, const gp_job_check *check, const gp_job *
 {
     if (!self->right && gp_check_needs_reference(job) && !learn_right_output(self, check))
         return false;
-    return check->measurement->status != GP_TRIAL_OK || gp_check_candidate(check, job, self->right);
+    return check->measurement->status != GP_TUNE_OK || gp_check_candidate(check, job, self->right);
 }
 
 static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
@@ -108,7 +108,7 @@ static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
     gp_measurement *measurement = check->measurement;
     if (!gp_check_run(&patient, job, &report))
         return false;
-    if (measurement->status != GP_TRIAL_OK)
+    if (measurement->status != GP_TUNE_OK)
         return true;
     if (report.sample_count == 0)
         return gp_fail(check->error, GP_ERROR_UNSUPPORTED, "%s cannot time a job",
@@ -127,12 +127,12 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
     gp_job_check check = {gp_arena_create(), self->executor, bench->timeout, measurement, error};
     gp_job job;
     bool ok = check.arena ? make_job(self, &check, point, &job) : gp_fail_memory(error);
-    if (ok && measurement->status == GP_TRIAL_OK && sampling->check)
+    if (ok && measurement->status == GP_TUNE_OK && sampling->check)
         ok = check_job(self, &check, &job);
-    if (ok && measurement->status == GP_TRIAL_OK)
+    if (ok && measurement->status == GP_TUNE_OK)
         ok = time_job(self, &check, &job, sampling);
     /* On a CPU driver, a kernel that wrote out of bounds has damaged the process around it. */
-    if (measurement->status == GP_TRIAL_WRONG || measurement->status == GP_TRIAL_UNWRITTEN)
+    if (measurement->status == GP_TUNE_WRONG || measurement->status == GP_TUNE_UNWRITTEN)
         gp_executor_restart(self->executor);
     gp_arena_destroy(check.arena);
     return ok;

@@ -6,22 +6,22 @@
 
 static bool has_failed(const gp_job_check *check)
 {
-    return check->measurement->status != GP_TRIAL_OK;
+    return check->measurement->status != GP_TUNE_OK;
 }
 
-static gp_trial_status status_of(gp_outcome outcome)
+static gp_tune_status status_of(gp_outcome outcome)
 {
     switch (outcome) {
     case GP_OUTCOME_CRASH:
-        return GP_TRIAL_CRASH;
+        return GP_TUNE_CRASH;
     case GP_OUTCOME_TIMEOUT:
-        return GP_TRIAL_TIMEOUT;
+        return GP_TUNE_TIMEOUT;
     case GP_OUTCOME_DEVICE_LOST:
-        return GP_TRIAL_DEVICE_LOST;
+        return GP_TUNE_DEVICE_LOST;
     case GP_OUTCOME_UNSUPPORTED:
-        return GP_TRIAL_UNSUPPORTED;
+        return GP_TUNE_UNSUPPORTED;
     default:
-        return GP_TRIAL_FAILED;
+        return GP_TUNE_FAILED;
     }
 }
 
@@ -93,10 +93,10 @@ static bool check_written(const gp_job_check *check, const gp_job *job, const gp
     if (!gp_find_unwritten(check->arena, job, first, second, &unwritten, check->error))
         return false;
     if (unwritten.count == 1)
-        gp_measurement_fail(check->measurement, GP_TRIAL_UNWRITTEN, "%s is never written",
+        gp_measurement_fail(check->measurement, GP_TUNE_UNWRITTEN, "%s is never written",
                             unwritten.first_place);
     else if (unwritten.count > 1)
-        gp_measurement_fail(check->measurement, GP_TRIAL_UNWRITTEN,
+        gp_measurement_fail(check->measurement, GP_TUNE_UNWRITTEN,
                             "%s and %zu more values are never written", unwritten.first_place,
                             unwritten.count - 1);
     return true;
@@ -108,7 +108,7 @@ static bool check_expectations(const gp_job_check *check, const gp_job *job,
     gp_differences unmet;
     if (!gp_check_expectations(check->arena, job, report, &unmet, check->error))
         return false;
-    return unmet.count == 0 || gp_measurement_fail(check->measurement, GP_TRIAL_WRONG, "%s",
+    return unmet.count == 0 || gp_measurement_fail(check->measurement, GP_TUNE_WRONG, "%s",
                                                    gp_differences_summary(check->arena, &unmet));
 }
 
@@ -119,7 +119,7 @@ static bool check_repeatable(const gp_job_check *check, const gp_job *job, const
     if (!compare(check, job, first, second, &differences))
         return false;
     return differences.count == 0 ||
-           gp_measurement_fail(check->measurement, GP_TRIAL_WRONG,
+           gp_measurement_fail(check->measurement, GP_TUNE_WRONG,
                                "%s is %s in one run and %s in the next: the kernel has a race, or "
                                "reads its output, which then needs contents such as 'fill: 0'",
                                differences.first[0].place, differences.first[0].expected,
@@ -156,7 +156,7 @@ static bool check_against(const gp_job_check *check, const gp_job *job, const gp
     if (!compare(check, job, right, report, &differences))
         return false;
     return differences.count == 0 ||
-           gp_measurement_fail(check->measurement, GP_TRIAL_WRONG, "%s",
+           gp_measurement_fail(check->measurement, GP_TUNE_WRONG, "%s",
                                gp_differences_summary(check->arena, &differences));
 }
 

@@ -80,10 +80,10 @@ static bool read_point(const gp_space *space, const json_t *config, gp_point *po
     return json_object_size(config) == space->axis_count;
 }
 
-static bool read_status(const char *name, gp_trial_status *status)
+static bool read_status(const char *name, gp_tune_status *status)
 {
-    for (*status = 0; *status < GP_TRIAL_STATUS_COUNT; (*status)++)
-        if (strcmp(name, gp_trial_status_name(*status)) == 0)
+    for (*status = 0; *status < GP_TUNE_STATUS_COUNT; (*status)++)
+        if (strcmp(name, gp_tune_status_name(*status)) == 0)
             return true;
     return false;
 }
@@ -97,7 +97,7 @@ static bool has_other_reference(const gp_bench *bench, const json_t *record)
 /* False if the record is no trial of this bench. The message is borrowed from the record. */
 static bool read_entry(const gp_journal *journal, json_t *record, gp_journal_entry *entry)
 {
-    gp_trial *trial = &entry->trial;
+    gp_tune_trial *trial = &entry->trial;
     json_t *config = NULL;
     const char *status = NULL;
     const char *space = NULL;
@@ -269,12 +269,12 @@ static json_t *point_as_texts(const gp_space *space, const gp_point *point)
     return config;
 }
 
-bool gp_journal_add(const gp_journal *journal, const gp_trial *trial, gp_error *error)
+bool gp_journal_add(const gp_journal *journal, const gp_tune_trial *trial, gp_error *error)
 {
     const gp_bench *bench = journal->bench;
     json_t *record = json_pack("{so ss ss  sf sf sf  sI sI ss ss*}", "config",
                                point_as_texts(&bench->space, &trial->point), "status",
-                               gp_trial_status_name(trial->status), "message", trial->message,
+                               gp_tune_status_name(trial->status), "message", trial->message,
                                "cost", trial->cost.median, "low", trial->cost.low, "high",
                                trial->cost.high, "samples", (json_int_t)trial->cost.count, "rounds",
                                (json_int_t)trial->rounds, "space", journal->space_hash, "reference",

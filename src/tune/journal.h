@@ -9,7 +9,7 @@
 #include "tune/bench.h"
 
 typedef struct {
-    gp_trial trial;
+    gp_tune_trial trial;
     bool is_from_this_space; /* and not from a narrower or wider one */
     bool is_unfinished;      /* no search has ended since it was written */
 } gp_journal_entry;
@@ -39,7 +39,7 @@ bool gp_journal_parse(const gp_journal *journal, gp_bytes text, gp_journal_histo
 /* Makes sure that the file exists and can be written. */
 bool gp_journal_start(const gp_journal *journal, gp_error *error);
 
-bool gp_journal_add(const gp_journal *journal, const gp_trial *trial, gp_error *error);
+bool gp_journal_add(const gp_journal *journal, const gp_tune_trial *trial, gp_error *error);
 
 /* Notes that a search has ended. */
 bool gp_journal_finish(const gp_journal *journal, gp_error *error);

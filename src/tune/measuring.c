@@ -22,7 +22,7 @@ double gp_cost_with_margin(double cost, double fraction)
     return cost + fabs(cost) * fraction;
 }
 
-bool gp_measure_once(gp_tuning *tuning, gp_trial *trial, const gp_sampling *sampling,
+bool gp_measure_once(gp_tuning *tuning, gp_tune_trial *trial, const gp_sampling *sampling,
                      gp_measurement *measurement, gp_error *error)
 {
     gp_bench *bench = tuning->bench;
@@ -32,12 +32,12 @@ bool gp_measure_once(gp_tuning *tuning, gp_trial *trial, const gp_sampling *samp
     /* A signal that reached the program too must not be held against the configuration. */
     if (gp_interrupted())
         return gp_fail_interrupted(error);
-    if (measurement->status == GP_TRIAL_OK)
+    if (measurement->status == GP_TUNE_OK)
         return true;
     trial->status = measurement->status;
     trial->message = gp_arena_strdup(bench->space.arena, measurement->message);
     trial->cost =
-        (gp_estimate){.low = trial->status == GP_TRIAL_TIMEOUT ? bench->timeout * 1000 : 0};
+        (gp_estimate){.low = trial->status == GP_TUNE_TIMEOUT ? bench->timeout * 1000 : 0};
     trial->rounds = 0;
     if (measurement->is_fatal)
         tuning->fatal = trial->message;
@@ -53,7 +53,7 @@ static bool is_settled(const gp_tuning *tuning, const gp_estimate *cost, double 
             cost->low > gp_cost_with_margin(tuning->best_cost, BEATEN_MARGIN));
 }
 
-bool gp_measure_candidate(gp_tuning *tuning, gp_trial *trial, gp_error *error)
+bool gp_measure_candidate(gp_tuning *tuning, gp_tune_trial *trial, gp_error *error)
 {
     size_t most =
         tuning->options->repeats ? tuning->options->repeats : tuning->bench->usual_repeats;
@@ -69,7 +69,7 @@ bool gp_measure_candidate(gp_tuning *tuning, gp_trial *trial, gp_error *error)
         gp_measurement measurement;
         if (!gp_measure_once(tuning, trial, &sampling, &measurement, error))
             return false;
-        if (trial->status != GP_TRIAL_OK)
+        if (trial->status != GP_TUNE_OK)
             return true;
         for (size_t i = 0; i < measurement.count; i++)
             samples[count++] = measurement.costs[i];

@@ -65,7 +65,7 @@ static void add_heading(const gp_tuning *tuning, gp_buffer *out)
 
 static void add_result(const gp_tuning *tuning, gp_buffer *out)
 {
-    const gp_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
     gp_buffer_add_text(out, "<p class='result'>");
     if (!winner) {
         add_between(out, "", tuning->fatal ? tuning->fatal : "No configuration is correct.",
@@ -83,7 +83,7 @@ static void add_result(const gp_tuning *tuning, gp_buffer *out)
 
 static void add_ranked_row(const gp_tuning *tuning, size_t place, size_t count, gp_buffer *out)
 {
-    const gp_trial *trial = tuning->ranking[place];
+    const gp_tune_trial *trial = tuning->ranking[place];
     bool is_score = tuning->bench->is_score;
     gp_estimate cost = gp_cost_as_shown(&trial->cost, is_score);
     gp_buffer_printf(out, "<tr><td class='number'>%zu<td><code>", place + 1);
@@ -93,7 +93,7 @@ static void add_ranked_row(const gp_tuning *tuning, size_t place, size_t count, 
                      gp_cost_format(cost.low, is_score).text,
                      gp_cost_format(cost.high, is_score).text);
     gp_chart_interval(out, tuning, place, count);
-    gp_buffer_printf(out, "<td>%s\n", gp_trial_remark(tuning, trial));
+    gp_buffer_printf(out, "<td>%s\n", gp_tuning_remark(tuning, trial));
 }
 
 static void add_finalists(const gp_tuning *tuning, gp_buffer *out)
@@ -133,12 +133,12 @@ static void add_effects(const gp_tuning *tuning, gp_buffer *out)
     gp_buffer_add_text(out, "</div>\n");
 }
 
-static void add_failures_of_kind(const gp_tuning *tuning, gp_trial_status status, gp_buffer *out)
+static void add_failures_of_kind(const gp_tuning *tuning, gp_tune_status status, gp_buffer *out)
 {
-    const char *name = gp_trial_status_name(status);
+    const char *name = gp_tune_status_name(status);
     size_t count = 0;
     for (size_t i = 0; i < tuning->trial_count; i++) {
-        const gp_trial *trial = &tuning->trials[i];
+        const gp_tune_trial *trial = &tuning->trials[i];
         if (trial->status != status || ++count > FAILURES_PER_KIND)
             continue;
         gp_buffer_printf(out, "<tr><td class='kind'>%s<td><code>", name);
@@ -153,12 +153,12 @@ static void add_failures_of_kind(const gp_tuning *tuning, gp_trial_status status
 static void add_failures(const gp_tuning *tuning, gp_buffer *out)
 {
     gp_buffer_add_text(out, "<h2>Failures</h2>\n");
-    if (gp_tuning_count_status(tuning, GP_TRIAL_OK) == tuning->trial_count) {
+    if (gp_tuning_count_status(tuning, GP_TUNE_OK) == tuning->trial_count) {
         gp_buffer_add_text(out, "<p>None.</p>\n");
         return;
     }
     gp_buffer_add_text(out, "<div class='wide'><table>\n<tr><th>Kind<th>Configuration<th>Reason\n");
-    for (gp_trial_status status = GP_TRIAL_OK + 1; status < GP_TRIAL_STATUS_COUNT; status++)
+    for (gp_tune_status status = GP_TUNE_OK + 1; status < GP_TUNE_STATUS_COUNT; status++)
         add_failures_of_kind(tuning, status, out);
     gp_buffer_add_text(out, "</table></div>\n");
 }

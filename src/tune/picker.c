@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/interrupt.h"
-#include "tune/candidates.h"
+#include "tune/population.h"
 
 enum {
     LIST_LIMIT = 20480,   /* the model scores this many points in a few milliseconds */
@@ -21,7 +21,7 @@ struct gp_picker {
     gp_map tried;
     gp_walk walk;
     gp_candidate_source source;
-    gp_candidates *candidates; /* with the model strategy */
+    gp_population *population; /* with the model strategy */
 };
 
 /* Lists the allowed points if they are few. False only when memory runs out. */
@@ -49,8 +49,8 @@ static bool create_model(gp_arena *arena, gp_picker *picker)
     gp_candidate_source *source = &picker->source;
     source->traits = gp_traits_create(arena, source->space);
     source->model = source->traits ? gp_model_create(arena, source->space, source->traits) : NULL;
-    picker->candidates = source->model ? gp_candidates_create(arena, source) : NULL;
-    return picker->candidates != NULL;
+    picker->population = source->model ? gp_population_create(arena, source) : NULL;
+    return picker->population != NULL;
 }
 
 gp_picker *gp_picker_create(gp_arena *arena, const gp_space *space, gp_strategy strategy,
@@ -122,7 +122,7 @@ static bool pick_by_strategy(gp_picker *picker, gp_point *point)
         return pick_at_random(picker, point);
     if (gp_model_count(picker->source.model) < OPENING_PICKS)
         return pick_opening(picker, point);
-    return gp_candidates_pick(picker->candidates, point);
+    return gp_population_pick(picker->population, point);
 }
 
 static bool pick_in_order(gp_picker *picker, gp_point *point, bool *found, gp_error *error)

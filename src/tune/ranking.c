@@ -7,7 +7,7 @@ enum {
     PLACES_WITHOUT_FINALS = 10,
 };
 
-gp_trial *gp_find_reference(const gp_tuning *tuning)
+gp_tune_trial *gp_find_reference(const gp_tuning *tuning)
 {
     for (size_t i = 0; i < tuning->trial_count; i++)
         if (gp_bench_is_reference(tuning->bench, &tuning->trials[i].point))
@@ -18,8 +18,8 @@ gp_trial *gp_find_reference(const gp_tuning *tuning)
 /* Costs from the finals and from the search were not taken side by side, so they do not mix. */
 static int compare_trials(const void *left, const void *right)
 {
-    const gp_trial *a = *(gp_trial *const *)left;
-    const gp_trial *b = *(gp_trial *const *)right;
+    const gp_tune_trial *a = *(gp_tune_trial *const *)left;
+    const gp_tune_trial *b = *(gp_tune_trial *const *)right;
     if ((a->rounds > 0) != (b->rounds > 0))
         return a->rounds > 0 ? -1 : 1;
     if (a->cost.median != b->cost.median)
@@ -33,9 +33,9 @@ static int compare_trials(const void *left, const void *right)
 
 static void mark_ties(gp_tuning *tuning)
 {
-    const gp_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
     for (size_t i = 0; i < tuning->ranked_count; i++) {
-        gp_trial *trial = tuning->ranking[i];
+        gp_tune_trial *trial = tuning->ranking[i];
         bool is_comparable = trial->rounds > 0 || winner->rounds == 0;
         trial->is_tied = i > 0 && is_comparable && trial->cost.low <= winner->cost.high;
     }
@@ -45,11 +45,12 @@ bool gp_rank_trials(gp_tuning *tuning, gp_error *error)
 {
     tuning->reference = gp_find_reference(tuning);
     tuning->ranked_count = 0;
-    tuning->ranking = GP_NEW_ARRAY(tuning->bench->space.arena, gp_trial *, tuning->trial_count);
+    tuning->ranking =
+        GP_NEW_ARRAY(tuning->bench->space.arena, gp_tune_trial *, tuning->trial_count);
     if (!tuning->ranking)
         return gp_fail_memory(error);
     for (size_t i = 0; !tuning->fatal && i < tuning->trial_count; i++)
-        if (tuning->trials[i].status == GP_TRIAL_OK && !tuning->trials[i].is_outside)
+        if (tuning->trials[i].status == GP_TUNE_OK && !tuning->trials[i].is_outside)
             tuning->ranking[tuning->ranked_count++] = &tuning->trials[i];
     qsort(tuning->ranking, tuning->ranked_count, sizeof *tuning->ranking, compare_trials);
     mark_ties(tuning);
@@ -64,7 +65,7 @@ size_t gp_count_shown_places(const gp_tuning *tuning)
     return finalists > 0 ? finalists : GP_MIN(tuning->ranked_count, PLACES_WITHOUT_FINALS);
 }
 
-const char *gp_trial_remark(const gp_tuning *tuning, const gp_trial *trial)
+const char *gp_tuning_remark(const gp_tuning *tuning, const gp_tune_trial *trial)
 {
     if (trial == tuning->reference)
         return trial->is_tied ? "reference, tie" : "reference";
@@ -73,8 +74,8 @@ const char *gp_trial_remark(const gp_tuning *tuning, const gp_trial *trial)
 
 void gp_describe_winner(const gp_tuning *tuning, gp_buffer *out)
 {
-    const gp_trial *winner = gp_tuning_winner(tuning);
-    const gp_trial *reference = tuning->reference;
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
+    const gp_tune_trial *reference = tuning->reference;
     bool is_score = tuning->bench->is_score;
     gp_estimate cost = gp_cost_as_shown(&winner->cost, is_score);
     gp_buffer_add_text(out, gp_cost_format(cost.median, is_score).text);
@@ -83,9 +84,8 @@ void gp_describe_winner(const gp_tuning *tuning, gp_buffer *out)
                          gp_cost_format(cost.high, is_score).text);
     if (reference == winner)
         gp_buffer_add_text(out, ", which is the reference");
-    else if (reference && reference->status != GP_TRIAL_OK)
-        gp_buffer_printf(out, "; the reference fails (%s)",
-                         gp_trial_status_name(reference->status));
+    else if (reference && reference->status != GP_TUNE_OK)
+        gp_buffer_printf(out, "; the reference fails (%s)", gp_tune_status_name(reference->status));
     else if (reference && !isnan(gp_tuning_gain(tuning)))
         gp_buffer_printf(
             out, ", %.2f times as %s as the reference (%s)", gp_tuning_gain(tuning),

@@ -8,13 +8,13 @@
 bool gp_rank_trials(gp_tuning *tuning, gp_error *error);
 
 /* The reference's trial, or NULL. Valid until a trial is added. */
-gp_trial *gp_find_reference(const gp_tuning *tuning);
+gp_tune_trial *gp_find_reference(const gp_tuning *tuning);
 
 /* How many places a table shows: the finalists, or else the first few. */
 size_t gp_count_shown_places(const gp_tuning *tuning);
 
 /* "tie", "reference", both, or "". */
-const char *gp_trial_remark(const gp_tuning *tuning, const gp_trial *trial);
+const char *gp_tuning_remark(const gp_tuning *tuning, const gp_tune_trial *trial);
 
 /* Adds "1.2 ms (1.1 ms to 1.3 ms), 3.10 times as fast as the reference (3.7 ms)". */
 void gp_describe_winner(const gp_tuning *tuning, gp_buffer *out);

@@ -236,7 +236,7 @@ bool gp_recording_parse(const char *label, const char *text, gp_space *space,
     return ok;
 }
 
-void gp_recording_format(const gp_space *space, const gp_trial *trials, size_t trial_count,
+void gp_recording_format(const gp_space *space, const gp_tune_trial *trials, size_t trial_count,
                          bool is_score, gp_buffer *out)
 {
     for (size_t i = 0; i < space->axis_count; i++) {
@@ -244,14 +244,14 @@ void gp_recording_format(const gp_space *space, const gp_trial *trials, size_t t
         gp_buffer_add_char(out, ',');
     }
     gp_buffer_add_text(out, is_score ? SCORE_COLUMN "\n" : TIME_COLUMN "\n");
-    for (const gp_trial *trial = trials; trial != trials + trial_count; trial++) {
-        if (trial->is_outside || trial->status == GP_TRIAL_UNSUPPORTED)
+    for (const gp_tune_trial *trial = trials; trial != trials + trial_count; trial++) {
+        if (trial->is_outside || trial->status == GP_TUNE_UNSUPPORTED)
             continue;
         for (size_t i = 0; i < space->axis_count; i++) {
             gp_csv_add_cell(out, gp_point_choice(space, &trial->point, i)->text);
             gp_buffer_add_char(out, ',');
         }
-        if (trial->status == GP_TRIAL_OK)
+        if (trial->status == GP_TUNE_OK)
             gp_buffer_printf(out, "%.9g", gp_cost_as_shown(&trial->cost, is_score).median);
         gp_buffer_add_char(out, '\n');
     }

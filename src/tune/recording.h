@@ -20,7 +20,7 @@ typedef struct {
 bool gp_recording_parse(const char *label, const char *text, gp_space *space,
                         gp_recording *recording, gp_error *error);
 
-void gp_recording_format(const gp_space *space, const gp_trial *trials, size_t trial_count,
+void gp_recording_format(const gp_space *space, const gp_tune_trial *trials, size_t trial_count,
                          bool is_score, gp_buffer *out);
 
 #endif

@@ -28,7 +28,7 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
     replay_bench *replay = (replay_bench *)bench;
     size_t row = 0;
     if (!gp_space_find_row(&bench->space, point, &row) || isinf(replay->recording.costs[row]))
-        return gp_measurement_fail(measurement, GP_TRIAL_FAILED, "it was recorded without a time");
+        return gp_measurement_fail(measurement, GP_TUNE_FAILED, "it was recorded without a time");
     double factor = fmax(1 + replay->noise * draw_normal(&replay->random), 0.01);
     measurement->costs[measurement->count++] = replay->recording.costs[row] * factor;
     return true;

@@ -3,17 +3,17 @@
 #include <math.h>
 #include <stdio.h>
 
-const char *gp_trial_status_name(gp_trial_status status)
+const char *gp_tune_status_name(gp_tune_status status)
 {
-    static const char *const names[GP_TRIAL_STATUS_COUNT] = {
-        [GP_TRIAL_OK] = "ok",
-        [GP_TRIAL_WRONG] = "wrong",
-        [GP_TRIAL_UNWRITTEN] = "unwritten",
-        [GP_TRIAL_CRASH] = "crash",
-        [GP_TRIAL_TIMEOUT] = "timeout",
-        [GP_TRIAL_DEVICE_LOST] = "device lost",
-        [GP_TRIAL_FAILED] = "failed",
-        [GP_TRIAL_UNSUPPORTED] = "unsupported",
+    static const char *const names[GP_TUNE_STATUS_COUNT] = {
+        [GP_TUNE_OK] = "ok",
+        [GP_TUNE_WRONG] = "wrong",
+        [GP_TUNE_UNWRITTEN] = "unwritten",
+        [GP_TUNE_CRASH] = "crash",
+        [GP_TUNE_TIMEOUT] = "timeout",
+        [GP_TUNE_DEVICE_LOST] = "device lost",
+        [GP_TUNE_FAILED] = "failed",
+        [GP_TUNE_UNSUPPORTED] = "unsupported",
     };
     return names[status];
 }

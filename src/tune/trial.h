@@ -6,30 +6,30 @@
 #include "tune/statistics.h"
 
 typedef enum {
-    GP_TRIAL_OK,
-    GP_TRIAL_WRONG,
-    GP_TRIAL_UNWRITTEN,
-    GP_TRIAL_CRASH,
-    GP_TRIAL_TIMEOUT,
-    GP_TRIAL_DEVICE_LOST,
-    GP_TRIAL_FAILED,      /* it does not compile, is invalid, or its program says no */
-    GP_TRIAL_UNSUPPORTED, /* past the device's limits, and so not really part of the space */
-    GP_TRIAL_STATUS_COUNT,
-} gp_trial_status;
+    GP_TUNE_OK,
+    GP_TUNE_WRONG,
+    GP_TUNE_UNWRITTEN,
+    GP_TUNE_CRASH,
+    GP_TUNE_TIMEOUT,
+    GP_TUNE_DEVICE_LOST,
+    GP_TUNE_FAILED,      /* it does not compile, is invalid, or its program says no */
+    GP_TUNE_UNSUPPORTED, /* past the device's limits, and so not really part of the space */
+    GP_TUNE_STATUS_COUNT,
+} gp_tune_status;
 
 /* A cost is a time in milliseconds, or a score negated: lower is better either way. */
 typedef struct {
     gp_point point;
-    gp_trial_status status;
+    gp_tune_status status;
     const char *message; /* one printable line; "" if the status is OK */
     gp_estimate cost;    /* after a timeout, `low` is the time that it was given */
     size_t rounds;       /* of the finals; if it took part, `cost` comes from them alone */
     bool is_tied;        /* a finalist that could not be told from the winner */
     bool is_outside;     /* a reference that the space does not allow, which cannot win */
-} gp_trial;
+} gp_tune_trial;
 
 /* "ok", "device lost" */
-const char *gp_trial_status_name(gp_trial_status status);
+const char *gp_tune_status_name(gp_tune_status status);
 
 /* The cost as people know it: a score's sign is turned back. */
 gp_estimate gp_cost_as_shown(const gp_estimate *cost, bool is_score);

@@ -28,21 +28,22 @@ static void begin(gp_bench *bench, const gp_tuning_options *options, gp_tuning *
     };
 }
 
-static bool is_counted(const gp_trial *trial)
+static bool is_counted(const gp_tune_trial *trial)
 {
-    return !trial->is_outside && trial->status != GP_TRIAL_UNSUPPORTED;
+    return !trial->is_outside && trial->status != GP_TUNE_UNSUPPORTED;
 }
 
 /* `picker` may be NULL. */
-static bool add_trial(gp_tuning *tuning, gp_picker *picker, const gp_trial *trial, gp_error *error)
+static bool add_trial(gp_tuning *tuning, gp_picker *picker, const gp_tune_trial *trial,
+                      gp_error *error)
 {
-    gp_trial *slot = GP_PUSH(tuning->bench->space.arena, tuning->trials, tuning->trial_count);
+    gp_tune_trial *slot = GP_PUSH(tuning->bench->space.arena, tuning->trials, tuning->trial_count);
     if (!slot)
         return gp_fail_memory(error);
     *slot = *trial;
     if (trial->is_outside)
         return true;
-    double cost = trial->status == GP_TRIAL_OK ? trial->cost.median : INFINITY;
+    double cost = trial->status == GP_TUNE_OK ? trial->cost.median : INFINITY;
     if (cost < tuning->best_cost) {
         tuning->best_cost = cost;
         tuning->best_point = trial->point;
@@ -53,14 +54,14 @@ static bool add_trial(gp_tuning *tuning, gp_picker *picker, const gp_trial *tria
 static bool has_correct_trial(const gp_journal_history *history)
 {
     for (size_t i = 0; i < history->count; i++)
-        if (history->entries[i].trial.status == GP_TRIAL_OK)
+        if (history->entries[i].trial.status == GP_TUNE_OK)
             return true;
     return false;
 }
 
-static bool still_holds(const gp_bench *bench, const gp_trial *trial)
+static bool still_holds(const gp_bench *bench, const gp_tune_trial *trial)
 {
-    if (trial->status == GP_TRIAL_TIMEOUT && bench->timeout * 1000 > trial->cost.low * 1.001)
+    if (trial->status == GP_TUNE_TIMEOUT && bench->timeout * 1000 > trial->cost.low * 1.001)
         return false;
     return !trial->is_outside || gp_bench_is_reference(bench, &trial->point);
 }
@@ -75,7 +76,7 @@ static bool recall(gp_tuning *tuning, gp_picker *picker, gp_error *error)
     bool starts_afresh = options->starts_afresh || !has_correct_trial(&history);
     for (size_t i = 0; i < history.count; i++) {
         gp_journal_entry *entry = &history.entries[i];
-        gp_trial *trial = &entry->trial;
+        gp_tune_trial *trial = &entry->trial;
         trial->is_outside = !gp_space_allows(&tuning->bench->space, &trial->point);
         if ((starts_afresh && !entry->is_unfinished) || !still_holds(tuning->bench, trial))
             continue;
@@ -92,7 +93,7 @@ static bool recall(gp_tuning *tuning, gp_picker *picker, gp_error *error)
 static bool try_point(gp_tuning *tuning, gp_picker *picker, const gp_point *point, gp_error *error)
 {
     const gp_tuning_options *options = tuning->options;
-    gp_trial trial = {
+    gp_tune_trial trial = {
         .point = *point,
         .message = "",
         .is_outside = !gp_space_allows(&tuning->bench->space, point),
@@ -212,14 +213,14 @@ bool gp_tuning_recall(gp_bench *bench, const gp_tuning_options *options, gp_tuni
 
 double gp_tuning_gain(const gp_tuning *tuning)
 {
-    const gp_trial *winner = gp_tuning_winner(tuning);
-    if (!winner || !tuning->reference || tuning->reference->status != GP_TRIAL_OK)
+    const gp_tune_trial *winner = gp_tuning_winner(tuning);
+    if (!winner || !tuning->reference || tuning->reference->status != GP_TUNE_OK)
         return NAN;
     return gp_cost_gain(winner->cost.median, tuning->reference->cost.median,
                         tuning->bench->is_score);
 }
 
-size_t gp_tuning_count_status(const gp_tuning *tuning, gp_trial_status status)
+size_t gp_tuning_count_status(const gp_tuning *tuning, gp_tune_status status)
 {
     size_t count = 0;
     for (size_t i = 0; i < tuning->trial_count; i++)

@@ -26,7 +26,7 @@ typedef struct {
     bool starts_afresh;        /* take from the journal only what a killed run left */
 
     /* Either may be NULL. The first is told of each new trial, the second of any step. */
-    void (*on_trial)(const gp_tuning *tuning, const gp_trial *trial, void *context);
+    void (*on_trial)(const gp_tuning *tuning, const gp_tune_trial *trial, void *context);
     void (*on_progress)(const gp_tuning *tuning, void *context);
     void *context;
 } gp_tuning_options;
@@ -36,7 +36,7 @@ struct gp_tuning {
     gp_bench *bench;
     const gp_tuning_options *options;
 
-    gp_trial *trials; /* in the order of their first measurement */
+    gp_tune_trial *trials; /* in the order of their first measurement */
     size_t trial_count;
     size_t measured; /* configurations that this run tried */
     size_t reused;   /* and that it took from the journal */
@@ -51,9 +51,9 @@ struct gp_tuning {
     const char *fatal;     /* why nothing could be judged, or NULL */
 
     /* Set at the end. */
-    gp_trial **ranking; /* the correct trials, best first; finalists come before the others */
+    gp_tune_trial **ranking; /* the correct trials, best first; finalists come before the others */
     size_t ranked_count;
-    const gp_trial *reference; /* or NULL */
+    const gp_tune_trial *reference; /* or NULL */
 };
 
 /*
@@ -66,7 +66,7 @@ bool gp_tune(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tunin
 bool gp_tuning_recall(gp_bench *bench, const gp_tuning_options *options, gp_tuning *tuning,
                       gp_error *error);
 
-static inline const gp_trial *gp_tuning_winner(const gp_tuning *tuning)
+static inline const gp_tune_trial *gp_tuning_winner(const gp_tuning *tuning)
 {
     return tuning->ranked_count > 0 ? tuning->ranking[0] : NULL;
 }
@@ -74,6 +74,6 @@ static inline const gp_trial *gp_tuning_winner(const gp_tuning *tuning)
 /* How many times better the winner is than the reference, or NaN. */
 double gp_tuning_gain(const gp_tuning *tuning);
 
-size_t gp_tuning_count_status(const gp_tuning *tuning, gp_trial_status status);
+size_t gp_tuning_count_status(const gp_tuning *tuning, gp_tune_status status);
 
 #endif

@@ -15,7 +15,7 @@ static void add_axis(gp_space *space, const char *name, const char *list)
 static void make_report(gp_bench *bench, const gp_journal_history *history)
 {
     gp_tuning tuning = {.bench = bench, .trial_count = history->count};
-    tuning.trials = GP_NEW_ARRAY(bench->space.arena, gp_trial, history->count);
+    tuning.trials = GP_NEW_ARRAY(bench->space.arena, gp_tune_trial, history->count);
     for (size_t i = 0; i < history->count; i++)
         tuning.trials[i] = history->entries[i].trial;
     gp_buffer page = {0};

@@ -12,10 +12,10 @@ static const char *rewrite(const char *text)
     gp_space_init(&space, test_arena, NULL, 0);
     if (!gp_recording_parse("s.csv", text, &space, &recording, &test_error))
         return NULL;
-    gp_trial *trials = GP_NEW_ARRAY(test_arena, gp_trial, space.row_count);
+    gp_tune_trial *trials = GP_NEW_ARRAY(test_arena, gp_tune_trial, space.row_count);
     for (size_t i = 0; i < space.row_count; i++) {
         trials[i].point = space.rows[i];
-        trials[i].status = isinf(recording.costs[i]) ? GP_TRIAL_FAILED : GP_TRIAL_OK;
+        trials[i].status = isinf(recording.costs[i]) ? GP_TUNE_FAILED : GP_TUNE_OK;
         trials[i].cost.median = recording.costs[i];
     }
     gp_buffer out = {0};

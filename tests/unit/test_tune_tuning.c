@@ -117,7 +117,7 @@ TEST(ties_are_told_and_the_hopeless_get_one_sample)
     fake.bench.reference = &(gp_point){{3}};
     assert_in_range(find_winner(), 0, 1);
     assert_true(tuning.ranking[1]->is_tied);
-    assert_string_equal(gp_trial_remark(&tuning, tuning.ranking[2]), "reference");
+    assert_string_equal(gp_tuning_remark(&tuning, tuning.ranking[2]), "reference");
     assert_in_range(gp_tuning_gain(&tuning) * 10, 38, 41);
     assert_int_equal(fake.calls[5], 1);
 }
@@ -126,7 +126,7 @@ static void failing_late(size_t x, size_t call, gp_measurement *measurement)
 {
     measurement->costs[0] = x < 3 ? 1 : (double)x;
     if (x < 3 && call > 4)
-        gp_measurement_fail(measurement, GP_TRIAL_CRASH, "<late>");
+        gp_measurement_fail(measurement, GP_TUNE_CRASH, "<late>");
 }
 
 TEST(when_all_finalists_fail_the_next_take_their_place)
@@ -134,7 +134,7 @@ TEST(when_all_finalists_fail_the_next_take_their_place)
     prepare(failing_late);
     fake.bench.reference = &(gp_point){{5}};
     assert_int_equal(find_winner(), 3);
-    assert_int_equal(gp_tuning_count_status(&tuning, GP_TRIAL_CRASH), 3);
+    assert_int_equal(gp_tuning_count_status(&tuning, GP_TUNE_CRASH), 3);
 }
 
 static void mostly_unsupported(size_t x, size_t call, gp_measurement *measurement)
@@ -142,7 +142,7 @@ static void mostly_unsupported(size_t x, size_t call, gp_measurement *measuremen
     (void)call;
     measurement->costs[0] = 10 - (double)x;
     if (x < 3)
-        gp_measurement_fail(measurement, GP_TRIAL_UNSUPPORTED, "too large");
+        gp_measurement_fail(measurement, GP_TUNE_UNSUPPORTED, "too large");
 }
 
 TEST(what_the_device_cannot_run_costs_no_budget)
@@ -217,7 +217,7 @@ TEST(version_1_of_the_journal_is_read_up_to_its_torn_line)
     assert_int_equal(history.entries[0].trial.point.choice[1], 1);
     assert_true(history.entries[1].trial.cost.median == 1.5 &&
                 history.entries[1].trial.rounds == 6);
-    assert_int_equal(history.entries[2].trial.status, GP_TRIAL_DEVICE_LOST);
+    assert_int_equal(history.entries[2].trial.status, GP_TUNE_DEVICE_LOST);
     assert_true(history.entries[2].is_unfinished && !history.entries[1].is_unfinished);
 
     const char newer[] = "{\"gpuprobe_journal\":2}\n";

@@ -1,4 +1,4 @@
-#include "tune/candidates.h"
+#include "tune/population.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ typedef struct {
     double best_score;
 } brood;
 
-struct gp_candidates {
+struct gp_population {
     gp_candidate_source source;
     brood **broods;
     size_t brood_count;
@@ -40,13 +40,13 @@ static void fill_from_list(const gp_candidate_source *source, brood *target, siz
     gp_model_batch_fill(target->batch, source->model, target->points, target->count);
 }
 
-gp_candidates *gp_candidates_create(gp_arena *arena, const gp_candidate_source *source)
+gp_population *gp_population_create(gp_arena *arena, const gp_candidate_source *source)
 {
     size_t count = source->all ? (source->all_count + GP_MODEL_BATCH_SIZE - 1) / GP_MODEL_BATCH_SIZE
                                : POPULATION_BROODS;
-    gp_candidates *candidates = GP_NEW(arena, gp_candidates);
+    gp_population *population = GP_NEW(arena, gp_population);
     brood **broods = GP_NEW_ARRAY(arena, brood *, count);
-    if (!candidates || !broods)
+    if (!population || !broods)
         return NULL;
     for (size_t i = 0; i < count; i++) {
         broods[i] = GP_NEW(arena, brood);
@@ -58,8 +58,8 @@ gp_candidates *gp_candidates_create(gp_arena *arena, const gp_candidate_source *
         if (source->all)
             fill_from_list(source, broods[i], i * GP_MODEL_BATCH_SIZE);
     }
-    *candidates = (gp_candidates){*source, broods, count};
-    return candidates;
+    *population = (gp_population){*source, broods, count};
+    return population;
 }
 
 static void score(const gp_candidate_source *source, brood *target)
@@ -105,23 +105,23 @@ static void mutate(const gp_candidate_source *source, gp_point *point)
 }
 
 /* A good observation, or a promising candidate: the second kind climbs the model's own surface. */
-static const gp_point *choose_parent(const gp_candidates *candidates)
+static const gp_point *choose_parent(const gp_population *population)
 {
-    const gp_candidate_source *source = &candidates->source;
+    const gp_candidate_source *source = &population->source;
     const brood *promising =
-        candidates->broods[draw_early(source->random, candidates->brood_count / 2)];
+        population->broods[draw_early(source->random, population->brood_count / 2)];
     if (promising->best_score != NO_SCORE && gp_random_below(source->random, 2))
         return &promising->points[promising->best];
     size_t count = GP_MIN(gp_model_count(source->model), OBSERVED_PARENTS);
     return gp_model_ranked(source->model, draw_early(source->random, count));
 }
 
-static bool breed_one(const gp_candidates *candidates, gp_point *child)
+static bool breed_one(const gp_population *population, gp_point *child)
 {
-    const gp_candidate_source *source = &candidates->source;
+    const gp_candidate_source *source = &population->source;
     if (gp_random_below(source->random, 8) == 0)
         return gp_space_sample(source->space, source->random, child);
-    const gp_point *parent = choose_parent(candidates);
+    const gp_point *parent = choose_parent(population);
     for (int attempt = 0; attempt < MUTATION_TRIES; attempt++) {
         /* Constraints often let parameters change only together. */
         *child = *parent;
@@ -141,31 +141,31 @@ static int compare_by_score(const void *left, const void *right)
     return a > b ? -1 : a < b;
 }
 
-static void sort_broods(gp_candidates *candidates)
+static void sort_broods(gp_population *population)
 {
-    qsort(candidates->broods, candidates->brood_count, sizeof(brood *), compare_by_score);
+    qsort(population->broods, population->brood_count, sizeof(brood *), compare_by_score);
 }
 
-static void replace_worst_brood(gp_candidates *candidates)
+static void replace_worst_brood(gp_population *population)
 {
-    sort_broods(candidates);
-    brood *worst = candidates->broods[candidates->brood_count - 1];
+    sort_broods(population);
+    brood *worst = population->broods[population->brood_count - 1];
     worst->count = 0;
     for (size_t i = 0; i < GP_MODEL_BATCH_SIZE; i++)
-        worst->count += breed_one(candidates, &worst->points[worst->count]);
-    gp_model_batch_fill(worst->batch, candidates->source.model, worst->points, worst->count);
-    score(&candidates->source, worst);
+        worst->count += breed_one(population, &worst->points[worst->count]);
+    gp_model_batch_fill(worst->batch, population->source.model, worst->points, worst->count);
+    score(&population->source, worst);
 }
 
-bool gp_candidates_pick(gp_candidates *candidates, gp_point *point)
+bool gp_population_pick(gp_population *population, gp_point *point)
 {
-    for (size_t i = 0; i < candidates->brood_count; i++)
-        score(&candidates->source, candidates->broods[i]);
-    for (int i = 0; !candidates->source.all && i < BROODS_PER_PICK; i++)
-        replace_worst_brood(candidates);
-    sort_broods(candidates);
-    if (candidates->brood_count == 0 || candidates->broods[0]->best_score == NO_SCORE)
+    for (size_t i = 0; i < population->brood_count; i++)
+        score(&population->source, population->broods[i]);
+    for (int i = 0; !population->source.all && i < BROODS_PER_PICK; i++)
+        replace_worst_brood(population);
+    sort_broods(population);
+    if (population->brood_count == 0 || population->broods[0]->best_score == NO_SCORE)
         return false;
-    *point = candidates->broods[0]->points[candidates->broods[0]->best];
+    *point = population->broods[0]->points[population->broods[0]->best];
     return true;
 }

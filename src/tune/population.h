@@ -2,12 +2,12 @@
  * The points among which the model chooses. In a small space that is all of them. In a large one it
  * is a population whose least promising part is bred anew before each pick.
  */
-#ifndef GP_TUNE_CANDIDATES_H
-#define GP_TUNE_CANDIDATES_H
+#ifndef GP_TUNE_POPULATION_H
+#define GP_TUNE_POPULATION_H
 
 #include "tune/model.h"
 
-typedef struct gp_candidates gp_candidates;
+typedef struct gp_population gp_population;
 
 /* All of this is borrowed. */
 typedef struct {
@@ -21,9 +21,9 @@ typedef struct {
 } gp_candidate_source;
 
 /* NULL when memory runs out. */
-gp_candidates *gp_candidates_create(gp_arena *arena, const gp_candidate_source *source);
+gp_population *gp_population_create(gp_arena *arena, const gp_candidate_source *source);
 
 /* The untried candidate with the highest score; false if there is none. */
-bool gp_candidates_pick(gp_candidates *candidates, gp_point *point);
+bool gp_population_pick(gp_population *population, gp_point *point);
 
 #endif

@@ -169,8 +169,7 @@ static gp_bench *make_command_bench(gp_arena *arena, const cli_autotune_subject 
     const cli_autotune_options *options = subject->options;
     gp_command_options command = {
         .command = options->command,
-        .metric = options->metric,
-        .maximize = options->maximize,
+        .metric = {options->metric, .is_score = options->maximize},
         .timeout = options->executor.timeout > 0 ? options->executor.timeout : COMMAND_TIMEOUT,
     };
     gp_space space;

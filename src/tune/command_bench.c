@@ -1,11 +1,7 @@
 #include "tune/command_bench.h"
 
-#include <ctype.h>
 #include <limits.h>
-#include <math.h>
-#include <regex.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -18,8 +14,6 @@
 #include "base/process.h"
 #include "tune/command_line.h"
 
-#define DIGITS "0123456789"
-
 enum {
     USUAL_REPEATS = 5,
     LARGEST_HASHED_FILE = 64 << 20,
@@ -30,117 +24,6 @@ typedef struct {
     gp_command_options options;
     gp_command_line line;
 } command_bench;
-
-/* People write \d, which regcomp would silently take for the letter. */
-static void spell_out_digits(const char *metric, gp_buffer *out)
-{
-    bool is_in_brackets = false;
-    for (const char *next = metric; *next;) {
-        size_t length = *next == '\\' && next[1] ? 2 : 1;
-        if (length == 2 && next[1] == 'd')
-            gp_buffer_add_text(out, is_in_brackets ? "0-9" : "[0-9]");
-        else
-            gp_buffer_add(out, next, length);
-        if (*next == '[' || *next == ']')
-            is_in_brackets = *next == '[';
-        next += length;
-    }
-}
-
-static bool compile_metric(const char *metric, regex_t *pattern, gp_error *error)
-{
-    gp_buffer posix = {0};
-    spell_out_digits(metric, &posix);
-    int status = posix.failed
-                     ? REG_ESPACE
-                     : regcomp(pattern, gp_buffer_text(&posix), REG_EXTENDED | REG_NEWLINE);
-    gp_buffer_release(&posix);
-    if (status == 0)
-        return true;
-    char reason[200];
-    regerror(status, pattern, reason, sizeof reason);
-    return gp_fail(error, GP_ERROR_INPUT, "the metric '%s' is no POSIX extended expression: %s",
-                   metric, reason);
-}
-
-static bool starts_number(const char *text)
-{
-    text += *text == '-';
-    text += *text == '.';
-    return *text && strchr(DIGITS, *text);
-}
-
-/* The one number that starts in a span; the 16 of "fp16" is none. NULL if there are several. */
-static const char *find_only_number(const char *start, const char *end)
-{
-    const char *number = NULL;
-    for (const char *next = start; next < end;) {
-        if (!starts_number(next) || (next > start && isalnum((unsigned char)next[-1]))) {
-            next++;
-            continue;
-        }
-        if (number)
-            return NULL;
-        char *after = NULL;
-        (void)strtod(next, &after);
-        number = next;
-        next = after;
-    }
-    return number;
-}
-
-/* The number in the pattern's group; without one, that right after the match, or else in it. */
-static const char *locate_number(const char *text, const regmatch_t *match)
-{
-    if (match[1].rm_so >= 0)
-        return find_only_number(text + match[1].rm_so, text + match[1].rm_eo);
-    const char *end = text + match[0].rm_eo;
-    const char *inside = find_only_number(text + match[0].rm_so, end);
-    const char *after = end + strspn(end, " \t:=");
-    bool ends_in_digit = end > text && isdigit((unsigned char)end[-1]);
-    return starts_number(after) && !(inside && ends_in_digit) ? after : inside;
-}
-
-/* In the last line that matches, for a program may print warm-up runs before its result. */
-static const char *find_number(const regex_t *pattern, const char *text)
-{
-    const char *number = NULL;
-    regmatch_t match[2];
-    while (*text && regexec(pattern, text, GP_COUNT(match), match, 0) == 0) {
-        const char *found = locate_number(text, match);
-        number = found ? found : number;
-        text = strchrnul(text + match[0].rm_eo, '\n');
-        text += *text != '\0';
-    }
-    return number;
-}
-
-static bool read_metric(const command_bench *command, const gp_process_result *result,
-                        gp_measurement *measurement, gp_error *error)
-{
-    const char *metric = command->options.metric;
-    regex_t pattern;
-    if (!compile_metric(metric, &pattern, error))
-        return false;
-    const char *number = find_number(&pattern, gp_buffer_text(&result->output));
-    if (!number)
-        number = find_number(&pattern, gp_buffer_text(&result->errors));
-    regfree(&pattern);
-
-    char *end = NULL;
-    double value = number ? strtod(number, &end) : NAN;
-    if (!end || !isfinite(value))
-        return gp_measurement_fail(measurement, GP_TUNE_FAILED,
-                                   "it printed no number that the metric '%s' finds", metric);
-    bool has_comma = end[0] == ',' && end[1] && strchr(DIGITS, end[1]) && !strchr(metric, ',');
-    if (has_comma && strcspn(number, ".") >= (size_t)(end - number))
-        return gp_measurement_fail(measurement, GP_TUNE_FAILED,
-                                   "the comma in '%.*s' may mark decimals or thousands; if it ends "
-                                   "the number, put it in the metric",
-                                   (int)strspn(number, "-.," DIGITS), number);
-    measurement->costs[measurement->count++] = command->options.maximize ? -value : value;
-    return true;
-}
 
 /* Adds the last line that the program printed, which is likely to say why it failed. */
 static bool fail_with_last_words(const gp_process_result *result, gp_tune_status status,
@@ -185,8 +68,9 @@ static bool run_once(const command_bench *command, const char *const *arguments,
         ok = gp_measurement_fail(measurement, GP_TUNE_FAILED, "%s", error->message);
     else if (ok && !gp_process_succeeded(&result))
         explain_failure(command, &result, measurement);
-    else if (ok && command->options.metric)
-        ok = read_metric(command, &result, measurement, error);
+    else if (ok && command->options.metric.pattern)
+        ok = gp_metric_read(&command->options.metric, gp_buffer_text(&result.output),
+                            gp_buffer_text(&result.errors), measurement, error);
     else if (ok)
         measurement->costs[measurement->count++] = elapsed_ms;
     gp_process_result_release(&result);
@@ -202,7 +86,8 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
         scratch ? gp_command_line_fill(scratch, &command->line, &bench->space, point) : NULL;
     bool ok = arguments ? run_once(command, arguments, measurement, error) : gp_fail_memory(error);
     /* A first run's wall time may hold a compilation that the program then caches. */
-    if (ok && sampling->check && !command->options.metric && measurement->status == GP_TUNE_OK) {
+    if (ok && sampling->check && !command->options.metric.pattern &&
+        measurement->status == GP_TUNE_OK) {
         measurement->count = 0;
         ok = run_once(command, arguments, measurement, error);
     }
@@ -256,9 +141,9 @@ static uint64_t hash_if_code(const char *name, uint64_t seed)
 
 static bool take_fingerprint(command_bench *command, gp_error *error)
 {
-    const char *metric = command->options.metric ? command->options.metric : "";
+    const gp_metric *metric = &command->options.metric;
     uint64_t files = 0;
-    uint64_t words = gp_hash_text(metric, command->options.maximize);
+    uint64_t words = gp_hash_text(metric->pattern ? metric->pattern : "", metric->is_score);
     for (size_t i = 0; i < command->line.count; i++) {
         const char *word = command->line.words[i];
         words = gp_hash_text(word, words);
@@ -288,17 +173,14 @@ static bool set_up(command_bench *command, gp_error *error)
         if (!gp_command_line_uses(&command->line, bench->space.axes[i].name))
             return gp_fail(error, GP_ERROR_INPUT, "the command never uses {%s}",
                            bench->space.axes[i].name);
-    if (command->options.metric) {
-        regex_t pattern;
-        if (!compile_metric(command->options.metric, &pattern, error))
-            return false;
-        regfree(&pattern);
-    }
+    const gp_metric *metric = &command->options.metric;
+    if (metric->pattern && !gp_metric_check(metric, error))
+        return false;
     bench->function = name_program(&command->line);
-    bench->is_score = command->options.maximize;
+    bench->is_score = metric->is_score;
     bench->usual_repeats = USUAL_REPEATS;
     bench->timeout = command->options.timeout;
-    bench->clock = command->options.metric ? "the program's own figure" : "wall time";
+    bench->clock = metric->pattern ? "the program's own figure" : "wall time";
     bench->measure = measure;
     return take_fingerprint(command, error);
 }

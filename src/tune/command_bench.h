@@ -2,12 +2,11 @@
 #ifndef GP_TUNE_COMMAND_BENCH_H
 #define GP_TUNE_COMMAND_BENCH_H
 
-#include "tune/bench.h"
+#include "tune/metric.h"
 
 typedef struct {
     const char *command;
-    const char *metric; /* a POSIX extended expression that finds the cost; NULL for wall time */
-    bool maximize;      /* the metric is a score */
+    gp_metric metric; /* without a pattern, the cost is wall time */
     double timeout;
 } gp_command_options;
 

@@ -51,6 +51,16 @@ static const char *skip_blanks(const char *text)
     return text;
 }
 
+/* A shell would set a variable, as in "TILE=16 ./bench". */
+static bool check_program(const char *word, gp_error *error)
+{
+    size_t name_length = strcspn(word, "=/");
+    return word[name_length] != '=' ||
+           gp_fail(error, GP_ERROR_INPUT,
+                   "no shell runs the command, so '%s' would be a program; put 'env' before it",
+                   word);
+}
+
 bool gp_command_line_split(gp_arena *arena, const char *text, gp_command_line *line,
                            gp_error *error)
 {
@@ -66,7 +76,8 @@ bool gp_command_line_split(gp_arena *arena, const char *text, gp_command_line *l
             return gp_fail_memory(error);
         *slot = word;
     }
-    return line->count > 0 || gp_fail(error, GP_ERROR_INPUT, "the command is empty");
+    return line->count > 0 ? check_program(line->words[0], error)
+                           : gp_fail(error, GP_ERROR_INPUT, "the command is empty");
 }
 
 /* The length of "{NAME}" if the text starts with it, else 0. */

@@ -9,7 +9,7 @@ typedef struct {
     size_t count;
 } gp_command_line;
 
-/* Quotes and backslashes work. An operator such as | or > is refused. */
+/* Quotes and backslashes work. An operator such as |, or NAME=VALUE as the program, is refused. */
 bool gp_command_line_split(gp_arena *arena, const char *text, gp_command_line *line,
                            gp_error *error);
 

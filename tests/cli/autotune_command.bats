@@ -78,6 +78,21 @@ runs() {
     finds '=\s*([\d.]+)' 2.5
 }
 
+@test "times in different units are ranked as times, and a score is taken as it is" {
+    prints=(gpuprobe autotune --command 'echo time: {T}' --metric time: --json -q "${once[@]}")
+    run -0 "${prints[@]}" --param 'T=1.2 ms,900 us,0.5s,950000 nsec,1 step' --csv out.csv
+    result '.config.T == "900 us" and .time_ms == 0.9'
+    [[ $(cut -d, -f2 out.csv | sort -g | xargs) == 'time_ms 0.9 0.95 1 1.2 500' ]]
+    run -0 "${prints[@]}" --param 'T=3 us,2 s' --maximize
+    result '.score == 3'
+}
+
+@test "a warm-up's figure does not stand in for a result that is no number" {
+    run -0 gpuprobe autotune --command 'printf "time: %s\n" 0 {T}' --param T=nan,n/a,3 \
+        --metric time: --json -q "${once[@]}"
+    result '.config.T == 3 and .failures == {failed: 2}'
+}
+
 @test "failures are tried again when all failed, and timeouts when there is more time" {
     run -1 gpuprobe autotune --command 'test -e mended{X}' --param X=1,2
     touch mended2

@@ -195,6 +195,8 @@ TEST(a_value_stays_within_its_word)
     assert_fails_with(gp_command_line_split(test_arena, "a 'b", &line, &test_error),
                       "never closed");
     assert_fails_with(gp_command_line_split(test_arena, "a | b", &line, &test_error), "no shell");
+    assert_fails_with(gp_command_line_split(test_arena, "A=1 b", &line, &test_error), "'env'");
+    assert_ok(gp_command_line_split(test_arena, "./a=1 b", &line, &test_error));
     assert_fails_with(gp_command_line_split(test_arena, " ", &line, &test_error), "empty");
 }
 

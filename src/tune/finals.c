@@ -178,18 +178,18 @@ bool gp_run_finals(gp_tuning *tuning, gp_error *error)
 {
     while (!tuning->fatal && !is_late(tuning)) {
         gp_tune_trial *reference = gp_find_reference(tuning);
-        if (reference)
-            reference->rounds = 0;
         if (!gp_rank_trials(tuning, error))
             return false;
         if (tuning->ranked_count == 0)
             return true;
-        const gp_tune_trial *guest = reference == gp_tuning_winner(tuning) ? NULL : reference;
+        gp_tune_trial *guest = reference == gp_tuning_winner(tuning) ? NULL : reference;
         finals field = {.tuning = tuning, .random = {tuning->options->seed}};
         if (!choose_finalists(&field, error) || !play(&field, error) || !record(&field, error))
             return false;
         if (has_rightful_winner(&field, guest))
             return true;
+        if (guest)
+            guest->rounds = 0; /* it is no finalist, even if there is no time for other finals */
     }
     return true;
 }

@@ -5,9 +5,12 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 
-/* Even one sample this far above the best cost ends a candidate; so do several at the next. */
+/* Two samples this far above the best cost end a candidate; so do several at the next. */
 static const double HOPELESS_MARGIN = 1.0;
 static const double BEATEN_MARGIN = 0.15;
+
+/* One sample is enough if it took this long, which is more than an interruption costs. */
+static const double SECONDS_BEYOND_DOUBT = 0.25;
 
 static const double STABLE_FRACTION = 0.02;
 static const double SECONDS_PER_CANDIDATE = 1.0;
@@ -47,7 +50,7 @@ bool gp_measure_once(gp_tuning *tuning, gp_tune_trial *trial, const gp_sampling 
 static bool is_settled(const gp_tuning *tuning, const gp_estimate *cost, double seconds)
 {
     if (cost->low > gp_cost_with_margin(tuning->best_cost, HOPELESS_MARGIN))
-        return true;
+        return cost->count > 1 || seconds >= SECONDS_BEYOND_DOUBT;
     return cost->count >= FEWEST_SAMPLES &&
            (seconds >= SECONDS_PER_CANDIDATE || gp_estimate_is_within(cost, STABLE_FRACTION) ||
             cost->low > gp_cost_with_margin(tuning->best_cost, BEATEN_MARGIN));

@@ -111,7 +111,7 @@ static void two_alike(size_t x, size_t call, gp_measurement *measurement)
     measurement->costs[0] = (x < 2 ? 10 : 11 + (double)x * 10) + gp_random_unit(&fake.random);
 }
 
-TEST(ties_are_told_and_the_hopeless_get_one_sample)
+TEST(ties_are_told_and_the_hopeless_get_few_samples)
 {
     prepare(two_alike);
     fake.bench.reference = &(gp_point){{3}};
@@ -119,7 +119,18 @@ TEST(ties_are_told_and_the_hopeless_get_one_sample)
     assert_true(tuning.ranking[1]->is_tied);
     assert_string_equal(gp_tuning_remark(&tuning, tuning.ranking[2]), "reference");
     assert_in_range(gp_tuning_gain(&tuning) * 10, 38, 41);
-    assert_int_equal(fake.calls[5], 1);
+    assert_in_range(fake.calls[5], 1, 2);
+}
+
+static void interrupted_at_first(size_t x, size_t call, gp_measurement *measurement)
+{
+    measurement->costs[0] = x != 4 ? 10 : call == 0 ? 50 : 5;
+}
+
+TEST(one_interrupted_run_does_not_rule_out_the_best)
+{
+    prepare(interrupted_at_first);
+    assert_int_equal(find_winner(), 4);
 }
 
 static void failing_late(size_t x, size_t call, gp_measurement *measurement)
@@ -135,6 +146,23 @@ TEST(when_all_finalists_fail_the_next_take_their_place)
     fake.bench.reference = &(gp_point){{5}};
     assert_int_equal(find_winner(), 3);
     assert_int_equal(gp_tuning_count_status(&tuning, GP_TUNE_CRASH), 3);
+}
+
+static void failing_as_time_runs_out(size_t x, size_t call, gp_measurement *measurement)
+{
+    (void)call;
+    measurement->costs[0] = 1 + (double)x;
+    if (x == 0 && tuning.round > 0) {
+        gp_measurement_fail(measurement, GP_TUNE_CRASH, "late");
+        options.seconds = 0;
+    }
+}
+
+TEST(the_reference_does_not_win_finals_that_fell_through)
+{
+    prepare(failing_as_time_runs_out);
+    fake.bench.reference = &(gp_point){{5}};
+    assert_int_equal(find_winner(), 1);
 }
 
 static void mostly_unsupported(size_t x, size_t call, gp_measurement *measurement)
@@ -231,8 +259,10 @@ int main(void)
         ARENA_TEST(luck_in_the_search_does_not_win_the_finals),
         ARENA_TEST(a_drifting_clock_does_not_favour_the_early),
         ARENA_TEST(a_round_that_is_slow_for_all_makes_no_ties),
-        ARENA_TEST(ties_are_told_and_the_hopeless_get_one_sample),
+        ARENA_TEST(ties_are_told_and_the_hopeless_get_few_samples),
+        ARENA_TEST(one_interrupted_run_does_not_rule_out_the_best),
         ARENA_TEST(when_all_finalists_fail_the_next_take_their_place),
+        ARENA_TEST(the_reference_does_not_win_finals_that_fell_through),
         ARENA_TEST(what_the_device_cannot_run_costs_no_budget),
         ARENA_TEST(names_stay_text_in_the_page),
         ARENA_TEST(the_charts_take_any_range_of_costs),

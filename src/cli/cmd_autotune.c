@@ -286,8 +286,8 @@ static cli_status search(session *run)
         return end_interrupted(run);
     if (!ok || !conclude(run))
         return cli_trouble(&run->error);
-    if (run->bench->caveat)
-        cli_note("%s", run->bench->caveat);
+    for (size_t i = 0; i < run->bench->caveat_count; i++)
+        cli_note("%s", run->bench->caveats[i]);
     cli_status status = gp_tuning_winner(&run->tuning) ? CLI_YES : explain_no_winner(&run->tuning);
     return show_result(run) ? status : cli_trouble(&run->error);
 }

@@ -11,6 +11,22 @@ bool gp_bench_is_reference(const gp_bench *bench, const gp_point *point)
     return bench->reference && memcmp(bench->reference, point, gp_point_size(&bench->space)) == 0;
 }
 
+bool gp_bench_add_caveat(gp_bench *bench, gp_error *error, const char *format, ...)
+{
+    gp_buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gp_buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    gp_arena *arena = bench->space.arena;
+    const char *caveat = gp_buffer_finish(&text, arena);
+    const char **slot = caveat ? GP_PUSH(arena, bench->caveats, bench->caveat_count) : NULL;
+    if (!slot)
+        return gp_fail_memory(error);
+    *slot = caveat;
+    return true;
+}
+
 bool gp_measurement_fail(gp_measurement *measurement, gp_tune_status status, const char *format,
                          ...)
 {

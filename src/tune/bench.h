@@ -40,7 +40,8 @@ struct gp_bench {
     size_t usual_repeats; /* the most samples that one candidate is worth */
     double timeout;       /* of one run, in seconds */
     const char *clock;    /* what the costs are: "device timestamps" */
-    const char *caveat;   /* something to tell the user once it has measured, or NULL */
+    const char **caveats; /* what to tell the user once it has measured */
+    size_t caveat_count;
 
     /* Fills a zeroed measurement. A configuration's failure is a status; false ends the run. */
     bool (*measure)(gp_bench *bench, const gp_point *point, const gp_sampling *sampling,
@@ -48,6 +49,8 @@ struct gp_bench {
 };
 
 bool gp_bench_is_reference(const gp_bench *bench, const gp_point *point);
+
+bool gp_bench_add_caveat(gp_bench *bench, gp_error *error, const char *format, ...) GP_PRINTF(3, 4);
 
 /* Sets the status and its message. Returns true, as `measure` then does. */
 bool gp_measurement_fail(gp_measurement *measurement, gp_tune_status status, const char *format,

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "job/validate.h"
+#include "tune/blind_spots.h"
 #include "tune/job_check.h"
 
 enum {
@@ -27,8 +28,9 @@ typedef struct {
     gp_executor *executor;
     gp_point reference;
     size_t listed_counts[GP_SPACE_MAX_PARAMETERS];
-    const char *reference_doubt; /* why its output may not be right, or NULL */
-    const gp_report *right;      /* the reference's output, once it has been needed */
+    const char *broken_constraint; /* one that the reference breaks, or NULL */
+    bool has_checked;
+    const gp_report *right; /* the reference's output, once it has been needed */
 } job_bench;
 
 static bool make_job(const job_bench *self, const gp_job_check *check, const gp_point *point,
@@ -64,6 +66,19 @@ static void blame_reference(const job_bench *self, gp_measurement *measurement)
     gp_buffer_release(&text);
 }
 
+static bool doubt_reference(job_bench *self, gp_error *error)
+{
+    if (!self->recipe->has_reference)
+        return gp_bench_add_caveat(&self->bench, error,
+                                   "the job names no tune.reference, so its first configuration "
+                                   "is taken to give the right output");
+    return !self->broken_constraint ||
+           gp_bench_add_caveat(&self->bench, error,
+                               "tune.reference breaks the constraint '%s' here, but is still "
+                               "taken to give the right output",
+                               self->broken_constraint);
+}
+
 static bool learn_right_output(job_bench *self, const gp_job_check *check)
 {
     gp_job_check lasting = *check;
@@ -74,17 +89,23 @@ static bool learn_right_output(job_bench *self, const gp_job_check *check)
         return false;
     if (check->measurement->status == GP_TUNE_OK && !gp_check_reference(&lasting, &job, right))
         return false;
-    if (check->measurement->status == GP_TUNE_OK)
-        self->right = right;
-    else
-        blame_reference(self, check->measurement);
     self->bench.relies_on_reference = true;
-    self->bench.caveat = self->reference_doubt;
-    return true;
+    if (!doubt_reference(self, check->error))
+        return false;
+    if (check->measurement->status != GP_TUNE_OK) {
+        blame_reference(self, check->measurement);
+        return true;
+    }
+    self->right = right;
+    return gp_warn_of_idle_reference(&self->bench, &job, right, check->error);
 }
 
 static bool check_job(job_bench *self, const gp_job_check *check, const gp_job *job)
 {
+    if (!self->has_checked &&
+        !gp_warn_of_partial_expectations(check->arena, &self->bench, job, check->error))
+        return false;
+    self->has_checked = true;
     if (!self->right && gp_check_needs_reference(job) && !learn_right_output(self, check))
         return false;
     return check->measurement->status != GP_TUNE_OK || gp_check_candidate(check, job, self->right);
@@ -245,25 +266,10 @@ static bool settle_reference(job_bench *self, gp_error *error)
     gp_walk walk = {.first = self->reference};
     if (!self->recipe->has_reference && gp_walk_next(&walk, space, WALK_STEPS) == GP_WALK_FOUND)
         self->reference = walk.point;
+    self->broken_constraint = gp_space_broken_constraint(space, &self->reference);
     self->bench.reference = &self->reference;
     self->bench.reference_hash = gp_hash_name(space->arena, gp_point_hash(space, &self->reference));
     return self->bench.reference_hash || gp_fail_memory(error);
-}
-
-static bool doubt_reference(job_bench *self, gp_error *error)
-{
-    const gp_space *space = &self->bench.space;
-    const char *broken = gp_space_broken_constraint(space, &self->reference);
-    if (!self->recipe->has_reference)
-        self->reference_doubt = "the job names no tune.reference, so its first configuration is "
-                                "taken to give the right output";
-    else if (broken)
-        self->reference_doubt =
-            gp_arena_printf(space->arena,
-                            "tune.reference breaks the constraint '%s' here, but is still taken to "
-                            "give the right output",
-                            broken);
-    return !broken || self->reference_doubt || gp_fail_memory(error);
 }
 
 static bool identify(job_bench *self, gp_arena *arena, gp_error *error)
@@ -302,7 +308,6 @@ gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, const gp
         return NULL;
     }
     bool ok = build_space(self, arena, error) && identify(self, arena, error) &&
-              settle_reference(self, error) && doubt_reference(self, error) &&
-              rule_out_unlisted_values(self, error);
+              settle_reference(self, error) && rule_out_unlisted_values(self, error);
     return ok ? &self->bench : NULL;
 }

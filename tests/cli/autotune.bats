@@ -89,6 +89,22 @@ expect_results() {
     assert_output "tune.reference breaks the constraint 'WG > 4'"
 }
 
+@test "what the check cannot see is pointed out" {
+    cp scale.yaml idle.yaml
+    sed -i 's/, output: true//; s/series: .-1, 1./fill: 0/' idle.yaml
+    sed -i 's/= value + 1 +/= value +/' scale.comp
+    run -0 "${tune[@]}" idle.yaml
+    assert_output 'the reference changes no buffer'
+    run -0 "${tune[@]}" scale.yaml
+    refute_output 'changes no buffer'
+
+    sed -i 's/output: true/expect: [-2, 0]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    assert_output 'expects only 8 of the 32 bytes of binding 1 (Results)'
+    run -0 "${tune[@]}" scale.yaml --set n=2
+    refute_output 'expects only'
+}
+
 @test "with expected data, a wrong reference is only one more failure" {
     expect_results
     sed -i 's/FLAW: 0}/FLAW: 1}/' scale.yaml

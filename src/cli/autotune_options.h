@@ -47,6 +47,7 @@ typedef struct {
     const cli_autotune_options *options;
     const char *job;       /* NULL with --command or --replay */
     gp_executor *executor; /* likewise */
+    bool is_one_of_many;   /* of the executors */
     gp_space sizes;        /* the sizes that --set names, as the parameters of a space */
     gp_space parameters;   /* the values that --set and --param give a job's parameters */
 } cli_autotune_subject;

@@ -1,15 +1,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/interrupt.h"
-#include "base/path.h"
+#include "cli/autotune_files.h"
 #include "cli/autotune_options.h"
 #include "cli/autotune_output.h"
 #include "cli/console.h"
-#include "job/resource.h"
-#include "tune/page.h"
-#include "tune/recording.h"
+#include "cli/outputs.h"
 
 #define FIELD(name) offsetof(cli_autotune_options, name)
 
@@ -95,6 +92,13 @@ static const cli_option output_options[] = {
     {0},
 };
 
+static bool has_job_options(const cli_autotune_options *options)
+{
+    const cli_job_options *shader = &options->shader;
+    return options->executor.on.count > 0 || shader->entry || shader->defines.count > 0 ||
+           shader->target || shader->no_validate;
+}
+
 static const char *find_misuse(const cli_autotune_options *options, size_t operand_count)
 {
     size_t subjects = operand_count + (options->command != NULL) + (options->replay != NULL);
@@ -110,8 +114,8 @@ static const char *find_misuse(const cli_autotune_options *options, size_t opera
         return "--noise goes with --replay, and is a fraction below 1";
     if (options->replay && options->settings.count + options->parameters.count > 0)
         return "a recording has its own values: narrow it with --constraint, not --set or --param";
-    if (operand_count == 0 && options->executor.on.count > 0)
-        return "--on goes with a JOB";
+    if (operand_count == 0 && has_job_options(options))
+        return "--on, --entry, --define, --target-env and --no-validate go with a JOB";
     return options->force && options->resume ? "give --force or --resume, not both" : NULL;
 }
 
@@ -122,6 +126,7 @@ typedef struct {
     gp_bench *bench;
     const char *key;
     const char *cache; /* NULL for a replay */
+    cli_autotune_files files;
     gp_journal journal;
     gp_tuning_options tuning_options;
     gp_tuning tuning;
@@ -162,55 +167,15 @@ static gp_tuning_options make_tuning_options(session *run, const gp_entry_lookup
     };
 }
 
-/* Where a size has several values, "out.csv" becomes "out-n1024.csv". */
-static void add_output_path(const session *run, const char *path, gp_buffer *out)
-{
-    const gp_space *sizes = &run->subject->sizes;
-    const char *extension = gp_path_extension(path);
-    bool is_stream = strcmp(path, "-") == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0;
-    gp_buffer_add(out, path, strlen(path) - strlen(extension));
-    for (size_t i = 0; !is_stream && i < run->bench->space.size_count; i++) {
-        const gp_cache_size *size = &run->bench->space.sizes[i];
-        const gp_axis *listed = gp_space_find_axis(sizes, size->name);
-        if (listed && listed->choice_count > 1)
-            gp_buffer_printf(out, "-%s%lld", size->name, (long long)size->value);
-    }
-    gp_buffer_add_text(out, extension);
-}
-
-/* Releases the contents. */
-static bool write_output(session *run, const char *given_path, gp_buffer *contents)
-{
-    gp_buffer path = {0};
-    add_output_path(run, given_path, &path);
-    bool ok = gp_buffer_check(&path, &run->error) &&
-              gp_file_write_buffer(gp_buffer_text(&path), contents, &run->error);
-    gp_buffer_release(&path);
-    gp_buffer_release(contents);
-    return ok;
-}
-
 static bool write_files(session *run)
 {
-    const cli_autotune_options *options = run->subject->options;
-    const gp_tuning *tuning = &run->tuning;
-    gp_buffer contents = {0};
-    if (options->csv) {
-        gp_recording_format(&run->bench->space, tuning->trials, tuning->trial_count,
-                            run->bench->is_score, &contents);
-        if (!write_output(run, options->csv, &contents))
-            return false;
-    }
-    if (options->report)
-        gp_page_format(tuning, &contents);
-    return !options->report || write_output(run, options->report, &contents);
+    return cli_autotune_write_files(&run->files, &run->tuning, &run->error);
 }
 
 /* "--csv -" makes the file the result. */
 static bool prints_result(const cli_autotune_options *options)
 {
-    return !(options->csv && strcmp(options->csv, "-") == 0) &&
-           !(options->report && strcmp(options->report, "-") == 0);
+    return !cli_is_standard_output(options->csv) && !cli_is_standard_output(options->report);
 }
 
 static bool answer_from_cache(session *run, const gp_entry_lookup *hit)
@@ -306,18 +271,6 @@ static bool consult_cache(session *run, gp_entry_lookup *lookup)
            gp_journal_init(&run->journal, run->cache, run->bench, run->key, &run->error);
 }
 
-static bool check_outputs(session *run)
-{
-    const cli_autotune_options *options = run->subject->options;
-    const char *inputs[] = {run->cache ? run->cache : options->replay, run->subject->job};
-    const char *outputs[] = {options->csv, options->report};
-    gp_job job = {.sources = inputs, .source_count = run->subject->job ? 2 : 1};
-    for (size_t i = 0; i < GP_COUNT(outputs); i++)
-        if (outputs[i] && !gp_job_check_output(&job, outputs[i], &run->error))
-            return false;
-    return true;
-}
-
 static cli_status tune_once(gp_arena *arena, session *run)
 {
     const cli_autotune_options *options = run->subject->options;
@@ -325,7 +278,8 @@ static cli_status tune_once(gp_arena *arena, session *run)
     if (!run->bench)
         return cli_trouble(&run->error);
     gp_entry_lookup lookup = {0};
-    if (!consult_cache(run, &lookup) || !check_outputs(run))
+    if (!consult_cache(run, &lookup) ||
+        !cli_autotune_name_files(run->subject, run->bench, run->cache, &run->files, &run->error))
         return cli_trouble(&run->error);
     run->tuning_options = make_tuning_options(run, &lookup);
     if (lookup.is_hit && !ignores_hits(options))
@@ -366,31 +320,40 @@ static cli_status tune_each_size(gp_arena *arena, cli_autotune_subject *subject)
     return worst;
 }
 
+/* One after the other, since devices share a host and would disturb each other. */
+static cli_status tune_on_each(gp_arena *arena, const cli_autotune_options *options,
+                               const char *job, const gp_executors *executors)
+{
+    if (options->device && executors->count > 1)
+        return cli_usage_error("--device would give %zu devices one entry in the cache",
+                               executors->count);
+    cli_status worst = CLI_YES;
+    for (size_t i = 0; worst != CLI_TROUBLE && i < executors->count; i++) {
+        cli_autotune_subject subject = {options, job, executors->items[i],
+                                        .is_one_of_many = executors->count > 1};
+        cli_status status = tune_each_size(arena, &subject);
+        worst = GP_MAX(worst, status);
+        gp_executor_restart(executors->items[i]);
+    }
+    return worst;
+}
+
 static cli_status run_autotune(gp_arena *arena, const void *parsed, cli_list operands)
 {
     const cli_autotune_options *options = parsed;
     const char *misuse = find_misuse(options, operands.count);
     if (misuse)
         return cli_usage_error("%s", misuse);
-    cli_autotune_subject subject = {.options = options};
     if (operands.count == 0)
-        return tune_each_size(arena, &subject);
+        return tune_each_size(arena, &(cli_autotune_subject){.options = options});
 
     gp_error error;
     gp_executors executors;
     if (!cli_open_executors(&options->executor, CLI_BEST_DEVICE, &executors, &error))
         return cli_trouble(&error);
-    cli_status worst = CLI_YES;
-    /* One after the other, since devices share a host and would disturb each other. */
-    for (size_t i = 0; worst != CLI_TROUBLE && i < executors.count; i++) {
-        subject =
-            (cli_autotune_subject){options, operands.items[0], .executor = executors.items[i]};
-        cli_status status = tune_each_size(arena, &subject);
-        worst = GP_MAX(worst, status);
-        gp_executor_restart(executors.items[i]);
-    }
+    cli_status status = tune_on_each(arena, options, operands.items[0], &executors);
     gp_executors_close(&executors);
-    return worst;
+    return status;
 }
 
 const cli_command cli_autotune_command = {
@@ -404,8 +367,8 @@ const cli_command cli_autotune_command = {
         "is timed, and one that is wrong, crashes or hangs costs only itself. The best few are "
         "measured again, and the winner goes into the cache. A run that is killed resumes.\n\n"
         "Exits 0 with a winner, 1 if no configuration is correct, and 2 on trouble.",
-    .examples = "gpuprobe autotune examples/tuning/matmul.yaml --report matmul.html\n"
-                "gpuprobe autotune examples/tuning/reduction.yaml --set n=65536,1048576\n"
+    .examples = "gpuprobe autotune matmul.yaml --report matmul.html\n"
+                "gpuprobe autotune reduction.yaml --set n=65536,1048576\n"
                 "gpuprobe autotune --command './bench --tile {TILE}' --param TILE=16..128:x2\n"
                 "gpuprobe autotune job.yaml --strategy exhaustive --shard 2/8\n"
                 "gpuprobe autotune --replay space.csv --budget 50 --json",

@@ -6,6 +6,7 @@
 #include "cli/dump.h"
 #include "cli/execution.h"
 #include "cli/job_options.h"
+#include "cli/outputs.h"
 #include "cli/serve.h"
 #include "job/amber/amber.h"
 #include "job/check/compare.h"
@@ -66,35 +67,23 @@ static const cli_option_group groups[] = {
     {0},
 };
 
-static bool is_standard_output(const char *path)
-{
-    return strcmp(path, "-") == 0;
-}
-
-/* The paths of all the files that are to be written. */
-static bool list_outputs(gp_arena *arena, const execute_options *options, cli_list *outputs)
+/* Checks the names of all the files that are to be written. */
+static bool plan_outputs(gp_arena *arena, const execute_options *options, bool *is_piped,
+                         gp_error *error)
 {
     const char *single[] = {options->emit_job, options->emit_amber, options->junit};
-    const char **paths = GP_NEW_ARRAY(arena, const char *, GP_COUNT(single) + options->dumps.count);
-    *outputs = (cli_list){.items = paths};
-    for (size_t i = 0; paths && i < GP_COUNT(single); i++) {
-        if (single[i])
-            paths[outputs->count++] = single[i];
-    }
-    for (size_t i = 0; paths && i < options->dumps.count; i++) {
+    size_t count = GP_COUNT(single) + options->dumps.count;
+    const char **paths = GP_NEW_ARRAY(arena, const char *, count);
+    if (!paths)
+        return gp_fail_memory(error);
+    memcpy(paths, single, sizeof single);
+    for (size_t i = 0; i < options->dumps.count; i++) {
         const char *equals = strchr(options->dumps.items[i], '=');
-        if (equals)
-            paths[outputs->count++] = equals + 1;
+        paths[GP_COUNT(single) + i] = equals ? equals + 1 : NULL;
     }
-    return paths != NULL;
-}
-
-static size_t count_of(cli_list outputs, const char *path)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < outputs.count; i++)
-        count += strcmp(outputs.items[i], path) == 0;
-    return count;
+    for (size_t i = 0; i < count; i++)
+        *is_piped |= cli_is_standard_output(paths[i]);
+    return cli_check_outputs(paths, count, error);
 }
 
 static bool emit(const gp_job *job, const char *path, bool as_amber, gp_error *error)
@@ -130,9 +119,9 @@ static bool write_files(gp_arena *arena, const execute_options *options,
     for (size_t i = 0; i < execution->count; i++) {
         const gp_report *report = &execution->reports[i];
         for (size_t j = 0; report->outcome == GP_OUTCOME_OK && j < options->dumps.count; j++) {
-            bool is_piped = is_standard_output(dumps[j].path);
+            bool is_piped = cli_is_standard_output(dumps[j].path);
             if ((!is_piped || report == execution->baseline) &&
-                !cli_dump_write(arena, &dumps[j], report, execution->count > 1 && !is_piped, error))
+                !cli_dump_write(arena, &dumps[j], report, execution->count > 1, error))
                 return false;
         }
     }
@@ -156,7 +145,8 @@ static bool show(gp_arena *arena, const execute_options *options, const cli_exec
     return true;
 }
 
-static bool check_outputs(const execute_options *options, const gp_job *job, gp_error *error)
+static bool check_inputs_are_spared(const execute_options *options, const gp_job *job,
+                                    gp_error *error)
 {
     return (!options->emit_job || gp_job_check_output(job, options->emit_job, error)) &&
            (!options->emit_amber || gp_job_check_output(job, options->emit_amber, error));
@@ -175,7 +165,7 @@ static cli_status run_one(gp_arena *arena, const execute_options *options, const
     bool ok = cli_load_job(arena, batch->operands.items[0], &batch->load, &job, &error) &&
               gp_job_validate(arena, &job, &error) &&
               cli_dumps_parse(arena, &job, options->dumps, &dumps, &error) &&
-              check_outputs(options, &job, &error) &&
+              check_inputs_are_spared(options, &job, &error) &&
               cli_execute(arena, executors, &job, batch->timeout, &execution, &error) &&
               write_files(arena, options, &execution, dumps, &error) &&
               show(arena, options, &execution, batch->is_piped, &error);
@@ -229,20 +219,13 @@ static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
             "--dump, --emit-job and --emit-amber take one FILE, without --junit");
     if (options->record && !emits)
         return cli_usage_error("--record needs --emit-job or --emit-amber");
-    cli_list outputs;
     gp_error error;
-    if (!list_outputs(arena, options, &outputs)) {
-        gp_fail_memory(&error);
+    bool is_piped = false;
+    if (!plan_outputs(arena, options, &is_piped, &error))
         return cli_trouble(&error);
-    }
-    size_t piped = count_of(outputs, "-");
-    if (piped + options->json > 1)
+    if (is_piped && options->json)
         return cli_usage_error("only one output can go to standard output");
-    for (size_t i = 0; i < outputs.count; i++) {
-        if (count_of(outputs, outputs.items[i]) > 1)
-            return cli_usage_error("%s is named for two outputs", outputs.items[i]);
-    }
-    return run_files(arena, options, operands, is_batch, piped > 0);
+    return run_files(arena, options, operands, is_batch, is_piped);
 }
 
 const cli_command cli_execute_command = {

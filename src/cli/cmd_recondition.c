@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/job_options.h"
 #include "cli/json_value.h"
+#include "cli/outputs.h"
 #include "recondition/recondition.h"
 #include "spirv/normalise.h"
 #include "spirv/text.h"
@@ -85,22 +86,20 @@ static bool read_request(gp_arena *arena, const recondition_options *options,
     return true;
 }
 
-static bool is_standard_output(const char *path)
+static bool names_assembly(const char *path)
 {
-    return strcmp(path, "-") == 0;
+    return gp_path_has_extension(path, ".spvasm") || gp_path_has_extension(path, ".spasm");
 }
 
 static bool write_module(gp_arena *arena, const char *path, gp_spirv module, gp_error *error)
 {
-    bool as_text = gp_path_has_extension(path, ".spvasm") ||
-                   gp_path_has_extension(path, ".spasm") ||
-                   (is_standard_output(path) && isatty(STDOUT_FILENO));
-    if (!as_text)
+    bool is_for_terminal = cli_is_standard_output(path) && isatty(STDOUT_FILENO);
+    if (!names_assembly(path) && !is_for_terminal)
         return gp_file_write(path, module.words, module.count * sizeof *module.words, error);
     const char *text;
     if (!gp_spirv_disassemble(arena, module, &text, error))
         return false;
-    if (!is_standard_output(path) || !isatty(STDOUT_FILENO))
+    if (!is_for_terminal)
         return gp_file_write(path, text, strlen(text), error);
     cli_print_indented(stdout, 0, text);
     return true;
@@ -148,9 +147,7 @@ static bool print_json(const char *path, gp_spirv input, gp_spirv output,
     return cli_print_json(object, error);
 }
 
-/*
- * Validation takes longer than the rewrite, which is safe on any input, so they run side by side.
- */
+/* Validation takes longer than the rewrite, which is safe on any input, so both run at once. */
 enum {
     VALIDATE,
     REWRITE,
@@ -227,7 +224,7 @@ static bool recondition_file(recondition_run *run, const char *path, gp_error *e
         return false;
     if (options->json)
         return print_json(path, run->input, run->output, &run->report, error);
-    FILE *out = is_standard_output(options->output) ? stderr : stdout;
+    FILE *out = cli_is_standard_output(options->output) ? stderr : stdout;
     return cli_is_quiet() || print_table(run->arena, out, run->input, &run->report, error);
 }
 
@@ -238,8 +235,12 @@ static cli_status run_recondition(gp_arena *arena, const void *parsed, cli_list 
         return cli_usage_error("give one FILE to recondition");
     if (!options->output)
         return cli_usage_error("give -o OUT, or -o - for standard output");
-    if (options->json && is_standard_output(options->output))
+    if (options->json && cli_is_standard_output(options->output))
         return cli_usage_error("--json and -o - cannot share standard output");
+    bool is_module =
+        gp_path_has_extension(options->output, ".spv") || names_assembly(options->output);
+    if (!is_module && cli_is_same_file(options->output, operands.items[0]))
+        return cli_usage_error("only a .spv or .spvasm file can be reconditioned in place");
     gp_error error;
     recondition_run run = {.arena = arena, .options = options};
     if (!read_request(arena, options, &run.request, &error))

@@ -1,11 +1,11 @@
 #include "cli/dump.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "cli/outputs.h"
 #include "job/resource.h"
 #include "job/values/npy.h"
 #include "job/values/png.h"
@@ -104,22 +104,12 @@ static bool encode_png(const gp_resource *resource, gp_bytes bytes, gp_buffer *o
     return gp_png_encode(&picture, out, error);
 }
 
-static const char *path_for(gp_arena *arena, const char *path, const char *executor)
-{
-    char *word = gp_arena_strdup(arena, executor);
-    for (char *at = word; at && *at; at++)
-        *at = isalnum((unsigned char)*at) ? *at : '-';
-    const char *extension = gp_path_extension(path);
-    return word ? gp_arena_printf(arena, "%.*s.%s%s", (int)(strlen(path) - strlen(extension)), path,
-                                  word, extension)
-                : NULL;
-}
-
 bool cli_dump_write(gp_arena *arena, const cli_dump *dump, const gp_report *report,
                     bool is_one_of_many, gp_error *error)
 {
     gp_bytes bytes = report->contents[dump->resource].bytes;
-    const char *path = is_one_of_many ? path_for(arena, dump->path, report->executor) : dump->path;
+    const char *path =
+        is_one_of_many ? cli_output_for_executor(arena, dump->path, report->executor) : dump->path;
     if (!path)
         return gp_fail_memory(error);
     bool is_png = gp_path_has_extension(dump->path, ".png");

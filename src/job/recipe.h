@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *shader_path; /* NULL if the shader lies within the job file */
 
     /* The variables are the sizes and then the parameters. A parameter's default is its reference
      * value, or else its first. */

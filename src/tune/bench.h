@@ -27,6 +27,7 @@ typedef struct {
 typedef struct gp_bench gp_bench;
 struct gp_bench {
     const char *function; /* the cache's name for it */
+    const char *source;   /* the path of the shader, script, program or recording; or NULL */
     const char *device;   /* or NULL */
     gp_fingerprint fingerprint;
     gp_space space;

@@ -156,12 +156,12 @@ static bool take_fingerprint(command_bench *command, gp_error *error)
 }
 
 /* A script says more than its interpreter does. */
-static const char *name_program(const gp_command_line *line)
+static const char *find_program(const gp_command_line *line)
 {
     for (size_t i = 0; i < line->count; i++)
         if (is_source(line->words[i]))
-            return gp_path_name(named_file(line->words[i]));
-    return gp_path_name(line->words[0]);
+            return named_file(line->words[i]);
+    return line->words[0];
 }
 
 static bool set_up(command_bench *command, gp_error *error)
@@ -176,7 +176,8 @@ static bool set_up(command_bench *command, gp_error *error)
     const gp_metric *metric = &command->options.metric;
     if (metric->pattern && !gp_metric_check(metric, error))
         return false;
-    bench->function = name_program(&command->line);
+    bench->source = find_program(&command->line);
+    bench->function = gp_path_name(bench->source);
     bench->is_score = metric->is_score;
     bench->usual_repeats = USUAL_REPEATS;
     bench->timeout = command->options.timeout;

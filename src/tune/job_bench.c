@@ -282,6 +282,7 @@ static bool identify(job_bench *self, gp_arena *arena, gp_error *error)
         return false;
     gp_bench *bench = &self->bench;
     bench->function = gp_text_copy_printable(arena, self->recipe->name);
+    bench->source = self->recipe->shader_path;
     bench->device = gp_text_copy_printable(arena, device->name);
     bench->fingerprint = (gp_fingerprint){
         .shader = gp_hash_name(arena, self->recipe->source_hash),

@@ -51,6 +51,7 @@ gp_bench *gp_replay_bench_create(gp_arena *arena, const char *path, double noise
     replay->noise = noise;
     replay->random = (gp_random){~seed}; /* not the search's own sequence */
     bench->function = gp_path_name(gp_file_label(path));
+    bench->source = path;
     bench->is_score = replay->recording.is_score;
     bench->is_exact = noise == 0;
     bench->usual_repeats = 1;

@@ -132,6 +132,21 @@ expect_results() {
     [[ $(layer_count compile) == 0 && $(layer_count dispatch) == 0 ]]
 }
 
+@test "each device gets its own entry and files" {
+    run -0 "${tune[@]}" --on "$SWIFTSHADER" scale.yaml --set n=8,16 --finalists 0 --csv out.csv
+    [[ $(echo out*) == "$(echo out-n{16,8}.{lavapipe,swiftshader}.csv)" ]]
+    [[ $(gpuprobe cache list --json | wc -l) == 4 ]]
+    run -2 "${tune[@]}" --on "$SWIFTSHADER" scale.yaml --device box
+    assert_output 'would give 2 devices one entry'
+}
+
+@test "an output cannot replace the job, its shader or the cache to come" {
+    for file in scale.yaml scale.comp ./cache.yml; do
+        run -2 "${tune[@]}" scale.yaml --csv $file
+        assert_output "the search needs $file"
+    done
+}
+
 @test "a stale entry is tuned again, with the reason" {
     stale_as() {
         run -0 "${tune[@]}" scale.yaml --finalists 0

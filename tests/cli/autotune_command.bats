@@ -284,6 +284,12 @@ runs() {
     refused '--constraint' --command 'true {A}' --param A=1 --constraint 'B > 1'
     cp "$DATA/tuning/space.csv" .
     refused 'choose another name' --replay space.csv --csv ./space.csv
+    refused 'choose another name' "${bench[@]:2}" --param X=1 --report bench.sh
+    refused 'named for two outputs' "${bench[@]:2}" --param X=1 --csv out --report ./out
+    refused 'cannot write missing/r.html' "${bench[@]:2}" --param X=1 --report missing/r.html
+    refused 'Is a directory' "${bench[@]:2}" --param X=1 --csv tmp
+    refused 'go with a JOB' "${bench[@]:2}" --param X=1 -D TILE=4
+    [[ ! -e runs ]]
     run -1 gpuprobe autotune --command 'true {A}' --param A=1 --constraint 'A > 1'
     assert_output 'the constraints allow no configuration'
 }

@@ -262,7 +262,17 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
 
 @test "two outputs cannot share a file" {
     refused 'a.npy is named for two outputs' scale.spv --dump 0=a.npy --dump 1=a.npy
-    refused 'a is named for two outputs' scale.spv --emit-job a --emit-amber a
+    refused 'a is named for two outputs' scale.spv --emit-job a --emit-amber ./a
+    refused 'only one output can go to standard output' scale.spv --dump 0=- --dump 1=/dev/stdout
+}
+
+@test "a dump to a device or to /dev/stdout keeps that name, and holds nothing else" {
+    execute scale.spv --dump 1=file
+    execute scale.spv --on reference --dump 1=/dev/stdout >piped
+    cmp file piped
+    ln -s /dev/null sink
+    execute scale.spv --on reference --dump 1=sink
+    [[ $(echo sink*) == sink ]]
 }
 
 @test "a range keeps its tolerance in AmberScript" {

@@ -138,3 +138,11 @@ check_rules() {
     assert_output "-o OUT"
     [[ ! -e out.spv ]]
 }
+
+@test "a module can be reconditioned in place, but source text cannot" {
+    cp "$ROOT/examples/checksum.comp" .
+    run -2 gpuprobe recondition checksum.comp -o ./checksum.comp
+    cmp checksum.comp "$ROOT/examples/checksum.comp"
+    glslc checksum.comp -o checksum.spv
+    run -0 gpuprobe recondition checksum.spv -o checksum.spv
+}

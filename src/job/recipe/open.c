@@ -106,5 +106,6 @@ bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *s
         return false;
     if (job_file && !read_file(text, job_file, error))
         return false;
+    recipe->shader_path = text->shader.path;
     return read_name(recipe, error) && gp_recipe_read_variables(recipe, error);
 }

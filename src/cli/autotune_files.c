@@ -1,0 +1,81 @@
+#include "cli/autotune_files.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "cli/outputs.h"
+#include "tune/page.h"
+#include "tune/recording.h"
+
+/* "-n1024", of the sizes that have several values. */
+static const char *make_size_tag(const gp_space *sizes, const gp_space *space)
+{
+    gp_buffer tag = {0};
+    for (size_t i = 0; i < space->size_count; i++) {
+        const gp_axis *listed = gp_space_find_axis(sizes, space->sizes[i].name);
+        if (listed && listed->choice_count > 1)
+            gp_buffer_printf(&tag, "-%s%" PRId64, listed->name, space->sizes[i].value);
+    }
+    return gp_buffer_finish(&tag, space->arena);
+}
+
+static bool add_tags(const cli_autotune_subject *subject, const gp_space *space, const char **path,
+                     gp_error *error)
+{
+    if (!*path)
+        return true;
+    const char *tag = make_size_tag(&subject->sizes, space);
+    *path = tag ? cli_tag_output(space->arena, *path, tag) : NULL;
+    if (*path && subject->is_one_of_many)
+        *path = cli_output_for_executor(space->arena, *path, gp_executor_name(subject->executor));
+    return *path || gp_fail_memory(error);
+}
+
+static bool check_spares(const char *output, const char *const *inputs, size_t count,
+                         gp_error *error)
+{
+    for (size_t i = 0; output && i < count; i++)
+        if (inputs[i] && cli_is_same_file(output, inputs[i]))
+            return gp_fail(error, GP_ERROR_INPUT,
+                           "the search needs %s; choose another name for the output", output);
+    return true;
+}
+
+bool cli_autotune_name_files(const cli_autotune_subject *subject, const gp_bench *bench,
+                             const char *cache, cli_autotune_files *files, gp_error *error)
+{
+    *files = (cli_autotune_files){subject->options->csv, subject->options->report};
+    if (!add_tags(subject, &bench->space, &files->csv, error) ||
+        !add_tags(subject, &bench->space, &files->report, error))
+        return false;
+    const char *inputs[] = {subject->job, bench->source, cache};
+    const char *outputs[] = {files->csv, files->report};
+    return check_spares(files->csv, inputs, GP_COUNT(inputs), error) &&
+           check_spares(files->report, inputs, GP_COUNT(inputs), error) &&
+           cli_check_outputs(outputs, GP_COUNT(outputs), error);
+}
+
+static void format_csv(const gp_tuning *tuning, gp_buffer *out)
+{
+    const gp_bench *bench = tuning->bench;
+    gp_recording_format(&bench->space, tuning->trials, tuning->trial_count, bench->is_score, out);
+}
+
+static bool write_file(const char *path, void (*format)(const gp_tuning *, gp_buffer *),
+                       const gp_tuning *tuning, gp_error *error)
+{
+    if (!path)
+        return true;
+    gp_buffer contents = {0};
+    format(tuning, &contents);
+    bool ok = gp_file_write_buffer(path, &contents, error);
+    gp_buffer_release(&contents);
+    return ok;
+}
+
+bool cli_autotune_write_files(const cli_autotune_files *files, const gp_tuning *tuning,
+                              gp_error *error)
+{
+    return write_file(files->csv, format_csv, tuning, error) &&
+           write_file(files->report, gp_page_format, tuning, error);
+}

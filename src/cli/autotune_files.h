@@ -1,0 +1,24 @@
+/* The files that autotune writes besides the cache: --csv and --report. */
+#ifndef CLI_AUTOTUNE_FILES_H
+#define CLI_AUTOTUNE_FILES_H
+
+#include "cli/autotune_options.h"
+#include "tune/tuning.h"
+
+/* Each is NULL unless it was asked for. */
+typedef struct {
+    const char *csv;
+    const char *report;
+} cli_autotune_files;
+
+/*
+ * Names one bench's files, apart from those of other sizes and devices. Fails if one cannot be
+ * written, or would replace an input or the cache, which may be NULL.
+ */
+bool cli_autotune_name_files(const cli_autotune_subject *subject, const gp_bench *bench,
+                             const char *cache, cli_autotune_files *files, gp_error *error);
+
+bool cli_autotune_write_files(const cli_autotune_files *files, const gp_tuning *tuning,
+                              gp_error *error);
+
+#endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,36 +106,40 @@ static bool close_after(int descriptor, bool ok)
     return ok && closed;
 }
 
-/*
- * A file's draft has one name, so the next writer takes over what SIGKILL left, and a lock makes
- * writers take turns. A writer that waited must see that the draft has not been renamed meanwhile.
- */
+/* Waits for the draft's lock. False if the draft has been renamed or removed meanwhile. */
+static bool lock_draft(int descriptor, const char *draft)
+{
+    struct stat opened;
+    struct stat named;
+    (void)flock(descriptor, LOCK_EX); /* where the file system has no locks, go on without */
+    return lstat(draft, &named) == 0 &&
+           (fstat(descriptor, &opened) != 0 || named.st_ino == opened.st_ino);
+}
+
+/* Waits for its writer, if it has one. What SIGKILL left may be read-only, or another user's. */
+static bool clear_draft(const char *draft)
+{
+    const int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    int descriptor = open(draft, O_WRONLY | flags); /* as NFS needs for the lock */
+    if (descriptor < 0 && errno == EACCES)
+        descriptor = open(draft, O_RDONLY | flags);
+    if (descriptor < 0)
+        return errno == ENOENT;
+    return close_after(descriptor, !lock_draft(descriptor, draft) || unlink(draft) == 0);
+}
+
+/* A file's draft has one name, so the next writer finds what SIGKILL left. Writers take turns. */
 static int open_draft(const char *draft)
 {
     for (;;) {
-        int descriptor = open(draft, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-        if (descriptor < 0)
-            return -1;
-        struct stat opened;
-        struct stat named;
-        /* Where the file system has no locks, go on without. */
-        (void)flock(descriptor, LOCK_EX);
-        if (fstat(descriptor, &opened) != 0) {
-            close_after(descriptor, false);
-            return -1;
-        }
-        if (lstat(draft, &named) == 0 && named.st_ino == opened.st_ino)
+        int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 && lock_draft(descriptor, draft))
             return descriptor;
-        close(descriptor);
+        if (descriptor >= 0)
+            close(descriptor);
+        else if (errno != EEXIST || !clear_draft(draft))
+            return -1;
     }
-}
-
-/* Truncating makes ext4 start writing the file out when it is closed, so do it only if needed. */
-static bool make_empty(int descriptor)
-{
-    struct stat status;
-    return (fstat(descriptor, &status) == 0 && status.st_size == 0) ||
-           ftruncate(descriptor, 0) == 0;
 }
 
 static bool write_through_draft(const char *path, const struct stat *old, gp_bytes contents,
@@ -145,14 +148,14 @@ static bool write_through_draft(const char *path, const struct stat *old, gp_byt
     const char *name = gp_path_name(path);
     char draft[PATH_MAX + 32];
     snprintf(draft, sizeof draft, "%.*s.gpuprobe-%016llx", (int)(name - path), path,
-             (unsigned long long)gp_hash(name, strlen(name), 0));
+             (unsigned long long)gp_hash_text(name, 0));
     int descriptor = open_draft(draft);
     if (descriptor < 0)
         return false;
     if (old)
         (void)fchmod(descriptor, old->st_mode & 0777); /* some file systems have no modes */
     /* Closing a second descriptor makes a network file system report a full disk in time. */
-    bool ok = make_empty(descriptor) && gp_write_all(descriptor, contents.data, contents.size) &&
+    bool ok = gp_write_all(descriptor, contents.data, contents.size) &&
               (durable ? fsync(descriptor) : close(fcntl(descriptor, F_DUPFD_CLOEXEC, 0))) == 0 &&
               rename(draft, path) == 0;
     int first_errno = errno;
@@ -180,6 +183,38 @@ static bool write_in_place(const char *path, gp_bytes contents)
     return close_after(descriptor, gp_write_all(descriptor, contents.data, contents.size));
 }
 
+/* realpath() gives up on a link to a file that is yet to be made. */
+static const char *follow_to_missing_file(const char *path, char target[PATH_MAX])
+{
+    enum {
+        MAX_LINKS = 40 /* as in the kernel */
+    };
+    char next[PATH_MAX];
+    memcpy(target, path, strlen(path) + 1);
+    for (int links = 0; links < MAX_LINKS; links++) {
+        ssize_t length = readlink(target, next, sizeof next - 1);
+        if (length < 0)
+            return target;
+        next[length] = '\0';
+        size_t directory_length = next[0] == '/' ? 0 : (size_t)(gp_path_name(target) - target);
+        if (directory_length + (size_t)length >= PATH_MAX)
+            break;
+        memcpy(target + directory_length, next, (size_t)length + 1);
+    }
+    return path;
+}
+
+const char *gp_file_follow_link(const char *path, char target[PATH_MAX])
+{
+    struct stat status;
+    if (lstat(path, &status) != 0 || !S_ISLNK(status.st_mode))
+        return path;
+    /* The kernel refuses to follow some links in shared directories, and so must we. */
+    if (stat(path, &status) == 0)
+        return realpath(path, target) ? target : path;
+    return errno == ENOENT ? follow_to_missing_file(path, target) : path;
+}
+
 static bool write_file(const char *path, gp_bytes contents, bool durable, gp_error *error)
 {
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
@@ -192,8 +227,7 @@ static bool write_file(const char *path, gp_bytes contents, bool durable, gp_err
         return write_in_place(path, contents) || gp_fail_errno(error, "cannot write %s", path);
 
     char target[PATH_MAX];
-    const char *real_path = exists && realpath(path, target) ? target : path;
-    return replace(real_path, exists ? &old : NULL, contents, durable) ||
+    return replace(gp_file_follow_link(path, target), exists ? &old : NULL, contents, durable) ||
            gp_fail_errno(error, "cannot write %s", path);
 }
 

@@ -2,6 +2,7 @@
 #ifndef GP_BASE_FILE_H
 #define GP_BASE_FILE_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -18,6 +19,9 @@ bool gp_file_read(gp_arena *arena, const char *path, size_t limit, gp_bytes *con
 
 /* The same, through gp_text_decode. NULL on failure. */
 char *gp_file_read_text(gp_arena *arena, const char *path, size_t limit, gp_error *error);
+
+/* The file that a symbolic link stands for, even a missing one, in `target`; or else `path`. */
+const char *gp_file_follow_link(const char *path, char target[PATH_MAX]);
 
 /*
  * Replaces a file in one step: after a failure or a signal, it is the old one or the whole new one.

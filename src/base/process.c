@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -263,6 +264,12 @@ void gp_process_result_release(gp_process_result *result)
     gp_buffer_release(&result->errors);
 }
 
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
 bool gp_program_find(const char *name, char *path, size_t capacity)
 {
     const char *directory = getenv("PATH");
@@ -271,7 +278,7 @@ bool gp_program_find(const char *name, char *path, size_t capacity)
     for (;;) {
         int length = (int)strcspn(directory, ":");
         snprintf(path, capacity, "%.*s%s%s", length, directory, length ? "/" : "", name);
-        if (access(path, X_OK) == 0)
+        if (is_program(path))
             return true;
         if (directory[length] == '\0')
             return false;

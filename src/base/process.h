@@ -8,9 +8,9 @@
 
 /* Descriptors of 0 mean "not given". All of ours are close-on-exec, so a child gets only these. */
 typedef struct {
-    const char *const *arguments; /* ends with NULL; the first is looked up on PATH */
-    const char *const
-        *environment; /* changes, ending with NULL: "NAME=value", or "NAME" to unset */
+    /* Both lists end with NULL. */
+    const char *const *arguments;   /* the first is looked up on PATH */
+    const char *const *environment; /* changes: "NAME=value", or "NAME" to unset */
     const char *directory;
     int program; /* run this open file, whatever the first argument says */
     int input;   /* standard input, output and error; /dev/null where not given */

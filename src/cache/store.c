@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -50,10 +49,8 @@ const char *gp_store_path(gp_arena *arena, const char *given, gp_error *error)
 
 const char *gp_store_companion(gp_arena *arena, const char *path, const char *suffix)
 {
-    struct stat status;
     char target[PATH_MAX];
-    bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && realpath(path, target);
-    return gp_arena_printf(arena, "%s%s", is_link ? target : path, suffix);
+    return gp_arena_printf(arena, "%s%s", gp_file_follow_link(path, target), suffix);
 }
 
 bool gp_store_hits_are_allowed(void)

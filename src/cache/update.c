@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -64,11 +65,22 @@ static bool commit(const gp_store *store, const json_t *previous, const char *pa
     return ok;
 }
 
+/* Asked first, so that no lock file is left beside a directory or a device. */
+static bool check_is_file(const char *path, gp_error *error)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "a cache on standard input cannot be changed");
+    if (!*gp_path_name(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return gp_fail(error, GP_ERROR_INPUT, "the cache must be a file, which '%s' is not", path);
+    return true;
+}
+
 bool gp_store_update(gp_arena *arena, const char *path, gp_store_change *change, void *context,
                      gp_error *error)
 {
-    if (strcmp(path, "-") == 0)
-        return gp_fail(error, GP_ERROR_INPUT, "a cache on standard input cannot be changed");
+    if (!check_is_file(path, error))
+        return false;
     int lock = open_lock(arena, path, error);
     if (lock < 0)
         return false;

@@ -135,6 +135,26 @@ assert $1, cache" cache.yml "$DATA/tuning/cache.yml"
     cmp cache.yml "$DATA/tuning/cache.yml"
 }
 
+@test "a link to a cache that is yet to be made stays a link" {
+    mkdir real
+    ln -s real/new.yml link.yml
+    gpuprobe cache set f k A=1 --cache link.yml
+    [[ -L link.yml && -e real/new.yml.lock ]]
+    run -0 gpuprobe cache get f k -D --cache real/new.yml
+    assert_output -DA=1
+}
+
+@test "a cache that is no file is refused, and nothing is left beside it" {
+    mkdir -p scratch/directory
+    cd scratch
+    mkfifo pipe
+    for cache in directory pipe missing/ ''; do
+        run -2 gpuprobe cache set f k A=1 --cache "$cache"
+        assert_output 'must be a file'
+    done
+    [[ $(find . -mindepth 1 | wc -l) == 2 ]]
+}
+
 @test "mistakes in usage are explained" {
     run -2 gpuprobe cache lsit
     assert_output "did you mean 'list'"

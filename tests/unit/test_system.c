@@ -1,6 +1,7 @@
 /* Files and child processes. */
 #include <glob.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -40,6 +41,15 @@ TEST(replacing_a_file_keeps_its_mode_and_its_links)
     assert_int_equal(count_hidden_files(), 0);
 }
 
+TEST(a_link_to_a_missing_file_is_followed)
+{
+    assert_ok(gp_directory_make(test_path("real"), 0700, &test_error));
+    assert_int_equal(symlink("file", test_path("real/inner")), 0);
+    assert_int_equal(symlink(test_path("real/inner"), test_path("outer")), 0);
+    assert_ok(gp_file_write(test_path("outer"), "new", 3, &test_error));
+    assert_string_equal(contents_of(test_path("real/file")), "new");
+}
+
 static void limit_file_size(rlim_t size)
 {
     struct rlimit limit;
@@ -68,9 +78,8 @@ static void die(int number)
     raise(SIGKILL);
 }
 
-TEST(the_next_write_clears_what_a_killed_one_left)
+static void get_killed_writing(const char *path)
 {
-    const char *path = test_path("file");
     pid_t child = fork();
     if (child == 0) {
         signal(SIGXFSZ, die);
@@ -78,11 +87,30 @@ TEST(the_next_write_clears_what_a_killed_one_left)
         _exit(gp_file_write(path, "too long", 8, NULL));
     }
     assert_true(WIFSIGNALED(gp_process_wait(child)));
+}
+
+TEST(the_next_write_clears_what_a_killed_one_left)
+{
+    const char *path = test_path("file");
+    get_killed_writing(path);
     assert_int_equal(access(path, F_OK), -1);
     assert_int_equal(count_hidden_files(), 1);
     assert_ok(gp_file_write(path, "new", 3, &test_error));
     assert_string_equal(contents_of(path), "new");
     assert_int_equal(count_hidden_files(), 0);
+}
+
+TEST(a_read_only_draft_neither_blocks_the_next_write_nor_lends_it_its_mode)
+{
+    const char *path = test_path("file");
+    assert_ok(gp_file_write(path, "old", 3, &test_error));
+    assert_int_equal(chmod(path, 0400), 0);
+    get_killed_writing(path);
+    assert_int_equal(unlink(path), 0);
+    assert_ok(gp_file_write(path, "new", 3, &test_error));
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    assert_true(status.st_mode & S_IWUSR);
 }
 
 TEST(reading_stops_at_the_limit)
@@ -140,16 +168,29 @@ TEST(a_missing_program_is_an_error)
     assert_true(gp_program_exists("sh"));
 }
 
+TEST(a_directory_on_the_path_is_no_program)
+{
+    const char *saved = gp_arena_strdup(test_arena, getenv("PATH"));
+    assert_ok(gp_directory_make(test_path("bin/glslc"), 0700, &test_error));
+    setenv("PATH", test_path("bin"), 1);
+    bool exists = gp_program_exists("glslc");
+    setenv("PATH", saved, 1);
+    assert_false(exists);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(replacing_a_file_keeps_its_mode_and_its_links),
+        ARENA_TEST(a_link_to_a_missing_file_is_followed),
         ARENA_TEST(a_failed_write_leaves_the_old_file),
         ARENA_TEST(the_next_write_clears_what_a_killed_one_left),
+        ARENA_TEST(a_read_only_draft_neither_blocks_the_next_write_nor_lends_it_its_mode),
         ARENA_TEST(reading_stops_at_the_limit),
         ARENA_TEST(directories_are_made_with_their_parents),
         ARENA_TEST(a_child_gets_its_input_and_environment),
         ARENA_TEST(a_run_ends_with_the_child_or_the_timeout),
+        ARENA_TEST(a_directory_on_the_path_is_no_program),
         ARENA_TEST(a_missing_program_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

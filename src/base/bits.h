@@ -22,4 +22,10 @@ static inline int64_t gp_bits_signed(uint64_t bits, unsigned width)
     return (int64_t)(bits << spare) >> spare;
 }
 
+/* The first multiple of `alignment`, which is not 0, from `offset` on. */
+static inline uint64_t gp_align_up(uint64_t offset, uint64_t alignment)
+{
+    return (offset + alignment - 1) / alignment * alignment;
+}
+
 #endif

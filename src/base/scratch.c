@@ -55,11 +55,15 @@ static void remove_abandoned(const char *parent)
     closedir(directory);
 }
 
+const char *gp_temporary_directory(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/tmp";
+}
+
 bool gp_scratch_create(gp_scratch *scratch, gp_error *error)
 {
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !parent[0])
-        parent = "/tmp";
+    const char *parent = gp_temporary_directory();
     remove_abandoned(parent);
     /* Until it is locked, another run may take it for abandoned. */
     for (int tries = 0; tries < 10; tries++) {

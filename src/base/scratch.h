@@ -11,7 +11,10 @@ typedef struct {
     int lock; /* tells other runs that it is in use */
 } gp_scratch;
 
-/* Makes it under $TMPDIR or /tmp, after removing those that killed runs left there. */
+/* $TMPDIR, or /tmp. */
+const char *gp_temporary_directory(void);
+
+/* Makes it in that directory, after removing those that killed runs left there. */
 bool gp_scratch_create(gp_scratch *scratch, gp_error *error);
 
 /* Removes it with the files in it. */

@@ -111,6 +111,13 @@ bool gp_text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool gp_text_is_among(const char *text, const char *const *words)
+{
+    while (*words && strcmp(*words, text) != 0)
+        words++;
+    return *words != NULL;
+}
+
 /* The length of the UTF-8 character at `text`, or 0 if it is broken or a control. */
 static size_t printable_length(const unsigned char *text)
 {

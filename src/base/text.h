@@ -13,6 +13,9 @@ char *gp_text_decode(gp_arena *arena, gp_bytes bytes, gp_error *error);
 
 bool gp_text_starts_with(const char *text, const char *prefix);
 
+/* `words` ends with NULL. */
+bool gp_text_is_among(const char *text, const char *const *words);
+
 /* Replaces control characters and broken UTF-8 by '?', so that a terminal shows it as text. */
 void gp_text_make_printable(char *text);
 

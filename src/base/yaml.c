@@ -17,17 +17,10 @@ const gp_yaml_node *gp_yaml_find(const gp_yaml_node *mapping, const char *key)
     return NULL;
 }
 
-static bool is_one_of(const char *text, const char *const *words)
-{
-    while (*words && strcmp(*words, text) != 0)
-        words++;
-    return *words != NULL;
-}
-
 bool gp_yaml_is_null(const gp_yaml_node *node)
 {
     static const char *const spellings[] = {"", "~", "null", "Null", "NULL", NULL};
-    return !node || (node->plain && !node->tag && is_one_of(node->text, spellings));
+    return !node || (node->plain && !node->tag && gp_text_is_among(node->text, spellings));
 }
 
 void gp_yaml_locate(gp_error *error, const gp_yaml_node *node)
@@ -63,7 +56,7 @@ bool gp_yaml_check_keys(const gp_yaml_node *node, const char *what, const char *
     if (node->kind != GP_YAML_MAPPING)
         return gp_yaml_fail(error, node, "%s must be a mapping, such as {%s: ...}", what, known[0]);
     for (size_t i = 0; i < node->count; i++) {
-        if (!is_one_of(node->keys[i]->text, known))
+        if (!gp_text_is_among(node->keys[i]->text, known))
             return fail_unknown_key(node->keys[i], what, known, error);
     }
     return true;

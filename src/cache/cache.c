@@ -32,7 +32,9 @@ gp_cache *gp_cache_open(const char *path, gp_error *error)
 {
     gp_arena *arena = gp_arena_create();
     gp_cache *cache = arena ? GP_NEW(arena, gp_cache) : NULL;
-    if (cache ? load(arena, path, &cache->store, error) : gp_fail_memory(error))
+    if (!cache)
+        gp_fail_memory(error);
+    else if (load(arena, path, &cache->store, error))
         return cache;
     gp_arena_destroy(arena);
     return NULL;

@@ -167,7 +167,9 @@ static bool search_nearest(gp_arena *arena, const gp_store_function *function, c
         if (!function->entries[i].config || isinf(distance))
             continue;
         const char *unsettled = find_unsettled(&wanted, &best, &other);
-        if (*nearest && (unsettled || (unsettled = find_unsettled(&wanted, &other, &best))))
+        if (!unsettled)
+            unsettled = find_unsettled(&wanted, &other, &best);
+        if (*nearest && unsettled)
             return gp_fail(error, GP_ERROR_INPUT, "the entries differ in '%s': add it to the key",
                            unsettled);
         if (distance < best_distance) {

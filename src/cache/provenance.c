@@ -114,13 +114,24 @@ bool gp_provenance_load(gp_store *store, const char *cache_path, gp_error *error
 static json_t *make_record(gp_arena *arena, const char *function, const gp_store_entry *entry)
 {
     const gp_provenance *from = entry->provenance;
-    return json_pack("{ss ss ss  ss ss ss ss ss  sf sf sf  sb sb sI sI}", "function", function,
-                     "key", entry->key->text, "config", describe(arena, entry->config), "shader",
-                     from->fingerprint.shader, "job", from->fingerprint.job, "driver",
-                     from->fingerprint.driver, "space", from->space, "reference", from->reference,
-                     "cost", from->cost, "low", from->low, "high", from->high, "score",
-                     from->is_score, "shard", from->is_shard, "evaluations",
-                     (json_int_t)from->evaluations, "date", (json_int_t)from->date);
+    /* clang-format off */
+    return json_pack("{ss ss ss  ss ss ss ss ss  sf sf sf  sb sb sI sI}",
+                     "function", function,
+                     "key", entry->key->text,
+                     "config", describe(arena, entry->config),
+                     "shader", from->fingerprint.shader,
+                     "job", from->fingerprint.job,
+                     "driver", from->fingerprint.driver,
+                     "space", from->space,
+                     "reference", from->reference,
+                     "cost", from->cost,
+                     "low", from->low,
+                     "high", from->high,
+                     "score", from->is_score,
+                     "shard", from->is_shard,
+                     "evaluations", (json_int_t)from->evaluations,
+                     "date", (json_int_t)from->date);
+    /* clang-format on */
 }
 
 bool gp_provenance_collect(const gp_store *store, json_t *records, gp_error *error)

@@ -10,23 +10,21 @@
 #define STANDARD_TAG "tag:yaml.org,2002:"
 #define DIGITS "0123456789"
 
-static bool is_among(const char *text, const char *const *words)
+static gp_yaml_node make_plain(const char *text)
 {
-    while (*words && strcmp(*words, text) != 0)
-        words++;
-    return *words != NULL;
+    return (gp_yaml_node){.kind = GP_YAML_SCALAR, .plain = true, .text = text};
 }
 
 static bool read_word(const char *text, gp_typed_scalar *value)
 {
-    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
     static const char *const truths[] = {"yes",  "Yes", "YES", "true", "True",
                                          "TRUE", "on",  "On",  "ON",   NULL};
     static const char *const falsehoods[] = {"no",    "No",  "NO",  "false", "False",
                                              "FALSE", "off", "Off", "OFF",   NULL};
-    value->integer = is_among(text, truths);
-    value->kind = is_among(text, nulls) ? GP_SCALAR_IS_NULL : GP_SCALAR_IS_BOOLEAN;
-    return value->kind == GP_SCALAR_IS_NULL || value->integer || is_among(text, falsehoods);
+    gp_yaml_node word = make_plain(text);
+    value->integer = gp_text_is_among(text, truths);
+    value->kind = gp_yaml_is_null(&word) ? GP_SCALAR_IS_NULL : GP_SCALAR_IS_BOOLEAN;
+    return value->kind == GP_SCALAR_IS_NULL || value->integer || gp_text_is_among(text, falsehoods);
 }
 
 /* A whole number, exactly while it fits and roughly beyond. */
@@ -139,9 +137,9 @@ static bool read_number(const char *text, gp_typed_scalar *value)
     if (read_integer(text + has_sign, is_negative, value))
         return true;
     double real = NAN;
-    if (is_among(text + has_sign, infinities))
+    if (gp_text_is_among(text + has_sign, infinities))
         real = INFINITY;
-    else if (!is_among(text, nans) && !read_decimal(text + has_sign, has_sign, &real))
+    else if (!gp_text_is_among(text, nans) && !read_decimal(text + has_sign, has_sign, &real))
         return false;
     value->kind = GP_SCALAR_IS_FLOAT;
     value->real = is_negative ? -real : real;
@@ -158,15 +156,10 @@ gp_typed_scalar gp_scalar_resolve(const gp_yaml_node *node)
         value.kind = GP_SCALAR_IS_FLOAT;
         return value;
     }
-    bool may_have_type = node->tag ? is_among(node->tag, typed_tags) : node->plain;
+    bool may_have_type = node->tag ? gp_text_is_among(node->tag, typed_tags) : node->plain;
     if (!may_have_type || !(read_word(node->text, &value) || read_number(node->text, &value)))
         value.kind = GP_SCALAR_IS_STRING;
     return value;
-}
-
-static gp_yaml_node make_plain(const char *text)
-{
-    return (gp_yaml_node){.kind = GP_YAML_SCALAR, .plain = true, .text = text};
 }
 
 /* Dates, "=" and "<<" have types of their own too, so whatever might be one gets quotes. */
@@ -210,7 +203,7 @@ gp_yaml_node gp_scalar_from_choice(const char *text)
     bool is_octal = digits[0] == '0' && strspn(digits, DIGITS) > 1;
     bool is_number = !is_octal && text[strspn(text, DIGITS "+-.eE")] == '\0' &&
                      gp_scalar_resolve(&node).kind != GP_SCALAR_IS_STRING;
-    return (*text && is_number) || is_among(text, booleans) ? node : make_string(text);
+    return (*text && is_number) || gp_text_is_among(text, booleans) ? node : make_string(text);
 }
 
 /* Python would read it as a float, although YAML 1.1 wants a point and a sign: "1e-5", "2.5e3". */

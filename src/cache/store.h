@@ -1,5 +1,4 @@
-/* A cache in memory, in CutoTune's layout. It keeps the file's order and every scalar's spelling.
- */
+/* A cache in memory, in CutoTune's layout, with the file's order and every scalar's spelling. */
 #ifndef GP_CACHE_STORE_H
 #define GP_CACHE_STORE_H
 

@@ -22,8 +22,11 @@ static int open_lock(gp_arena *arena, const char *path, gp_error *error)
 {
     const char *directory = gp_path_directory(arena, path);
     const char *lock_path = gp_store_companion(arena, path, ".lock");
-    if (!(directory && lock_path ? gp_directory_make(directory, 0777, error)
-                                 : gp_fail_memory(error)))
+    if (!directory || !lock_path) {
+        gp_fail_memory(error);
+        return -1;
+    }
+    if (!gp_directory_make(directory, 0777, error))
         return -1;
     int descriptor = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     /* In a shared directory another user may own it. Only NFS needs it writable. */

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/process.h"
+#include "base/scratch.h"
 
 enum {
     PIPE_READ_SIZE = 64 * 1024,
@@ -26,10 +27,7 @@ struct gp_fatbin_file {
 
 static int open_unnamed_file(gp_error *error)
 {
-    const char *directory = getenv("TMPDIR");
-    if (!directory || !*directory)
-        directory = "/tmp";
-    int descriptor = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    int descriptor = open(gp_temporary_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     return descriptor >= 0 ? descriptor : gp_memory_file("gpuprobe-input", (gp_bytes){0}, error);
 }
 

@@ -4,13 +4,6 @@
  */
 #include "recondition/guards.h"
 
-/* The operands of OpTypeImage. */
-enum {
-    DIM = 1,
-    ARRAYED = 3,
-    MULTISAMPLED,
-    SAMPLED
-};
 enum {
     USED_WITH_SAMPLER = 1,
     CUBE_FACES = 6,
@@ -48,15 +41,17 @@ static bool find_access(const gp_module *module, gp_inst *inst, texel_access *ac
         find_image_operands(inst, inst->op == SpvOpImageWrite ? 3 : 2, access);
     }
     access->type = gp_def(module, type);
-    return access->type->op == SpvOpTypeImage && access->type->operands[DIM] != SpvDimSubpassData;
+    return access->type->op == SpvOpTypeImage &&
+           access->type->operands[GP_TYPE_IMAGE_DIM] != SpvDimSubpassData;
 }
 
 static uint32_t size_components(const gp_inst *type)
 {
-    uint32_t dim = type->operands[DIM];
+    uint32_t dim = type->operands[GP_TYPE_IMAGE_DIM];
     if (dim == SpvDim3D)
         return 3;
-    return (dim == SpvDim1D || dim == SpvDimBuffer ? 1u : 2u) + (type->operands[ARRAYED] != 0);
+    return (dim == SpvDim1D || dim == SpvDimBuffer ? 1u : 2u) +
+           (type->operands[GP_TYPE_IMAGE_ARRAYED] != 0);
 }
 
 static uint32_t int_type(gp_pass *pass, uint32_t components)
@@ -78,7 +73,8 @@ static uint32_t query_size(gp_pass *pass, const texel_access *access)
 {
     const uint32_t *image = access->type->operands;
     uint32_t type = int_type(pass, size_components(access->type));
-    if (image[SAMPLED] != USED_WITH_SAMPLER || image[MULTISAMPLED] || image[DIM] == SpvDimBuffer)
+    if (image[GP_TYPE_IMAGE_SAMPLED] != USED_WITH_SAMPLER || image[GP_TYPE_IMAGE_MULTISAMPLED] ||
+        image[GP_TYPE_IMAGE_DIM] == SpvDimBuffer)
         return GP_EMIT(&pass->cursor, SpvOpImageQuerySize, type, access->image);
     if (access->level)
         *access->level = clamp_level(pass, access->image, *access->level);
@@ -98,9 +94,9 @@ static uint32_t component(gp_pass *pass, uint32_t value, uint32_t index)
 /* A cube's third coordinate counts faces, while its size counts whole cubes. */
 static uint32_t extent(gp_pass *pass, const texel_access *access, uint32_t size, uint32_t axis)
 {
-    if (access->type->operands[DIM] != SpvDimCube || axis < 2)
+    if (access->type->operands[GP_TYPE_IMAGE_DIM] != SpvDimCube || axis < 2)
         return component(pass, size, axis);
-    if (!access->type->operands[ARRAYED])
+    if (!access->type->operands[GP_TYPE_IMAGE_ARRAYED])
         return gp_const_u32(pass->module, CUBE_FACES);
     return gp_apply_int(pass, SpvOpIMul, component(pass, size, axis), CUBE_FACES);
 }
@@ -120,13 +116,13 @@ static uint32_t clamp_axis(gp_pass *pass, const texel_access *access, uint32_t s
 
 static uint32_t axis_count(const texel_access *access)
 {
-    return access->type->operands[DIM] == SpvDimCube ? MAX_COORDINATES
-                                                     : size_components(access->type);
+    return access->type->operands[GP_TYPE_IMAGE_DIM] == SpvDimCube ? MAX_COORDINATES
+                                                                   : size_components(access->type);
 }
 
 static bool has_sample(const texel_access *access)
 {
-    return access->sample && access->type->operands[MULTISAMPLED];
+    return access->sample && access->type->operands[GP_TYPE_IMAGE_MULTISAMPLED];
 }
 
 static void clamp_access(gp_pass *pass, const texel_access *access)

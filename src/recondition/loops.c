@@ -172,6 +172,7 @@ static void guard_tested_loop(budget *state, const gp_loop *loop)
 
 static void guard_untested_loop(budget *state, const gp_loop *loop)
 {
+    /* Its only way out would be a return, which a continue construct may not hold. */
     bool is_trapped = !loop->merge->reachable && state->in_continue_construct[loop->merge->index];
     if (is_trapped || loop->latch->successor_count > 1 || find_test(loop))
         return;

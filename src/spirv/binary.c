@@ -114,9 +114,3 @@ size_t gp_spirv_instruction_count(gp_spirv spirv)
         at += spirv.words[at] >> SpvWordCountShift;
     return count;
 }
-
-bool gp_spirv_equal(gp_spirv a, gp_spirv b)
-{
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.words, b.words, a.count * sizeof(uint32_t)) == 0);
-}

@@ -42,6 +42,4 @@ uint32_t gp_spirv_version(gp_spirv spirv);
 uint32_t gp_spirv_id_bound(gp_spirv spirv);
 size_t gp_spirv_instruction_count(gp_spirv spirv);
 
-bool gp_spirv_equal(gp_spirv a, gp_spirv b);
-
 #endif

@@ -19,8 +19,10 @@ struct gp_constants {
     const value **values; /* by id; NULL where there is none */
 };
 
-static uint64_t literal_bits(const gp_module *module, const gp_inst *inst)
+uint64_t gp_literal_bits(const gp_module *module, const gp_inst *inst)
 {
+    if (inst->op != SpvOpConstant && inst->op != SpvOpSpecConstant)
+        return inst->op == SpvOpConstantTrue || inst->op == SpvOpSpecConstantTrue;
     uint64_t bits = gp_operand(inst, 0) | (uint64_t)gp_operand(inst, 1) << 32;
     return gp_bits_truncate(bits, gp_type_width(module, inst->type));
 }
@@ -32,12 +34,10 @@ bool gp_constant_bits(const gp_module *module, uint32_t id, uint32_t component, 
         inst = gp_def(module, gp_operand(inst, component));
     switch (inst->op) {
     case SpvOpConstant:
-        *bits = literal_bits(module, inst);
-        return true;
     case SpvOpConstantTrue:
     case SpvOpConstantFalse:
     case SpvOpConstantNull:
-        *bits = inst->op == SpvOpConstantTrue;
+        *bits = gp_literal_bits(module, inst);
         return true;
     default:
         return false;
@@ -224,11 +224,9 @@ static bool evaluate_component(const gp_constants *c, const gp_inst *inst, uint3
 {
     switch (inst->op) {
     case SpvOpSpecConstant:
-        *bits = literal_bits(c->module, inst);
-        return true;
     case SpvOpSpecConstantTrue:
     case SpvOpSpecConstantFalse:
-        *bits = inst->op == SpvOpSpecConstantTrue;
+        *bits = gp_literal_bits(c->module, inst);
         return true;
     case SpvOpConstantComposite:
     case SpvOpSpecConstantComposite:

@@ -7,6 +7,9 @@
 
 #include "spirv/module.h"
 
+/* The value that a scalar constant spells out; for a specialization constant, its default. */
+uint64_t gp_literal_bits(const gp_module *module, const gp_inst *inst);
+
 /* One component (0 for a scalar) of a constant that no specialization can change. */
 bool gp_constant_bits(const gp_module *module, uint32_t id, uint32_t component, uint64_t *bits);
 

@@ -5,16 +5,6 @@
 #include "spirv/decorations.h"
 #include "spirv/types.h"
 
-/* The operands of OpTypeImage. */
-enum {
-    SAMPLED_TYPE,
-    DIM,
-    DEPTH,
-    ARRAYED,
-    MULTISAMPLED,
-    SAMPLED,
-    FORMAT
-};
 enum {
     USED_WITHOUT_SAMPLER = 2
 };
@@ -70,13 +60,13 @@ static bool describe_image(const gp_reflection *r, const gp_inst *type, gp_descr
 {
     bool has_sampler = type->op == SpvOpTypeSampledImage;
     const gp_inst *image = has_sampler ? gp_def(r->module, gp_operand(type, 0)) : type;
-    bool is_storage = gp_operand(image, SAMPLED) == USED_WITHOUT_SAMPLER;
+    bool is_storage = gp_operand(image, GP_TYPE_IMAGE_SAMPLED) == USED_WITHOUT_SAMPLER;
     d->image = (gp_image_type){
-        .dim = (SpvDim)gp_operand(image, DIM),
-        .format = (SpvImageFormat)gp_operand(image, FORMAT),
-        .arrayed = gp_operand(image, ARRAYED) != 0,
-        .multisampled = gp_operand(image, MULTISAMPLED) != 0,
-        .depth = gp_operand(image, DEPTH) == 1,
+        .dim = (SpvDim)gp_operand(image, GP_TYPE_IMAGE_DIM),
+        .format = (SpvImageFormat)gp_operand(image, GP_TYPE_IMAGE_FORMAT),
+        .arrayed = gp_operand(image, GP_TYPE_IMAGE_ARRAYED) != 0,
+        .multisampled = gp_operand(image, GP_TYPE_IMAGE_MULTISAMPLED) != 0,
+        .depth = gp_operand(image, GP_TYPE_IMAGE_DEPTH) == 1,
     };
     if (d->image.dim == SpvDimBuffer)
         d->kind =
@@ -86,7 +76,8 @@ static bool describe_image(const gp_reflection *r, const gp_inst *type, gp_descr
     else
         d->kind = is_storage ? GP_DESCRIPTOR_STORAGE_IMAGE : GP_DESCRIPTOR_SAMPLED_IMAGE;
     d->read_only |= !is_storage;
-    return gp_layout_of(r->layouts, gp_operand(image, SAMPLED_TYPE), &d->image.texel, error);
+    return gp_layout_of(r->layouts, gp_operand(image, GP_TYPE_IMAGE_SAMPLED_TYPE), &d->image.texel,
+                        error);
 }
 
 static bool describe(const gp_reflection *r, const gp_inst *variable, gp_descriptor *d,

@@ -30,11 +30,6 @@ gp_layouts *gp_layouts_create(gp_module *module, const gp_constants *constants)
     return layouts;
 }
 
-static uint64_t align_up(uint64_t offset, uint32_t alignment)
-{
-    return (offset + alignment - 1) / alignment * alignment;
-}
-
 static bool fail_too_large(const gp_layout *layout, gp_error *error)
 {
     return gp_fail(error, GP_ERROR_LIMIT, "the type %%%u is larger than 2^48 bytes", layout->type);
@@ -126,7 +121,7 @@ static bool lay_out_array(gp_layouts *layouts, request wanted, gp_layout *layout
     layout->alignment = layout->element->alignment;
     uint32_t stride = 0;
     gp_decoration(layouts->module, array->id, SpvDecorationArrayStride, &stride);
-    layout->stride = stride ? stride : align_up(layout->element->size, layout->alignment);
+    layout->stride = stride ? stride : gp_align_up(layout->element->size, layout->alignment);
     return measure_elements(layout, error);
 }
 
@@ -162,14 +157,14 @@ static bool lay_out_struct(gp_layouts *layouts, gp_layout *layout, gp_error *err
             return false;
         uint32_t given;
         bool is_given = gp_member_decoration(module, layout->type, i, SpvDecorationOffset, &given);
-        uint64_t offset = is_given ? given : align_up(next_offset, inner->alignment);
+        uint64_t offset = is_given ? given : gp_align_up(next_offset, inner->alignment);
         members[i] = (gp_layout_member){gp_member_name(module, layout->type, i), offset, inner};
 
         uint64_t end = offset + inner->size;
         if (end > MAX_SIZE)
             return fail_too_large(layout, error);
         /* Only a vector's padding may hold the next member. */
-        next_offset = inner->kind == GP_LAYOUT_VECTOR ? end : align_up(end, inner->alignment);
+        next_offset = inner->kind == GP_LAYOUT_VECTOR ? end : gp_align_up(end, inner->alignment);
         if (end > layout->size)
             layout->size = end;
         if (inner->alignment > layout->alignment)

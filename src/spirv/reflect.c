@@ -156,8 +156,7 @@ static bool find_workgroup_size(gp_reflection *r, gp_error *error)
 static void add_shared_variable(gp_reflection *r, const gp_inst *variable, const gp_layout *layout)
 {
     r->has_shared_initializer |= variable->count > 1;
-    uint64_t start = (r->shared_size + layout->alignment - 1) / layout->alignment;
-    start *= layout->alignment;
+    uint64_t start = gp_align_up(r->shared_size, layout->alignment);
     if (gp_decoration(r->module, layout->type, SpvDecorationBlock, NULL))
         start = 0;
     uint64_t end = start + layout->size;
@@ -183,14 +182,6 @@ static bool measure_memory(gp_reflection *r, gp_error *error)
     return true;
 }
 
-static uint64_t default_bits(const gp_inst *constant, const gp_layout *layout)
-{
-    if (constant->op != SpvOpSpecConstant)
-        return constant->op == SpvOpSpecConstantTrue;
-    uint64_t bits = gp_operand(constant, 0) | (uint64_t)gp_operand(constant, 1) << 32;
-    return gp_bits_truncate(bits, (uint32_t)layout->size * 8);
-}
-
 static int compare_spec_constants(const void *a, const void *b)
 {
     const gp_spec_constant *left = a;
@@ -214,7 +205,7 @@ static bool list_spec_constants(gp_reflection *r, gp_error *error)
             return false;
         if (found.layout->kind > GP_LAYOUT_FLOAT)
             continue;
-        found.default_bits = default_bits(inst, found.layout);
+        found.default_bits = gp_literal_bits(r->module, inst);
         list[r->spec_constant_count++] = found;
     }
     qsort(list, r->spec_constant_count, sizeof *list, compare_spec_constants);
@@ -222,9 +213,12 @@ static bool list_spec_constants(gp_reflection *r, gp_error *error)
     return true;
 }
 
-bool gp_reflect_module(gp_module *module, const gp_reflect_options *options, gp_reflection *out,
-                       gp_error *error)
+bool gp_reflect(gp_arena *arena, gp_spirv spirv, const gp_reflect_options *options,
+                gp_reflection *out, gp_error *error)
 {
+    gp_module *module;
+    if (!gp_module_scan(arena, spirv, &module, error))
+        return false;
     gp_reflect_options given = options ? *options : (gp_reflect_options){0};
     *out = (gp_reflection){.module = module};
     out->constants =
@@ -236,12 +230,4 @@ bool gp_reflect_module(gp_module *module, const gp_reflect_options *options, gp_
            list_execution_modes(out, error) && find_workgroup_size(out, error) &&
            measure_memory(out, error) && list_spec_constants(out, error) &&
            gp_reflect_descriptors(out, error);
-}
-
-bool gp_reflect(gp_arena *arena, gp_spirv spirv, const gp_reflect_options *options,
-                gp_reflection *out, gp_error *error)
-{
-    gp_module *module;
-    return gp_module_scan(arena, spirv, &module, error) &&
-           gp_reflect_module(module, options, out, error);
 }

@@ -95,10 +95,6 @@ typedef struct {
 bool gp_reflect(gp_arena *arena, gp_spirv spirv, const gp_reflect_options *options,
                 gp_reflection *out, gp_error *error);
 
-/* The same for a module that is already parsed, in that module's arena. */
-bool gp_reflect_module(gp_module *module, const gp_reflect_options *options, gp_reflection *out,
-                       gp_error *error);
-
 /* Such as "storage buffer". */
 const char *gp_descriptor_kind_name(gp_descriptor_kind kind);
 

@@ -4,16 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "spirv/validate.h"
-
 enum {
     MAX_EXTENSION_NAME = 100
 };
-
-const char *gp_spirv_tools_version(void)
-{
-    return spvSoftwareVersionString();
-}
 
 static bool is_blank(char c)
 {
@@ -87,11 +80,12 @@ bool gp_tools_refuse(gp_spirv spirv, const gp_tools_message *why, const char *ad
     uint32_t version = gp_spirv_version(spirv);
     if (version > GP_SPIRV_VERSION(1, 6) && version <= GP_SPIRV_VERSION(2, 255))
         return gp_fail(error, GP_ERROR_UNSUPPORTED, "SPIRV-Tools %s does not know SPIR-V %u.%u; %s",
-                       gp_spirv_tools_version(), version >> 16, version >> 8 & 0xff, advice);
+                       spvSoftwareVersionString(), version >> 16, version >> 8 & 0xff, advice);
     const char *extension = find_unknown_extension(spirv);
     if (extension)
         return gp_fail(error, GP_ERROR_UNSUPPORTED,
                        "SPIRV-Tools %s does not know the extension %.*s; %s (it says: %s)",
-                       gp_spirv_tools_version(), MAX_EXTENSION_NAME, extension, advice, why->text);
+                       spvSoftwareVersionString(), MAX_EXTENSION_NAME, extension, advice,
+                       why->text);
     return gp_fail(error, GP_ERROR_INVALID_MODULE, "invalid SPIR-V: %s", why->text);
 }

@@ -4,6 +4,17 @@
 
 #include "spirv/module.h"
 
+/* The operands of OpTypeImage. */
+enum {
+    GP_TYPE_IMAGE_SAMPLED_TYPE,
+    GP_TYPE_IMAGE_DIM,
+    GP_TYPE_IMAGE_DEPTH,
+    GP_TYPE_IMAGE_ARRAYED,
+    GP_TYPE_IMAGE_MULTISAMPLED,
+    GP_TYPE_IMAGE_SAMPLED,
+    GP_TYPE_IMAGE_FORMAT,
+};
+
 /* The type of the value `id`. */
 uint32_t gp_type_of(const gp_module *module, uint32_t id);
 

@@ -133,3 +133,8 @@ bool gp_spirv_validate(gp_spirv spirv, gp_block_layout *layout, gp_error *error)
         *layout = module.layout;
     return true;
 }
+
+const char *gp_spirv_tools_version(void)
+{
+    return spvSoftwareVersionString();
+}

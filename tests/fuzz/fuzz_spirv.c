@@ -48,7 +48,8 @@ static void check_valid_module(gp_arena *arena, gp_spirv in)
                 gp_spirv_validate(out, NULL, &error),
             "reconditioning", &error);
     require(gp_spirv_normalise(arena, in, &out, &error) && gp_spirv_validate(out, NULL, &error) &&
-                gp_spirv_normalise(arena, out, &again, &error) && gp_spirv_equal(out, again),
+                gp_spirv_normalise(arena, out, &again, &error) && again.count == out.count &&
+                memcmp(again.words, out.words, out.count * sizeof *out.words) == 0,
             "normalising", &error);
 }
 

@@ -44,6 +44,12 @@ gp_spirv test_build_shader(test_shader shader)
     return spirv;
 }
 
+bool test_spirv_equal(gp_spirv a, gp_spirv b)
+{
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.words, b.words, a.count * sizeof(uint32_t)) == 0);
+}
+
 gp_module *test_parse(gp_spirv spirv)
 {
     gp_module *module;

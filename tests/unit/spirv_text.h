@@ -26,6 +26,8 @@ gp_spirv test_assemble(const char *text);
 gp_spirv test_build_shader(test_shader shader);
 #define TEST_SHADER(...) test_build_shader((test_shader){__VA_ARGS__})
 
+bool test_spirv_equal(gp_spirv a, gp_spirv b);
+
 gp_module *test_parse(gp_spirv spirv);
 
 /* Writes and validates. */

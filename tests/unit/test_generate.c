@@ -9,7 +9,7 @@
 #include "reduce/passes/edit.h"
 #include "spirv/names.h"
 #include "spirv/normalise.h"
-#include "testing.h"
+#include "spirv_text.h"
 #include "verdict/trial.h"
 
 /* GENERATE_SEEDS=100000 makes a long run of it. */
@@ -99,7 +99,7 @@ TEST(parsing_and_writing_gives_the_same_words)
         gp_job job = generate(seed);
         gp_spirv written;
         assert_ok(gp_module_write(parse(&job), test_arena, &written, &test_error));
-        assert_true(gp_spirv_equal(written, job.shaders[0].code));
+        assert_true(test_spirv_equal(written, job.shaders[0].code));
     }
 }
 
@@ -110,7 +110,7 @@ TEST(normalising_twice_changes_nothing)
         assert_ok(
             gp_spirv_normalise(test_arena, generate(seed).shaders[0].code, &once, &test_error));
         assert_ok(gp_spirv_normalise(test_arena, once, &twice, &test_error));
-        assert_true(gp_spirv_equal(once, twice));
+        assert_true(test_spirv_equal(once, twice));
     }
 }
 

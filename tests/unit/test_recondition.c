@@ -17,7 +17,7 @@ static outcome recondition_with(gp_spirv in, gp_recondition_options options)
     outcome out;
     assert_ok(gp_recondition(test_arena, in, &options, &out.spirv, &out.report, &test_error));
     assert_ok(gp_spirv_validate(out.spirv, NULL, &test_error));
-    assert_int_equal(gp_spirv_equal(in, out.spirv), out.report.guard_count == 0);
+    assert_int_equal(test_spirv_equal(in, out.spirv), out.report.guard_count == 0);
     return out;
 }
 
@@ -38,7 +38,7 @@ static void check_each_rule_alone(gp_spirv in)
             fail_msg("after the rule %s: %s", gp_rule_name(rule), test_error.message);
         assert_int_equal(report.guard_count, all.report.guards[rule]);
     }
-    assert_true(gp_spirv_equal(recondition(in).spirv, all.spirv));
+    assert_true(test_spirv_equal(recondition(in).spirv, all.spirv));
 }
 
 TEST(each_rule_leaves_a_valid_module_and_is_deterministic)

@@ -31,7 +31,7 @@ TEST(either_byte_order_loads_at_any_alignment)
     }
     gp_spirv loaded;
     assert_ok(gp_spirv_load(test_arena, bytes + 1, 4 * native.count, &loaded, &test_error));
-    assert_true(gp_spirv_equal(loaded, native));
+    assert_true(test_spirv_equal(loaded, native));
 }
 
 TEST(damage_is_named_with_its_place)
@@ -170,9 +170,9 @@ static gp_spirv normalised(gp_spirv spirv)
 static void check_normal_form(gp_spirv spirv)
 {
     gp_spirv once = normalised(spirv);
-    assert_true(gp_spirv_equal(normalised(once), once));
+    assert_true(test_spirv_equal(normalised(once), once));
     /* The assembler numbers ids by first mention, unlike both the input and the normal form. */
-    assert_true(gp_spirv_equal(normalised(test_assemble(test_disassemble(spirv))), once));
+    assert_true(test_spirv_equal(normalised(test_assemble(test_disassemble(spirv))), once));
 }
 
 TEST(normalising_is_idempotent_and_blind_to_numbering)
@@ -193,8 +193,8 @@ TEST(normalising_is_blind_to_debug_information_but_not_to_code)
             .globals = "%99 = OpConstant %u32 99 %note = OpExtInst %void %notes 1 %99 %file\n"
                        "%p = OpTypePointer Private %u32 %v = OpVariable %p Private",
             .body = "OpLine %file 1 1 OpStore %v %3 %more = OpExtInst %void %notes 2 %v OpReturn");
-    assert_true(gp_spirv_equal(normalised(plain), normalised(chatty)));
-    assert_false(gp_spirv_equal(normalised(plain), normalised(other)));
+    assert_true(test_spirv_equal(normalised(plain), normalised(chatty)));
+    assert_false(test_spirv_equal(normalised(plain), normalised(other)));
 }
 
 TEST(normalising_keeps_what_a_job_can_name)

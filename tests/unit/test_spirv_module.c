@@ -12,7 +12,7 @@
 
 static void check_round_trip(gp_spirv spirv)
 {
-    assert_true(gp_spirv_equal(test_write(test_parse(spirv)), spirv));
+    assert_true(test_spirv_equal(test_write(test_parse(spirv)), spirv));
 }
 
 TEST(parsing_then_writing_is_the_identity)

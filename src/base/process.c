@@ -59,6 +59,31 @@ static const char **changed_environment(const char *const *changes)
     return variables;
 }
 
+bool gp_tether_open(gp_tether *tether, gp_error *error)
+{
+    return pipe2(tether->ends, O_CLOEXEC) == 0 || gp_fail_errno(error, "cannot make a pipe");
+}
+
+void gp_tether_close(gp_tether *tether)
+{
+    for (size_t i = 0; i < GP_COUNT(tether->ends); i++) {
+        if (tether->ends[i])
+            close(tether->ends[i]);
+    }
+    *tether = (gp_tether){0};
+}
+
+/* When one end of a pipe closes, the other signals its owner. Either may be the first to close. */
+static void lead_own_group(gp_tether tether)
+{
+    setpgid(0, 0);
+    for (size_t i = 0; i < GP_COUNT(tether.ends); i++) {
+        int end = tether.ends[i];
+        if (end && fcntl(end, F_SETOWN, -getpid()) == 0 && fcntl(end, F_SETSIG, SIGKILL) == 0)
+            fcntl(end, F_SETFL, O_ASYNC);
+    }
+}
+
 static bool redirect(int given, int standard)
 {
     int source = given ? given : open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -77,7 +102,7 @@ static void become_program(const gp_process_options *options, const char **varia
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         return;
     if (!options->keep_terminal)
-        setpgid(0, 0);
+        lead_own_group(options->tether);
     if (!redirect(options->input, STDIN_FILENO) || !redirect(options->output, STDOUT_FILENO) ||
         !redirect(options->errors, STDERR_FILENO))
         return;
@@ -237,7 +262,10 @@ bool gp_process_run(const gp_process_options *options, gp_bytes input, double ti
 {
     *result = (gp_process_result){0};
     struct pollfd pipes[2] = {{.fd = -1, .events = POLLIN}, {.fd = -1, .events = POLLIN}};
-    pid_t child = start_with_pipes(*options, input, pipes, error);
+    gp_process_options tethered = *options;
+    if (!gp_tether_open(&tethered.tether, error))
+        return false;
+    pid_t child = start_with_pipes(tethered, input, pipes, error);
     bool ok = child > 0;
     if (ok) {
         gp_wait_result waited = collect(child, pipes, gp_now() + timeout, result);
@@ -248,6 +276,7 @@ bool gp_process_run(const gp_process_options *options, gp_bytes input, double ti
         result->timed_out = waited == GP_WAIT_TIMEOUT;
         result->status = gp_process_kill(child);
     }
+    gp_tether_close(&tethered.tether);
     close_if_open(pipes[0].fd);
     close_if_open(pipes[1].fd);
     return ok && gp_buffer_check(&result->output, error) && gp_buffer_check(&result->errors, error);

@@ -6,6 +6,17 @@
 
 #include "base/buffer.h"
 
+/*
+ * While it is open, a child's process group may live. When it closes, as it does however we end,
+ * the kernel kills the group. So what a script has started goes with the script.
+ */
+typedef struct {
+    int ends[2]; /* of a pipe; 0 when it is closed */
+} gp_tether;
+
+bool gp_tether_open(gp_tether *tether, gp_error *error);
+void gp_tether_close(gp_tether *tether);
+
 /* Descriptors of 0 mean "not given". All of ours are close-on-exec, so a child gets only these. */
 typedef struct {
     /* Both lists end with NULL. */
@@ -18,6 +29,7 @@ typedef struct {
     int errors;
     int inherited;      /* stays open in the child, under the same number */
     bool keep_terminal; /* stay in our process group, as ssh must to ask for a password */
+    gp_tether tether;   /* has no effect with keep_terminal */
 } gp_process_options;
 
 /*
@@ -43,9 +55,9 @@ typedef struct {
 #define GP_PROCESS_OUTPUT_LIMIT ((size_t)128 << 20)
 
 /*
- * Runs a child to its end on `input`, and collects what it prints. The options' three standard
- * descriptors are ignored. Fails only if it cannot be started or a signal is noted; release the
- * result either way.
+ * Runs a child to its end on `input`, and collects what it prints. The options' tether and three
+ * standard descriptors are ignored. Fails only if it cannot be started or a signal is noted;
+ * release the result either way.
  */
 bool gp_process_run(const gp_process_options *options, gp_bytes input, double timeout,
                     gp_process_result *result, gp_error *error);

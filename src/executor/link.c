@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/process.h"
 #include "executor/worker_launch.h"
 
 enum {
@@ -55,6 +54,7 @@ static void close_channels(gp_link *link)
 {
     close(link->frames.descriptor);
     gp_wire_reader_release(&link->frames);
+    gp_tether_close(&link->tether);
     if (link->chatter_pipe >= 0)
         close(link->chatter_pipe);
 }
@@ -92,12 +92,15 @@ bool gp_link_start_command(gp_link *link, const char *command, gp_error *error)
     if (!open_channels(link, &theirs, error))
         return false;
     link->is_command = true;
+    if (!gp_tether_open(&link->tether, error))
+        return adopt_child(link, -1, theirs);
     gp_process_options options = {
         .arguments = (const char *const[]){"/bin/sh", "-c", command, NULL},
         .input = theirs.frames,
         .output = theirs.frames,
         .errors = theirs.chatter,
         .keep_terminal = has_terminal(),
+        .tether = link->tether,
     };
     return adopt_child(link, gp_process_start(&options, error), theirs);
 }

@@ -4,12 +4,14 @@
 
 #include <sys/types.h>
 
+#include "base/process.h"
 #include "job/wire/stream.h"
 
 /* Starts as {0}. */
 typedef struct {
     pid_t child; /* 0 when there is none */
     bool is_command;
+    gp_tether tether;      /* of a command */
     gp_wire_reader frames; /* over a socket, which takes our frames too */
     int chatter_pipe;      /* -1 once it has ended */
     gp_buffer chatter;     /* the last few kilobytes of it; outlasts the child */

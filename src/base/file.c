@@ -16,6 +16,7 @@
 
 enum {
     READ_SIZE = 64 * 1024,
+    MEBIBYTE = 1 << 20,
 };
 
 const char *gp_file_label(const char *path)
@@ -25,16 +26,14 @@ const char *gp_file_label(const char *path)
 
 static bool fail_too_large(const char *label, size_t limit, gp_error *error)
 {
-    return gp_fail(error, GP_ERROR_LIMIT, "%s: larger than the limit of %zu bytes", label, limit);
+    bool is_round = limit > 0 && limit % MEBIBYTE == 0;
+    return gp_fail(error, GP_ERROR_LIMIT, "%s: larger than the limit of %zu %s", label,
+                   is_round ? limit / MEBIBYTE : limit, is_round ? "MiB" : "bytes");
 }
 
 static bool read_to_end(int descriptor, const char *label, size_t limit, gp_buffer *out,
                         gp_error *error)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-        (uint64_t)status.st_size > limit)
-        return fail_too_large(label, limit, error);
     for (;;) {
         size_t old_size = out->size;
         uint8_t *room = gp_buffer_extend(out, READ_SIZE);
@@ -51,6 +50,48 @@ static bool read_to_end(int descriptor, const char *label, size_t limit, gp_buff
     }
 }
 
+static bool read_stream(gp_arena *arena, int descriptor, const char *label, size_t limit,
+                        gp_bytes *contents, gp_error *error)
+{
+    gp_buffer buffer = {0};
+    if (!read_to_end(descriptor, label, limit, &buffer, error)) {
+        gp_buffer_release(&buffer);
+        return false;
+    }
+    contents->size = buffer.size;
+    contents->data = (const uint8_t *)gp_buffer_finish(&buffer, arena);
+    return contents->data || gp_fail_memory(error);
+}
+
+/* Straight into the arena, in a third of the memory that a stream may take. */
+static bool read_sized(gp_arena *arena, int descriptor, const char *label, size_t size,
+                       gp_bytes *contents, gp_error *error)
+{
+    uint8_t *data = GP_NEW_ARRAY(arena, uint8_t, size + 1);
+    if (!data)
+        return gp_fail(error, GP_ERROR_MEMORY, "%s: out of memory for %zu bytes", label, size);
+    *contents = (gp_bytes){data, 0};
+    for (;;) {
+        ssize_t got =
+            TEMP_FAILURE_RETRY(read(descriptor, data + contents->size, size - contents->size));
+        if (got <= 0)
+            return got == 0 || gp_fail_errno(error, "cannot read %s", label);
+        contents->size += (size_t)got;
+    }
+}
+
+static bool read_open_file(gp_arena *arena, int descriptor, const char *label, size_t limit,
+                           gp_bytes *contents, gp_error *error)
+{
+    struct stat status;
+    /* The files of /proc claim to be empty. */
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return read_stream(arena, descriptor, label, limit, contents, error);
+    if ((uint64_t)status.st_size > limit)
+        return fail_too_large(label, limit, error);
+    return read_sized(arena, descriptor, label, (size_t)status.st_size, contents, error);
+}
+
 bool gp_file_read(gp_arena *arena, const char *path, size_t limit, gp_bytes *contents,
                   gp_error *error)
 {
@@ -58,17 +99,10 @@ bool gp_file_read(gp_arena *arena, const char *path, size_t limit, gp_bytes *con
     int descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return gp_fail_errno(error, "cannot read %s", path);
-    gp_buffer buffer = {0};
-    bool ok = read_to_end(descriptor, gp_file_label(path), limit, &buffer, error);
+    bool ok = read_open_file(arena, descriptor, gp_file_label(path), limit, contents, error);
     if (!is_standard)
         close(descriptor);
-    if (!ok) {
-        gp_buffer_release(&buffer);
-        return false;
-    }
-    contents->size = buffer.size;
-    contents->data = (const uint8_t *)gp_buffer_finish(&buffer, arena);
-    return contents->data || gp_fail_memory(error);
+    return ok;
 }
 
 char *gp_file_read_text(gp_arena *arena, const char *path, size_t limit, gp_error *error)

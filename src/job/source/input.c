@@ -97,7 +97,8 @@ bool gp_input_read(gp_arena *arena, const char *path, gp_input *input, gp_error 
     input->directory = gp_path_directory(arena, path);
     if (!input->path || !input->label || !input->directory)
         return gp_fail_memory(error);
-    if (!gp_file_read(arena, path, GP_INPUT_MAX_SIZE, &input->bytes, error))
+    size_t limit = gp_path_has_extension(path, ".spv") ? GP_SPIRV_MAX_BYTES : GP_INPUT_MAX_SIZE;
+    if (!gp_file_read(arena, path, limit, &input->bytes, error))
         return false;
     return classify(arena, path, input, error) || gp_fail_in(error, "%s", input->label);
 }

@@ -136,13 +136,19 @@ static bool keep_entry(journal_reader *reader, gp_journal_entry entry)
     return true;
 }
 
-static bool read_record(journal_reader *reader, json_t *record, gp_error *error)
+static bool check_version(const json_t *record, gp_error *error)
 {
     json_int_t version = json_integer_value(json_object_get(record, VERSION_KEY));
-    if (version > VERSION)
-        return gp_fail(error, GP_ERROR_UNSUPPORTED,
-                       "journal version %lld is newer than this gpuprobe, which reads version %d",
-                       (long long)version, VERSION);
+    return version <= VERSION ||
+           gp_fail(error, GP_ERROR_UNSUPPORTED,
+                   "journal version %lld is newer than this gpuprobe, which reads version %d",
+                   (long long)version, VERSION);
+}
+
+static bool read_record(journal_reader *reader, json_t *record, gp_error *error)
+{
+    if (!check_version(record, error))
+        return false;
     if (json_object_get(record, "finished")) {
         reader->end_before_last = reader->last_end;
         reader->last_end = reader->line;
@@ -214,15 +220,14 @@ static bool end_last_line(int descriptor, off_t size)
 }
 
 /* Synchronous, because a kernel under test can take the whole machine down. */
-static bool append(const char *path, gp_bytes lines, bool only_if_empty, gp_error *error)
+static bool append(const char *path, gp_bytes lines, gp_error *error)
 {
     int descriptor = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return gp_fail_errno(error, "cannot write %s", path);
     (void)flock(descriptor, LOCK_EX); /* O_APPEND alone is enough on a local disk */
     off_t size = lseek(descriptor, 0, SEEK_END);
-    bool ok = (only_if_empty && size > 0) ||
-              (end_last_line(descriptor, size) &&
+    bool ok = (end_last_line(descriptor, size) &&
                gp_write_all(descriptor, lines.data, lines.size) && fdatasync(descriptor) == 0) ||
               gp_fail_errno(error, "cannot write %s", path);
     close(descriptor);
@@ -230,7 +235,7 @@ static bool append(const char *path, gp_bytes lines, bool only_if_empty, gp_erro
 }
 
 /* Releases the record. */
-static bool append_record(const char *path, json_t *record, bool only_if_empty, gp_error *error)
+static bool append_record(const char *path, json_t *record, gp_error *error)
 {
     char *line = json_dumps(record, JSON_COMPACT | JSON_REAL_PRECISION(12));
     json_decref(record);
@@ -238,11 +243,12 @@ static bool append_record(const char *path, json_t *record, bool only_if_empty, 
         return gp_fail_memory(error);
     size_t length = strlen(line);
     line[length] = '\n';
-    bool ok = append(path, (gp_bytes){(const uint8_t *)line, length + 1}, only_if_empty, error);
+    bool ok = append(path, (gp_bytes){(const uint8_t *)line, length + 1}, error);
     free(line);
     return ok;
 }
 
+/* Each search writes the header anew, since a full disk may have torn the first. */
 bool gp_journal_start(const gp_journal *journal, gp_error *error)
 {
     const gp_bench *bench = journal->bench;
@@ -253,7 +259,7 @@ bool gp_journal_start(const gp_journal *journal, gp_error *error)
         json_pack("{si ss ss ss ss ss}", VERSION_KEY, VERSION, "function", bench->function, "key",
                   journal->key, "shader", bench->fingerprint.shader, "job", bench->fingerprint.job,
                   "driver", bench->fingerprint.driver);
-    return append_record(journal->path, header, true, error);
+    return append_record(journal->path, header, error);
 }
 
 static json_t *point_as_texts(const gp_space *space, const gp_point *point)
@@ -279,13 +285,13 @@ bool gp_journal_add(const gp_journal *journal, const gp_tune_trial *trial, gp_er
                                trial->cost.high, "samples", (json_int_t)trial->cost.count, "rounds",
                                (json_int_t)trial->rounds, "space", journal->space_hash, "reference",
                                bench->relies_on_reference ? bench->reference_hash : NULL);
-    return append_record(journal->path, record, false, error);
+    return append_record(journal->path, record, error);
 }
 
 static bool append_mark(const gp_journal *journal, const char *name, gp_error *error)
 {
     json_t *record = json_pack("{sI}", name, (json_int_t)time(NULL));
-    return append_record(journal->path, record, false, error);
+    return append_record(journal->path, record, error);
 }
 
 bool gp_journal_finish(const gp_journal *journal, gp_error *error)
@@ -324,14 +330,28 @@ static bool list_journals(gp_arena *arena, const char *cache_path, journal_list 
     return ok || gp_fail_memory(error);
 }
 
+static bool read_for_merging(gp_arena *arena, const char *path, gp_bytes *text, gp_error *error)
+{
+    if (!read_if_present(arena, path, text, error))
+        return false;
+    bool ok = true;
+    for (gp_bytes rest = *text; ok && rest.size > 0;) {
+        gp_bytes line = cut_line(&rest);
+        json_t *record = json_loadb((const char *)line.data, line.size, 0, NULL);
+        ok = check_version(record, error);
+        json_decref(record);
+    }
+    return ok || gp_fail_in(error, "%s", path);
+}
+
 static bool merge_file(gp_arena *arena, const char *path, const char *other_path, gp_error *error)
 {
     gp_bytes text;
     gp_bytes other;
     if (!path || !other_path)
         return gp_fail_memory(error);
-    if (!read_if_present(arena, path, &text, error) ||
-        !read_if_present(arena, other_path, &other, error))
+    if (!read_for_merging(arena, path, &text, error) ||
+        !read_for_merging(arena, other_path, &other, error))
         return false;
     gp_map known = {.arena = arena};
     while (text.size > 0) {
@@ -345,7 +365,7 @@ static bool merge_file(gp_arena *arena, const char *path, const char *other_path
         if (!gp_map_find(&known, line.data, line.size))
             gp_buffer_add(&fresh, line.data, line.size);
     }
-    bool ok = gp_buffer_check(&fresh, error) && append(path, gp_buffer_bytes(&fresh), false, error);
+    bool ok = gp_buffer_check(&fresh, error) && append(path, gp_buffer_bytes(&fresh), error);
     gp_buffer_release(&fresh);
     return ok;
 }

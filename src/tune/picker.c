@@ -8,7 +8,7 @@
 enum {
     LIST_LIMIT = 20480,   /* the model scores this many points in a few milliseconds */
     WALK_SLICE = 1 << 22, /* steps; about a tenth of a second */
-    FRUITLESS_SLICES = 512,
+    FRUITLESS_SLICES = 64,
     OPENING_PICKS = 8, /* before the model takes over */
     OPENING_DRAWS = 24,
     OPENING_RIVALS = 3,

@@ -157,6 +157,43 @@ static void keep_in_structure(gp_builder *b, const gp_block *old_merge)
     gp_emit_label(b, only_case);
 }
 
+/* Among unreachable blocks, only their order tells a break from, say, the merge's own back edge. */
+static bool lies_in_loop(const gp_block *block, const gp_loop *loop)
+{
+    return block && block->index > loop->header->index && block->index < loop->merge->index;
+}
+
+static void drop_edges_from_loop(gp_inst *phi, const gp_loop *loop)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i + 1 < phi->count; i += 2) {
+        if (lies_in_loop(gp_cfg_block(loop->cfg, phi->operands[i + 1]), loop))
+            continue;
+        phi->operands[kept++] = phi->operands[i];
+        phi->operands[kept++] = phi->operands[i + 1];
+    }
+    phi->count = kept;
+}
+
+/* A break must lead to the loop's merge even if it cannot be reached. */
+static void redirect_breaks(const gp_loop *loop, uint32_t new_merge)
+{
+    const gp_block *old = loop->merge;
+    for (uint32_t p = 0; p < old->predecessor_count; p++) {
+        if (!lies_in_loop(old->predecessors[p], loop))
+            continue;
+        gp_inst *branch = old->predecessors[p]->terminator;
+        for (uint32_t i = 0; i < branch->count; i++) {
+            if (gp_operand_is_target(branch, i) && branch->operands[i] == old->label->id)
+                branch->operands[i] = new_merge;
+        }
+    }
+    for (gp_inst *inst = old->label; inst != old->terminator; inst = inst->next) {
+        if (inst->op == SpvOpPhi)
+            drop_edges_from_loop(inst, loop);
+    }
+}
+
 /*
  * Code that could not be reached was never meant to run, so such a loop gets a new merge block,
  * which returns.
@@ -169,6 +206,7 @@ static uint32_t add_returning_merge(gp_pass *pass, const gp_loop *loop)
     if (loop->merge->successor_count > 0)
         keep_in_structure(&b, loop->merge);
     gp_rewrite_as_return(pass, loop->cfg->function, gp_emit_as(&b, SpvOpReturn, 0, 0, NULL, 0));
+    redirect_breaks(loop, label);
     loop->header->merge->operands[0] = label;
     return label;
 }

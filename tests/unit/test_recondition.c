@@ -155,6 +155,13 @@ TEST(a_loop_without_any_exit_leaves_the_loop_around_it_valid)
         "OpBranch %spin %spin = OpLabel OpLoopMerge %dead %spin None OpBranch %spin\n"
         "%dead = OpLabel";
     assert_int_equal(guarded_loops_around(endless, ""), 1);
+    const char *with_dead_break =
+        "OpBranch %spin %spin = OpLabel OpLoopMerge %dead %again None OpBranch %ask\n"
+        "%ask = OpLabel OpSelectionMerge %past None OpBranchConditional %c %yes %no\n"
+        "%yes = OpLabel OpBranch %again %no = OpLabel OpBranch %again\n"
+        "%past = OpLabel OpBranchConditional %c %dead %on %on = OpLabel OpBranch %again\n"
+        "%again = OpLabel OpBranch %spin %dead = OpLabel %value = OpPhi %u32 %1 %past";
+    assert_int_equal(guarded_loops_around(with_dead_break, ""), 1);
     /* A continue construct may not return. */
     assert_int_equal(guarded_loops_around("", endless), 0);
 }

@@ -12,17 +12,13 @@ setup() {
     tune=(gpuprobe autotune --on "$LAVAPIPE" --json --rounds 2)
 }
 
-result() {
-    jq -e "$1" <<<"${lines[-1]}" >/dev/null || show_last_run "expected of the result: $1"
-}
-
 expect_results() {
     sed -i 's/output: true/expect: [-1, 1, 3, 5, 7, 9, 11, 13]/' scale.yaml
 }
 
 @test "wrong and unwritten configurations never win, though they are the fastest" {
     run -0 "${tune[@]}" scale.yaml --set FLAW=0..4 --set WG=4
-    result '.config == {WG: 4, FLAW: 0} and .failures == {wrong: 3, unwritten: 1}'
+    assert_json '.config == {WG: 4, FLAW: 0} and .failures == {wrong: 3, unwritten: 1}'
     assert_output 'results[7] is never written'
     assert_output 'results[7] is 14, expected 13'
     assert_output 'values[5] is 9, expected 8'
@@ -32,8 +28,8 @@ expect_results() {
     plant crash,spec=0:1 hang,spec=0:2 lost,spec=0:8 unwritten,spec=0:16 wrong,spec=0:32 \
         crash,phase=compile,spec=0:64
     run -0 "${tune[@]}" scale.yaml --set WG=1..128:x2 --timeout 2s --strategy exhaustive
-    result '.config.WG == 4 or .config.WG == 128'
-    result '.failures == {crash: 2, timeout: 1, "device lost": 1, unwritten: 1, wrong: 1}'
+    assert_json '.config.WG == 4 or .config.WG == 128'
+    assert_json '.failures == {crash: 2, timeout: 1, "device lost": 1, unwritten: 1, wrong: 1}'
 }
 
 @test "the slower configuration loses, by device timestamps or by wall time" {
@@ -58,7 +54,7 @@ expect_results() {
 
 @test "narrowing a parameter does not move the reference" {
     run -1 "${tune[@]}" scale.yaml --set FLAW=1
-    result '.reference.candidate.FLAW == 0 and .failures == {wrong: 2}'
+    assert_json '.reference.candidate.FLAW == 0 and .failures == {wrong: 2}'
     sed -i '/reference/d' scale.yaml
     run -1 "${tune[@]}" scale.yaml --param FLAW=1
     assert_output 'its first configuration is taken to give the right output'
@@ -67,11 +63,11 @@ expect_results() {
 @test "verdicts do not outlive the reference that gave them" {
     sed -i '/reference/d; s/FLAW: \[0\]/FLAW: [1, 0]/' scale.yaml
     run -0 "${tune[@]}" scale.yaml
-    result '.config.FLAW == 1'
+    assert_json '.config.FLAW == 1'
     sed -i 's/FLAW: \[1, 0\]/FLAW: [0, 1]/' scale.yaml
     run -0 "${tune[@]}" scale.yaml
     assert_output 'stale, as the reference configuration has changed'
-    result '.config.FLAW == 0 and .evaluations == 4'
+    assert_json '.config.FLAW == 0 and .evaluations == 4'
 }
 
 @test "verdicts from expected data hold whichever configuration is first" {
@@ -80,7 +76,7 @@ expect_results() {
     run -0 "${tune[@]}" scale.yaml
     sed -i 's/WG: \[4, 8\]/WG: [2, 4, 8]/' scale.yaml
     run -0 "${tune[@]}" scale.yaml
-    result '.evaluations == 1 and .reused == 2'
+    assert_json '.evaluations == 1 and .reused == 2'
 }
 
 @test "a reference that breaks a constraint is pointed out" {
@@ -110,15 +106,15 @@ expect_results() {
     sed -i 's/FLAW: 0}/FLAW: 1}/' scale.yaml
     run -0 "${tune[@]}" scale.yaml --set FLAW=0..2 --set WG=4
     assert_output 'the reference fails'
-    result '.config.FLAW == 0 and .reference.status == "wrong" and .failures.unwritten == 1'
+    assert_json '.config.FLAW == 0 and .reference.status == "wrong" and .failures.unwritten == 1'
     run -1 "${tune[@]}" scale.yaml --set FLAW=1,2 --set WG=4
     assert_output 'no configuration that was tried is correct'
 }
 
 @test "what is past the device's limits is left out, and a reference outside the space never wins" {
     run -0 "${tune[@]}" scale.yaml --set WG=65536,8 --budget 1 --strategy exhaustive
-    result '.config.WG == 8 and .evaluations == 1 and .failures == {unsupported: 1}'
-    result '.reference.candidate.WG == 4 and .gain > 0'
+    assert_json '.config.WG == 8 and .evaluations == 1 and .failures == {unsupported: 1}'
+    assert_json '.reference.candidate.WG == 4 and .gain > 0'
 }
 
 @test "a hit starts no measurement" {
@@ -128,7 +124,7 @@ expect_results() {
     use_test_layer
     echo '# a comment changes nothing' >>scale.yaml
     run -0 "${tune[@]}" scale.yaml --set n=16
-    result '.cached and .evaluations == 0 and .time_ms > 0 and .sizes.n == 16'
+    assert_json '.cached and .evaluations == 0 and .time_ms > 0 and .sizes.n == 16'
     [[ $(layer_count compile) == 0 && $(layer_count dispatch) == 0 ]]
 }
 
@@ -151,7 +147,7 @@ expect_results() {
     stale_as() {
         run -0 "${tune[@]}" scale.yaml --finalists 0
         assert_output "stale, as $1 has changed"
-        result ".evaluations == $2"
+        assert_json ".evaluations == $2"
     }
     run -0 "${tune[@]}" scale.yaml --finalists 0
     sed -i 's/WG: \[4, 8\]/WG: [2, 4, 8]/' scale.yaml
@@ -170,7 +166,7 @@ expect_results() {
     printf '#if TRIPS == 2\n#error no\n#endif\n' >>scale.comp
     printf 'defines: {TRIPS: T}\nsubgroup_size: SG\n' >>scale.yaml
     run -0 "${tune[@]}" scale.yaml --set WG=4
-    result '.config.T == 1 and .config.SG == 0 and .failures == {failed: 2, unsupported: 1}'
+    assert_json '.config.T == 1 and .config.SG == 0 and .failures == {failed: 2, unsupported: 1}'
 }
 
 @test "a job without parameters, and the reference interpreter, are refused" {
@@ -183,13 +179,13 @@ expect_results() {
 @test "the matrix multiply is right at sizes that no tile divides" {
     run -0 "${tune[@]}" "$ROOT/examples/tuning/matmul.yaml" --set m=37 --set n=21 --set k=19 \
         --constraint 'WORK_M * WORK_N <= 2' --budget 4 --finalists 0
-    result '.evaluations == 4 and .failures == {}'
+    assert_json '.evaluations == 4 and .failures == {}'
 }
 
 @test "the reduction's tree is caught where it is wrong" {
     run -0 "${tune[@]}" "$ROOT/examples/tuning/reduction.yaml" --set n=5000 --set GROUP=96 \
         --set PER=2 --set STRIDED=0 --set METHOD=ATOMIC,TREE --finalists 0
-    result '.config.METHOD == "ATOMIC" and .failures == {wrong: 1}'
+    assert_json '.config.METHOD == "ATOMIC" and .failures == {wrong: 1}'
 }
 
 @test "an application reads what was tuned for the stencil" {

@@ -24,10 +24,6 @@ END
     once=(--repeats 1 --finalists 0)
 }
 
-result() {
-    jq -e "$1" <<<"${lines[-1]}" >/dev/null || show_last_run "expected of the result: $1"
-}
-
 runs() {
     sort -n runs | xargs
     : >runs
@@ -35,11 +31,11 @@ runs() {
 
 @test "the lowest metric wins and is cached, and a hit runs nothing" {
     run -0 "${bench[@]}" --param X=1..8 --reference X=1
-    result '.config == {X: 5} and .time_ms == 1 and .evaluations == 8 and .gain == 17'
+    assert_json '.config == {X: 5} and .time_ms == 1 and .evaluations == 8 and .gain == 17'
     [[ $(gpuprobe cache get bench.sh '') == 'X: 5' ]]
     rm runs
     run -0 "${bench[@]}" --param X=1..8 --csv again.csv
-    result '.config == {X: 5} and .time_ms == 1 and .evaluations == 0 and .cached'
+    assert_json '.config == {X: 5} and .time_ms == 1 and .evaluations == 0 and .cached'
     [[ ! -e runs && $(wc -l <again.csv) == 9 ]]
 }
 
@@ -51,14 +47,14 @@ runs() {
 
 @test "a score is maximised, and its recording replays" {
     run -0 "${bench[@]}" --param X=3..8 --maximize --csv out.csv
-    result '.config.X == 8 and .score == 10 and .time_ms == null'
+    assert_json '.config.X == 8 and .score == 10 and .time_ms == null'
     run -0 gpuprobe autotune --replay out.csv --json
-    result '.config.X == 8 and .score == 10'
+    assert_json '.config.X == 8 and .score == 10'
 }
 
 @test "a failing, crashing or hanging program costs one candidate" {
     run -0 "${bench[@]}" --param X=crash,hang,wrong,silent,comma,9 --timeout 1s "${once[@]}"
-    result '.config.X == 9 and .failures == {crash: 1, timeout: 1, failed: 3}'
+    assert_json '.config.X == 9 and .failures == {crash: 1, timeout: 1, failed: 3}'
     run -1 gpuprobe autotune --command 'sh bench.sh {X}' --param X=wrong
     assert_output 'exit status 3: results differ'
     assert_output 'no configuration that was tried is correct'
@@ -68,7 +64,7 @@ runs() {
     finds() {
         run gpuprobe autotune --command 'echo {X} fp16 time = 2.5 ms, 7 runs' --param X=1 \
             --metric "$1" --json -q --force "${once[@]}"
-        result ".time_ms == $2"
+        assert_json ".time_ms == $2"
     }
     finds 'fp16 time' 2.5
     finds '([0-9]+) runs' 7
@@ -81,16 +77,16 @@ runs() {
 @test "times in different units are ranked as times, and a score is taken as it is" {
     prints=(gpuprobe autotune --command 'echo time: {T}' --metric time: --json -q "${once[@]}")
     run -0 "${prints[@]}" --param 'T=1.2 ms,900 us,0.5s,950000 nsec,1 step' --csv out.csv
-    result '.config.T == "900 us" and .time_ms == 0.9'
+    assert_json '.config.T == "900 us" and .time_ms == 0.9'
     [[ $(cut -d, -f2 out.csv | sort -g | xargs) == 'time_ms 0.9 0.95 1 1.2 500' ]]
     run -0 "${prints[@]}" --param 'T=3 us,2 s' --maximize
-    result '.score == 3'
+    assert_json '.score == 3'
 }
 
 @test "a warm-up's figure does not stand in for a result that is no number" {
     run -0 gpuprobe autotune --command 'printf "time: %s\n" 0 {T}' --param T=nan,n/a,3 \
         --metric time: --json -q "${once[@]}"
-    result '.config.T == 3 and .failures == {failed: 2}'
+    assert_json '.config.T == 3 and .failures == {failed: 2}'
 }
 
 @test "failures are tried again when all failed, and timeouts when there is more time" {
@@ -101,9 +97,9 @@ runs() {
     slow=(gpuprobe autotune --command 'sleep {T}' --param 'T=0,9' --json -q --resume "${once[@]}")
     run -0 "${slow[@]}" --timeout 500ms
     run -0 "${slow[@]}" --timeout 500ms
-    result '.evaluations == 0 and .failures.timeout == 1'
+    assert_json '.evaluations == 0 and .failures.timeout == 1'
     run -0 "${slow[@]}" --timeout 600ms
-    result '.evaluations == 1'
+    assert_json '.evaluations == 1'
 }
 
 @test "values reach the program as arguments, never through a shell" {
@@ -121,7 +117,7 @@ runs() {
     rm stall-at-4
     printf '{"config":{"X":"4"},"sta' >>"$(echo cache.yml.journal/*)"
     run -0 "${bench[@]}" --param X=1..9 --strategy exhaustive --budget 6 "${once[@]}"
-    result '.config.X == 5 and .evaluations == 3 and .reused == 3'
+    assert_json '.config.X == 5 and .evaluations == 3 and .reused == 3'
     [[ $(runs) == '4 5 6' ]]
     run -0 "${bench[@]}" --param X=1..9 --resume "${once[@]}"
     [[ $(runs) == '7 8 9' ]]
@@ -152,19 +148,19 @@ runs() {
     echo '# changed' >>bench.sh
     run -0 "${bench[@]::7}" --param X=1,2 "${once[@]}"
     assert_output 'stale, as the program has changed'
-    result '.evaluations == 2'
+    assert_json '.evaluations == 2'
 }
 
 @test "--force, LOAD_CUTOTUNE_CACHE=0 and remove measure anew, and keep other entries" {
     gpuprobe cache set other k A=1
     run -0 "${bench[@]}" --param X=1,2
     run -0 "${bench[@]}" --param X=1,2 --force
-    result '.evaluations == 2 and (.cached | not)'
+    assert_json '.evaluations == 2 and (.cached | not)'
     LOAD_CUTOTUNE_CACHE=0 run -0 "${bench[@]}" --param X=1,2
-    result '.evaluations == 2'
+    assert_json '.evaluations == 2'
     gpuprobe cache remove bench.sh
     run -0 "${bench[@]}" --param X=1,2
-    result '.evaluations == 2'
+    assert_json '.evaluations == 2'
     gpuprobe cache get other k
 }
 
@@ -190,7 +186,7 @@ runs() {
     run -0 "${bench[@]}" --param X=1..4 "${once[@]}"
     run -0 "${bench[@]}" --param X=1..4 --force --budget 1 "${once[@]}"
     run -0 "${bench[@]}" --param X=1..4 --resume "${once[@]}"
-    result '.evaluations == 3 and .reused == 1'
+    assert_json '.evaluations == 3 and .reused == 1'
 }
 
 @test "a deleted cache is measured anew, but a winner that could not be stored is not" {
@@ -202,13 +198,13 @@ runs() {
     [[ $(runs) == '1 2' ]]
     rmdir cache.yml.lock
     run -0 "${bench[@]}" --param X=1,2
-    result '.evaluations == 0 and .reused == 2'
+    assert_json '.evaluations == 0 and .reused == 2'
 }
 
 @test "an entry set by hand is a hit if it lies in the space" {
     gpuprobe cache set bench.sh '' X=2
     run -0 "${bench[@]}" --param X=1..3
-    result '.config.X == 2 and .cached and .time_ms == null'
+    assert_json '.config.X == 2 and .cached and .time_ms == null'
     run -0 "${bench[@]::6}" --param X=3,4
     assert_output 'not in the search space'
 }
@@ -226,13 +222,13 @@ runs() {
     gpuprobe cache merge --cache all.yml {0,1,2}.yml
     [[ $(gpuprobe cache get --cache all.yml bench.sh '') == 'X: 5' ]]
     run -0 "${bench[@]}" --param X=1..12 --cache all.yml
-    result '.config.X == 5 and .evaluations == 0 and .reused == 12'
+    assert_json '.config.X == 5 and .evaluations == 0 and .reused == 12'
 }
 
 @test "a small space is shared out equally" {
     for shard in 1 2 3 4; do
         run -0 "${bench[@]}" --param X=1..16 --constraint 'X % 2' --shard $shard/4 "${once[@]}"
-        result '.evaluations == 2'
+        assert_json '.evaluations == 2'
     done
     [[ $(runs) == "$(echo {1..16..2})" ]]
 }
@@ -259,8 +255,8 @@ runs() {
 
 @test "a replay is exact and repeatable, and touches no cache" {
     run -0 gpuprobe autotune --replay "$DATA/tuning/space.csv" --json
-    result '.config == {tile: 32, unroll: 2, layout: "column"} and .time_ms == 1.0625'
-    result '.evaluations == 8 and .failures == {failed: 1} and .cached == false'
+    assert_json '.config == {tile: 32, unroll: 2, layout: "column"} and .time_ms == 1.0625'
+    assert_json '.evaluations == 8 and .failures == {failed: 1} and .cached == false'
     gpuprobe autotune --replay - --budget 4 --seed 3 --csv - <"$DATA/tuning/space.csv" >first.csv
     gpuprobe autotune --replay "$DATA/tuning/space.csv" --budget 4 --seed 3 --csv second.csv
     cmp first.csv second.csv

@@ -40,6 +40,11 @@ refute_output() {
     [[ $output != *"$1"* ]] || show_last_run "not expected in the output: $1"
 }
 
+# assert_json FILTER: jq finds it true of the last line.
+assert_json() {
+    jq -e "$1" <<<"${lines[-1]}" >/dev/null || show_last_run "expected of the last line: $1"
+}
+
 # wait_until COMMAND...: polls for up to 20 seconds.
 wait_until() {
     local try

@@ -6,15 +6,6 @@ load helpers
 load processes
 load ../layer/layer
 
-setup() {
-    common_setup
-    JOB=$DATA/shaders/defined/copymem.yaml
-}
-
-teardown() {
-    stop_background
-}
-
 outcome() {
     gpuprobe execute --json --on "$SWIFTSHADER" "$JOB" "$@" | jq -r .outcome
 }

@@ -1,4 +1,12 @@
 # Following the processes that a test has started: `load processes`.
+# shellcheck disable=SC2034,SC2154
+
+# For a test that is about the processes, and not about what they run.
+JOB=$DATA/shaders/defined/copymem.yaml
+
+teardown() {
+    stop_background
+}
 
 # descendants PID: the ids of its children, theirs, and so on.
 descendants() {
@@ -17,7 +25,7 @@ have_ended() {
 }
 
 # in_background COMMAND...: starts it with SIGINT at its default, and sets $started.
-# stop_background, in a teardown, kills those that are left.
+# stop_background kills those that are left.
 in_background() {
     env --default-signal=INT "$@" 3>&- &
     started=$!

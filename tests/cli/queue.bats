@@ -6,15 +6,6 @@ load helpers
 load processes
 load ../layer/layer
 
-setup() {
-    common_setup
-    JOB=$DATA/shaders/defined/copymem.yaml
-}
-
-teardown() {
-    stop_background
-}
-
 serve() {
     in_background gpuprobe execute --serve queue "$@" 2>>server.log
 }

@@ -6,15 +6,7 @@ load helpers
 load processes
 load ../layer/layer
 
-setup() {
-    common_setup
-    JOB=$DATA/shaders/defined/copymem.yaml
-    SERVER="$BUILD/gpuprobe execute --stdio --on $SWIFTSHADER"
-}
-
-teardown() {
-    stop_background
-}
+SERVER="$BUILD/gpuprobe execute --stdio --on $SWIFTSHADER"
 
 sshd_has_settled() {
     grep -qE 'Server listening|Cannot bind' sshd.log

@@ -30,7 +30,7 @@ static json_t *trial_to_json(const gp_bench *bench, const gp_tune_trial *trial)
         json_pack("{so ss}", "candidate", gp_point_to_json(&bench->space, &trial->point), "status",
                   gp_tune_status_name(trial->status));
     if (trial->status != GP_TUNE_OK)
-        return cli_json_join(object, json_pack("{ss}", "message", trial->message));
+        return cli_json_with_text(object, "message", trial->message);
     return cli_json_join(object, cost_to_json(&trial->cost, bench->is_score));
 }
 
@@ -114,8 +114,8 @@ static json_t *summary_to_json(const gp_bench *bench, const char *key, const gp_
 {
     json_t *sizes = json_object();
     for (size_t i = 0; i < bench->space.size_count; i++)
-        json_object_set_new(sizes, bench->space.sizes[i].name,
-                            json_integer(bench->space.sizes[i].value));
+        sizes = cli_json_with(sizes, bench->space.sizes[i].name,
+                              json_integer(bench->space.sizes[i].value));
     json_t *config = point ? gp_point_to_json(&bench->space, point) : json_null();
     return cli_json_join(json_pack("{ss ss so so}", "function", bench->function, "key", key,
                                    "sizes", sizes, "config", config),
@@ -127,7 +127,7 @@ static json_t *ties_to_json(const gp_tuning *tuning)
     json_t *ties = json_array();
     for (size_t i = 0; i < gp_count_shown_places(tuning); i++)
         if (tuning->ranking[i]->is_tied)
-            json_array_append_new(
+            ties = cli_json_append(
                 ties, gp_point_to_json(&tuning->bench->space, &tuning->ranking[i]->point));
     return ties;
 }
@@ -138,7 +138,7 @@ static json_t *failures_to_json(const gp_tuning *tuning)
     for (gp_tune_status status = GP_TUNE_OK + 1; status < GP_TUNE_STATUS_COUNT; status++) {
         json_int_t count = (json_int_t)gp_tuning_count_status(tuning, status);
         if (count > 0)
-            json_object_set_new(failures, gp_tune_status_name(status), json_integer(count));
+            failures = cli_json_with(failures, gp_tune_status_name(status), json_integer(count));
     }
     return failures;
 }

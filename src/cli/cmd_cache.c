@@ -18,14 +18,15 @@ typedef struct {
     bool defines;
 } cache_options;
 
+#define FIELD(name) offsetof(cache_options, name)
+
 static const cli_option option_table[] = {
-    {"cache", 0, CLI_TEXT, offsetof(cache_options, cache), .value = "FILE",
+    {"cache", 0, CLI_TEXT, FIELD(cache), .value = "FILE",
      .help = "the cache [$GPUPROBE_CACHE, or ~/.cache/gpuprobe/cache.yml]"},
-    {"nearest", 0, CLI_FLAG, offsetof(cache_options, nearest),
+    {"nearest", 0, CLI_FLAG, FIELD(nearest),
      .help = "with get, take the entry whose sizes are nearest to the key's"},
-    {"json", 0, CLI_FLAG, offsetof(cache_options, json),
-     .help = "with get or list, print one JSON object per line"},
-    {"defines", 'D', CLI_FLAG, offsetof(cache_options, defines),
+    {"json", 0, CLI_FLAG, FIELD(json), .help = "with get or list, print one JSON object per line"},
+    {"defines", 'D', CLI_FLAG, FIELD(defines),
      .help = "with get, print -DNAME=VALUE flags for a compiler"},
     {0},
 };
@@ -49,18 +50,24 @@ static cli_status print_and_release(request *call, gp_buffer *text)
     return ok ? CLI_YES : cli_trouble(&call->error);
 }
 
+/* A score's sign is turned back. */
+static double shown_cost(const gp_provenance *tuned)
+{
+    return tuned->is_score ? -tuned->cost : tuned->cost;
+}
+
 static json_t *entry_to_json(const char *function, const gp_store_entry *entry)
 {
     json_t *object = json_pack("{ss ss so}", "function", function, "key", entry->key->text,
                                "config", gp_scalar_to_json(entry->config));
     const gp_provenance *tuned = entry->provenance;
-    if (object && tuned)
-        json_object_update_new(
-            object, json_pack("{so sI ss sI}", tuned->is_score ? "score" : "time_ms",
-                              cli_json_measure(tuned->is_score ? -tuned->cost : tuned->cost),
-                              "evaluations", (json_int_t)tuned->evaluations, "driver",
-                              tuned->fingerprint.driver, "date", (json_int_t)tuned->date));
-    return object;
+    if (!tuned)
+        return object;
+    json_t *timing = json_pack("{so sI ss sI}", tuned->is_score ? "score" : "time_ms",
+                               cli_json_measure(shown_cost(tuned)), "evaluations",
+                               (json_int_t)tuned->evaluations, "driver", tuned->fingerprint.driver,
+                               "date", (json_int_t)tuned->date);
+    return cli_json_join(object, timing);
 }
 
 static void add_entry_lines(const gp_store_entry *entry, gp_buffer *out)
@@ -71,21 +78,26 @@ static void add_entry_lines(const gp_store_entry *entry, gp_buffer *out)
     gp_buffer_add_text(out, "\n    ");
     gp_config_describe(entry->config, out);
     if (tuned)
-        gp_buffer_printf(
-            out, "  (%s, best of %" PRId64 ")",
-            gp_cost_format(tuned->is_score ? -tuned->cost : tuned->cost, tuned->is_score).text,
-            tuned->evaluations);
+        gp_buffer_printf(out, "  (%s, best of %" PRId64 ")",
+                         gp_cost_format(shown_cost(tuned), tuned->is_score).text,
+                         tuned->evaluations);
     gp_buffer_add_char(out, '\n');
+}
+
+static cli_status list_as_json(request *call, const gp_store_function *function)
+{
+    for (size_t i = 0; i < function->entry_count; i++) {
+        json_t *object = entry_to_json(function->name->text, &function->entries[i]);
+        if (!cli_print_json(object, &call->error))
+            return cli_trouble(&call->error);
+    }
+    return CLI_YES;
 }
 
 static cli_status list_function(request *call, const gp_store_function *function)
 {
-    for (size_t i = 0; call->options->json && i < function->entry_count; i++)
-        if (!cli_print_json(entry_to_json(function->name->text, &function->entries[i]),
-                            &call->error))
-            return cli_trouble(&call->error);
     if (call->options->json)
-        return CLI_YES;
+        return list_as_json(call, function);
     gp_buffer text = {0};
     gp_text_add_printable(&text, function->name->text);
     gp_buffer_add_char(&text, '\n');
@@ -102,11 +114,9 @@ static cli_status tell_of_miss(const request *call, const gp_store *store, const
         gp_suggestion_offer(&suggestion, store->functions[i].name->text);
     if (gp_store_find_function(store, function))
         cli_note("%s: %s: %s", call->path, function, reason);
-    else if (suggestion.best)
-        cli_note("%s has no function '%s'; did you mean '%s'?", call->path, function,
-                 suggestion.best);
     else
-        cli_note("%s has no function '%s'", call->path, function);
+        cli_note("%s has no function '%s'%s", call->path, function,
+                 cli_did_you_mean(&suggestion).text);
     return CLI_NO;
 }
 
@@ -314,10 +324,8 @@ static cli_status run_cache(gp_arena *arena, const void *options, cli_list opera
             return run_verb(&call, i);
         gp_suggestion_offer(&suggestion, verb_names[i]);
     }
-    if (suggestion.best)
-        return cli_usage_error("unknown action '%s'; did you mean '%s'?", suggestion.typed,
-                               suggestion.best);
-    return cli_usage_error("'%s' is not list, get, set, remove or merge", suggestion.typed);
+    return cli_usage_error("'%s' is not list, get, set, remove or merge%s", suggestion.typed,
+                           cli_did_you_mean(&suggestion).text);
 }
 
 const cli_command cli_cache_command = {

@@ -16,16 +16,6 @@ static void print_options(const cli_command *command, option_printer *print)
         print(command, option);
 }
 
-static bool takes_path(const cli_option *option)
-{
-    static const char *const names[] = {"FILE", "JOB", "OUT", "DIR", "SPEC", ".csv"};
-    for (size_t i = 0; option->value && i < GP_COUNT(names); i++) {
-        if (strstr(option->value, names[i]))
-            return true;
-    }
-    return false;
-}
-
 static void print_words(const char *const *words)
 {
     for (size_t i = 0; words && words[i]; i++)
@@ -90,11 +80,12 @@ static void print_bash(void)
 
 static void print_zsh_form(const cli_option *option, const char *spelling)
 {
-    printf(" \\\n        '%s%s[", option->type == CLI_LIST ? "*" : "", spelling);
+    bool may_repeat = option->type == CLI_LIST || option->type == CLI_WORDS;
+    printf(" \\\n        '%s%s[", may_repeat ? "*" : "", spelling);
     print_quoted(option->help, "[]\\");
     printf("]");
     if (option->type != CLI_FLAG)
-        printf(":value:%s", takes_path(option) ? "_files" : "");
+        printf(":value:%s", cli_option_takes_path(option) ? "_files" : "");
     if (option->choices) {
         printf("(");
         print_words(option->choices);
@@ -157,7 +148,7 @@ static void print_fish_option(const cli_command *command, const cli_option *opti
     if (option->letter)
         printf(" -s %c", option->letter);
     if (option->type != CLI_FLAG)
-        printf(" %s", takes_path(option) ? "-r" : "-x");
+        printf(" %s", cli_option_takes_path(option) ? "-r" : "-x");
     if (option->choices) {
         printf(" -a '");
         print_words(option->choices);

@@ -28,7 +28,7 @@ typedef struct {
     bool stdio;
 } execute_options;
 
-#define FIELD(name) .offset = offsetof(execute_options, name)
+#define FIELD(name) offsetof(execute_options, name)
 
 static const cli_option output_options[] = {
     {"json", 0, CLI_FLAG, FIELD(json), .help = "print one JSON object for each executor"},

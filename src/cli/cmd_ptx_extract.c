@@ -55,7 +55,7 @@ static const cli_option output_options[] = {
 };
 
 static const cli_option selection_options[] = {
-    {"arch", 0, CLI_LIST, FIELD(archs), .value = "ARCH,...",
+    {"arch", 0, CLI_WORDS, FIELD(archs), .value = "ARCH,...",
      .help = "keep these architectures; sm_90 takes sm_90a too"},
     {"best-for", 0, CLI_TEXT, FIELD(best_for), .value = "ARCH",
      .help = "of each container, keep the one module that such a GPU would use"},
@@ -138,22 +138,6 @@ static void on_progress(void *context, uint64_t done, uint64_t found)
     cli_progress("%" PRIu64 " of %" PRIu64 " modules", done, found);
 }
 
-static bool add_archs(gp_arena *arena, const char *list, gp_fatbin_selection *selection,
-                      gp_error *error)
-{
-    char *rest = gp_arena_strdup(arena, list);
-    if (!rest)
-        return gp_fail_memory(error);
-    for (const char *word; (word = strsep(&rest, ","));) {
-        gp_fatbin_arch *arch = GP_PUSH(arena, selection->archs, selection->arch_count);
-        if (!arch)
-            return gp_fail_memory(error);
-        if (!gp_fatbin_parse_arch(word, arch, error))
-            return gp_fail_in(error, "--arch");
-    }
-    return true;
-}
-
 static bool read_selection(gp_arena *arena, const ptx_options *options,
                            gp_fatbin_selection *selection, gp_error *error)
 {
@@ -168,8 +152,11 @@ static bool read_selection(gp_arena *arena, const ptx_options *options,
         .unique = options->unique,
     };
     for (size_t i = 0; i < options->archs.count; i++) {
-        if (!add_archs(arena, options->archs.items[i], selection, error))
-            return false;
+        gp_fatbin_arch *arch = GP_PUSH(arena, selection->archs, selection->arch_count);
+        if (!arch)
+            return gp_fail_memory(error);
+        if (!gp_fatbin_parse_arch(options->archs.items[i], arch, error))
+            return gp_fail_in(error, "--arch");
     }
     return true;
 }

@@ -39,8 +39,8 @@ static const cli_option rule_options[] = {
     {"loop-budget", 0, CLI_INTEGER, FIELD(loop_budget), .value = "N",
      .help = "let each invocation make N loop trips in all [20000]", .minimum = 1,
      .maximum = UINT32_MAX},
-    {"only", 0, CLI_LIST, FIELD(only), .value = "RULE,...", .help = "apply just these rules"},
-    {"skip", 0, CLI_LIST, FIELD(skip), .value = "RULE,...", .help = "leave out these rules"},
+    {"only", 0, CLI_WORDS, FIELD(only), .value = "RULE,...", .help = "apply just these rules"},
+    {"skip", 0, CLI_WORDS, FIELD(skip), .value = "RULE,...", .help = "leave out these rules"},
     {0},
 };
 
@@ -54,33 +54,26 @@ static bool add_rule(const char *name, uint32_t *rules, gp_error *error)
         }
         gp_suggestion_offer(&suggestion, gp_rule_name(rule));
     }
-    if (suggestion.best)
-        return gp_fail(error, GP_ERROR_INPUT, "unknown rule '%s'; did you mean '%s'?", name,
-                       suggestion.best);
-    return gp_fail(error, GP_ERROR_INPUT, "unknown rule '%s'", name);
+    return gp_fail(error, GP_ERROR_INPUT, "unknown rule '%s'%s", name,
+                   cli_did_you_mean(&suggestion).text);
 }
 
-static bool read_rules(gp_arena *arena, cli_list lists, uint32_t *rules, gp_error *error)
+static bool read_rules(cli_list names, uint32_t *rules, gp_error *error)
 {
-    for (size_t i = 0; i < lists.count; i++) {
-        char *rest = gp_arena_strdup(arena, lists.items[i]);
-        if (!rest)
-            return gp_fail_memory(error);
-        for (const char *name; (name = strsep(&rest, ","));) {
-            if (!add_rule(name, rules, error))
-                return false;
-        }
+    for (size_t i = 0; i < names.count; i++) {
+        if (!add_rule(names.items[i], rules, error))
+            return false;
     }
     return true;
 }
 
-static bool read_request(gp_arena *arena, const recondition_options *options,
-                         gp_recondition_options *request, gp_error *error)
+static bool read_request(const recondition_options *options, gp_recondition_options *request,
+                         gp_error *error)
 {
     *request = (gp_recondition_options){.loop_budget = (uint32_t)options->loop_budget};
     uint32_t wanted = options->only.count ? 0 : GP_ALL_RULES;
-    if (!read_rules(arena, options->only, &wanted, error) ||
-        !read_rules(arena, options->skip, &request->skipped_rules, error))
+    if (!read_rules(options->only, &wanted, error) ||
+        !read_rules(options->skip, &request->skipped_rules, error))
         return false;
     request->skipped_rules |= GP_ALL_RULES & ~wanted;
     return true;
@@ -138,8 +131,8 @@ static bool print_json(const char *path, gp_spirv input, gp_spirv output,
 {
     json_t *rules = json_object();
     for (gp_rule rule = 0; rule < GP_RULE_COUNT; rule++)
-        rules = cli_json_join(
-            rules, json_pack("{sI}", gp_rule_name(rule), (json_int_t)report->guards[rule]));
+        rules = cli_json_with(rules, gp_rule_name(rule),
+                              json_integer((json_int_t)report->guards[rule]));
     json_t *object = json_pack("{so sI sI sI so}", "file", cli_json_text(path),
                                "instructions_before", (json_int_t)gp_spirv_instruction_count(input),
                                "instructions_after", (json_int_t)gp_spirv_instruction_count(output),
@@ -243,7 +236,7 @@ static cli_status run_recondition(gp_arena *arena, const void *parsed, cli_list 
         return cli_usage_error("only a .spv or .spvasm file can be reconditioned in place");
     gp_error error;
     recondition_run run = {.arena = arena, .options = options};
-    if (!read_request(arena, options, &run.request, &error))
+    if (!read_request(options, &run.request, &error))
         return cli_usage_error("%s", error.message);
     if (!recondition_file(&run, operands.items[0], &error))
         return cli_trouble(&error);

@@ -25,6 +25,7 @@ typedef enum {
     CLI_FLAG,     /* bool */
     CLI_TEXT,     /* const char * */
     CLI_LIST,     /* cli_list; the option may be repeated */
+    CLI_WORDS,    /* the same, with each value split at its commas */
     CLI_INTEGER,  /* int64_t, from `minimum` to `maximum` (0: no maximum) */
     CLI_NUMBER,   /* double, finite and not negative */
     CLI_DURATION, /* double, in seconds, above 0 */
@@ -37,7 +38,7 @@ typedef struct {
     char letter;      /* or 0 */
     cli_option_type type;
     size_t offset;     /* of its field, in the group's struct */
-    const char *value; /* what help calls the value; FILE, JOB, OUT and DIR complete as paths */
+    const char *value; /* what help calls the value; FILE, JOB, OUT, DIR and SPEC may be paths */
     const char *help;  /* one sentence without its full stop, the default in brackets */
     const char *const *choices; /* ends with NULL */
     int64_t minimum;

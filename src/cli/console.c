@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 
 static const double progress_interval = 0.1;
 
@@ -128,6 +127,14 @@ cli_status cli_usage_error(const char *format, ...)
     say(hint, format, arguments);
     va_end(arguments);
     return CLI_TROUBLE;
+}
+
+cli_hint cli_did_you_mean(const gp_suggestion *suggestion)
+{
+    cli_hint hint = {""};
+    if (suggestion->best)
+        snprintf(hint.text, sizeof hint.text, "; did you mean '%.200s'?", suggestion->best);
+    return hint;
 }
 
 const char *cli_paint(cli_colour colour)

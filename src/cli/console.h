@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "cli/command.h"
 
 /* `command` is NULL until one is known. */
@@ -19,6 +20,13 @@ void cli_complain(const char *format, ...) GP_PRINTF(1, 2);
 /* These complain and return CLI_TROUBLE; the second also points to --help. */
 cli_status cli_trouble(const gp_error *error);
 cli_status cli_usage_error(const char *format, ...) GP_PRINTF(1, 2);
+
+typedef struct {
+    char text[256];
+} cli_hint;
+
+/* The end of a message: "; did you mean 'WORD'?", or "" if no word is near. */
+cli_hint cli_did_you_mean(const gp_suggestion *suggestion);
 
 /* Rewrites the status line, at most ten times a second, on a terminal only and not under -q. */
 void cli_progress(const char *format, ...) GP_PRINTF(1, 2);

@@ -153,12 +153,12 @@ static json_t *one_to_json(const cli_execution *e, size_t index)
     object = cli_json_join(object, json_pack("{sb}", "passed", status_of(e, index) == CLI_YES));
     if (assessment->unmet.count > 0) {
         json_t *unmet = cli_differences_to_json(&assessment->unmet);
-        object = cli_json_join(object, json_pack("{so}", "unmet", unmet));
+        object = cli_json_with(object, "unmet", unmet);
     }
     if (e->differences[index].count > 0) {
         json_t *differences = cli_differences_to_json(&e->differences[index]);
         object = cli_json_with_text(object, "differs_from", e->baseline->executor);
-        object = cli_json_join(object, json_pack("{so}", "differences", differences));
+        object = cli_json_with(object, "differences", differences);
     }
     return object;
 }

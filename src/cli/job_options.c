@@ -2,7 +2,7 @@
 
 #include "cli/console.h"
 
-#define FIELD(name) .offset = offsetof(cli_job_options, name)
+#define FIELD(name) offsetof(cli_job_options, name)
 
 /* clang-format off */
 #define SHADER_OPTIONS \

@@ -82,11 +82,14 @@ json_t *cli_json_join(json_t *object, json_t *more)
     return unless_failed(object, json_object_update_new(object, more));
 }
 
+json_t *cli_json_with(json_t *object, const char *key, json_t *value)
+{
+    return unless_failed(object, json_object_set_new(object, key, value));
+}
+
 json_t *cli_json_with_text(json_t *object, const char *key, const char *text)
 {
-    if (!text)
-        return object;
-    return unless_failed(object, json_object_set_new(object, key, cli_json_text(text)));
+    return text ? cli_json_with(object, key, cli_json_text(text)) : object;
 }
 
 json_t *cli_json_append(json_t *array, json_t *item)

@@ -18,7 +18,10 @@ json_t *cli_json_text(const char *text);
 /* Gives `object` the members of `more`. */
 json_t *cli_json_join(json_t *object, json_t *more);
 
-/* Gives `object` a member, unless `text` is NULL. */
+/* Gives `object` one member. */
+json_t *cli_json_with(json_t *object, const char *key, json_t *value);
+
+/* The same, unless `text` is NULL. */
 json_t *cli_json_with_text(json_t *object, const char *key, const char *text);
 
 /* Adds `item` to `array`. */

@@ -8,7 +8,7 @@ static const char *const recondition_names[] = {"auto", "always", "never", NULL}
 #define FIELD(name) offsetof(cli_judge_options, name)
 
 const cli_option cli_judge_option_table[] = {
-    {"kind", 0, CLI_LIST, FIELD(kinds), .choices = kind_names,
+    {"kind", 0, CLI_WORDS, FIELD(kinds), .choices = kind_names,
      .help = "count only this failure; repeat it or use commas for more [mismatch,crash]"},
     {"signature", 0, CLI_TEXT, FIELD(signature), "REGEX",
      "count only a crash whose signature or last words match"},
@@ -24,25 +24,16 @@ const cli_option cli_judge_option_table[] = {
     {0},
 };
 
-static bool add_failures(const char *list, unsigned *failures, gp_error *error)
+static bool add_failure(const char *name, unsigned *failures, gp_error *error)
 {
-    for (;;) {
-        size_t length = strcspn(list, ",");
-        unsigned found = 0;
-        for (unsigned bit = GP_FAILURE_MISMATCH; bit <= GP_FAILURE_TIMEOUT; bit <<= 1) {
-            const char *name = gp_failure_name(bit);
-            if (strlen(name) == length && strncmp(name, list, length) == 0)
-                found = bit;
-        }
-        if (!found)
-            return gp_fail(error, GP_ERROR_INPUT,
-                           "--kind takes mismatch, crash or timeout, not '%.*s'", (int)length,
-                           list);
-        *failures |= found;
-        if (list[length] == '\0')
+    for (unsigned bit = GP_FAILURE_MISMATCH; bit <= GP_FAILURE_TIMEOUT; bit <<= 1) {
+        if (strcmp(name, gp_failure_name(bit)) == 0) {
+            *failures |= bit;
             return true;
-        list += length + 1;
+        }
     }
+    return gp_fail(error, GP_ERROR_INPUT, "--kind takes mismatch, crash or timeout, not '%s'",
+                   name);
 }
 
 static bool pin_signature(const char *pattern, cli_judge *opened, gp_error *error)
@@ -92,7 +83,7 @@ bool cli_judge_open(const cli_judge_options *options, const cli_executor_options
         .reference = {.step_limit = (uint64_t)options->step_limit, .timeout = judge->timeout},
     };
     for (size_t i = 0; i < options->kinds.count; i++) {
-        if (!add_failures(options->kinds.items[i], &judge->failures, error))
+        if (!add_failure(options->kinds.items[i], &judge->failures, error))
             return false;
     }
     if (options->signature && !pin_signature(options->signature, opened, error))

@@ -42,10 +42,7 @@ static const cli_command *find_command(const char *name)
     }
     gp_suggestion_offer(&suggestion, "--help");
     gp_suggestion_offer(&suggestion, "--version");
-    if (suggestion.best)
-        cli_usage_error("unknown command '%s'; did you mean '%s'?", name, suggestion.best);
-    else
-        cli_usage_error("unknown command '%s'", name);
+    cli_usage_error("unknown command '%s'%s", name, cli_did_you_mean(&suggestion).text);
     return NULL;
 }
 

@@ -29,6 +29,16 @@ typedef struct {
     gp_error *error;
 } parser;
 
+bool cli_option_takes_path(const cli_option *option)
+{
+    static const char *const names[] = {"FILE", "JOB", "OUT", "DIR", "SPEC"};
+    for (size_t i = 0; option->value && i < GP_COUNT(names); i++) {
+        if (strstr(option->value, names[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool add_targets(parser *p, const cli_option *table, void *fields)
 {
     for (const cli_option *option = table; option->name; option++) {
@@ -46,6 +56,18 @@ static bool add_to_list(parser *p, cli_list *list, const char *text)
     if (!item)
         return gp_fail_memory(p->error);
     *item = text;
+    return true;
+}
+
+static bool add_words(parser *p, cli_list *list, const char *text)
+{
+    char *rest = gp_arena_strdup(p->arena, text);
+    if (!rest)
+        return gp_fail_memory(p->error);
+    while (rest) {
+        if (!add_to_list(p, list, strsep(&rest, ",")))
+            return false;
+    }
     return true;
 }
 
@@ -105,13 +127,16 @@ static bool store_choice(parser *p, const cli_option *option, const char *text, 
 static bool store_value(parser *p, const target *found, const char *text)
 {
     const cli_option *option = found->option;
-    if (!text && !*p->next_word)
-        return gp_fail(p->error, GP_ERROR_INPUT, "--%s needs a value", option->name);
-    if (!text)
+    if (!text && *p->next_word)
         text = *p->next_word++;
+    /* An empty path comes from a shell variable that is not set. */
+    if (!text || (!*text && cli_option_takes_path(option)))
+        return gp_fail(p->error, GP_ERROR_INPUT, "--%s needs a value", option->name);
     switch (option->type) {
     case CLI_LIST:
         return add_to_list(p, found->field, text);
+    case CLI_WORDS:
+        return add_words(p, found->field, text);
     case CLI_INTEGER:
         return store_integer(p, option, text, found->field);
     case CLI_NUMBER:

@@ -20,6 +20,9 @@ typedef struct {
     cli_list operands;
 } cli_arguments;
 
+/* Whether its value may name a file, by what help calls that value. */
+bool cli_option_takes_path(const cli_option *option);
+
 /* `words` ends with NULL. */
 bool cli_parse(gp_arena *arena, const cli_command *command, char *const *words,
                cli_arguments *arguments, gp_error *error);

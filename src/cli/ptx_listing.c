@@ -115,15 +115,9 @@ static json_t *json_module(const gp_extract_module *module, bool with_kernels)
         {"options", cli_json_text(entry->ptxas_options)},
     };
     json_t *object = json_object();
-    int failed = 0;
     for (size_t i = 0; i < GP_COUNT(fields); i++)
-        failed |= json_object_set_new(object, fields[i].key, fields[i].value);
-    if (with_kernels)
-        failed |= json_object_set_new(object, "kernels", json_kernels(module->kernels));
-    if (!failed)
-        return object;
-    json_decref(object);
-    return NULL;
+        object = cli_json_with(object, fields[i].key, fields[i].value);
+    return with_kernels ? cli_json_with(object, "kernels", json_kernels(module->kernels)) : object;
 }
 
 bool cli_ptx_print_json(const gp_extract_module *module, bool with_kernels, gp_error *error)

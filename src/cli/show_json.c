@@ -79,8 +79,7 @@ static void close_member(members *all)
 {
     if (all->list.size == 0)
         return;
-    json_t *member = json_pack("{so}", gp_buffer_text(&all->name), close_list(&all->list));
-    all->object = cli_json_join(all->object, member);
+    all->object = cli_json_with(all->object, gp_buffer_text(&all->name), close_list(&all->list));
     gp_buffer_truncate(&all->name, 0);
 }
 
@@ -121,7 +120,7 @@ static json_t *with_members(json_t *object, gp_arena *arena, const gp_view *view
         json_decref(named);
         return object;
     }
-    return cli_json_join(object, json_pack("{so}", "members", named));
+    return cli_json_with(object, "members", named);
 }
 
 static json_t *span_to_json(const gp_span *span)
@@ -147,7 +146,7 @@ static json_t *with_spans(json_t *object, const gp_contents *contents)
     json_t *spans = json_array();
     for (size_t i = 0; i < contents->span_count; i++)
         spans = cli_json_append(spans, span_to_json(&contents->spans[i]));
-    return cli_json_join(object, json_pack("{so}", "inexact", spans));
+    return cli_json_with(object, "inexact", spans);
 }
 
 static json_t *place_to_json(const gp_binding *binding)
@@ -208,10 +207,9 @@ json_t *cli_report_to_json(const gp_job *job, const gp_report *report, bool with
         object = cli_json_join(object, json_pack("{si}", "signal", report->signal));
     if (report->sample_count > 0) {
         json_t *time = cli_json_measure((double)report->samples_ns[0] / 1e6);
-        object = cli_json_join(object, json_pack("{so}", "time_ms", time));
+        object = cli_json_with(object, "time_ms", time);
     }
     if (with_contents && report->outcome == GP_OUTCOME_OK)
-        object =
-            cli_json_join(object, json_pack("{so}", "buffers", resources_to_json(job, report)));
+        object = cli_json_with(object, "buffers", resources_to_json(job, report));
     return object;
 }

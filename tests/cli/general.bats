@@ -84,6 +84,8 @@ complete_line() {
     assert_output "takes no value"
     run -2 gpuprobe reduce -o
     assert_output "--output needs a value"
+    run -2 gpuprobe autotune --command 'true {A}' --param A=1 --cache ''
+    assert_output "--cache needs a value"
 }
 
 @test "options may follow operands, and -- ends them" {

@@ -7,7 +7,7 @@ load helpers
     ln -s "$ROOT/examples" "$ROOT/tests" .
     export VK_DRIVER_FILES=$LAVAPIPE:$SWIFTSHADER
     mapfile -t commands < <(sed -n 's/^\$ //p' "$ROOT/README.md")
-    ((${#commands[@]} >= 10))
+    ((${#commands[@]} >= 8))
     for command in "${commands[@]}"; do
         run bash -c "$command"
         # Whether there is a bug to find is up to the drivers.

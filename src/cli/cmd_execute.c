@@ -113,15 +113,28 @@ static bool record(gp_arena *arena, const cli_execution *execution, gp_job *job,
     return gp_job_expect_report(arena, job, execution->baseline, error);
 }
 
+/* Of several executors, each gets a file of its own, and only the baseline gets standard output. */
+static bool write_dump(gp_arena *arena, const cli_execution *execution, const gp_report *report,
+                       const cli_dump *dump, gp_error *error)
+{
+    if (cli_is_standard_output(dump->path) && report != execution->baseline)
+        return true;
+    const char *path = dump->path;
+    if (execution->count > 1)
+        path = cli_output_for_executor(arena, path, report->executor);
+    if (!path)
+        return gp_fail_memory(error);
+    return gp_job_check_output(execution->job, path, error) &&
+           cli_dump_write(dump, report, path, error);
+}
+
 static bool write_files(gp_arena *arena, const execute_options *options,
                         const cli_execution *execution, const cli_dump *dumps, gp_error *error)
 {
     for (size_t i = 0; i < execution->count; i++) {
         const gp_report *report = &execution->reports[i];
         for (size_t j = 0; report->outcome == GP_OUTCOME_OK && j < options->dumps.count; j++) {
-            bool is_piped = cli_is_standard_output(dumps[j].path);
-            if ((!is_piped || report == execution->baseline) &&
-                !cli_dump_write(arena, &dumps[j], report, execution->count > 1, error))
+            if (!write_dump(arena, execution, report, &dumps[j], error))
                 return false;
         }
     }

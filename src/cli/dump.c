@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "cli/outputs.h"
 #include "job/resource.h"
 #include "job/values/npy.h"
 #include "job/values/png.h"
@@ -104,14 +103,10 @@ static bool encode_png(const gp_resource *resource, gp_bytes bytes, gp_buffer *o
     return gp_png_encode(&picture, out, error);
 }
 
-bool cli_dump_write(gp_arena *arena, const cli_dump *dump, const gp_report *report,
-                    bool is_one_of_many, gp_error *error)
+bool cli_dump_write(const cli_dump *dump, const gp_report *report, const char *path,
+                    gp_error *error)
 {
     gp_bytes bytes = report->contents[dump->resource].bytes;
-    const char *path =
-        is_one_of_many ? cli_output_for_executor(arena, dump->path, report->executor) : dump->path;
-    if (!path)
-        return gp_fail_memory(error);
     bool is_png = gp_path_has_extension(dump->path, ".png");
     if (!is_png && !gp_path_has_extension(dump->path, ".npy"))
         return gp_file_write(path, bytes.data, bytes.size, error);

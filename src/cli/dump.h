@@ -16,9 +16,8 @@ typedef struct {
 bool cli_dumps_parse(gp_arena *arena, const gp_job *job, cli_list specs, cli_dump **dumps,
                      gp_error *error);
 
-/* Writes it from a report whose outcome is OK. With `is_one_of_many`, the executor's name goes
- * before the file's extension. */
-bool cli_dump_write(gp_arena *arena, const cli_dump *dump, const gp_report *report,
-                    bool is_one_of_many, gp_error *error);
+/* Writes it from a report whose outcome is OK, to `path` in the format that its own name gives. */
+bool cli_dump_write(const cli_dump *dump, const gp_report *report, const char *path,
+                    gp_error *error);
 
 #endif

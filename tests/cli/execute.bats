@@ -266,6 +266,12 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
     refused 'only one output can go to standard output' scale.spv --dump 0=- --dump 1=/dev/stdout
 }
 
+@test "an executor's dump does not replace the input that an earlier one became" {
+    execute scale.spv --on reference --dump 1=y.npy
+    refused "y.reference.npy is one of the job's inputs" --on "$SWIFTSHADER" scale.spv \
+        --buffer 0=@y.reference.npy --dump 1=y.npy
+}
+
 @test "a dump to a device or to /dev/stdout keeps that name, and holds nothing else" {
     execute scale.spv --dump 1=file
     execute scale.spv --on reference --dump 1=/dev/stdout >piped

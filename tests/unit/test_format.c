@@ -7,18 +7,25 @@
 #include <spirv/unified1/spirv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <vulkan/vulkan_core.h>
 
 #include "job/values/png.h"
 
+/* The format with the next higher number, the first for NULL, and NULL after the last. */
+static const gp_format *next_format(const gp_format *format)
+{
+    uint32_t number = format ? format->vulkan + 1 : 1;
+    while (number < VK_FORMAT_D16_UNORM && !gp_format_by_vulkan(number))
+        number++;
+    return gp_format_by_vulkan(number);
+}
+
 TEST(each_format_is_found_by_each_of_its_names)
 {
-    size_t count;
-    const gp_format *table = gp_format_table(&count);
-    assert_int_equal(count, 122);
-    for (const gp_format *format = table; format < table + count; format++) {
+    size_t count = 0;
+    for (const gp_format *format = NULL; (format = next_format(format)); count++)
         assert_ptr_equal(gp_format_by_name(format->name), format);
-        assert_ptr_equal(gp_format_by_vulkan(format->vulkan), format);
-    }
+    assert_int_equal(count, 122);
     for (uint32_t spirv = SpvImageFormatRgba32f; spirv <= SpvImageFormatR64i; spirv++)
         assert_int_equal(gp_format_by_name(gp_format_by_spirv(spirv)->glsl)->spirv, spirv);
     assert_string_equal(gp_format_by_name("vk_format_r16g16_sfloat")->glsl, "rg16f");
@@ -32,9 +39,7 @@ TEST(each_format_is_found_by_each_of_its_names)
 /* A name lists channels upwards in memory, or downwards from the top bit if they are packed. */
 TEST(channels_lie_where_the_names_say)
 {
-    size_t count;
-    const gp_format *table = gp_format_table(&count);
-    for (const gp_format *format = table; format < table + count; format++) {
+    for (const gp_format *format = NULL; (format = next_format(format));) {
         unsigned used = 0;
         for (char *at = (char *)format->name; *at != '_';) {
             gp_format_channel channel = format->channels[strcspn("RGBA", (char[]){*at, 0})];

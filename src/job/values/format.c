@@ -8,6 +8,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include "base/bits.h"
+#include "job/values/scalar.h"
 
 /* clang-format off */
 #define FORMAT(id, kind, bytes, count, ...) \
@@ -38,6 +39,7 @@
 #define FIXED(shape) \
     {shape(UNORM)}, {shape(SNORM)}, {shape(USCALED)}, {shape(SSCALED)}, {shape(UINT)}, {shape(SINT)}
 
+/* Vulkan 1.0's uncompressed colour formats, but for the shared-exponent one. */
 static const gp_format formats[] = {
     /* Those that a shader can name. */
     {R(8, UNORM), STORAGE(R8, "r8")},
@@ -113,19 +115,12 @@ enum {
     ALPHA = 3
 };
 
-/* The 16-, 11- and 10-bit floats differ only in their sign bit and their mantissa's width. */
+/* The 11- and 10-bit floats differ only in their mantissa's width. */
 enum {
     SMALL_EXPONENT_BITS = 5,
     SMALL_EXPONENT_MAX = 31,
     SMALL_BIAS = 15,
-    HALF_SIGN = 0x8000
 };
-
-const gp_format *gp_format_table(size_t *count)
-{
-    *count = FORMAT_COUNT;
-    return formats;
-}
 
 const gp_format *gp_format_by_name(const char *name)
 {
@@ -230,38 +225,6 @@ static uint64_t encode_small_float(double magnitude, int mantissa_bits)
     return ((uint64_t)(exponent + SMALL_BIAS - 1) << mantissa_bits) + significand;
 }
 
-static double decode_signed_float(uint64_t stored, unsigned bits)
-{
-    if (bits == 16) {
-        double magnitude = decode_small_float(stored, 16 - 1 - SMALL_EXPONENT_BITS);
-        return stored & HALF_SIGN ? -magnitude : magnitude;
-    }
-    if (bits == 32) {
-        float single;
-        memcpy(&single, &stored, sizeof single);
-        return single;
-    }
-    double value;
-    memcpy(&value, &stored, sizeof value);
-    return value;
-}
-
-static uint64_t encode_signed_float(double value, unsigned bits)
-{
-    uint64_t stored = 0;
-    if (bits == 16) {
-        stored = encode_small_float(fabs(value), 16 - 1 - SMALL_EXPONENT_BITS);
-        return signbit(value) ? stored | HALF_SIGN : stored;
-    }
-    if (bits == 32) {
-        float single = (float)value;
-        memcpy(&stored, &single, sizeof single);
-        return stored;
-    }
-    memcpy(&stored, &value, sizeof value);
-    return stored;
-}
-
 /* The transfer functions of the Khronos Data Format Specification. */
 static double srgb_to_linear(double value)
 {
@@ -286,7 +249,7 @@ double gp_format_decode(const gp_format *format, unsigned channel, uint64_t stor
     case GP_NUMERIC_SNORM:
         return fmax(integer / (double)gp_bits_mask(bits - 1), -1);
     case GP_NUMERIC_SFLOAT:
-        return decode_signed_float(stored, bits);
+        return gp_scalar_to_double(gp_scalar_float(bits / 8), stored);
     case GP_NUMERIC_UFLOAT:
         return decode_small_float(stored, (int)bits - SMALL_EXPONENT_BITS);
     default:
@@ -319,7 +282,7 @@ uint64_t gp_format_encode(const gp_format *format, unsigned channel, double valu
         return encode_integer((value < -1 ? -1 : value) * (double)gp_bits_mask(bits - 1), bits,
                               true);
     case GP_NUMERIC_SFLOAT:
-        return encode_signed_float(value, bits);
+        return gp_scalar_from_double(gp_scalar_float(bits / 8), value);
     case GP_NUMERIC_UFLOAT:
         return encode_small_float(value < 0 ? 0 : fabs(value), (int)bits - SMALL_EXPONENT_BITS);
     default:

@@ -43,9 +43,6 @@ typedef struct gp_format {
     gp_format_channel channels[GP_FORMAT_MAX_CHANNELS]; /* R, G, B, A, however they are stored */
 } gp_format;
 
-/* The whole table: Vulkan 1.0's uncompressed colour formats, but for the shared-exponent one. */
-const gp_format *gp_format_table(size_t *count);
-
 /* Each lookup gives NULL where there is no such format. A name is Vulkan's, with or without
  * VK_FORMAT_, or GLSL's, in any case. A plain format has equal channels in R, G, B, A order. */
 const gp_format *gp_format_by_name(const char *name);

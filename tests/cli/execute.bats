@@ -90,6 +90,9 @@ END
     for file in lines.spv non-semantic.spv optimised.spv scale.hlsl; do
         [[ $(values 1 "$file" "${QUICK[@]}") == '[0.5,1,1.5]' ]]
     done
+    sed 's/void main/void CSMain/' scale.hlsl >named.hlsl
+    [[ $(values 1 named.hlsl "${QUICK[@]}") == '[0.5,1,1.5]' ]]
+    refused "named.hlsl: it has no function 'Main'" named.hlsl --entry Main
 }
 
 @test "decoration groups, BufferBlock and members 32 bytes apart" {
@@ -295,4 +298,28 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
     execute members.spv --robust --buffer '0=u32[2]' --emit-amber - | grep -v robustBuffer >short.amber
     refused 'shorter than its block' short.amber --emit-job short.yaml
     [[ ! -e none.yaml && ! -e short.yaml ]]
+}
+
+@test "a script with two tolerances for a buffer is not written as a job file with one" {
+    cat >two.amber <<'SCRIPT'
+#!amber
+SHADER compute shader GLSL
+#version 450
+layout(binding = 0) buffer Out { vec2 v; };
+void main() { v = vec2(10, 1.5); }
+END
+BUFFER out DATA_TYPE float SIZE 2 FILL 0
+PIPELINE compute pipeline
+  ATTACH shader
+  BIND BUFFER out AS storage DESCRIPTOR_SET 0 BINDING 0
+END
+RUN pipeline 1 1 1
+EXPECT out IDX 0 TOLERANCE 5 EQ 8
+EXPECT out IDX 4 EQ 1
+SCRIPT
+    run -2 execute two.amber --emit-job two.yaml
+    assert_output 'two.amber:14: a job file has one tolerance for a buffer'
+    sed -i 's/IDX 4/& TOLERANCE 5/' two.amber
+    execute two.amber --emit-job two.yaml
+    execute two.yaml
 }

@@ -83,12 +83,6 @@ static void write_heading(gp_amber_emitter *emitter, spot place, gp_expectation_
     gp_buffer_printf(emitter->out, " %s", gp_amber_comparison_words[kind]);
 }
 
-static uint64_t value_at(const gp_expectation *expectation, size_t index)
-{
-    size_t size = gp_scalar_size(expectation->type);
-    return gp_scalar_load(expectation->type, expectation->values.data + index * size);
-}
-
 /* Amber's tolerance is absolute or relative, never both, and is for EQ alone. */
 static gp_tolerance tolerance_for(const gp_expectation *expectation, size_t index)
 {
@@ -99,7 +93,8 @@ static gp_tolerance tolerance_for(const gp_expectation *expectation, size_t inde
         return (gp_tolerance){0};
     if (given.absolute == 0 || given.relative == 0)
         return given;
-    double magnitude = fabs(gp_scalar_to_double(expectation->type, value_at(expectation, index)));
+    double magnitude =
+        fabs(gp_scalar_to_double(expectation->type, gp_expectation_value(expectation, index)));
     return (gp_tolerance){.absolute = given.absolute +
                                       given.relative * (isfinite(magnitude) ? magnitude : 0)};
 }
@@ -107,7 +102,7 @@ static gp_tolerance tolerance_for(const gp_expectation *expectation, size_t inde
 /* Amber misreads infinite and subnormal halves, so their bits stand in where they can. */
 static gp_scalar_type type_for(const gp_expectation *expectation, size_t index)
 {
-    uint64_t bits = value_at(expectation, index);
+    uint64_t bits = gp_expectation_value(expectation, index);
     if (expectation->type != GP_TYPE_F16 || expectation->kind != GP_EXPECT_EQUAL ||
         gp_amber_is_exact(GP_TYPE_F16, bits))
         return expectation->type;
@@ -126,9 +121,8 @@ static bool shares_line(const gp_expectation *expectation, size_t first, size_t 
 
 static void write_values(gp_amber_emitter *emitter, const gp_expectation *expectation)
 {
-    size_t size = gp_scalar_size(expectation->type);
-    size_t stride = expectation->stride ? expectation->stride : size;
-    size_t count = expectation->values.size / size;
+    size_t stride = gp_expectation_stride(expectation);
+    size_t count = gp_expectation_length(expectation);
     for (size_t i = 0; i < count && !emitter->failed;) {
         size_t first = i;
         gp_scalar_type type = type_for(expectation, first);
@@ -138,7 +132,7 @@ static void write_values(gp_amber_emitter *emitter, const gp_expectation *expect
             type == expectation->type ? tolerance_for(expectation, first) : (gp_tolerance){0};
         write_heading(emitter, place, expectation->kind, tolerance);
         do
-            gp_amber_write_value(emitter->out, type, value_at(expectation, i++));
+            gp_amber_write_value(emitter->out, type, gp_expectation_value(expectation, i++));
         while (i < count && place.step == stride && shares_line(expectation, first, i));
         gp_buffer_add_char(emitter->out, '\n');
     }
@@ -148,7 +142,7 @@ static void write_values(gp_amber_emitter *emitter, const gp_expectation *expect
 static void write_bound(gp_amber_emitter *emitter, gp_expectation range, gp_expectation_kind kind)
 {
     bool is_upper = kind == GP_EXPECT_LESS_EQUAL;
-    uint64_t bits = value_at(&range, is_upper);
+    uint64_t bits = gp_expectation_value(&range, is_upper);
     double end = gp_scalar_to_double(range.type, bits);
     double margin =
         isfinite(end) ? range.tolerance.absolute + range.tolerance.relative * fabs(end) : 0;

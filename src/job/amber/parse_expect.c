@@ -57,7 +57,8 @@ static void close_run(gp_amber_script *script, run *current, const tolerances *g
         /* Amber measures from the literal; we measure from the nearest float16, so add the gap. */
         expectation.tolerance = given->items[0];
         expectation.tolerance.absolute += current->rounding;
-    } else if (gp_scalar_is_float(expectation.type) && expectation.kind <= GP_EXPECT_NOT_EQUAL) {
+    } else if (expectation.type == GP_TYPE_F64 && expectation.kind <= GP_EXPECT_NOT_EQUAL) {
+        /* No two narrower floats are so close. */
         expectation.tolerance.relative = GP_AMBER_DEFAULT_TOLERANCE;
     }
     expectation.values.size = current->values.size;

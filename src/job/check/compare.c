@@ -124,7 +124,7 @@ static bool compare_resource(comparison *c, gp_arena *scratch, const gp_job *job
     if (!*views && !gp_job_views(scratch, job, views, NULL))
         return false;
     const uint8_t *types = gp_view_types(scratch, &(*views)[c->resource]);
-    c->format = resource->format ? gp_format_by_vulkan(resource->format) : NULL;
+    c->format = gp_format_by_vulkan(resource->format);
     if (types)
         compare_contents(c, types);
     return types != NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "job/check/distance.h"
 #include "job/values/scalar.h"
 
@@ -25,9 +26,10 @@ size_t gp_expectation_stride(const gp_expectation *expectation)
     return expectation->stride ? expectation->stride : gp_scalar_size(expectation->type);
 }
 
-static uint64_t value_at(const gp_expectation *e, size_t index)
+uint64_t gp_expectation_value(const gp_expectation *expectation, size_t index)
 {
-    return gp_scalar_load(e->type, e->values.data + index * gp_scalar_size(e->type));
+    gp_scalar_type type = expectation->type;
+    return gp_scalar_load(type, expectation->values.data + index * gp_scalar_size(type));
 }
 
 static bool is_nan(gp_scalar_type type, uint64_t bits)
@@ -39,12 +41,14 @@ static bool is_equal(const gp_expectation *e, uint64_t actual, uint64_t expected
 {
     if (actual == expected)
         return true;
-    /* Doubles cannot tell all 64-bit integers apart. */
-    bool is_exact = e->tolerance.absolute == 0 && e->tolerance.relative == 0;
-    if (is_exact && !gp_scalar_is_float(e->type))
-        return false;
-    return gp_floats_agree(gp_scalar_to_double(e->type, actual),
-                           gp_scalar_to_double(e->type, expected), e->tolerance);
+    double wanted = gp_scalar_to_double(e->type, expected);
+    if (gp_scalar_is_float(e->type))
+        return gp_floats_agree(gp_scalar_to_double(e->type, actual), wanted, e->tolerance);
+    /* Doubles cannot tell all 64-bit integers apart, so the gap is taken in integers. */
+    uint64_t gap =
+        gp_scalar_order(e->type, actual, expected) > 0 ? actual - expected : expected - actual;
+    gap = gp_bits_truncate(gap, 8 * (unsigned)gp_scalar_size(e->type));
+    return (double)gap <= e->tolerance.absolute + e->tolerance.relative * fabs(wanted);
 }
 
 static bool meets(const gp_expectation *e, uint64_t actual, uint64_t expected)
@@ -65,8 +69,8 @@ static bool meets(const gp_expectation *e, uint64_t actual, uint64_t expected)
         return order >= 0;
     default:
         return (order >= 0 || is_equal(e, actual, expected)) &&
-               (gp_scalar_order(e->type, actual, value_at(e, 1)) <= 0 ||
-                is_equal(e, actual, value_at(e, 1)));
+               (gp_scalar_order(e->type, actual, gp_expectation_value(e, 1)) <= 0 ||
+                is_equal(e, actual, gp_expectation_value(e, 1)));
     }
 }
 
@@ -111,13 +115,14 @@ static bool value_is_met(const gp_expectation *e, const gp_contents *contents, u
                          size_t index)
 {
     size_t size = gp_scalar_size(e->type);
-    if (meets(e, gp_scalar_load(e->type, contents->bytes.data + offset), value_at(e, index)))
+    if (meets(e, gp_scalar_load(e->type, contents->bytes.data + offset),
+              gp_expectation_value(e, index)))
         return true;
     const gp_span *span = gp_contents_span(contents, offset, size);
     if (!span)
         return false;
     if (is_interval_of(span, offset, e->type))
-        return interval_meets(e, span, value_at(e, index));
+        return interval_meets(e, span, gp_expectation_value(e, index));
     return e->kind != GP_EXPECT_EQUAL ||
            allows_bytes(contents, offset, e->values.data + index * size, size);
 }
@@ -129,13 +134,13 @@ static const char *describe_expected(gp_arena *arena, const gp_expectation *e, s
         [GP_EXPECT_LESS] = "below ",    [GP_EXPECT_LESS_EQUAL] = "at most ",
         [GP_EXPECT_GREATER] = "above ", [GP_EXPECT_GREATER_EQUAL] = "at least ",
     };
-    const char *value = gp_describe_value(arena, e->type, value_at(e, index));
+    const char *value = gp_describe_value(arena, e->type, gp_expectation_value(e, index));
     if (!value)
         return NULL;
     if (e->kind != GP_EXPECT_WITHIN)
         return gp_arena_printf(arena, "%s%s", relations[e->kind], value);
     return gp_arena_printf(arena, "%s to %s%s", value,
-                           gp_scalar_format(e->type, value_at(e, 1)).text,
+                           gp_scalar_format(e->type, gp_expectation_value(e, 1)).text,
                            e->may_be_nan ? " or nan" : "");
 }
 

@@ -13,6 +13,9 @@ static inline bool gp_expectation_has_other(const gp_expectation *expectation)
 size_t gp_expectation_length(const gp_expectation *expectation);
 size_t gp_expectation_stride(const gp_expectation *expectation);
 
+/* One of its values; of a range, 0 is the low end and 1 the high one. */
+uint64_t gp_expectation_value(const gp_expectation *expectation, size_t index);
+
 /*
  * Checks a report whose outcome is OK. An expectation is met if any value that the report's spans
  * allow would meet it. Fails only for want of memory.

@@ -228,13 +228,23 @@ static bool emit(gp_arena *arena, gp_job job, const char *shader_path, gp_buffer
     name_shared_resources(&w);
     gp_yaml_writer_start(&w.yaml, out);
     write_job(&w, &reflection, shader_path);
-    return gp_yaml_writer_finish(&w.yaml, error) && (!w.out_of_memory || gp_fail_memory(error));
+    if (!gp_yaml_writer_finish(&w.yaml, error))
+        return false;
+    if (w.unlike_tolerance)
+        return gp_fail(
+            error, GP_ERROR_UNSUPPORTED,
+            "%s: a job file has one tolerance for a buffer; write the job as AmberScript",
+            w.unlike_tolerance->origin);
+    return !w.out_of_memory || gp_fail_memory(error);
 }
 
 bool gp_job_emit(const gp_job *job, const char *shader_path, gp_buffer *out, gp_error *error)
 {
     gp_arena *arena = gp_arena_create();
+    size_t size_before = out->size;
     bool ok = arena ? emit(arena, *job, shader_path, out, error) : gp_fail_memory(error);
+    if (!ok)
+        gp_buffer_truncate(out, size_before);
     gp_arena_destroy(arena);
     return ok;
 }

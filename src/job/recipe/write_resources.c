@@ -52,7 +52,7 @@ static void write_resource(gp_job_writer *w, uint32_t index)
 {
     const gp_view *view = &w->views[index];
     const gp_resource *resource = view->resource;
-    const gp_format *format = resource->format ? gp_format_by_vulkan(resource->format) : NULL;
+    const gp_format *format = gp_format_by_vulkan(resource->format);
     write_text(w, "name", w->names[index]);
     if (resource->kind == GP_RESOURCE_SAMPLER) {
         gp_sampler_write(&w->yaml, &resource->sampler);

@@ -205,10 +205,9 @@ static void write_range(list *l, const gp_expectation *range)
     begin_item(l, range->offset, range->type);
     gp_yaml_begin_mapping(&w->yaml, GP_YAML_FLOW);
     gp_write_key(w, "min");
-    gp_write_scalar(w, range->type, gp_scalar_load(range->type, range->values.data));
+    gp_write_scalar(w, range->type, gp_expectation_value(range, 0));
     gp_write_key(w, "max");
-    gp_write_scalar(w, range->type,
-                    gp_scalar_load(range->type, range->values.data + gp_scalar_size(range->type)));
+    gp_write_scalar(w, range->type, gp_expectation_value(range, 1));
     if (range->may_be_nan) {
         gp_write_key(w, "nan");
         gp_yaml_write_plain(&w->yaml, "true");
@@ -228,35 +227,52 @@ static void write_expectation(list *l, const gp_expectation *e)
                     e->values.data + i * gp_scalar_size(e->type));
 }
 
-static bool has_usual_tolerance(const gp_job *job, const gp_expectation *e)
+static bool are_alike(gp_tolerance a, gp_tolerance b)
 {
-    gp_tolerance usual = gp_scalar_is_float(e->type) ? job->tolerance : (gp_tolerance){0};
-    return e->tolerance.absolute == usual.absolute && e->tolerance.relative == usual.relative;
+    return a.absolute == b.absolute && a.relative == b.relative;
 }
 
-/* An entry has one tolerance, so where a script's expectations have several, the widest. */
+static bool has_usual_tolerance(const gp_job *job, const gp_expectation *e)
+{
+    return are_alike(e->tolerance,
+                     gp_scalar_is_float(e->type) ? job->tolerance : (gp_tolerance){0});
+}
+
+/* An entry's own tolerance is for all its values, and a script may have several for one buffer. */
+static void write_own_tolerance(gp_job_writer *w, const gp_expectation *first)
+{
+    bool are_usual = true;
+    const gp_expectation *unlike = NULL;
+    for (const gp_expectation *e = first; e < w->job->expectations + w->job->expectation_count;
+         e++) {
+        if (e->resource != first->resource)
+            continue;
+        are_usual &= has_usual_tolerance(w->job, e);
+        unlike = are_alike(e->tolerance, first->tolerance) ? unlike : e;
+    }
+    if (are_usual)
+        return;
+    gp_write_tolerance(w, first->tolerance);
+    w->unlike_tolerance = unlike ? unlike : w->unlike_tolerance;
+}
+
 void gp_write_expectations(gp_job_writer *w, uint32_t resource)
 {
     list l = {.w = w, .type = w->views[resource].type, .is_expectation = true};
-    gp_tolerance widest = {0};
-    bool is_open = false;
-    bool needs_tolerance = false;
+    const gp_expectation *first = NULL;
     for (size_t i = 0; i < w->job->expectation_count; i++) {
         const gp_expectation *e = &w->job->expectations[i];
         if (e->resource != resource)
             continue;
-        if (!is_open) {
+        if (!first) {
+            first = e;
             gp_write_key(w, "expect");
             gp_yaml_begin_sequence(&w->yaml, GP_YAML_FLOW);
         }
-        is_open = true;
         write_expectation(&l, e);
-        needs_tolerance |= !has_usual_tolerance(w->job, e);
-        widest.absolute = GP_MAX(widest.absolute, e->tolerance.absolute);
-        widest.relative = GP_MAX(widest.relative, e->tolerance.relative);
     }
-    if (is_open)
+    if (first) {
         gp_yaml_end_sequence(&w->yaml);
-    if (needs_tolerance)
-        gp_write_tolerance(w, widest);
+        write_own_tolerance(w, first);
+    }
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char **names; /* of the resources that others refer to; NULL for the rest */
     gp_yaml_writer yaml;
     bool out_of_memory;
+    const gp_expectation *unlike_tolerance; /* one that its entry's tolerance would misstate */
 } gp_job_writer;
 
 /* A key, which its value follows. */

@@ -24,9 +24,11 @@ typedef struct {
     gp_arena *arena;
     const gp_source *source;
     gp_target target;
+    const char *entry; /* of HLSL */
     const char **arguments;
     size_t argument_count;
     bool out_of_memory;
+    bool lacks_entry;
 } compilation;
 
 gp_target gp_target_or_default(gp_target target)
@@ -82,7 +84,7 @@ static void add_glslc_arguments(compilation *c)
     add_argument(c, "--target-spv=spv1.%u", spirv_minor(c->target));
     if (c->source->language == GP_LANGUAGE_HLSL) {
         add_argument(c, "-xhlsl");
-        add_argument(c, "-fentry-point=%s", c->source->entry ? c->source->entry : "main");
+        add_argument(c, "-fentry-point=%s", c->entry);
     }
     add_argument(c, "-o");
     add_argument(c, "-");
@@ -102,7 +104,7 @@ static void add_glslang_arguments(compilation *c, int output)
     if (c->source->language == GP_LANGUAGE_HLSL) {
         add_argument(c, "-D");
         add_argument(c, "-e");
-        add_argument(c, "%s", c->source->entry ? c->source->entry : "main");
+        add_argument(c, "%s", c->entry);
     }
     add_argument(c, "-o");
     add_argument(c, "/proc/self/fd/%d", output);
@@ -168,6 +170,17 @@ static bool fail_compilation(const compilation *c, const gp_process_result *resu
     return false;
 }
 
+/* Both compilers merely warn of this, and give a module that does nothing. */
+static bool check_entry(compilation *c, const gp_process_result *result, int output,
+                        gp_error *error)
+{
+    const char *messages = gp_buffer_text(output ? &result->output : &result->errors);
+    c->lacks_entry = strstr(messages, "Entry point not found") != NULL;
+    return !c->lacks_entry ||
+           gp_fail(error, GP_ERROR_INPUT, "%s: it has no function '%s'; name its entry point",
+                   c->source->name, c->entry);
+}
+
 static bool load_output(const compilation *c, const gp_process_result *result, int output,
                         gp_spirv *code, gp_error *error)
 {
@@ -200,6 +213,7 @@ static bool run_compiler(compilation *c, int output, gp_spirv *code, gp_error *e
     gp_process_result result = {0};
     bool ok = gp_process_run(&options, input, COMPILE_TIMEOUT, &result, error) &&
               (gp_process_succeeded(&result) || fail_compilation(c, &result, error)) &&
+              check_entry(c, &result, output, error) &&
               load_output(c, &result, output, code, error);
     gp_process_result_release(&result);
     return ok;
@@ -216,24 +230,52 @@ static bool run_glslang(compilation *c, gp_spirv *code, gp_error *error)
     return ok;
 }
 
+static bool compile_entry(compilation *c, gp_spirv *code, gp_error *error)
+{
+    c->argument_count = 0;
+    c->arguments =
+        GP_NEW_ARRAY(c->arena, const char *, MAX_FIXED_ARGUMENTS + c->source->define_count);
+    if (!c->arguments)
+        return gp_fail_memory(error);
+    if (gp_program_exists("glslc")) {
+        add_glslc_arguments(c);
+        return run_compiler(c, 0, code, error);
+    }
+    if (gp_program_exists("glslangValidator"))
+        return run_glslang(c, code, error);
+    return gp_fail(
+        error, GP_ERROR_SYSTEM,
+        "%s: compiling it needs glslc or glslangValidator on PATH; install one, or give SPIR-V",
+        c->source->name);
+}
+
+/* The NAME of HLSL's "[numthreads(...)] void NAME", if the text has just one; else NULL. */
+static const char *only_kernel(gp_arena *arena, const char *text)
+{
+    const char *attribute = strcasestr(text, "[numthreads");
+    if (!attribute || strcasestr(attribute + 1, "[numthreads"))
+        return NULL;
+    const char *name = strstr(attribute, "void");
+    if (!name)
+        return NULL;
+    name += strlen("void");
+    name += strspn(name, " \t\n");
+    return gp_arena_copy(arena, name, strcspn(name, " \t\n("));
+}
+
 static bool compile_high_level(gp_arena *arena, const gp_source *source, gp_spirv *code,
                                gp_error *error)
 {
     compilation c = {
-        .arena = arena, .source = source, .target = gp_target_or_default(source->target)};
-    c.arguments = GP_NEW_ARRAY(arena, const char *, MAX_FIXED_ARGUMENTS + source->define_count);
-    if (!c.arguments)
-        return gp_fail_memory(error);
-    if (gp_program_exists("glslc")) {
-        add_glslc_arguments(&c);
-        return run_compiler(&c, 0, code, error);
-    }
-    if (gp_program_exists("glslangValidator"))
-        return run_glslang(&c, code, error);
-    return gp_fail(
-        error, GP_ERROR_SYSTEM,
-        "%s: compiling it needs glslc or glslangValidator on PATH; install one, or give SPIR-V",
-        source->name);
+        .arena = arena,
+        .source = source,
+        .target = gp_target_or_default(source->target),
+        .entry = source->entry ? source->entry : "main",
+    };
+    if (compile_entry(&c, code, error))
+        return true;
+    c.entry = c.lacks_entry && !source->entry ? only_kernel(arena, source->text) : NULL;
+    return c.entry && compile_entry(&c, code, error);
 }
 
 /* Both compilers put the name of the main file in the module's first OpString. */

@@ -29,7 +29,7 @@ typedef struct {
     const char *name;      /* for messages and line information */
     const char *directory; /* where #include looks; may be NULL */
     gp_target target;
-    const char *entry;          /* of HLSL; NULL for main */
+    const char *entry;          /* of HLSL; NULL for main, or else the only one */
     const char *const *defines; /* "NAME" or "NAME=VALUE" */
     size_t define_count;
     bool line_information;

@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "job/values/scalar.h"
 
+enum {
+    MAX_SAMPLES = 64,
+};
+
 bool gp_job_has_room(const gp_job *job, uint64_t size, gp_error *error)
 {
     if (job->resource_count >= GP_JOB_MAX_RESOURCES)
@@ -96,6 +100,30 @@ gp_scalar_type gp_format_scalar_type(const gp_format *format)
     if (format->numeric == GP_NUMERIC_SFLOAT)
         return gp_scalar_float(size);
     return gp_scalar_integer(size, gp_format_is_signed(format));
+}
+
+bool gp_image_check_shape(const gp_image_shape *shape, gp_error *error)
+{
+    uint32_t longest = 1;
+    bool extents_fit = shape->dimensions >= 1 && shape->dimensions <= 3 && shape->layers >= 1;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        extents_fit &=
+            axis < shape->dimensions ? shape->extent[axis] > 0 : shape->extent[axis] == 1;
+        longest = GP_MAX(longest, shape->extent[axis]);
+    }
+    if (!extents_fit)
+        return gp_fail(error, GP_ERROR_INPUT, "the image has an impossible shape");
+    if (shape->dimensions == 3 && shape->layers > 1)
+        return gp_fail(error, GP_ERROR_INPUT, "a 3D image has no layers");
+    uint32_t most_levels = 32 - (uint32_t)__builtin_clz(longest);
+    if (shape->mip_levels < 1 || shape->mip_levels > most_levels)
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "an image of this size has 1 to %u mip levels, not %u", most_levels,
+                       shape->mip_levels);
+    if (__builtin_popcount(shape->samples) != 1 || shape->samples > MAX_SAMPLES)
+        return gp_fail(error, GP_ERROR_INPUT, "an image has 1, 2, 4, 8, 16, 32 or 64 samples");
+    return shape->samples == 1 || (shape->dimensions == 2 && shape->mip_levels == 1) ||
+           gp_fail(error, GP_ERROR_INPUT, "a multisampled image is 2D and has one mip level");
 }
 
 uint64_t gp_image_size(const gp_image_shape *shape, const gp_format *format)

@@ -33,6 +33,9 @@ bool gp_job_is_robust(const gp_job *job);
 /* The type of a stored channel, or of a whole texel if the format is packed. */
 gp_scalar_type gp_format_scalar_type(const gp_format *format);
 
+/* Fails, and says why, if Vulkan has no image of this shape. */
+bool gp_image_check_shape(const gp_image_shape *shape, gp_error *error);
+
 /* Saturates at UINT64_MAX. */
 uint64_t gp_image_size(const gp_image_shape *shape, const gp_format *format);
 

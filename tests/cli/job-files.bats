@@ -148,3 +148,43 @@ END
     run -0 gpuprobe execute --on "$LAVAPIPE" "$ROOT/examples/jobs"
     assert_output '3 passed'
 }
+
+@test "an image that Vulkan cannot have is refused with its line" {
+    printf '%s\n' 'shader: invert.spv' 'images: [{binding: 0, size: [2, 2], mip_levels: 3}]' >job.yaml
+    refused 'job.yaml:2:10: an image of this size has 1 to 2 mip levels, not 3' job.yaml
+    sed -i 's/mip_levels/mip_level/' job.yaml
+    refused 'job.yaml:2:10: the image has no level 3' job.yaml
+}
+
+@test "a buffer that an option replaces keeps its name" {
+    job 'push: [1, 2]' 'buffers: [{binding: 0, name: x, data: [1]}, {binding: 1, same_as: x}]'
+    [[ $(values 0 job.yaml --buffer 0=5) == '[10]' ]]
+}
+
+@test "push constants may be named like a type or an address" {
+    printf '%s\n' '#version 450' 'layout(push_constant) uniform P { float f32; uint address; };' \
+        'layout(binding = 0) buffer Out { float sum; };' 'void main() { sum = f32 + address; }' >p.comp
+    [[ $(values 0 p.comp --push f32=0.5,address=3) == '[3.5]' ]]
+    sed -i s/address/place/g p.comp
+    [[ $(values 0 p.comp --push f32=0.5,place=3) == '[3.5]' ]]
+}
+
+@test "a define without variables or functions means what it does in the shader's language" {
+    printf '%s\n' '#version 450' 'layout(binding = 0) buffer Out { ivec3 v; };' \
+        'void main() { v = ivec3(A, B * 2, C); }' >d.comp
+    [[ $(values 0 d.comp -D 'A=(0xffffffff >> 4)' -D 'B=(1) + 2' -D 'C=ceil_div(7, 2)') == '[-1,5,4]' ]]
+}
+
+@test "values that would be misread are pointed out" {
+    echo 1,2,3,4 >x.CSV
+    refused 'x.CSV would be read as bytes' scale.spv --buffer 0=@x.CSV
+    execute scale.spv --buffer 0=u8:@x.CSV
+    printf '%s\n' '#version 450' 'layout(binding = 0) buffer Points { vec3 p[]; };' \
+        'void main() { p[0] = p[1]; }' >rows.comp
+    printf '%s\n' 'shader: rows.comp' 'buffers: [{binding: 0, count: 8, data: [[1, 2, 3], [4, 5, 6]]}]' >job.yaml
+    run -0 execute job.yaml
+    assert_output 'job.yaml:2: the module has no value at byte 12, where 4 lies'
+    sed -i 's/3]/3, 0]/' job.yaml
+    run -0 execute job.yaml
+    refute_output 'no value'
+}

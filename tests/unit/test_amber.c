@@ -176,6 +176,10 @@ TEST(each_form_of_expect_can_pass_and_fail_before_and_after_emitting)
         {BUFFER, "b IDX 0 LT 1", "b IDX 0 LT -1"},
         {BUFFER, "b IDX 0 GE 0", "b IDX 0 GT 0"},
         {BUFFER, "b IDX 0 TOLERANCE 2 EQ -2", "b IDX 0 TOLERANCE 2, 9 EQ -2 3"},
+        {"BUFFER b DATA_TYPE int64 DATA 0x1000000000000009 END\n",
+         "b IDX 0 TOLERANCE 9 EQ 0x1000000000000000", "b IDX 0 TOLERANCE 8 EQ 0x1000000000000000"},
+        {"BUFFER b DATA_TYPE int8 DATA -128 END\n", "b IDX 0 TOLERANCE 255 EQ 127",
+         "b IDX 0 TOLERANCE 254 EQ 127"},
         {"BUFFER b DATA_TYPE float DATA 99.0 END\n", "b IDX 0 TOLERANCE 1.5% EQ 100",
          "b IDX 0 TOLERANCE .9 % EQ 100"},
         {"BUFFER b DATA_TYPE double DATA 1.000000001 END\n", "b IDX 0 EQ 1",
@@ -210,6 +214,7 @@ TEST(each_form_of_expect_can_pass_and_fail_before_and_after_emitting)
 
 TEST(a_fault_is_named_with_its_line)
 {
+#define BIND_IMAGE PIPELINE("BIND BUFFER b AS storage_image DESCRIPTOR_SET 0 BINDING 0")
     static const char *const cases[][2] = {
         {"#!amber\n", "no pipeline and no command"},
         {"\nBUFER b", ":2: expected a statement, found 'BUFER'; did you mean BUFFER?"},
@@ -227,7 +232,13 @@ TEST(a_fault_is_named_with_its_line)
         {"BUFFER b DATA_TYPE int64 SIZE 4294967295 FILL 0", "pass the limit of"},
         {"IMAGE b FORMAT R8_UINT DIM_3D WIDTH 1 HEIGHT 1", "a DEPTH for DIM_3D"},
         {"IMAGE b FORMAT R8_UINT WIDTH 2 DATA 1 END", "has 2 elements, but its DATA has 1"},
-        {"IMAGE b FORMAT R8_UINT SAMPLES 3", "SAMPLES must be"},
+        {"IMAGE b FORMAT R8_UINT WIDTH 1 SAMPLES 3\n" BIND_IMAGE, "'b': an image has 1, 2, 4"},
+        {"IMAGE b FORMAT R8_UINT WIDTH 3 MIP_LEVELS 3\n" BIND_IMAGE, "1 to 2 mip levels, not 3"},
+        {BUFFER PIPELINE("BIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0 DESCRIPTOR_RANGE 9"),
+         "the offset and range of 'b' reach past its 8 bytes"},
+        {"BUFFER\xc2\xa0"
+         "b",
+         ":1: expected a statement, found a no-break space"},
         {"SAMPLER s MIN_LOD 2.0", "MIN_LOD is above MAX_LOD"},
         {"STRUCT S\nS again\nEND", ":2: 'S' is not a data type or an earlier struct"},
         {"STRUCT S STRIDE 2\nfloat f\nEND\nBUFFER b DATA_TYPE S DATA", "pass its STRIDE"},

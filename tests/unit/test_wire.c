@@ -172,6 +172,8 @@ TEST(an_image_must_fit_its_bytes)
     image->image = (gp_image_shape){2, {4, 2, 1}, .layers = 1, .mip_levels = 3, .samples = 1};
     assert_ok(gp_wire_check_job(&job, &test_error));
     image->image.mip_levels = 4;
+    assert_refused(job, "1 to 3 mip levels, not 4");
+    image->image = (gp_image_shape){2, {4, 1, 2}, 1, 1, 1};
     assert_refused(job, "impossible shape");
     image->image = (gp_image_shape){3, {1U << 31, 1U << 31, 1U << 31}, 1, 1, 1};
     assert_refused(job, "do not fit its shape");

@@ -9,7 +9,6 @@
 #include "base/bits.h"
 #include "job/amber/emitter.h"
 #include "job/amber/words.h"
-#include "spirv/constants.h"
 #include "spirv/decorations.h"
 #include "spirv/text.h"
 

@@ -1,13 +1,12 @@
 /* BUFFER, IMAGE and SAMPLER. */
-#include "base/bits.h"
 #include "job/amber/emitter.h"
 
+#include "base/bits.h"
 #include "job/amber/words.h"
 #include "job/check/expect.h"
 #include "job/values/sampler_words.h"
 #include "job/values/scalar.h"
 #include "job/values/view.h"
-#include "spirv/constants.h"
 
 enum {
     VALUES_PER_LINE = 8

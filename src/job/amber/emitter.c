@@ -9,7 +9,6 @@
 
 #include "base/bits.h"
 #include "job/values/scalar.h"
-#include "spirv/constants.h"
 
 enum {
     MAX_NAME_LENGTH = 40

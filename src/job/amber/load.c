@@ -59,6 +59,10 @@ static gp_resource as_image(loader *load, const gp_amber_object *object)
     image.format = object->layout.format->vulkan;
     image.image = object->shape;
     image.image.dimensions = object->shape.dimensions ? object->shape.dimensions : 2;
+    if (!load->reader->failed && !gp_image_check_shape(&image.image, load->reader->error)) {
+        gp_error_prefix(load->reader->error, "'%s'", object->name);
+        gp_amber_pass_error(load->reader);
+    }
     if (object->shape.samples > 1)
         image.contents = (gp_bytes){0};
     return image;
@@ -100,6 +104,11 @@ static bool needs_twin(const loader *load, const gp_binding *binding)
 static gp_binding place_binding(loader *load, gp_binding binding)
 {
     uint32_t resource = resource_of(load, binding.resource);
+    const gp_amber_object *object = &load->script->objects[binding.resource];
+    uint64_t start = binding.offset + binding.dynamic_offset;
+    if (start > object->size || binding.range > object->size - start)
+        gp_amber_fail(load->reader, "the offset and range of '%s' reach past its %zu bytes",
+                      object->name, object->size);
     if (needs_twin(load, &binding)) {
         placement *place = &load->placements[binding.resource];
         if (place->twin == NONE)

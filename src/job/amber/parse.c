@@ -45,9 +45,9 @@ const char *gp_amber_read_path(gp_amber_script *script)
     /* A bare "-" would be standard input. */
     const char *path =
         gp_path_join(reader->arena, script->directory, strcmp(name, "-") ? name : "./-");
-    if (gp_amber_allocated(reader, path) &&
-        !gp_job_add_source(reader->arena, &script->job, path, reader->error))
-        gp_amber_pass_error(reader);
+    const char **source = GP_PUSH(reader->arena, script->job.sources, script->job.source_count);
+    if (gp_amber_allocated(reader, path) && gp_amber_allocated(reader, source))
+        *source = path;
     return reader->failed ? "" : path;
 }
 

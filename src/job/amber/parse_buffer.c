@@ -9,10 +9,6 @@
 #include "job/values/sampler_words.h"
 #include "job/values/scalar.h"
 
-enum {
-    MAX_SAMPLES = 64
-};
-
 static gp_amber_object *declare_object(gp_amber_script *script, gp_amber_names *names)
 {
     const char *name = gp_amber_declare(script, names, script->object_count);
@@ -248,14 +244,6 @@ static void read_initializer(gp_amber_script *script, gp_amber_object *object, u
     object->has_initializer = true;
 }
 
-static uint32_t read_sample_count(gp_amber_reader *reader)
-{
-    uint32_t samples = gp_amber_read_positive(reader, "a sample count");
-    if (samples > MAX_SAMPLES || (samples & (samples - 1)) != 0)
-        gp_amber_fail(reader, "SAMPLES must be 1, 2, 4, 8, 16, 32 or 64");
-    return samples;
-}
-
 static bool accept_shape_setting(gp_amber_reader *reader, gp_image_shape *shape)
 {
     static const char *const extents[] = {"WIDTH", "HEIGHT", "DEPTH"};
@@ -269,7 +257,7 @@ static bool accept_shape_setting(gp_amber_reader *reader, gp_image_shape *shape)
     if (gp_amber_accept(reader, "MIP_LEVELS"))
         shape->mip_levels = gp_amber_read_positive(reader, "a number of levels");
     else if (gp_amber_accept(reader, "SAMPLES"))
-        shape->samples = read_sample_count(reader);
+        shape->samples = gp_amber_read_positive(reader, "a sample count");
     else
         return false;
     return true;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define BLANKS " \t\f\v"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define PUNCTUATION ",%"
 
 enum {
@@ -106,10 +107,18 @@ void gp_amber_fail_as(gp_amber_reader *reader, gp_error_code code, const char *f
     gp_amber_pass_error(reader);
 }
 
+/* Text from a web page has them, and a message that quoted one would look like nonsense. */
+static bool has_no_break_space(const gp_amber_reader *reader)
+{
+    return memmem(reader->start, reader->length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+}
+
 void gp_amber_fail_expected(gp_amber_reader *reader, const char *what)
 {
     if (gp_amber_at_line_end(reader))
         gp_amber_fail(reader, "expected %s, found the end of the line", what);
+    else if (has_no_break_space(reader))
+        gp_amber_fail(reader, "expected %s, found a no-break space; type an ordinary one", what);
     else
         gp_amber_fail(reader, "expected %s, found '%.*s'", what,
                       (int)GP_MIN(reader->length, QUOTED_IN_MESSAGES), reader->start);
@@ -339,7 +348,7 @@ uint32_t gp_amber_choose(gp_amber_reader *reader, const char *what, const void *
         if (*row_name(table, i, row_size))
             gp_suggestion_offer(&suggestion, row_name(table, i, row_size));
     }
-    if (suggestion.best)
+    if (suggestion.best && !has_no_break_space(reader))
         gp_amber_fail(reader, "expected %s, found '%s'; did you mean %s?", what, typed,
                       suggestion.best);
     gp_amber_fail_expected(reader, what);

@@ -1,16 +1,16 @@
 /* What an entry holds at the start: `data`, `hex`, `file`, `fill`, `series` or `random`. */
-#include "base/bits.h"
 #include "job/recipe/entry.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "base/hash.h"
 #include "base/random.h"
 #include "job/resource.h"
 #include "job/values/scalar.h"
-#include "spirv/constants.h"
+#include "job/values/view.h"
 
 /* The start of a resource, as a list or a file gives it. */
 typedef struct {
@@ -223,6 +223,32 @@ static bool generate_once(gp_maker *m, gp_entry *entry, const generator *g)
     return true;
 }
 
+/* Whoever writes [[1, 2, 3], [4, 5, 6]] for an array of vec3 does not expect 4 to be padding. */
+static bool note_rows_in_padding(gp_maker *m, const gp_entry *entry, const beginning *start)
+{
+    const gp_layout *block = entry->aliases.count == 1 ? entry->aliases.items->block : NULL;
+    if (!block || start->items.count == 0 || entry->binding.offset > 0 ||
+        m->text->has_other_shader || gp_list_item(start->node, 0)->kind != GP_YAML_SEQUENCE)
+        return true;
+    gp_window window = {block, 0, entry->size};
+    gp_view view = {
+        .resource = &entry->resource, .windows = &window, .window_count = 1, .type = GP_TYPE_U8};
+    view.has_only_windows = true;
+    const uint8_t *types = gp_view_types(m->scope.arena, &view);
+    if (!types)
+        return gp_fail_memory(m->scope.error);
+    for (size_t i = 0; i < start->items.count; i++) {
+        const gp_item *item = &start->items.items[i];
+        if (item->bits != 0 && types[item->offset] == GP_TYPE_UNKNOWN)
+            return gp_job_add_note(m->scope.arena, m->job, m->scope.error,
+                                   "%s:%u: the module has no value at byte %" PRIu64
+                                   ", where %.40s lies; padding must be written out",
+                                   item->node->file, item->node->line, item->offset,
+                                   item->node->text);
+    }
+    return true;
+}
+
 bool gp_entry_make_contents(gp_maker *m, gp_entry *entry, uint64_t expected_size)
 {
     beginning start = {0};
@@ -244,6 +270,7 @@ bool gp_entry_make_contents(gp_maker *m, gp_entry *entry, uint64_t expected_size
     generate(&g, seed_of(m, entry), bytes, entry->size);
     if (start.bytes.size > 0)
         memcpy(bytes, start.bytes.data, start.bytes.size);
-    return gp_store_items(m, &start.items, (gp_address){.holder = (uint32_t)m->job->resource_count},
+    return note_rows_in_padding(m, entry, &start) &&
+           gp_store_items(m, &start.items, (gp_address){.holder = (uint32_t)m->job->resource_count},
                           bytes);
 }

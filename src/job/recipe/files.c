@@ -37,6 +37,13 @@ static bool check_file(gp_maker *m, gp_entry *entry, const gp_yaml_node *node,
                             node->text, values->width, extent[0]);
     if (values->bytes.size == 0)
         return gp_yaml_fail(m->scope.error, node, "%s holds no values", node->text);
+    bool is_table =
+        gp_path_has_extension(node->text, ".csv") || gp_path_has_extension(node->text, ".tsv");
+    if (is_table && gp_scalar_size(entry->type) != 1)
+        return gp_yaml_fail(m->scope.error, node,
+                            "%s would be read as bytes, not numbers; save them as .npy, or say "
+                            "'type: u8'",
+                            node->text);
     entry->type = entry->type ? entry->type : values->type;
     bool are_both_integers = !gp_scalar_is_float(entry->type) && !gp_scalar_is_float(values->type);
     if (!values->type || values->type == entry->type ||

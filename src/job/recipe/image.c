@@ -90,6 +90,8 @@ bool gp_entry_read_image(gp_maker *m, gp_entry *entry)
         !gp_read_u32(&m->scope, gp_recipe_find(entry->node, "samples"), "samples", 1,
                      &shape->samples))
         return false;
+    if (!gp_image_check_shape(shape, m->scope.error))
+        return gp_yaml_fail_in(m->scope.error, entry->node);
     entry->size =
         shape->samples > 1 ? 0 : GP_MIN(gp_image_size(shape, entry->format), GP_JOB_MAX_BYTES + 1);
     return true;

@@ -107,34 +107,46 @@ static bool fail_unknown_member(push_writer *w, const gp_yaml_node *key)
     return false;
 }
 
-static bool write_member(push_writer *w, const gp_yaml_node *key, const gp_yaml_node *node)
+static const gp_layout_member *find_member(const gp_layout *block, const char *name)
 {
-    for (size_t i = 0; i < w->block->count; i++) {
-        const gp_layout_member *member = &w->block->members[i];
-        if (!member->name || strcmp(member->name, key->text) != 0)
-            continue;
-        gp_items items;
-        if (!read_for(w, node, member->layout, member->offset, &items))
-            return false;
-        if (!move_to_slots(&items))
-            return gp_yaml_fail(w->m->scope.error, node, "'%s' takes %zu %s of its own type",
-                                key->text, items.slot_count,
-                                items.slot_count == 1 ? "value" : "values");
-        w->is_given[i] = true;
-        return store(w, &items);
+    for (size_t i = 0; i < block->count; i++) {
+        if (block->members[i].name && strcmp(block->members[i].name, name) == 0)
+            return &block->members[i];
     }
-    return fail_unknown_member(w, key);
+    return NULL;
 }
 
-static bool is_by_name(const gp_yaml_node *node)
+static bool write_member(push_writer *w, const gp_yaml_node *key, const gp_yaml_node *node)
 {
-    return node->kind == GP_YAML_MAPPING && node->count > 0 &&
-           !gp_scalar_by_name(node->keys[0]->text) && !gp_yaml_find(node, "address");
+    const gp_layout_member *member = find_member(w->block, key->text);
+    if (!member)
+        return fail_unknown_member(w, key);
+    gp_items items;
+    if (!read_for(w, node, member->layout, member->offset, &items))
+        return false;
+    if (!move_to_slots(&items))
+        return gp_yaml_fail(w->m->scope.error, node, "'%s' takes %zu %s of its own type", key->text,
+                            items.slot_count, items.slot_count == 1 ? "value" : "values");
+    w->is_given[member - w->block->members] = true;
+    return store(w, &items);
+}
+
+/* As against a lone item such as {f32: 1} or {address: x}; a member may have those names too. */
+static bool is_by_name(const push_writer *w, const gp_yaml_node *node)
+{
+    if (node->kind != GP_YAML_MAPPING || node->count == 0)
+        return false;
+    const gp_yaml_node *target = gp_yaml_find(node, "address");
+    if (target)
+        return find_member(w->block, "address") &&
+               !gp_map_find(&w->m->resource_by_name, target->text, strlen(target->text));
+    const char *first = node->keys[0]->text;
+    return !gp_scalar_by_name(first) || find_member(w->block, first);
 }
 
 static bool write_values(push_writer *w, const gp_yaml_node *node)
 {
-    if (!is_by_name(node))
+    if (!is_by_name(w, node))
         return write_in_order(w, node);
     for (size_t i = 0; i < node->count; i++) {
         if (!write_member(w, node->keys[i], node->items[i]))
@@ -174,7 +186,7 @@ bool gp_make_push(gp_maker *m)
     if (!w.bytes || !w.is_given)
         return gp_fail_memory(m->scope.error);
     m->pipeline->push = (gp_bytes){w.bytes, (w.block->size + 3) / 4 * 4};
-    if (own && (!flags || is_by_name(flags)) && !write_values(&w, own))
+    if (own && (!flags || is_by_name(&w, flags)) && !write_values(&w, own))
         return false;
     return (!flags || write_values(&w, flags)) && check_complete(&w, flags ? flags : own);
 }

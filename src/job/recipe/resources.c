@@ -88,23 +88,30 @@ static bool read_binding(gp_maker *m, gp_entry *entry)
     return true;
 }
 
-static bool read_name(gp_maker *m, gp_entry *entry)
+/* Lets addresses and `same_as` find a resource by the entry's name, if it has one. */
+static bool register_name(gp_maker *m, const gp_entry *entry, size_t resource)
 {
     const gp_yaml_node *node = gp_recipe_find(entry->node, "name");
-    const char *declared = entry->aliases.count ? entry->aliases.items->name : NULL;
-    entry->resource.name =
-        declared ? declared
-                 : gp_arena_strdup(m->scope.arena, gp_binding_name(&entry->binding).text);
     if (!node)
         return true;
     bool is_new = false;
     uint64_t *index = gp_map_insert(&m->resource_by_name, node->text, strlen(node->text), &is_new);
     if (!index)
         return gp_fail_memory(m->scope.error);
-    if (!is_new)
+    if (!is_new && *index != resource)
         return gp_yaml_fail(m->scope.error, node, "another entry has the name '%.60s'", node->text);
-    *index = m->job->resource_count;
-    return gp_read_text(&m->scope, node, &entry->resource.name);
+    *index = resource;
+    return true;
+}
+
+static bool read_name(gp_maker *m, gp_entry *entry)
+{
+    const char *declared = entry->aliases.count ? entry->aliases.items->name : NULL;
+    entry->resource.name =
+        declared ? declared
+                 : gp_arena_strdup(m->scope.arena, gp_binding_name(&entry->binding).text);
+    return register_name(m, entry, m->job->resource_count) &&
+           gp_read_text(&m->scope, gp_recipe_find(entry->node, "name"), &entry->resource.name);
 }
 
 /* A count is of texels where there is a format, else of the entry's type, else of 32-bit words. */
@@ -187,9 +194,15 @@ static bool attach_sampler(gp_maker *m, gp_entry *entry)
 static bool check_fit(gp_maker *m, const gp_entry *entry)
 {
     const gp_binding *binding = &entry->binding;
-    uint64_t size = m->job->resources[binding->resource].contents.size;
-    if (entry->resource.kind != GP_RESOURCE_BUFFER)
+    const gp_resource *resource = &m->job->resources[binding->resource];
+    if (resource->kind == GP_RESOURCE_IMAGE &&
+        binding->base_mip_level >= resource->image.mip_levels)
+        return gp_yaml_fail(m->scope.error, entry->node,
+                            "the image has no level %u; give it more 'mip_levels'",
+                            binding->base_mip_level);
+    if (resource->kind != GP_RESOURCE_BUFFER)
         return true;
+    uint64_t size = resource->contents.size;
     if (binding->offset >= size || binding->range > size - binding->offset)
         return gp_yaml_fail(m->scope.error, entry->node,
                             "the offset and range reach past the buffer's %" PRIu64 " bytes", size);
@@ -209,7 +222,7 @@ static bool check_fit(gp_maker *m, const gp_entry *entry)
     return true;
 }
 
-/* The options' entries come first, and one of the file's gives way to them. */
+/* The options' entries come first, and one of the file's gives way to them, but for its name. */
 static bool make_entry(gp_maker *m, const gp_yaml_node *node, gp_resource_kind kind,
                        size_t overriding)
 {
@@ -220,7 +233,7 @@ static bool make_entry(gp_maker *m, const gp_yaml_node *node, gp_resource_kind k
     const gp_binding *earlier =
         entry.is_bound ? gp_pipeline_find_binding(m->pipeline, &entry.binding) : NULL;
     if (earlier && (size_t)(earlier - m->pipeline->bindings) < overriding)
-        return true;
+        return register_name(m, &entry, earlier->resource);
     if (earlier)
         return gp_yaml_fail(m->scope.error, node, "%s is given twice",
                             gp_binding_name(&entry.binding).text);

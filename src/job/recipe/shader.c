@@ -11,7 +11,15 @@ typedef struct {
     size_t count;
 } define_list;
 
-/* What is an expression over the variables is worked out, and any other text is passed as it is. */
+static bool calls_function(const char *expression)
+{
+    return strstr(expression, "min") || strstr(expression, "max") || strstr(expression, "ceil_div");
+}
+
+/*
+ * An expression with variables or functions is worked out. Any other text is passed as it is, since
+ * the shader's types and precedence may give it another value.
+ */
 static bool define_value(gp_scope *scope, const gp_yaml_node *node, const char **text)
 {
     const gp_recipe *recipe = scope->recipe;
@@ -34,7 +42,7 @@ static bool define_value(gp_scope *scope, const gp_yaml_node *node, const char *
     size_t variable_count = 0;
     if (expression)
         gp_expression_variables(expression, &variable_count);
-    if (!expression || (variable_count == 0 && !strchr(node->text, '(')))
+    if (!expression || (variable_count == 0 && !calls_function(node->text)))
         return true;
     int64_t value;
     if (!gp_scope_evaluate(scope, node, expression, &value))

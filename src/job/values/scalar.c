@@ -11,7 +11,6 @@
 
 #include "base/bits.h"
 #include "base/expression.h"
-#include "spirv/constants.h"
 
 static const struct {
     const char *name;

@@ -84,7 +84,7 @@ static gp_scalar_type type_of_windows(const gp_view *view)
 static void choose_type(gp_view *view)
 {
     const gp_resource *resource = view->resource;
-    const gp_format *format = resource->format ? gp_format_by_vulkan(resource->format) : NULL;
+    const gp_format *format = gp_format_by_vulkan(resource->format);
     gp_scalar_type declared = type_of_windows(view);
     view->type = resource->type ? resource->type
                  : format       ? gp_format_scalar_type(format)

@@ -121,8 +121,7 @@ gp_path_shape gp_view_add_path(const gp_view *view, uint64_t offset, gp_buffer *
         gp_buffer_truncate(out, empty.start);
     }
     path p = empty;
-    const gp_format *format =
-        view->resource->format ? gp_format_by_vulkan(view->resource->format) : NULL;
+    const gp_format *format = gp_format_by_vulkan(view->resource->format);
     if (format)
         add_texel_path(&p, view->resource, format, offset);
     else if (offset % gp_scalar_size(view->type) == 0)

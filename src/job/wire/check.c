@@ -1,37 +1,12 @@
 /* What a job or report from elsewhere must satisfy before anything follows its indices. */
-#include "job/values/format.h"
+#include "job/resource.h"
 #include "job/wire/wire.h"
-
-enum {
-    MAX_IMAGE_SAMPLES = 64,
-};
 
 #define refuse(error, ...) gp_fail(error, GP_ERROR_INPUT, __VA_ARGS__)
 
 static bool fits(uint64_t offset, uint64_t size, uint64_t capacity)
 {
     return offset <= capacity && size <= capacity - offset;
-}
-
-static bool is_power_of_two(uint32_t number)
-{
-    return number != 0 && (number & (number - 1)) == 0;
-}
-
-static bool shape_is_possible(const gp_image_shape *image)
-{
-    uint32_t longest = 0;
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        if (image->extent[axis] == 0 || (axis >= image->dimensions && image->extent[axis] != 1))
-            return false;
-        longest = GP_MAX(longest, image->extent[axis]);
-    }
-    bool levels_fit = image->mip_levels >= 1 && image->mip_levels <= 32 &&
-                      longest >> (image->mip_levels - 1) != 0;
-    bool samples_fit = is_power_of_two(image->samples) && image->samples <= MAX_IMAGE_SAMPLES &&
-                       (image->samples == 1 || (image->dimensions == 2 && image->mip_levels == 1));
-    return image->dimensions >= 1 && image->dimensions <= 3 && levels_fit && samples_fit &&
-           image->layers >= 1 && (image->dimensions < 3 || image->layers == 1);
 }
 
 static bool check_sampler(const gp_resource *resource, gp_error *error)
@@ -55,13 +30,9 @@ static bool check_resource(const gp_resource *resource, gp_error *error)
         return true;
 
     const gp_image_shape *image = &resource->image;
-    if (!shape_is_possible(image))
-        return refuse(error, "the image %s has an impossible shape", resource->name);
-    uint64_t size = (uint64_t)format->size * image->layers;
-    bool overflows = false;
-    for (int axis = 0; axis < 3; axis++)
-        overflows |= __builtin_mul_overflow(size, image->extent[axis], &size);
-    if (overflows || resource->contents.size != (image->samples == 1 ? size : 0))
+    if (!gp_image_check_shape(image, error))
+        return gp_fail_in(error, "%s", resource->name);
+    if (resource->contents.size != (image->samples == 1 ? gp_image_size(image, format) : 0))
         return refuse(error, "the %zu bytes of the image %s do not fit its shape",
                       resource->contents.size, resource->name);
     return true;
@@ -120,7 +91,7 @@ static bool check_pipeline(const gp_job *job, const gp_pipeline *pipeline, gp_er
                       job->shader_count);
     for (size_t i = 0; i < pipeline->constant_count; i++) {
         const gp_constant *constant = &pipeline->constants[i];
-        if (!is_power_of_two(constant->size) || constant->size > sizeof constant->bits)
+        if (__builtin_popcount(constant->size) != 1 || constant->size > sizeof constant->bits)
             return refuse(error, "constant %u has %u bytes", constant->id, constant->size);
     }
     for (size_t i = 0; i < pipeline->binding_count; i++) {

@@ -200,6 +200,28 @@ static bool decode_payload(gp_fatbin_decoder *decoder, const gp_fatbin_file *fil
     return read_stored(decoder, file, entry, error);
 }
 
+static bool leaves_block_open(const char *text)
+{
+    size_t depth = 0;
+    for (; (text = strpbrk(text, "{}")); text++) {
+        if (*text == '{')
+            depth++;
+        else if (depth > 0)
+            depth--;
+    }
+    return depth > 0;
+}
+
+/* In an unfinished download, the missing part reads as zeros. */
+static bool check_ending(const char *text, size_t length, gp_error *error)
+{
+    bool ends_line = text[length - 1] == '\n' || text[length - 1] == '}';
+    if (ends_line && !leaves_block_open(text))
+        return true;
+    return gp_fail(error, GP_ERROR_INPUT, "the PTX breaks off in %s after %zu bytes",
+                   ends_line ? "an open block" : "mid-line", length);
+}
+
 static bool trim_ptx(gp_fatbin_module *module, gp_error *error)
 {
     size_t padded_size = module->size;
@@ -210,11 +232,7 @@ static bool trim_ptx(gp_fatbin_module *module, gp_error *error)
     size_t length = strlen(module->bytes);
     if (length < module->size)
         return gp_fail(error, GP_ERROR_INPUT, "the PTX is corrupt: its byte %zu is a NUL", length);
-    /* As in an unfinished download, whose missing part reads as zeros. */
-    if (padded_size - length > MAX_PADDING && !strchr("\n}", module->bytes[length - 1]))
-        return gp_fail(error, GP_ERROR_INPUT, "the PTX breaks off in mid-line after %zu bytes",
-                       length);
-    return true;
+    return padded_size - length <= MAX_PADDING || check_ending(module->bytes, length, error);
 }
 
 static bool check_cubin(const gp_fatbin_module *module, gp_error *error)

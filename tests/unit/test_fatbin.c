@@ -278,12 +278,15 @@ TEST(a_damaged_entry_is_named_and_keeps_its_number)
     }
 }
 
-TEST(long_padding_is_taken_only_after_a_whole_line)
+TEST(long_padding_is_taken_only_after_whole_lines_and_blocks)
 {
-    static const char whole[40] = "ret;\n";
+    static const char whole[40] = "{ret;}\n";
     static const char broken[40] = "ret;\nld.glo";
-    ADD_CONTAINER(&input, {whole, sizeof whole}, {broken, sizeof broken});
-    assert_string_equal(scan(), "0.0=ret;\n ");
+    static const char unclosed[40] = "{\n{ret;}\n";
+    ADD_CONTAINER(&input, {whole, sizeof whole}, {broken, sizeof broken},
+                  {unclosed, sizeof unclosed});
+    assert_string_equal(scan(), "0.0={ret;}\n ");
+    assert_contains(faults(), "breaks off in an open block after 9 bytes");
     assert_contains(faults(), "breaks off in mid-line after 11 bytes");
 }
 
@@ -395,7 +398,7 @@ int main(void)
         FATBIN_TEST(a_cut_cubin_does_not_hide_the_next_container),
         FATBIN_TEST(a_container_inside_a_cubin_is_only_its_data),
         FATBIN_TEST(a_damaged_entry_is_named_and_keeps_its_number),
-        FATBIN_TEST(long_padding_is_taken_only_after_a_whole_line),
+        FATBIN_TEST(long_padding_is_taken_only_after_whole_lines_and_blocks),
         FATBIN_TEST(a_zstd_frame_need_not_state_its_size),
         FATBIN_TEST(bad_options_do_not_cost_the_module),
         FATBIN_TEST(a_newer_entry_version_is_refused_by_name),

@@ -230,8 +230,6 @@ uint32_t gp_add_private_variable(gp_module *module, const char *name, uint32_t i
     uint32_t type = gp_type_of(module, initializer);
     uint32_t variable = gp_global_variable(module, SpvStorageClassPrivate, type, initializer);
     gp_set_name(module, variable, name);
-    GP_EACH_IN_SECTION (entry_point, module, GP_SECTION_ENTRY_POINTS)
-        gp_add_to_interface(module, entry_point, variable);
     return variable;
 }
 

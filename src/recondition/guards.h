@@ -85,7 +85,7 @@ void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, doubl
 /* For a new handle on a descriptor, in case the one that it stands for is not uniform. */
 void gp_mark_non_uniform(gp_module *module, uint32_t id);
 
-/* A new variable that every entry point may use. It starts as the constant `initializer`. */
+/* It starts as the constant `initializer`, and enters every entry point's interface at the end. */
 uint32_t gp_add_private_variable(gp_module *module, const char *name, uint32_t initializer);
 
 /* Zero, or an OpUndef for a type without a null. */

@@ -47,15 +47,8 @@ static bool index_function(gp_uses *uses, const gp_cfg *cfg)
 
 static void add_new_edge(gp_uses *uses, const gp_loop *loop, gp_inst *phi)
 {
-    gp_module *module = uses->pass->module;
-    uint32_t *operands = gp_module_alloc(module, phi->count + 2, sizeof *operands);
-    if (!operands)
-        return;
-    for (uint32_t i = 0; i < phi->count; i++)
-        operands[i] = phi->operands[i];
-    operands[phi->count] = gp_default_value(uses->pass, phi->type);
-    operands[phi->count + 1] = loop->latch->label->id;
-    gp_inst_rewrite(module, phi, SpvOpPhi, operands, phi->count + 2);
+    uint32_t value = gp_default_value(uses->pass, phi->type);
+    gp_inst_append(uses->pass->module, phi, GP_WORDS(value, loop->latch->label->id));
 }
 
 /* A phi in the merge block that is `value` on each of the old edges. */

@@ -100,6 +100,30 @@ static bool analyse(gp_pass *pass)
     return true;
 }
 
+/* From SPIR-V 1.4 on, an entry point lists every global variable that it may use. */
+static bool list_new_variables(gp_pass *pass)
+{
+    gp_module *module = pass->module;
+    if (module->version < GP_SPIRV_VERSION(1, 4))
+        return true;
+    uint32_t *variables = NULL;
+    size_t count = 0;
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
+        if (inst->id < pass->input_bound || inst->op != SpvOpVariable ||
+            inst->operands[0] != SpvStorageClassPrivate)
+            continue;
+        uint32_t *variable = GP_PUSH(module->arena, variables, count);
+        if (!variable)
+            return gp_fail_memory(pass->error);
+        *variable = inst->id;
+    }
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_ENTRY_POINTS) {
+        if (inst->op == SpvOpEntryPoint)
+            gp_inst_append(module, inst, variables, (uint32_t)count);
+    }
+    return true;
+}
+
 static bool apply_all(gp_pass *pass)
 {
     for (pass->rule = 0; pass->rule < GP_RULE_COUNT; pass->rule++) {
@@ -108,7 +132,7 @@ static bool apply_all(gp_pass *pass)
         if (!apply(pass, &rules[pass->rule]) || !gp_module_check(pass->module, pass->error))
             return false;
     }
-    return true;
+    return list_new_variables(pass);
 }
 
 static bool fill_report(const gp_pass *pass, gp_arena *arena, gp_recondition_report *report)

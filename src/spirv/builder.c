@@ -60,6 +60,16 @@ void gp_inst_rewrite(gp_module *module, gp_inst *inst, SpvOp op, const uint32_t 
         set_operands(module, inst, op, operands, count);
 }
 
+void gp_inst_append(gp_module *module, gp_inst *inst, const uint32_t *operands, uint32_t count)
+{
+    uint32_t *all = gp_module_alloc(module, inst->count + count, sizeof *all);
+    if (!all)
+        return;
+    for (uint32_t i = 0; i < inst->count + count; i++)
+        all[i] = i < inst->count ? inst->operands[i] : operands[i - inst->count];
+    gp_inst_rewrite(module, inst, inst->op, all, inst->count + count);
+}
+
 /* `head` gives the opcode, the type, the id, and the section in case `before` is NULL. */
 static gp_inst *insert(gp_module *module, gp_inst head, gp_inst *before, const uint32_t *operands,
                        uint32_t count)
@@ -178,17 +188,11 @@ void gp_add_to_interface(gp_module *module, gp_inst *entry_point, uint32_t varia
     if (module->version < GP_SPIRV_VERSION(1, 4) && storage != SpvStorageClassInput &&
         storage != SpvStorageClassOutput)
         return;
-    uint32_t count = entry_point->count;
-    uint32_t *operands = gp_module_alloc(module, count + 1, sizeof *operands);
-    if (!operands)
-        return;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < entry_point->count; i++) {
         if (entry_point->is_id[i] && entry_point->operands[i] == variable)
             return;
-        operands[i] = entry_point->operands[i];
     }
-    operands[count] = variable;
-    gp_inst_rewrite(module, entry_point, SpvOpEntryPoint, operands, count + 1);
+    gp_inst_append(module, entry_point, &variable, 1);
 }
 
 uint32_t gp_global_variable(gp_module *module, SpvStorageClass storage, uint32_t type,

@@ -67,6 +67,9 @@ void gp_inst_rewrite(gp_module *module, gp_inst *inst, SpvOp op, const uint32_t 
                      uint32_t count);
 #define GP_REWRITE(module, inst, op, ...) gp_inst_rewrite(module, inst, op, GP_WORDS(__VA_ARGS__))
 
+/* Adds operands at the end. It copies the others, so add many at once. */
+void gp_inst_append(gp_module *module, gp_inst *inst, const uint32_t *operands, uint32_t count);
+
 /* ---- Declarations, each at the end of its section ---- */
 
 /*

@@ -45,6 +45,34 @@ check_rules() {
     passes_guarded "$job" reference "$LAVAPIPE"
 }
 
+# pointer_relay N: a SPIR-V 1.4 module that hands a variable pointer through N functions.
+pointer_relay() {
+    cat <<'END'
+; Version: 1.4
+OpCapability Shader OpCapability VariablePointers OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main" %array OpExecutionMode %main LocalSize 1 1 1
+%void = OpTypeVoid %action = OpTypeFunction %void %u32 = OpTypeInt 32 0 %one = OpConstant %u32 1
+%words = OpTypeArray %u32 %one %to_words = OpTypePointer Workgroup %words
+%to_word = OpTypePointer Workgroup %u32 %array = OpVariable %to_words Workgroup
+%step = OpTypeFunction %to_word %to_word
+END
+    seq "$1" | sed 's/.*/%f& = OpFunction %to_word None %step %from& = OpFunctionParameter %to_word\
+%l& = OpLabel %to& = OpPtrAccessChain %to_word %from& %one OpReturnValue %to& OpFunctionEnd/'
+    echo '%main = OpFunction %void None %action %l = OpLabel %p = OpAccessChain %to_word %array %one'
+    seq "$1" | sed 's/.*/%r& = OpFunctionCall %to_word %f& %p/'
+    echo 'OpReturn OpFunctionEnd'
+}
+
+@test "pointers through many functions enter the interface, in little memory" {
+    pointer_relay 3 >few.spvasm
+    gpuprobe recondition -q few.spvasm -o few.spv
+    spirv-val --target-env vulkan1.2 few.spv
+    pointer_relay 15000 >many.spvasm
+    # AddressSanitizer reserves terabytes of address space.
+    [[ -n ${SANITIZE:-} ]] || ulimit -v 500000
+    gpuprobe recondition -q --no-validate many.spvasm -o many.spv
+}
+
 @test "storage images and texel buffers" {
     check_rules images
 }

@@ -9,6 +9,10 @@ job() {
     printf '%s\n' 'shader: scale.spv' "$@" >job.yaml
 }
 
+@test "a job that version 1 wrote still gives its result" {
+    [[ $(values 3 "$DATA/jobs/version-1-emitted.yaml") == '[3662,1073741824]' ]]
+}
+
 @test "a job of version 1 runs at its reference values, and settings override them" {
     execute "$DATA/jobs/version-1.yaml"
     [[ $(values 1 --job "$DATA/jobs/version-1.yaml" scale.spv --set n=5 --set WG=2) == \

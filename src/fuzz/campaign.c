@@ -224,18 +224,24 @@ static void work(void *context, size_t item, size_t thread)
 
 /* ---- Setting up ---- */
 
+/* Leaves `*device` NULL for the reference, which is not under test. */
+static bool find_device(gp_executor *driver, const gp_device **device, gp_error *error)
+{
+    bool is_reference = gp_executor_is_reference(driver);
+    *device = is_reference ? NULL : gp_executor_device(driver, error);
+    return is_reference || *device;
+}
+
 bool gp_campaign_features(const gp_judge *judge, gp_fuzz_features *features, gp_error *error)
 {
     *features = 0;
     for (size_t i = 0; i < judge->driver_count; i++)
         gp_executor_warm_up(judge->drivers[i]);
     for (size_t i = 0; i < judge->driver_count; i++) {
-        if (gp_executor_is_reference(judge->drivers[i]))
-            continue;
-        const gp_device *device = gp_executor_device(judge->drivers[i], error);
-        if (!device)
+        const gp_device *device;
+        if (!find_device(judge->drivers[i], &device, error))
             return false;
-        *features |= gp_fuzz_features_of(device);
+        *features |= device ? gp_fuzz_features_of(device) : 0;
     }
     return true;
 }
@@ -243,11 +249,11 @@ bool gp_campaign_features(const gp_judge *judge, gp_fuzz_features *features, gp_
 static bool describe_drivers(const gp_judge *judge, gp_buffer *out, gp_error *error)
 {
     for (size_t i = 0; i < judge->driver_count; i++) {
-        if (gp_executor_is_reference(judge->drivers[i]))
-            continue;
-        const gp_device *device = gp_executor_device(judge->drivers[i], error);
-        if (!device)
+        const gp_device *device;
+        if (!find_device(judge->drivers[i], &device, error))
             return false;
+        if (!device)
+            continue;
         gp_buffer_add_text(out, out->size ? "; " : "");
         gp_text_add_printable(out, gp_executor_name(judge->drivers[i]));
         gp_buffer_add_text(out, ": ");

@@ -1,7 +1,6 @@
 /*
  * A shader's shape: the kinds of thing that it does, as sorted words between spaces, such as
- * "compare int64". Shapes live in the
- * arena.
+ * "compare int64". Shapes live in the arena.
  */
 #ifndef GP_FUZZ_SHAPE_H
 #define GP_FUZZ_SHAPE_H

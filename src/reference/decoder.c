@@ -174,6 +174,18 @@ bool gp_decode_shape(const gp_decoder *decoder, uint32_t type, gp_shape *shape)
     return is_scalar && rows >= 1 && rows <= 4 && columns >= 1 && columns <= 4;
 }
 
+gp_shape gp_decode_require_shape(gp_decoder *decoder, uint32_t type)
+{
+    gp_shape shape;
+    gp_decode_check(decoder, gp_decode_shape(decoder, type, &shape));
+    return shape;
+}
+
+gp_shape gp_decode_shape_of(gp_decoder *decoder, uint32_t id)
+{
+    return gp_decode_require_shape(decoder, gp_type_of(decoder->module, id));
+}
+
 uint32_t gp_decode_origin(const gp_decoder *decoder)
 {
     return decoder->kernel->first_origin + decoder->inst->position;

@@ -105,6 +105,10 @@ const gp_layout *gp_decode_layout(gp_decoder *decoder, uint32_t type);
 /* False unless the type is a scalar, vector, matrix or device address. */
 bool gp_decode_shape(const gp_decoder *decoder, uint32_t type, gp_shape *shape);
 
+/* The shape of a type, or of a value, that must have one. */
+gp_shape gp_decode_require_shape(gp_decoder *decoder, uint32_t type);
+gp_shape gp_decode_shape_of(gp_decoder *decoder, uint32_t id);
+
 /* The origin of the current instruction. */
 uint32_t gp_decode_origin(const gp_decoder *decoder);
 

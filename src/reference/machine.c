@@ -95,18 +95,6 @@ static bool copy_resource(gp_machine *machine, const gp_step *step)
     return gp_object_copy(&machine->heap, to, from) || gp_stop_for_memory(machine);
 }
 
-void gp_machine_sweep(gp_machine *machine)
-{
-    for (size_t i = 0; i < machine->cell_count; i++)
-        gp_arith_keep(&machine->arith, machine->cells[i].tag);
-    for (size_t i = 0; i < machine->object_count; i++) {
-        gp_object_keep(&machine->arith, &machine->objects[i]);
-        if (machine->agreed)
-            gp_object_keep(&machine->arith, &machine->agreed[i]);
-    }
-    gp_arith_sweep(&machine->arith);
-}
-
 static bool allocate_dispatch(gp_machine *machine)
 {
     const gp_kernel *kernel = machine->kernel;

@@ -148,7 +148,4 @@ static inline uint64_t gp_resource_address(const gp_machine *machine, uint32_t r
     return machine->device.address_bias + (((uint64_t)resource + 1) << GP_VIEW_SHIFT);
 }
 
-/* Frees the records of the floats that nothing holds any longer. */
-void gp_machine_sweep(gp_machine *machine);
-
 #endif

@@ -256,8 +256,10 @@ static uint32_t add_record(gp_machine *machine, const gp_location *location)
     if (machine->atomic_count == machine->atomic_capacity) {
         uint32_t capacity = GP_MAX(machine->atomic_capacity * 2, 64);
         atomic_record *records = gp_heap_alloc(&machine->heap, capacity, sizeof *records);
-        if (!records)
-            return gp_stop_for_memory(machine);
+        if (!records) {
+            gp_stop_for_memory(machine);
+            return 0;
+        }
         if (machine->atomics)
             memcpy(records, machine->atomics, machine->atomic_count * sizeof *records);
         gp_heap_free(&machine->heap, machine->atomics);

@@ -201,7 +201,7 @@ bool gp_texel_write(gp_machine *machine, const gp_texel *texel,
         if (format->packed) {
             gp_tag doubt = gp_tag_blame(how.arith, stored.tag);
             packed.bits |= stored.bits << format->channels[channel].offset;
-            packed.tag = GP_MAX(packed.tag, doubt);
+            packed.tag = gp_tag_worse(packed.tag, doubt);
         } else if (!gp_shared_write(machine, &location, stored)) {
             return false;
         }

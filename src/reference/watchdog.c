@@ -24,6 +24,19 @@ bool gp_watchdog_check_time(gp_machine *machine)
            gp_stop(machine, GP_OUTCOME_TIMEOUT, "no result after %g s", machine->options.timeout);
 }
 
+/* Frees the records of the floats that nothing holds any longer. */
+static void sweep(gp_machine *machine)
+{
+    for (size_t i = 0; i < machine->cell_count; i++)
+        gp_arith_keep(&machine->arith, machine->cells[i].tag);
+    for (size_t i = 0; i < machine->object_count; i++) {
+        gp_object_keep(&machine->arith, &machine->objects[i]);
+        if (machine->agreed)
+            gp_object_keep(&machine->arith, &machine->agreed[i]);
+    }
+    gp_arith_sweep(&machine->arith);
+}
+
 bool gp_watchdog_poll(gp_machine *machine, uint32_t origin)
 {
     uint64_t limit = machine->options.step_limit;
@@ -31,7 +44,7 @@ bool gp_watchdog_poll(gp_machine *machine, uint32_t origin)
         return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, origin,
                           "the run went past its limit of %" PRIu64 " steps", limit);
     if (gp_arith_wants_sweep(&machine->arith))
-        gp_machine_sweep(machine);
+        sweep(machine);
     machine->next_poll = machine->steps + GP_MIN(limit - machine->steps, STEPS_BETWEEN_POLLS) + 1;
     return gp_watchdog_check_time(machine);
 }

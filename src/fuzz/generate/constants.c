@@ -2,10 +2,6 @@
 #include "base/bits.h"
 #include "fuzz/generate/gen.h"
 
-enum {
-    MAX_MEMBERS = 8,
-};
-
 uint64_t gp_gen_bits(gp_gen *g, uint32_t width)
 {
     uint64_t nudge = (uint64_t)gp_gen_below(g, 3) - 1;
@@ -48,10 +44,10 @@ uint32_t gp_gen_constant(gp_gen *g, uint32_t type)
 {
     if (gp_gen_chance(g, 3))
         return gp_const_null(g->module, type);
-    uint32_t length = GP_MIN(gp_gen_length(g, type), MAX_MEMBERS);
+    uint32_t length = GP_MIN(gp_gen_length(g, type), GP_GEN_MAX_MEMBERS);
     if (length == 0 || (gp_gen_is_plain(g, type) && gp_gen_chance(g, 40)))
         return scalar_constant(g, type);
-    uint32_t members[MAX_MEMBERS];
+    uint32_t members[GP_GEN_MAX_MEMBERS];
     for (uint32_t i = 0; i < length; i++)
         members[i] = gp_gen_constant(g, gp_type_member(g->module, type, i));
     return gp_intern(g->module, SpvOpConstantComposite, type, members, length);

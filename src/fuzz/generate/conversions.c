@@ -1,10 +1,6 @@
 /* From any type to any other, so that every value can feed every statement. */
 #include "fuzz/generate/gen.h"
 
-enum {
-    MAX_MEMBERS = 8,
-};
-
 uint32_t gp_gen_with_constant(gp_gen *g, SpvOp op, uint32_t value, uint64_t bits)
 {
     uint32_t type = gp_type_of(g->module, value);
@@ -81,9 +77,9 @@ static uint32_t convert_components(gp_gen *g, uint32_t value, uint32_t to)
 /* `value` becomes one member, and other operands the rest. */
 static uint32_t construct(gp_gen *g, uint32_t value, uint32_t type)
 {
-    uint32_t length = GP_MIN(gp_gen_length(g, type), MAX_MEMBERS);
+    uint32_t length = GP_MIN(gp_gen_length(g, type), GP_GEN_MAX_MEMBERS);
     uint32_t chosen = gp_gen_below(g, length);
-    uint32_t members[MAX_MEMBERS];
+    uint32_t members[GP_GEN_MAX_MEMBERS];
     for (uint32_t i = 0; i < length; i++) {
         uint32_t member = gp_type_member(g->module, type, i);
         members[i] = i == chosen ? gp_gen_convert(g, value, member) : gp_gen_operand(g, member);

@@ -23,6 +23,7 @@ enum {
     GP_GEN_MAX_DEPTH = 4,
     GP_GEN_MAX_TRIPS = 40, /* of one statement, through all the loops and calls around it */
     GP_GEN_MAX_VALUES = 1024,
+    GP_GEN_MAX_MEMBERS = 8, /* of a composite */
     GP_GEN_MAX_VARIABLES = 8,
     GP_GEN_MAX_CARRIED = 3,
     GP_GEN_MAX_EDGES = 14,
@@ -154,6 +155,12 @@ typedef struct {
 static inline bool gp_gen_has(const gp_gen *g, gp_fuzz_feature feature)
 {
     return g->features & GP_FUZZ_BIT(feature);
+}
+
+/* Whether the shader has statements that invocations must reach together. */
+static inline bool gp_gen_needs_company(const gp_gen *g)
+{
+    return gp_gen_has(g, GP_FUZZ_WORKGROUP) || gp_gen_has(g, GP_FUZZ_SUBGROUPS);
 }
 
 /* 0 if `bound` is, as it can be once memory has run out. */

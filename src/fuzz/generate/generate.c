@@ -38,9 +38,9 @@ static void declare_entry_point(gp_gen *g, uint32_t function)
 
 static void write_main(gp_gen *g, uint32_t id, uint32_t budget)
 {
-    bool needs_company = gp_gen_has(g, GP_FUZZ_WORKGROUP) || gp_gen_has(g, GP_FUZZ_SUBGROUPS);
     g->is_main = true;
-    g->place = (gp_gen_place){GP_GEN_FLOW_UNIFORM, .trips = 1, .may_return = !needs_company};
+    g->place =
+        (gp_gen_place){GP_GEN_FLOW_UNIFORM, .trips = 1, .may_return = !gp_gen_needs_company(g)};
     g->budget = budget;
     uint32_t no_result = gp_type_void(g->module);
     gp_gen_begin_function(g, id, GP_INTERN(g->module, SpvOpTypeFunction, 0, no_result));

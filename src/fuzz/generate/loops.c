@@ -274,8 +274,7 @@ static void write_back_edge(gp_gen *g, loop *l)
         GP_GEN(g, SpvOpBranch, 0, l->header);
 }
 
-/* A value that every exit has passed outlives the loop, with what the invocation's last trip gave.
- */
+/* A value that every exit has passed outlives the loop, with what the last trip gave it. */
 static void revive_survivors(gp_gen *g, uint32_t newest_outside)
 {
     for (uint32_t i = g->scope; i > newest_outside; i = g->values[i].parent) {
@@ -290,9 +289,9 @@ bool gp_gen_loop(gp_gen *g)
     if (g->place.depth >= GP_GEN_MAX_DEPTH || g->budget == 0 || most_trips < 2)
         return false;
     most_trips = gp_gen_between(g, GP_MIN(most_trips, 3), most_trips);
-    bool needs_company = gp_gen_has(g, GP_FUZZ_WORKGROUP) || gp_gen_has(g, GP_FUZZ_SUBGROUPS);
     loop l = {.test_place = gp_gen_below(g, TEST_PLACE_COUNT)};
-    l.is_convergent = g->place.flow == GP_GEN_FLOW_UNIFORM && needs_company && gp_gen_chance(g, 50);
+    l.is_convergent =
+        g->place.flow == GP_GEN_FLOW_UNIFORM && gp_gen_needs_company(g) && gp_gen_chance(g, 50);
     g->wants_uniform = l.is_convergent || gp_gen_chance(g, 15);
     l.counter = choose_counter(g, most_trips);
     g->wants_uniform = false;

@@ -76,19 +76,12 @@ static void read_decorations(const gp_module *module, uint32_t id, gp_operation 
         operation->rounding = (uint8_t)(mode + 1);
 }
 
-static gp_shape shape_of(gp_decoder *decoder, uint32_t type)
-{
-    gp_shape shape;
-    gp_decode_check(decoder, gp_decode_shape(decoder, type, &shape));
-    return shape;
-}
-
 static void bind_operands(gp_decoder *decoder, const gp_inst *inst, bound_operation *bound)
 {
     uint32_t first = inst->op == SpvOpExtInst ? 2 : 0;
     for (unsigned i = 0; i < gp_op_operand_count(bound->operation.op); i++) {
         uint32_t id = gp_operand(inst, first + i);
-        gp_shape shape = shape_of(decoder, gp_type_of(decoder->module, id));
+        gp_shape shape = gp_decode_shape_of(decoder, id);
         gp_decode_check(decoder, id != inst->id);
         bound->operation.operands[i] = shape;
         bound->operands[i] = gp_decode_cell(decoder, id, gp_shape_count(shape));
@@ -158,9 +151,9 @@ static void emit_operation(gp_decoder *decoder, const gp_inst *inst, const bound
 static void decode_with_pointer(gp_decoder *decoder, const gp_inst *inst, bound_operation *bound)
 {
     uint32_t pointer = gp_operand(inst, 3);
-    uint32_t pointee = gp_type_pointee(decoder->module, gp_type_of(decoder->module, pointer));
-    bound->operation.result = shape_of(decoder, inst->type);
-    bound->operation.second_result = shape_of(decoder, pointee);
+    uint32_t pointee = gp_pointee_type(decoder, pointer);
+    bound->operation.result = gp_decode_require_shape(decoder, inst->type);
+    bound->operation.second_result = gp_decode_require_shape(decoder, pointee);
     uint32_t first_count = gp_shape_count(bound->operation.result);
     uint32_t second_count = gp_shape_count(bound->operation.second_result);
 
@@ -174,11 +167,12 @@ static void decode_with_results(gp_decoder *decoder, const gp_inst *inst, bound_
 {
     gp_operation *operation = &bound->operation;
     if (gp_op_result_count(operation->op) == 2) {
-        operation->result = shape_of(decoder, gp_type_member(decoder->module, inst->type, 0));
+        operation->result =
+            gp_decode_require_shape(decoder, gp_type_member(decoder->module, inst->type, 0));
         operation->second_result =
-            shape_of(decoder, gp_type_member(decoder->module, inst->type, 1));
+            gp_decode_require_shape(decoder, gp_type_member(decoder->module, inst->type, 1));
     } else {
-        operation->result = shape_of(decoder, inst->type);
+        operation->result = gp_decode_require_shape(decoder, inst->type);
     }
     uint32_t count = gp_shape_count(operation->result) + gp_shape_count(operation->second_result);
     emit_operation(decoder, inst, bound, gp_decode_cell(decoder, inst->id, count));

@@ -28,7 +28,7 @@ static const char exchange_kind, compare_exchange_kind;
 static gp_value compare_exchange(gp_machine *machine, gp_value old, gp_value comparator,
                                  gp_value operand)
 {
-    gp_tag doubt = gp_tag_blame(&machine->arith, GP_MAX(old.tag, comparator.tag));
+    gp_tag doubt = gp_tag_blame(&machine->arith, gp_tag_worse(old.tag, comparator.tag));
     gp_value is_equal = {old.bits == comparator.bits, doubt};
     return gp_value_select(&machine->arith, is_equal, operand, old);
 }

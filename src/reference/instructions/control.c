@@ -3,7 +3,6 @@
 
 #include "base/bits.h"
 #include "reference/instructions/instructions.h"
-#include "spirv/types.h"
 
 /*
  * Each phi has an inbox, which a predecessor fills just before it branches, wherever to. So phis
@@ -123,9 +122,8 @@ static void decode_switch(gp_decoder *decoder, const gp_cfg *cfg, const gp_block
                           const gp_block *block, gp_segment *segment)
 {
     const gp_inst *inst = block->terminator;
-    gp_shape shape;
-    uint32_t type = gp_type_of(decoder->module, gp_operand(inst, 0));
-    if (!gp_decode_check(decoder, gp_decode_shape(decoder, type, &shape)))
+    gp_shape shape = gp_decode_shape_of(decoder, gp_operand(inst, 0));
+    if (decoder->failed)
         return;
 
     uint32_t literal_words = shape.width == 64 ? 2 : 1;

@@ -33,6 +33,12 @@ static bool suits_format(const gp_image_use *use, const gp_format *format)
     return use->component.kind == (gp_format_is_signed(format) ? GP_SHAPE_SINT : GP_SHAPE_UINT);
 }
 
+static bool stop_at_other_level(gp_machine *machine, const gp_code *code)
+{
+    return gp_stop_at(machine, GP_OUTCOME_UNSUPPORTED, code->origin,
+                      "the reference keeps only an image's first mip level");
+}
+
 bool gp_image_open(gp_machine *machine, const gp_value *cells, const gp_code *code, gp_image *image)
 {
     const gp_image_use *use = code->detail;
@@ -52,8 +58,7 @@ bool gp_image_open(gp_machine *machine, const gp_value *cells, const gp_code *co
         return gp_stop_at(machine, GP_OUTCOME_INVALID, code->origin, "%s has no texels",
                           gp_describe_view(machine, view));
     if (view->binding->base_mip_level != 0)
-        return gp_stop_at(machine, GP_OUTCOME_UNSUPPORTED, code->origin,
-                          "the reference keeps only an image's first mip level");
+        return stop_at_other_level(machine, code);
     if (!suits_format(use, format) || use->is_multisampled != (image->samples > 1) ||
         (!use->is_buffer && use->axes != resource->image.dimensions))
         return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
@@ -148,8 +153,7 @@ static gp_reach reach_texel(gp_machine *machine, const gp_value *cells, const gp
         !read_level(machine, cells, code, &image, &level))
         return GP_REACH_STOPPED;
     if (level != 0) {
-        gp_stop_at(machine, GP_OUTCOME_UNSUPPORTED, code->origin,
-                   "the reference keeps only an image's first mip level");
+        stop_at_other_level(machine, code);
         return GP_REACH_STOPPED;
     }
     if (gp_image_find_texel(&image, &position, texel))
@@ -226,8 +230,7 @@ static bool run_query_count(gp_machine *machine, gp_value *cells, const gp_code 
 
 static gp_image_operand decode_operand(gp_decoder *decoder, uint32_t id)
 {
-    gp_shape shape;
-    gp_decode_check(decoder, gp_decode_shape(decoder, gp_type_of(decoder->module, id), &shape));
+    gp_shape shape = gp_decode_shape_of(decoder, id);
     uint32_t count = gp_shape_count(shape);
     return (gp_image_operand){gp_decode_cell(decoder, id, count), count, shape.width};
 }
@@ -356,7 +359,7 @@ static bool run_sampled_image(gp_machine *machine, gp_value *cells, const gp_cod
     gp_value image = cells[code->a];
     gp_value sampler = cells[code->b];
     cells[code->result] = (gp_value){(image.bits & ~GP_OFFSET_MASK) | sampler.bits >> GP_VIEW_SHIFT,
-                                     GP_MAX(image.tag, sampler.tag)};
+                                     gp_tag_worse(image.tag, sampler.tag)};
     return true;
 }
 

@@ -72,7 +72,7 @@ typedef struct {
     gp_cell cell;
     uint32_t width;
     uint64_t stride;
-    uint64_t length;    /* 0 where only the view's end bounds it */
+    uint64_t length;    /* 0 where only the buffer's end bounds it */
     bool is_element;    /* of OpPtrAccessChain, which may step backwards */
     bool is_descriptor; /* its stride is in views */
 } chain_index;
@@ -102,7 +102,8 @@ static bool stop_at_index(gp_machine *machine, const gp_code *code, const chain_
                       index->is_descriptor ? "descriptors" : "elements");
 }
 
-static bool run_cell_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
+/* For a pointer that is one number: a cell's, or a device address. */
+static bool run_flat_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
 {
     const chain *path = code->detail;
     gp_value pointer = cells[code->a];
@@ -111,23 +112,8 @@ static bool run_cell_chain(gp_machine *machine, gp_value *cells, const gp_code *
         int64_t value;
         if (!read_index(machine, cells, code, index, &value))
             return false;
-        if ((uint64_t)value >= index->length)
+        if (index->length != 0 && (uint64_t)value >= index->length)
             return stop_at_index(machine, code, index, value);
-        pointer.bits += (uint64_t)value * index->stride;
-    }
-    cells[code->result] = pointer;
-    return true;
-}
-
-static bool run_address_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
-{
-    const chain *path = code->detail;
-    gp_value pointer = cells[code->a];
-    pointer.bits += path->offset;
-    for (const chain_index *index = path->indexes; index < path->indexes + path->count; index++) {
-        int64_t value;
-        if (!read_index(machine, cells, code, index, &value))
-            return false;
         pointer.bits += (uint64_t)value * index->stride;
     }
     cells[code->result] = pointer;
@@ -180,6 +166,7 @@ typedef struct {
     chain *path;
     uint32_t type;
     const gp_layout *layout;
+    bool is_address;
     bool is_relaxed;
     bool descriptor_may_vary;
     unsigned forbidden_uses;
@@ -187,20 +174,22 @@ typedef struct {
 
 static void add_index(gp_decoder *decoder, walk *at, uint32_t id, chain_index index)
 {
-    gp_shape shape;
-    bool is_scalar = gp_decode_shape(decoder, gp_type_of(decoder->module, id), &shape);
+    index.width = gp_decode_shape_of(decoder, id).width;
     index.cell = gp_decode_cell(decoder, id, 1);
-    index.width = shape.width;
-    if (!gp_decode_check(decoder, is_scalar))
+    if (decoder->failed)
         return;
 
     uint64_t value = 0;
     bool is_constant = gp_constants_get(decoder->kernel->reflection.constants, id, 0, &value);
     if (is_constant && !index.is_descriptor &&
-        (uint64_t)gp_bits_signed(value, index.width) < index.length)
+        (uint64_t)gp_bits_signed(value, index.width) < index.length) {
         at->path->offset += value * index.stride;
-    else
-        at->path->indexes[at->path->count++] = index;
+        return;
+    }
+    /* SPIR-V holds only logical pointers to the length of their array. */
+    if (at->is_address)
+        index.length = 0;
+    at->path->indexes[at->path->count++] = index;
 }
 
 static uint32_t choose_member(gp_decoder *decoder, walk *at, uint32_t id)
@@ -307,6 +296,7 @@ static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
     code.a = gp_decode_cell(decoder, base, 1);
     gp_decode_check(decoder, storage_of(decoder, inst->id) == storage_of(decoder, base));
     walk at = {.type = gp_pointee_type(decoder, base)};
+    at.is_address = gp_is_device_address(decoder, base);
     at.path = gp_decode_alloc(decoder, 1, sizeof(chain) + inst->count * sizeof(chain_index));
     if (decoder->failed)
         return;
@@ -316,10 +306,10 @@ static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
                         inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain);
         for (uint32_t i = 1; i < inst->count && !decoder->failed; i++)
             step_in_cells(decoder, &at, inst->operands[i]);
-        code.run = run_cell_chain;
+        code.run = run_flat_chain;
     } else {
         walk_bytes(decoder, inst, &at);
-        code.run = gp_is_device_address(decoder, base) ? run_address_chain : run_view_chain;
+        code.run = at.is_address ? run_flat_chain : run_view_chain;
     }
     gp_decode_check(decoder, at.type == gp_pointee_type(decoder, inst->id));
     code.detail = at.path;
@@ -352,13 +342,6 @@ static bool run_array_length(gp_machine *machine, gp_value *cells, const gp_code
     return reach != GP_REACH_STOPPED;
 }
 
-static uint8_t result_width(gp_decoder *decoder, const gp_inst *inst)
-{
-    gp_shape shape;
-    gp_decode_check(decoder, gp_decode_shape(decoder, inst->type, &shape));
-    return shape.width;
-}
-
 static void decode_array_length(gp_decoder *decoder, const gp_inst *inst)
 {
     const gp_layout *block = gp_pointee_layout(decoder, gp_operand(inst, 0));
@@ -369,7 +352,7 @@ static void decode_array_length(gp_decoder *decoder, const gp_inst *inst)
                               .detail = array,
                               .result = gp_decode_cell(decoder, inst->id, 1),
                               .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1),
-                              .result_width = result_width(decoder, inst),
+                              .result_width = gp_decode_shape_of(decoder, inst->id).width,
                           });
 }
 
@@ -391,7 +374,7 @@ static bool run_comparison(gp_machine *machine, gp_value *cells, const gp_code *
     gp_value a = cells[code->a];
     gp_value b = cells[code->b];
     gp_value result = {(a.bits == b.bits) == (how->op == SpvOpPtrEqual),
-                       gp_tag_blame(&machine->arith, GP_MAX(a.tag, b.tag))};
+                       gp_tag_blame(&machine->arith, gp_tag_worse(a.tag, b.tag))};
     bool is_one_view = a.bits >> GP_VIEW_SHIFT == b.bits >> GP_VIEW_SHIFT;
     if (how->op == SpvOpPtrDiff) {
         int64_t difference = (int64_t)(a.bits - b.bits) / how->stride;
@@ -423,7 +406,7 @@ static void decode_comparison(gp_decoder *decoder, const gp_inst *inst)
                               .result = gp_decode_cell(decoder, inst->id, 1),
                               .a = gp_decode_cell(decoder, pointer, 1),
                               .b = gp_decode_cell(decoder, gp_operand(inst, 1), 1),
-                              .result_width = result_width(decoder, inst),
+                              .result_width = gp_decode_shape_of(decoder, inst->id).width,
                           });
 }
 

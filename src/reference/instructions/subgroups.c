@@ -4,7 +4,6 @@
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "reference/subgroup_layout.h"
-#include "spirv/types.h"
 
 enum {
     BALLOT_WORDS = 4,
@@ -89,7 +88,7 @@ static void doubt(const subgroup *group, uint32_t id, gp_tag tag)
 {
     gp_value *result = result_of(group, id);
     for (uint32_t i = 0; i < group->code->count; i++)
-        result[i].tag = GP_MAX(result[i].tag, tag);
+        result[i].tag = gp_tag_worse(result[i].tag, tag);
 }
 
 static gp_value combine(const subgroup *group, gp_shape shape, gp_value a, gp_value b)
@@ -161,7 +160,7 @@ static void ballot(const subgroup *group)
         gp_value vote = *value_of(group, id);
         gp_tag tag = blame(group, vote.tag);
         words[id / 32].bits |= (vote.bits & 1) << id % 32;
-        words[id / 32].tag = GP_MAX(words[id / 32].tag, tag);
+        words[id / 32].tag = gp_tag_worse(words[id / 32].tag, tag);
     }
     EACH_ACTIVE (id, group)
         for (uint32_t i = 0; i < BALLOT_WORDS; i++)
@@ -207,7 +206,7 @@ static census take_census(const subgroup *group, uint32_t id, uint32_t end)
         gp_value word = value_of(group, id)[i];
         uint32_t bits = (uint32_t)(word.bits & gp_bits_mask(GP_MIN(end - i * 32, 32)));
         gp_tag tag = blame(group, word.tag);
-        found.tag = GP_MAX(found.tag, tag);
+        found.tag = gp_tag_worse(found.tag, tag);
         if (bits == 0)
             continue;
         if (found.count == 0)
@@ -433,8 +432,7 @@ static gp_operation equality_of(gp_shape scalar, uint32_t origin)
 static gp_cell decode_value(gp_decoder *decoder, uint32_t id, operation *how)
 {
     const subgroup_rule *rule = how->rule;
-    gp_decode_check(decoder,
-                    gp_decode_shape(decoder, gp_type_of(decoder->module, id), &how->scalar));
+    how->scalar = gp_decode_shape_of(decoder, id);
     how->value_count = gp_shape_count(how->scalar);
     how->scalar.rows = how->scalar.columns = 1;
     how->combiner = gp_op_combiner(combining_op(rule->op));

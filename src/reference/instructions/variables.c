@@ -11,11 +11,6 @@ enum {
     MAX_WORKGROUP_BYTES = 16 << 20
 };
 
-static uint32_t pointee_of(const gp_decoder *decoder, const gp_inst *variable)
-{
-    return gp_type_pointee(decoder->module, variable->type);
-}
-
 static gp_value uninitialised(const gp_decoder *decoder)
 {
     uint32_t origin = gp_decode_origin(decoder);
@@ -34,7 +29,7 @@ static void point_at(gp_decoder *decoder, const gp_inst *variable, uint64_t poin
 
 static void declare_in_cells(gp_decoder *decoder, const gp_inst *variable)
 {
-    uint32_t count = gp_facts(decoder, pointee_of(decoder, variable))->count;
+    uint32_t count = gp_facts(decoder, gp_pointee_type(decoder, variable->id))->count;
     gp_cell target = gp_decode_reserve(decoder, count);
     gp_id_facts *facts = gp_facts(decoder, variable->id);
     facts->is_fixed = true;
@@ -44,7 +39,7 @@ static void declare_in_cells(gp_decoder *decoder, const gp_inst *variable)
 
 static void initialise_cells(gp_decoder *decoder, const gp_inst *variable)
 {
-    uint32_t count = gp_facts(decoder, pointee_of(decoder, variable))->count;
+    uint32_t count = gp_facts(decoder, gp_pointee_type(decoder, variable->id))->count;
     gp_cell target = gp_facts(decoder, variable->id)->target;
     uint32_t initialiser = gp_operand(variable, 1);
     if (initialiser)
@@ -96,7 +91,7 @@ static uint64_t place_in_workgroup(gp_decoder *decoder, const gp_layout *layout)
 
 static void declare_workgroup(gp_decoder *decoder, const gp_inst *variable)
 {
-    const gp_layout *layout = gp_decode_layout(decoder, pointee_of(decoder, variable));
+    const gp_layout *layout = gp_decode_layout(decoder, gp_pointee_type(decoder, variable->id));
     gp_memory_view *view = add_views(decoder, variable, 1, GP_CLASS_WORKGROUP);
     if (!layout || !view)
         return;
@@ -249,7 +244,7 @@ void gp_initialise_global(gp_decoder *decoder, const gp_inst *variable)
     gp_decode_check(decoder,
                     gp_decoration(decoder->module, variable->id, SpvDecorationBuiltIn, &built_in));
     gp_emit_built_in(decoder, built_in, gp_facts(decoder, variable->id)->target,
-                     gp_facts(decoder, pointee_of(decoder, variable))->count);
+                     gp_facts(decoder, gp_pointee_type(decoder, variable->id))->count);
 }
 
 const gp_decode_rule gp_variable_rules[] = {

@@ -14,12 +14,6 @@ gp_value gp_value_select(const gp_arith *arith, gp_value condition, gp_value if_
     return chosen;
 }
 
-static gp_value relax_float(const gp_float_rules *rules, gp_value value)
-{
-    gp_real x = gp_real_load(rules, value);
-    return gp_real_store(rules, &x);
-}
-
 gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_t origin)
 {
     if (shape.width != 32)
@@ -27,7 +21,8 @@ gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_
     if (shape.kind == GP_SHAPE_FLOAT) {
         gp_operation relaxed = {.decorations = GP_OP_RELAXED, .origin = origin};
         gp_float_rules rules = gp_float_rules_for(arith, &relaxed, 0, shape.width);
-        return relax_float(&rules, value);
+        gp_real x = gp_real_load(&rules, value);
+        return gp_real_store(&rules, &x);
     }
     value.tag = gp_tag_blame(arith, value.tag);
     if (!value.tag && !gp_integer_survives_relaxing(shape, value.bits))

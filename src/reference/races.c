@@ -317,6 +317,12 @@ static atomic_record *admit_atomic(gp_machine *machine, const gp_location *locat
     return number ? &machine->atomics[number - 1] : NULL;
 }
 
+static bool are_same_kind(const gp_atomic_kind *a, const gp_atomic_kind *b)
+{
+    return a->operation == b->operation && a->value == b->value && a->comparator == b->comparator &&
+           a->doubt == b->doubt;
+}
+
 static void add_effects(atomic_effects *effects, const atomic_effects *more)
 {
     effects->sites |= more->sites;
@@ -324,7 +330,7 @@ static void add_effects(atomic_effects *effects, const atomic_effects *more)
     effects->has_mixed_kinds |= more->has_mixed_kinds;
     if (!effects->kind.operation)
         effects->kind = more->kind;
-    else if (more->kind.operation && memcmp(&effects->kind, &more->kind, sizeof more->kind) != 0)
+    else if (more->kind.operation && !are_same_kind(&effects->kind, &more->kind))
         effects->has_mixed_kinds = true;
 }
 

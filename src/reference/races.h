@@ -31,7 +31,8 @@ bool gp_races_write(gp_machine *machine, const gp_location *location);
 /* Writes of equal kinds leave the same value in any order. */
 typedef struct {
     const void *operation;
-    uint64_t operands[2];
+    uint64_t value, comparator; /* of an exchange */
+    gp_tag doubt;               /* about that value */
 } gp_atomic_kind;
 
 typedef struct {

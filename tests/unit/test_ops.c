@@ -191,6 +191,7 @@ EXAMPLES(integers_are_undefined_exactly_where_vulkan_says,
     {"nuw OpISub u8x2 u8x2:0,128 u8x2:1,1", "!,127"},
     {"nuw OpIMul u64x2 u64x2:-1,-1 u64x2:-1,1", "!,18446744073709551615"},
     {"nsw OpShiftLeftLogical i8x2 i8x2:64,-64 u8x2:1,1", "!,-128"},
+    {"nsw SAbs i8x2 i8x2:-128,-127", "!,127"},
     {"nsw OpSNegate i8 i8:-128", "!"})
 
 EXAMPLES(integer_dot_products_wrap_or_saturate,
@@ -295,6 +296,9 @@ EXAMPLES(rearrangement_is_allowed_for_unless_it_cannot_round,
     {"Ldexp f16 f16:0.25 i32:8; OpFMul f16 f16:$ f16:300", "?"},
     {"Ldexp f32 f32:0.25 i32:8; OpFMul f32 f32:$ f32:300", "19200"},
     {"OpFMul f16 f16:0 f16:300; OpFMul f16 f16:$ f16:300", "?"},
+    {"OpDot f32 f32x2:0.25,0.25 f32x2:0x1p127,0x1p127", "?"},
+    {"OpDot f16 f16x2:0,0 f16x2:40000,40000", "?"},
+    {"OpDot f16 f16x2:0.25,0.25 f16x2:16384,16384", "8192"},
     {"OpDot f32 f32x2:0,1 f32x2:0.3,0.1", "0.100000001"},
     {"OpDot f32 f32x3:1,2,3 f32x3:4,-5,6", "12"},
     {"FMix f32 f32:2 f32:10 f32:0.25", "4"},
@@ -387,15 +391,16 @@ TEST(an_identity_leaves_its_combiner_alone)
         const gp_op *op = gp_op_combiner(opcode);
         gp_shape shape = op->signature[0] == 'b' ? (gp_shape){GP_SHAPE_BOOL, 1, 1, 1} : u8;
         for (uint64_t bits = 0; !op->real && bits <= gp_bits_mask(shape.width); bits++) {
-            gp_value identity = gp_combiner_identity(op, shape);
-            assert_int_equal(gp_combine(&arith, op, shape, identity, (gp_value){bits, 0}, 0).bits,
+            gp_operation combination = gp_combination(op, shape, 0);
+            gp_value identity = gp_combine_none(&arith, &combination);
+            assert_int_equal(gp_combine(&arith, &combination, identity, (gp_value){bits, 0}).bits,
                              bits);
         }
         combiners += !op->real;
     }
     assert_int_equal(combiners, 12);
-    gp_value identity = gp_combiner_identity(gp_op_combiner(SpvOpGroupNonUniformFMax), f32);
-    assert_int_equal(identity.bits, single(-INFINITY).bits);
+    gp_operation maximum = gp_combination(gp_op_combiner(SpvOpGroupNonUniformFMax), f32, 0);
+    assert_int_equal(gp_combine_none(&arith, &maximum).bits, single(-INFINITY).bits);
     assert_null(gp_op_combiner(SpvOpAtomicExchange));
     gp_arith_release(&arith);
 }
@@ -404,9 +409,9 @@ TEST(an_identity_leaves_its_combiner_alone)
 static gp_value accumulate(gp_arith *arith, gp_value sum, gp_value term, unsigned count,
                            gp_tag kept)
 {
-    const gp_op *add = gp_op_combiner(SpvOpAtomicFAddEXT);
+    gp_operation add = gp_combination(gp_op_combiner(SpvOpAtomicFAddEXT), f32, 0);
     for (unsigned i = 0; i < count; i++) {
-        sum = gp_combine(arith, add, f32, sum, term, 0);
+        sum = gp_combine(arith, &add, sum, term);
         if (!gp_arith_wants_sweep(arith))
             continue;
         gp_arith_keep(arith, sum.tag);

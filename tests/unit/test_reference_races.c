@@ -135,6 +135,12 @@ TEST(other_atomics_leave_an_unspecified_value)
                           "memoryBarrier(); barrier(); atomicAdd(o[0], 1);");
 }
 
+TEST(an_interval_is_not_the_same_exchange_as_a_number)
+{
+    assert_output("?", .lanes = 2, INPUT(1),
+                  .main = "atomicExchange(o[0], id == 0 ? 1 : floatBitsToUint(sin(float(a[0]))));");
+}
+
 TEST(even_the_first_contended_atomic_returns_an_unspecified_value)
 {
     assert_output("? ?", PAIR, .main = "o[id] = atomicAdd(a[0], 1);");
@@ -173,6 +179,19 @@ TEST(float_atomics_give_an_interval)
                   .globals = "#extension GL_EXT_shader_atomic_float : require\n"
                              "layout(binding = 1) buffer Floats { float f; };",
                   .main = "atomicAdd(f, 0.1 * float(id));");
+}
+
+/* If the large term comes first, each of the others may be rounded away. */
+TEST(a_float_atomic_may_come_before_any_number_of_others)
+{
+    gp_job *job = reference_job(
+        (test_shader){.groups = 4001,
+                      .globals = "#extension GL_EXT_shader_atomic_float : require\n"
+                                 "layout(binding = 1) buffer Floats { float f; };",
+                      .main = "atomicAdd(f, gl_WorkGroupID.x < 4000 ? 3.0 : 33554432.0);"});
+    gp_report report = reference_run(job, (gp_reference_options){0});
+    assert_int_equal(report.contents[1].span_count, 1);
+    assert_true(report.contents[1].spans[0].low <= 0x1p25);
 }
 
 static gp_job *with_one_buffer(test_shader shader)
@@ -222,10 +241,12 @@ int main(void)
         ARENA_TEST(invocations_come_together_again_for_a_barrier),
         ARENA_TEST(commuting_atomics_leave_a_defined_value),
         ARENA_TEST(other_atomics_leave_an_unspecified_value),
+        ARENA_TEST(an_interval_is_not_the_same_exchange_as_a_number),
         ARENA_TEST(even_the_first_contended_atomic_returns_an_unspecified_value),
         ARENA_TEST(atomics_without_rivals_are_exact),
         ARENA_TEST(atomics_race_with_plain_accesses_and_outside_their_scope),
         ARENA_TEST(float_atomics_give_an_interval),
+        ARENA_TEST(a_float_atomic_may_come_before_any_number_of_others),
         ARENA_TEST(a_strict_run_lets_written_bytes_be_shared_only_by_aliased_variables),
         ARENA_TEST(a_restrict_variable_shares_no_written_bytes),
     };

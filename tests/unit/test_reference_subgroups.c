@@ -32,6 +32,38 @@ TEST(folds_scan_and_reduce)
                 "  floatBitsToUint(subgroupAdd(0.1 * float(id)))); o[id] = all[id];");
 }
 
+TEST(a_lone_float_may_meet_the_identity)
+{
+    const uint32_t minus_zero = 0x80000000;
+    const uint32_t denormal = 1;
+    const uint32_t nan = 0x7fc00000;
+    const uint32_t two = 0x40000000;
+    assert_output("~ ~ ? 1073741824 ~", .outputs = 5, INPUT(minus_zero, denormal, nan, two),
+                  .globals = "layout(binding = 0) buffer X { float x[]; };"
+                             "layout(binding = 1) buffer Y { float y[]; };",
+                  .main = "y[0] = subgroupAdd(x[0]); y[1] = subgroupInclusiveMul(x[1]);"
+                          "y[2] = subgroupMin(x[2]); y[3] = subgroupMax(x[3]);"
+                          "y[4] = subgroupExclusiveAdd(x[3]);");
+}
+
+TEST(a_relaxed_fold_may_round_at_each_step)
+{
+    test_shader shader = {
+        .lanes = 3,
+        .capabilities = "OpCapability GroupNonUniformArithmetic",
+        .declarations = "%float = OpTypeFloat 32 %triple = OpTypeVector %float 3\n"
+                        "%big = OpConstant %float 1024 %half = OpConstant %float 0.5\n"
+                        "%back = OpConstant %float -1024\n"
+                        "%terms = OpConstantComposite %triple %big %half %back",
+        .code = "%x = OpVectorExtractDynamic %float %terms %id\n"
+                "%sum = OpGroupNonUniformFAdd %float %c3 Reduce %x\n"
+                "%kept = OpFOrdEqual %bool %sum %half %n = OpSelect %uint %kept %c1 %c0\n"
+                "%old = OpAtomicIAdd %uint %o0 %c1 %c0 %n"};
+    assert_string_equal(reference_result(reference_job(shader)), "3");
+    shader.decorations = "OpDecorate %sum RelaxedPrecision";
+    assert_string_equal(reference_result(reference_job(shader)), "?");
+}
+
 TEST(shuffles_read_only_active_invocations)
 {
     const char *extensions = "#extension GL_KHR_shader_subgroup_shuffle_relative : require\n"
@@ -210,6 +242,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(folds_scan_and_reduce),
+        ARENA_TEST(a_lone_float_may_meet_the_identity),
+        ARENA_TEST(a_relaxed_fold_may_round_at_each_step),
         ARENA_TEST(shuffles_read_only_active_invocations),
         ARENA_TEST(ballots_hold_one_bit_for_each_invocation),
         ARENA_TEST(a_result_is_defined_if_all_sizes_agree),

@@ -13,8 +13,8 @@ typedef enum {
 
 typedef struct {
     atomic_form form;
-    const gp_op *combiner;
-    const void *kind; /* see gp_atomic_kind */
+    gp_operation combination; /* without an `op` unless it combines */
+    const void *kind;         /* see gp_atomic_kind */
     gp_shape shape;
     gp_scope scope;
     gp_request request;
@@ -42,14 +42,15 @@ static gp_value apply(gp_machine *machine, const gp_value *cells, const gp_code 
     access->kind.operation = how->kind;
     if (how->form == LOAD)
         return old;
-    if (how->combiner)
-        return gp_combine(&machine->arith, how->combiner, how->shape, old, operand, code->origin);
+    if (how->combination.op)
+        return gp_combine(&machine->arith, &how->combination, old, operand);
 
-    /* Exchanges commute only if they are the same, which a doubtful operand never is. */
-    access->kind.operands[0] = gp_tag_is_exact(operand.tag) ? operand.bits : machine->changes;
+    /* Exchanges commute only if they are the same. */
+    access->kind.value = operand.bits;
+    access->kind.doubt = gp_tag_is_exact(operand.tag) ? 0 : operand.tag;
     if (how->form != COMPARE_EXCHANGE)
         return operand;
-    access->kind.operands[1] = cells[how->comparator].bits;
+    access->kind.comparator = cells[how->comparator].bits;
     return compare_exchange(machine, old, cells[how->comparator], operand);
 }
 
@@ -115,7 +116,6 @@ static void choose_form(atomic *how, SpvOp op)
     default:
         how->form =
             op == SpvOpAtomicIIncrement || op == SpvOpAtomicIDecrement ? COMBINE_WITH_ONE : COMBINE;
-        how->combiner = gp_op_combiner(op);
         /* Subtraction commutes with addition. */
         bool subtracts = op == SpvOpAtomicISub || op == SpvOpAtomicIDecrement;
         how->kind = gp_op_combiner(subtracts ? SpvOpAtomicIAdd : op);
@@ -150,6 +150,9 @@ static void decode_atomic(gp_decoder *decoder, const gp_inst *inst)
         return;
     choose_form(how, inst->op);
     decode_target(decoder, inst, how);
+    how->combination =
+        gp_combination(gp_op_combiner(inst->op), how->shape, gp_decode_origin(decoder));
+    how->combination.decorations = GP_OP_ATOMIC;
     how->scope = gp_decode_scope(decoder, gp_operand(inst, 1));
     decoder->kernel->sees_subgroups |= how->scope == GP_SCOPE_SUBGROUP;
     if (gp_facts(decoder, inst->id)->is_read)

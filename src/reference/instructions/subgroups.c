@@ -4,6 +4,7 @@
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "reference/subgroup_layout.h"
+#include "spirv/decorations.h"
 
 enum {
     BALLOT_WORDS = 4,
@@ -48,10 +49,8 @@ typedef struct operation {
     const subgroup_rule *rule;
     SpvGroupOperation group_operation;
     uint64_t cluster_size; /* or 0 */
-    gp_shape scalar;       /* of the value */
     uint32_t value_count;
-    const gp_op *combiner;
-    gp_operation equality;
+    gp_operation combination, equality;
 } operation;
 
 #define EACH_ACTIVE(id, group)                                                                     \
@@ -91,12 +90,6 @@ static void doubt(const subgroup *group, uint32_t id, gp_tag tag)
         result[i].tag = gp_tag_worse(result[i].tag, tag);
 }
 
-static gp_value combine(const subgroup *group, gp_shape shape, gp_value a, gp_value b)
-{
-    return gp_combine(&group->machine->arith, group->operation->combiner, shape, a, b,
-                      group->code->origin);
-}
-
 static void elect(const subgroup *group)
 {
     EACH_ACTIVE (id, group)
@@ -113,7 +106,7 @@ static void all_equal(const subgroup *group)
                                                         value_of(group, group->leader) + i};
             gp_value is_equal;
             gp_evaluate(&group->machine->arith, &how->equality, pair, &is_equal);
-            all = combine(group, how->equality.result, all, is_equal);
+            all = gp_combine(&group->machine->arith, &how->combination, all, is_equal);
         }
     }
     EACH_ACTIVE (id, group)
@@ -125,14 +118,16 @@ static void fold_cluster(const subgroup *group, uint32_t component, uint32_t fir
     const operation *how = group->operation;
     bool is_exclusive = how->group_operation == SpvGroupOperationExclusiveScan;
     bool is_scan = is_exclusive || how->group_operation == SpvGroupOperationInclusiveScan;
-    gp_value total = gp_combiner_identity(how->combiner, how->scalar);
+    gp_arith *arith = &group->machine->arith;
+    gp_value total = is_exclusive ? gp_combine_none(arith, &how->combination) : (gp_value){0, 0};
     bool is_first = true;
     for (uint32_t id = first; id < end; id++) {
         if (!group->cells[id])
             continue;
         gp_value before = total;
         gp_value value = value_of(group, id)[component];
-        total = is_first ? value : combine(group, how->scalar, total, value);
+        total = is_first ? gp_combine_one(arith, &how->combination, value)
+                         : gp_combine(arith, &how->combination, total, value);
         result_of(group, id)[component] = is_exclusive ? before : total;
         is_first = false;
     }
@@ -418,13 +413,16 @@ static SpvOp combining_op(SpvOp op)
     }
 }
 
-static gp_operation equality_of(gp_shape scalar, uint32_t origin)
+static const gp_shape boolean = {GP_SHAPE_BOOL, 1, 1, 1};
+
+static gp_operation equality_of(gp_shape shape, uint32_t origin)
 {
-    SpvOp op = scalar.kind == GP_SHAPE_FLOAT ? SpvOpFOrdEqual : SpvOpIEqual;
+    SpvOp op = shape.kind == GP_SHAPE_FLOAT ? SpvOpFOrdEqual : SpvOpIEqual;
+    shape.rows = shape.columns = 1;
     return (gp_operation){
-        .op = gp_op_core(scalar.kind == GP_SHAPE_BOOL ? SpvOpLogicalEqual : op),
-        .result = {GP_SHAPE_BOOL, 1, 1, 1},
-        .operands = {scalar, scalar},
+        .op = gp_op_core(shape.kind == GP_SHAPE_BOOL ? SpvOpLogicalEqual : op),
+        .result = boolean,
+        .operands = {shape, shape},
         .origin = origin,
     };
 }
@@ -432,11 +430,14 @@ static gp_operation equality_of(gp_shape scalar, uint32_t origin)
 static gp_cell decode_value(gp_decoder *decoder, uint32_t id, operation *how)
 {
     const subgroup_rule *rule = how->rule;
-    how->scalar = gp_decode_shape_of(decoder, id);
-    how->value_count = gp_shape_count(how->scalar);
-    how->scalar.rows = how->scalar.columns = 1;
-    how->combiner = gp_op_combiner(combining_op(rule->op));
-    how->equality = equality_of(how->scalar, gp_decode_origin(decoder));
+    uint32_t origin = gp_decode_origin(decoder);
+    gp_shape shape = gp_decode_shape_of(decoder, id);
+    how->value_count = gp_shape_count(shape);
+    how->combination = gp_combination(gp_op_combiner(combining_op(rule->op)),
+                                      rule->form & KEEPS_TYPE ? shape : boolean, origin);
+    how->equality = equality_of(shape, origin);
+    if (gp_decoration(decoder->module, decoder->inst->id, SpvDecorationRelaxedPrecision, NULL))
+        how->combination.decorations = how->equality.decorations = GP_OP_RELAXED;
     return gp_decode_cell(decoder, id, rule->form & READS_BALLOT ? BALLOT_WORDS : how->value_count);
 }
 

@@ -55,37 +55,60 @@ const gp_op *gp_op_combiner(uint32_t opcode)
     return NULL;
 }
 
-gp_value gp_combine(gp_arith *arith, const gp_op *combiner, gp_shape shape, gp_value a, gp_value b,
-                    uint32_t origin)
+gp_operation gp_combination(const gp_op *combiner, gp_shape shape, uint32_t origin)
 {
-    bool is_float = shape.kind == GP_SHAPE_FLOAT;
-    if (is_float != (combiner->real != NULL))
-        return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_NONE, origin)};
-    if (!is_float && !a.tag && !b.tag)
-        return (gp_value){
-            combiner->integer(a.bits, b.bits, shape.width) & gp_bits_mask(shape.width), 0};
-
-    /* No execution mode binds these instructions, as it does the arithmetic that they borrow. */
-    gp_op unbound = *combiner;
-    unbound.respects = GP_IGNORES_FLUSH;
     shape.rows = shape.columns = 1;
-    gp_operation operation = {
-        .op = &unbound, .result = shape, .operands = {shape, shape}, .origin = origin};
+    return (gp_operation){
+        .op = combiner, .result = shape, .operands = {shape, shape}, .origin = origin};
+}
+
+/* No execution mode binds these instructions, as it does the arithmetic that they borrow. */
+enum {
+    UNBOUND = GP_IGNORES_FLUSH
+};
+
+gp_value gp_combine(gp_arith *arith, const gp_operation *combination, gp_value a, gp_value b)
+{
+    const gp_op *combiner = combination->op;
+    unsigned width = combination->result.width;
+    bool is_float = combination->result.kind == GP_SHAPE_FLOAT;
+    if (is_float != (combiner->real != NULL))
+        return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_NONE, combination->origin)};
+    if (!is_float && !a.tag && !b.tag && !(combination->decorations & GP_OP_RELAXED))
+        return (gp_value){combiner->integer(a.bits, b.bits, width) & gp_bits_mask(width), 0};
+
+    gp_op unbound = *combiner;
+    unbound.respects = UNBOUND;
+    gp_operation operation = *combination;
+    operation.op = &unbound;
     gp_value result;
     gp_evaluate(arith, &operation, (const gp_value *const[]){&a, &b}, &result);
     return result;
 }
 
-gp_value gp_combiner_identity(const gp_op *combiner, gp_shape shape)
+gp_value gp_combine_one(gp_arith *arith, const gp_operation *combination, gp_value value)
 {
+    if (combination->result.kind != GP_SHAPE_FLOAT)
+        return value;
+    gp_float_rules rules =
+        gp_float_rules_for(arith, combination, UNBOUND, combination->result.width);
+    gp_real x = gp_real_unchanged(&rules, gp_real_load(&rules, value));
+    return gp_real_store(&rules, &x);
+}
+
+gp_value gp_combine_none(gp_arith *arith, const gp_operation *combination)
+{
+    gp_shape shape = combination->result;
     identity wanted = ZERO;
     for (size_t i = 0; i < GP_COUNT(combiners); i++) {
-        if (combiners[i].code == combiner->code)
+        if (combiners[i].code == combination->op->code)
             wanted = combiners[i].identity;
     }
     if (shape.kind == GP_SHAPE_FLOAT) {
         const double floats[] = {[ONE] = 1, [GREATEST] = INFINITY, [LEAST] = -INFINITY};
-        return (gp_value){gp_float_encode(floats[wanted], shape.width), 0};
+        gp_value value = {gp_float_encode(floats[wanted], shape.width), 0};
+        /* SPIR-V names the infinities, but not the sign of the zero. */
+        return wanted == ZERO ? gp_combine_one(arith, combination, value) : value;
     }
     uint64_t ones = gp_bits_mask(shape.width);
     const uint64_t integers[] = {

@@ -7,9 +7,10 @@
 /* Covers the rounding of the bounds' own arithmetic, which is in doubles. */
 #define SLACK (1 + 0x1p-40)
 
-static unsigned limit_terms(unsigned terms)
+static unsigned limit_terms(const gp_float_rules *rules, uint64_t terms)
 {
-    return terms < GP_HISTORY_MAX_TERMS ? terms : GP_HISTORY_MAX_TERMS;
+    uint64_t limit = rules->is_atomic ? GP_HISTORY_MAX_ATOMIC_TERMS : GP_HISTORY_MAX_TERMS;
+    return (unsigned)GP_MIN(terms, limit);
 }
 
 gp_extremes gp_extremes_of_sum(gp_range a, gp_range b)
@@ -112,7 +113,7 @@ gp_history gp_history_sum(const gp_float_rules *rules, const gp_real *a, const g
         .reach = GP_MAX(x.reach, y.reach),
         .grain = GP_MIN(x.grain, y.grain),
         .finest = GP_MIN(x.finest, y.finest),
-        .terms = limit_terms(x.terms + y.terms),
+        .terms = limit_terms(rules, (uint64_t)x.terms + y.terms),
     };
     return conclude(rules, sum, a, b);
 }
@@ -123,7 +124,7 @@ static gp_history multiply(const gp_float_rules *rules, gp_history x, gp_history
     if (vanishes(&x) || vanishes(&y))
         return (gp_history){.reach = x.reach * y.reach, .grain = INFINITY, .finest = 1, .terms = 1};
     /* The product itself, and the further additions once both sides are multiplied out. */
-    unsigned roundings = 1 + limit_terms((x.terms - 1) * (y.terms - 1));
+    unsigned roundings = 1 + limit_terms(rules, (uint64_t)(x.terms - 1) * (y.terms - 1));
     double x_bound = x.mass + x.error;
     double y_bound = y.mass + y.error;
     return (gp_history){
@@ -134,7 +135,7 @@ static gp_history multiply(const gp_float_rules *rules, gp_history x, gp_history
         .reach = x.reach * y.reach,
         .grain = x.grain * y.grain,
         .finest = x.finest * y.finest,
-        .terms = limit_terms(x.terms * y.terms),
+        .terms = limit_terms(rules, (uint64_t)x.terms * y.terms),
     };
 }
 
@@ -195,5 +196,7 @@ gp_range gp_history_range(const gp_float_rules *rules, const gp_history *history
 bool gp_history_may_overflow(const gp_float_rules *rules, const gp_history *history)
 {
     double bound = history->mass + (never_rounds(rules, history) ? 0 : history->error);
-    return !(history->reach <= rules->format->max && bound <= rules->format->max);
+    /* A small factor hides how large the others are, and k * a + k * b may become k * (a + b). */
+    double reach = history->reach * (history->reach > history->mass ? history->terms : 1);
+    return !(reach <= rules->format->max && bound <= rules->format->max);
 }

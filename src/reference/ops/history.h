@@ -10,9 +10,11 @@
 #include "reference/ops/real.h"
 
 /* A term is assumed to be moved past no more than this many others. Without a limit, a value that
- * is used twice in each trip of a loop would double its bound each time. */
+ * is used twice in each trip of a loop would double its bound each time. But it is no compiler that
+ * orders atomics, and their limit only keeps the count from overflowing. */
 enum {
-    GP_HISTORY_MAX_TERMS = 1024
+    GP_HISTORY_MAX_TERMS = 1024,
+    GP_HISTORY_MAX_ATOMIC_TERMS = 1 << 30,
 };
 
 /* The least and greatest unrounded results of an operation on two finite ranges. */

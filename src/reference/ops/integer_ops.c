@@ -146,6 +146,8 @@ static bool wraps(uint32_t opcode, const uint64_t *in, unsigned width, bool is_s
         return !fits_in(a - b, width, is_signed);
     case SpvOpSNegate:
         return !fits_in(-a, width, is_signed);
+    case GP_GLSL_BASE + GLSLstd450SAbs:
+        return is_signed && !fits_in(-a, width, true);
     case SpvOpShiftLeftLogical:
         return !fits_in(a * ((wide_int)1 << in[1]), width, is_signed);
     case SpvOpIMul:

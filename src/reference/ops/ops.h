@@ -63,6 +63,7 @@ enum {
     GP_OP_RELAXED = 1 << 1,
     GP_OP_NO_SIGNED_WRAP = 1 << 2,
     GP_OP_NO_UNSIGNED_WRAP = 1 << 3,
+    GP_OP_ATOMIC = 1 << 4, /* No decoration: a sum's terms come in any order, however many. */
 };
 
 typedef struct {
@@ -95,11 +96,15 @@ gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_
  * A chain of float additions or multiplications is bounded for every order of its terms. */
 const gp_op *gp_op_combiner(uint32_t opcode);
 
-/* Applies a combiner to two scalars of `shape`. */
-gp_value gp_combine(gp_arith *arith, const gp_op *combiner, gp_shape shape, gp_value a, gp_value b,
-                    uint32_t origin);
+/* A combiner on scalars of `shape`, for the functions below. The caller may add decorations. */
+gp_operation gp_combination(const gp_op *combiner, gp_shape shape, uint32_t origin);
 
-/* What an exclusive scan gives its first invocation. */
-gp_value gp_combiner_identity(const gp_op *combiner, gp_shape shape);
+gp_value gp_combine(gp_arith *arith, const gp_operation *combination, gp_value a, gp_value b);
+
+/* The result for one value, which a driver may or may not combine with the identity. */
+gp_value gp_combine_one(gp_arith *arith, const gp_operation *combination, gp_value value);
+
+/* The result for none: what an exclusive scan gives its first invocation. */
+gp_value gp_combine_none(gp_arith *arith, const gp_operation *combination);
 
 #endif

@@ -32,6 +32,7 @@ gp_float_rules gp_float_rules_for(gp_arith *arith, const gp_operation *operation
         .may_flush = !(modes & GP_FLOAT_DENORM_PRESERVE) || !(respects & GP_RESPECTS_DENORMALS),
         .must_flush = (modes & GP_FLOAT_DENORM_FLUSH) && !(respects & GP_IGNORES_FLUSH),
         .keeps_specials = (modes & GP_FLOAT_SPECIALS_PRESERVE) && (respects & GP_RESPECTS_SPECIALS),
+        .is_atomic = operation->decorations & GP_OP_ATOMIC,
     };
 }
 

@@ -31,7 +31,7 @@ typedef struct {
     unsigned width;
     uint32_t origin;
     gp_rounding rounding;
-    bool relaxed, no_contraction, may_flush, must_flush, keeps_specials;
+    bool relaxed, no_contraction, may_flush, must_flush, keeps_specials, is_atomic;
 } gp_float_rules;
 
 gp_float_rules gp_float_rules_for(gp_arith *arith, const gp_operation *operation, unsigned respects,

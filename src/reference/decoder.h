@@ -16,6 +16,7 @@ typedef struct {
     uint32_t phi_moves; /* of a block: its first gp_phi_move, counted from 1 */
     gp_cell inbox;      /* of a phi */
     bool is_read;
+    bool holds_floats; /* of a type */
 
     /* About a pointer. */
     bool is_fixed; /* it always points at the cell `target` */
@@ -25,6 +26,7 @@ typedef struct {
     bool descriptor_may_vary; /* an index that is no constant chose it */
     unsigned forbidden_uses;  /* GP_USE_* */
     uint32_t view_count;      /* of a variable */
+    uint32_t assignments; /* of a variable: the stores to it; any use but a load counts as two */
     gp_cell target;
     uint32_t root;           /* the variable that it points into, or 0 if that varies */
     const gp_layout *layout; /* of the pointee; NULL if its type says it all */

@@ -95,6 +95,14 @@ static uint64_t count_cells(gp_decoder *decoder, const gp_inst *type)
     }
 }
 
+static bool holds_floats(gp_decoder *decoder, const gp_inst *type)
+{
+    for (uint32_t i = 0; type->op != SpvOpTypePointer && i < type->count; i++)
+        if (type->is_id[i] && gp_facts(decoder, type->operands[i])->holds_floats)
+            return true;
+    return type->op == SpvOpTypeFloat;
+}
+
 static void give_cells(gp_decoder *decoder, const gp_inst *inst)
 {
     bool is_type = gp_op_is_type(gp_def(decoder->module, inst->type)->op);
@@ -124,6 +132,7 @@ static void lay_out_globals(gp_decoder *decoder)
         if (gp_op_is_type(inst->op)) {
             uint64_t count = count_cells(decoder, inst);
             gp_facts(decoder, inst->id)->count = (uint32_t)GP_MIN(count, GP_MAX_CELLS + 1);
+            gp_facts(decoder, inst->id)->holds_floats = holds_floats(decoder, inst);
         } else {
             give_cells(decoder, inst);
         }
@@ -139,6 +148,7 @@ static void lay_out_function(gp_decoder *decoder, gp_inst *function)
             continue;
         if (inst->type)
             give_cells(decoder, inst);
+        gp_count_assignments(decoder, inst);
         for (uint32_t i = 0; i < inst->count; i++)
             if (inst->is_id[i])
                 gp_facts(decoder, inst->operands[i])->is_read = true;

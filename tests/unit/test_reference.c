@@ -115,6 +115,31 @@ TEST(relaxed_precision_keeps_only_sixteen_bits)
 {
     assert_output("7 ?", .outputs = 2, INPUT(7, 70000),
                   .main = "mediump uint x = a[0], y = a[1]; o[0] = x; o[1] = y;");
+    assert_output("7 ?", .outputs = 2, INPUT(7, 70000),
+                  .main = "uint given[2] = {a[0], a[1]}; mediump uint narrow[2] = given;"
+                          "uint wide[2] = narrow; o[0] = wide[0]; o[1] = wide[1];");
+}
+
+TEST(a_strict_run_lets_a_zero_lose_its_sign_where_paths_meet)
+{
+    gp_job *job = reference_job((test_shader){
+        .outputs = 5,
+        .globals = "struct S { uint n; float x; };"
+                   "float choose() { if (a[0] == 1) return -1.0; return 0.0; }",
+        .main = "float once = 0.0, twice = 0.0; S s = S(0, 0.0);"
+                "if (a[0] == 1) { twice = -1.0; s.x = -1.0; } S copy = s;"
+                "o[0] = floatBitsToUint(once); o[1] = floatBitsToUint(twice); o[2] = copy.n;"
+                "o[3] = floatBitsToUint(copy.x); o[4] = floatBitsToUint(choose());"});
+    assert_string_equal(reference_result(job), "0 0 0 0 0");
+    assert_string_equal(reference_strict_result(job), "0 ~ 0 ~ ~");
+
+    test_shader phi = {.declarations = "%float = OpTypeFloat 32 %zero = OpConstant %float 0",
+                       .code = "OpBranch %next %next = OpLabel %x = OpPhi %float %zero %entry\n"
+                               "%bits = OpBitcast %uint %x OpStore %o0 %bits"};
+    assert_string_equal(reference_strict_result(reference_job(phi)), "~");
+    phi.capabilities = "OpCapability SignedZeroInfNanPreserve";
+    phi.modes = "OpExecutionMode %main SignedZeroInfNanPreserve 32";
+    assert_string_equal(reference_strict_result(reference_job(phi)), "0");
 }
 
 TEST(intervals_outlive_garbage_collection)
@@ -300,6 +325,7 @@ int main(void)
         ARENA_TEST(a_strict_run_refuses_a_bad_division_even_if_it_is_unused),
         ARENA_TEST(an_uncertain_value_that_steers_the_run_is_inconclusive),
         ARENA_TEST(relaxed_precision_keeps_only_sixteen_bits),
+        ARENA_TEST(a_strict_run_lets_a_zero_lose_its_sign_where_paths_meet),
         ARENA_TEST(intervals_outlive_garbage_collection),
         ARENA_TEST(unreachable_is_undefined),
         ARENA_TEST(endless_loops_are_noticed_early),

@@ -135,6 +135,8 @@ static void emit_in_cells(gp_decoder *decoder, const movement *move, gp_code cod
     } else {
         gp_emit_copy(decoder, move->cell, facts->target, move->count);
     }
+    if (!move->is_write && gp_is_reassigned(decoder, move->pointer))
+        gp_emit_meeting(decoder, gp_pointee_type(decoder, move->pointer), move->cell);
 }
 
 static void emit_in_bytes(gp_decoder *decoder, const movement *move, gp_code code)
@@ -168,7 +170,8 @@ static void emit_movement(gp_decoder *decoder, movement move)
     gp_check_promises(decoder, move.pointer, move.is_write ? GP_USE_WRITE : GP_USE_READ);
     if (is_relaxed && move.is_write) {
         gp_cell relaxed = gp_decode_reserve(decoder, move.count);
-        gp_emit_relaxed_copy(decoder, type, relaxed, move.cell);
+        gp_emit_copy(decoder, relaxed, move.cell, move.count);
+        gp_emit_relaxing(decoder, type, relaxed);
         move.cell = relaxed;
     }
 
@@ -178,7 +181,7 @@ static void emit_movement(gp_decoder *decoder, movement move)
     else
         emit_in_bytes(decoder, &move, code);
     if (is_relaxed && !move.is_write)
-        gp_emit_relaxed_copy(decoder, type, move.cell, move.cell);
+        gp_emit_relaxing(decoder, type, move.cell);
 }
 
 void gp_emit_store(gp_decoder *decoder, uint32_t pointer, gp_cell from, uint32_t count)

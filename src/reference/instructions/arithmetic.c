@@ -215,24 +215,3 @@ bool gp_decode_arithmetic(gp_decoder *decoder, const gp_inst *inst)
         decode_with_results(decoder, inst, bound);
     return true;
 }
-
-static bool run_relaxed_copy(gp_machine *machine, gp_value *cells, const gp_code *code)
-{
-    const gp_shape *scalar = code->detail;
-    for (uint32_t i = 0; i < code->count; i++)
-        cells[code->result + i] =
-            gp_value_relax(&machine->arith, *scalar, cells[code->a + i], code->origin);
-    return true;
-}
-
-void gp_emit_relaxed_copy(gp_decoder *decoder, uint32_t type, gp_cell to, gp_cell from)
-{
-    uint32_t count = gp_facts(decoder, type)->count;
-    gp_shape *shape = gp_decode_alloc(decoder, 1, sizeof *shape);
-    if (shape && gp_decode_shape(decoder, type, shape) && shape->width == 32) {
-        shape->rows = shape->columns = 1;
-        gp_emit_code(decoder, (gp_code){run_relaxed_copy, shape, to, from, .count = count});
-    } else if (to != from) {
-        gp_emit_copy(decoder, to, from, count);
-    }
-}

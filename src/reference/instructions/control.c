@@ -3,6 +3,7 @@
 
 #include "base/bits.h"
 #include "reference/instructions/instructions.h"
+#include "spirv/decorations.h"
 
 /*
  * Each phi has an inbox, which a predecessor fills just before it branches, wherever to. So phis
@@ -34,6 +35,7 @@ static void decode_phi(gp_decoder *decoder, const gp_inst *inst)
 {
     const gp_id_facts *facts = gp_facts(decoder, inst->id);
     gp_emit_copy(decoder, facts->cell, facts->inbox, facts->count);
+    gp_emit_meeting(decoder, inst->type, facts->cell);
 }
 
 static void emit_phi_moves(gp_decoder *decoder, uint32_t label)
@@ -72,9 +74,13 @@ static void decode_call(gp_decoder *decoder, const gp_inst *inst)
     gp_emit_call(decoder, function);
 
     gp_id_facts result = *gp_facts(decoder, inst->id);
-    if (result.count > 0)
-        gp_emit_copy(decoder, result.cell, gp_decode_cell(decoder, function, result.count),
-                     result.count);
+    if (result.count == 0)
+        return;
+    gp_emit_copy(decoder, result.cell, gp_decode_cell(decoder, function, result.count),
+                 result.count);
+    gp_emit_meeting(decoder, inst->type, result.cell);
+    if (gp_decoration(decoder->module, function, SpvDecorationRelaxedPrecision, NULL))
+        gp_emit_relaxing(decoder, inst->type, result.cell);
 }
 
 /* The caller has filled its cells. */

@@ -32,5 +32,5 @@ void gp_decode_instruction(gp_decoder *decoder, const gp_inst *inst)
 
     gp_cell cell = gp_facts(decoder, inst->id)->cell;
     if (inst->type && gp_decoration(decoder->module, inst->id, SpvDecorationRelaxedPrecision, NULL))
-        gp_emit_relaxed_copy(decoder, inst->type, cell, cell);
+        gp_emit_relaxing(decoder, inst->type, cell);
 }

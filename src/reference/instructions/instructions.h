@@ -26,8 +26,17 @@ void gp_decode_instruction(gp_decoder *decoder, const gp_inst *inst);
 /* False, having done nothing, if the instruction is not a pure operation. */
 bool gp_decode_arithmetic(gp_decoder *decoder, const gp_inst *inst);
 
-/* Copies a value of `type` as RelaxedPrecision lets it pass; `to` may be `from`. */
-void gp_emit_relaxed_copy(gp_decoder *decoder, uint32_t type, gp_cell to, gp_cell from);
+/* latitude.c */
+
+/* Each changes a value of `type` in place: as RelaxedPrecision may, or a choice among paths. */
+void gp_emit_relaxing(gp_decoder *decoder, uint32_t type, gp_cell first);
+void gp_emit_meeting(gp_decoder *decoder, uint32_t type, gp_cell first);
+
+/* Call for each instruction of each function, in order, before any is decoded. */
+void gp_count_assignments(gp_decoder *decoder, const gp_inst *inst);
+
+/* Whether what a pointer to cells points at may get its value in more than one place. */
+bool gp_is_reassigned(gp_decoder *decoder, uint32_t pointer);
 
 /* pointers.c */
 

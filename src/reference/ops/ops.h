@@ -91,6 +91,11 @@ gp_value gp_value_select(const gp_arith *arith, gp_value condition, gp_value if_
 /* One component after it passed through a RelaxedPrecision variable, member, load or parameter. */
 gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_t origin);
 
+/* One component that was chosen among others: a float's zero has either sign, unless a mode says.
+ */
+gp_value gp_value_forget_zero_sign(gp_arith *arith, gp_shape shape, gp_value value,
+                                   uint32_t origin);
+
 /* The operation with which an OpAtomic* read-modify-write or an OpGroupNonUniform* arithmetic
  * instruction combines two scalars, or NULL. IIncrement and IDecrement add and subtract: pass 1.
  * A chain of float additions or multiplications is bounded for every order of its terms. */

@@ -1,4 +1,5 @@
 /* Operations that choose or move values without computing new ones. */
+#include "base/bits.h"
 #include "reference/ops/table.h"
 
 gp_value gp_value_select(const gp_arith *arith, gp_value condition, gp_value if_true,
@@ -30,6 +31,22 @@ gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_
     return value;
 }
 
+static bool is_exact_zero(gp_shape shape, gp_value value)
+{
+    return shape.kind == GP_SHAPE_FLOAT && gp_tag_is_exact(value.tag) &&
+           (value.bits & gp_bits_mask(shape.width - 1U)) == 0;
+}
+
+gp_value gp_value_forget_zero_sign(gp_arith *arith, gp_shape shape, gp_value value, uint32_t origin)
+{
+    if (!is_exact_zero(shape, value))
+        return value;
+    gp_operation plain = {.origin = origin};
+    gp_float_rules rules = gp_float_rules_for(arith, &plain, GP_RESPECTS_SPECIALS, shape.width);
+    gp_real zero = gp_real_unchanged(&rules, gp_real_load(&rules, value));
+    return gp_real_store(&rules, &zero);
+}
+
 /* The result of an instruction that only moves `value`. */
 static gp_value moved(const gp_call *call, gp_value value)
 {
@@ -43,22 +60,19 @@ static gp_value moved(const gp_call *call, gp_value value)
  * an absolute value, or a negated bool. */
 static bool may_swap_zeros(const gp_call *call, gp_value chosen, gp_value other)
 {
-    const gp_float_rules *rules = &call->rules;
-    if (call->operation->result.kind != GP_SHAPE_FLOAT || rules->keeps_specials)
-        return false;
-    uint64_t sign = UINT64_C(1) << (rules->width - 1);
-    return gp_tag_is_exact(chosen.tag) && (chosen.bits & ~sign) == 0 &&
+    uint64_t sign = UINT64_C(1) << (call->operation->result.width - 1);
+    return is_exact_zero(call->operation->result, chosen) &&
            (((chosen.bits ^ other.bits) & sign) ||
             gp_value_allows(call->arith, other, chosen.bits ^ sign));
 }
 
 static void select_component(const gp_call *call, const gp_value *in, gp_value *out)
 {
+    const gp_operation *operation = call->operation;
     gp_value chosen = gp_value_select(call->arith, in[0], in[1], in[2]);
-    if (may_swap_zeros(call, chosen, in[0].bits ? in[2] : in[1])) {
-        gp_real zero = gp_real_unchanged(&call->rules, gp_real_load(&call->rules, chosen));
-        chosen = gp_real_store(&call->rules, &zero);
-    }
+    if (may_swap_zeros(call, chosen, in[0].bits ? in[2] : in[1]))
+        chosen =
+            gp_value_forget_zero_sign(call->arith, operation->result, chosen, operation->origin);
     *out = moved(call, chosen);
 }
 
@@ -142,8 +156,7 @@ static bool sizes_agree(const gp_operation *operation)
 }
 
 const gp_op gp_selection_ops[] = {
-    {GP_CORE(Select, "x:bNxx"), .component = select_component, .fits = condition_fits,
-     .respects = GP_RESPECTS_SPECIALS},
+    {GP_CORE(Select, "x:bNxx"), .component = select_component, .fits = condition_fits},
     {GP_CORE(Bitcast, "xM:yN"), .whole = bit_cast, .fits = sizes_agree},
     {GP_CORE(Any, "b1:bN"), .whole = any_or_all, .variant = true},
     {GP_CORE(All, "b1:bN"), .whole = any_or_all, .variant = false},

@@ -1,0 +1,104 @@
+/*
+ * What a value may lose although it is only moved: precision under RelaxedPrecision, and the sign
+ * of a zero where paths meet.
+ */
+#include "reference/instructions/instructions.h"
+
+/* What becomes of one number. */
+typedef gp_value loss(gp_arith *arith, gp_shape shape, gp_value value, uint32_t origin);
+
+typedef struct {
+    const gp_layout *layout;
+    loss *apply;
+} passage;
+
+/* A walk over the cells of one value. */
+typedef struct {
+    gp_arith *arith;
+    const gp_code *code;
+    gp_value *next, *end;
+} walk;
+
+static void pass_scalar(walk *at, const gp_layout *layout)
+{
+    static const gp_shape_kind kinds[] = {[GP_LAYOUT_UINT] = GP_SHAPE_UINT,
+                                          [GP_LAYOUT_SINT] = GP_SHAPE_SINT,
+                                          [GP_LAYOUT_FLOAT] = GP_SHAPE_FLOAT};
+    const passage *way = at->code->detail;
+    gp_value *cell = at->next++;
+    if (layout->kind == GP_LAYOUT_BOOL || layout->kind > GP_LAYOUT_FLOAT)
+        return;
+    gp_shape shape = {(uint8_t)kinds[layout->kind], (uint8_t)(layout->size * 8), 1, 1};
+    *cell = way->apply(at->arith, shape, *cell, at->code->origin);
+}
+
+static void pass_value(walk *at, const gp_layout *layout)
+{
+    if (layout->count == 0)
+        pass_scalar(at, layout);
+    for (uint64_t i = 0; i < layout->count && at->next < at->end; i++)
+        pass_value(at, layout->members ? layout->members[i].layout : layout->element);
+}
+
+static bool run_passage(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const passage *way = code->detail;
+    walk at = {&machine->arith, code, cells + code->result, cells + code->result + code->count};
+    pass_value(&at, way->layout);
+    return true;
+}
+
+static void emit_passage(gp_decoder *decoder, uint32_t type, gp_cell first, loss *apply)
+{
+    uint32_t count = gp_facts(decoder, type)->count;
+    passage *way = count > 0 ? gp_decode_alloc(decoder, 1, sizeof *way) : NULL;
+    if (!way)
+        return;
+    *way = (passage){gp_decode_layout(decoder, type), apply};
+    gp_emit_code(decoder, (gp_code){run_passage, way, .result = first, .count = count});
+}
+
+void gp_emit_relaxing(gp_decoder *decoder, uint32_t type, gp_cell first)
+{
+    emit_passage(decoder, type, first, gp_value_relax);
+}
+
+/*
+ * A compiler turns paths that meet into a selection, and that into arithmetic: lavapipe computes
+ * `if (c) x = -1.0; else x = 0.0;` as -float(c).
+ */
+void gp_emit_meeting(gp_decoder *decoder, uint32_t type, gp_cell first)
+{
+    if (decoder->kernel->is_strict && gp_facts(decoder, type)->holds_floats)
+        emit_passage(decoder, type, first, gp_value_forget_zero_sign);
+}
+
+static bool derives_pointer(const gp_inst *inst)
+{
+    return inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain;
+}
+
+/* Blocks come after those that dominate them, so a chain's base has its root by now. */
+void gp_count_assignments(gp_decoder *decoder, const gp_inst *inst)
+{
+    if (derives_pointer(inst)) {
+        uint32_t base = gp_operand(inst, 0);
+        uint32_t root = gp_facts(decoder, base)->root;
+        gp_facts(decoder, inst->id)->root = root ? root : base;
+        return;
+    }
+    for (uint32_t i = 0; inst->op != SpvOpLoad && i < inst->count; i++) {
+        if (!inst->is_id[i])
+            continue;
+        uint32_t root = gp_facts(decoder, inst->operands[i])->root;
+        gp_facts(decoder, root ? root : inst->operands[i])->assignments +=
+            inst->op == SpvOpStore ? 1 : 2;
+    }
+}
+
+bool gp_is_reassigned(gp_decoder *decoder, uint32_t pointer)
+{
+    uint32_t root = gp_facts(decoder, pointer)->root;
+    bool has_initialiser = gp_operand(gp_def(decoder->module, root), 1) != 0;
+    return root == 0 || gp_facts(decoder, root)->assignments + has_initialiser > 1;
+}

@@ -10,12 +10,13 @@ typedef struct gp_users {
     bool include_writer, include_exclusive;
 } users;
 
-static bool has_rival(const gp_kernel *kernel, const gp_memory_view *view)
+static bool has_rival(const gp_machine *machine, const gp_memory_view *view)
 {
+    const gp_kernel *kernel = machine->kernel;
     for (size_t i = 0; i < kernel->view_count; i++)
         if (kernel->views[i].object == view->object && kernel->views[i].variable != view->variable)
             return true;
-    return false;
+    return machine->objects[view->object].is_addressable;
 }
 
 bool gp_aliasing_begin_dispatch(gp_machine *machine)
@@ -24,7 +25,7 @@ bool gp_aliasing_begin_dispatch(gp_machine *machine)
     for (size_t i = 0; i < kernel->view_count; i++) {
         const gp_memory_view *view = &kernel->views[i];
         gp_object *object = view->is_exclusive ? &machine->objects[view->object] : NULL;
-        if (!object || !object->may_be_written || object->users || !has_rival(kernel, view))
+        if (!object || !object->may_be_written || object->users || !has_rival(machine, view))
             continue;
         object->users = gp_heap_alloc(&machine->heap, object->size, sizeof(users));
         if (!object->users)
@@ -56,7 +57,7 @@ static bool stop_at_overlap(gp_machine *machine, const gp_location *location, co
 bool gp_aliasing_check(gp_machine *machine, const gp_location *location, bool is_write)
 {
     const gp_memory_view *view = location->view;
-    for (unsigned i = 0; view->binding && i < location->size; i++) {
+    for (unsigned i = 0; i < location->size; i++) {
         users *byte = &location->object->users[location->offset + i];
         if (!byte->first)
             byte->first = view;

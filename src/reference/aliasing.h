@@ -1,5 +1,6 @@
 /*
- * Finds bytes that are written through one descriptor variable and used through another.
+ * Finds bytes that are written through one descriptor variable and used through another, or by
+ * their device address.
  *
  * SPIR-V lets a driver assume that variables do not overlap unless they are decorated Aliased.
  * GLSL promises the opposite unless they are `restrict`, yet compiles without that decoration. So

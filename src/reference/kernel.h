@@ -100,6 +100,7 @@ typedef enum {
 typedef struct {
     uint32_t object; /* see gp_machine.objects; GP_NO_OBJECT if nothing is bound */
     uint64_t offset, size;
+    uint64_t doubted_tail; /* learned by running: its last bytes, which may be read as outside */
     gp_memory_class memory_class;
     gp_robustness robustness;
     bool is_written;

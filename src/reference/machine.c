@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "reference/addresses.h"
 #include "reference/aliasing.h"
 #include "reference/races.h"
 #include "reference/schedule.h"

@@ -43,7 +43,7 @@ typedef struct {
 typedef enum {
     GP_RUNNING,
     GP_STOP_FINDING, /* the report says what */
-    GP_STOP_RESTART, /* a kernel has learned of more contended atomics: run the job again */
+    GP_STOP_RESTART, /* a kernel has learned to doubt what it gave out: run the job again */
     GP_STOP_ERROR,
 } gp_stop_kind;
 
@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
     uint32_t subgroup_size; /* for the pipelines that require none */
     bool splits_rows;       /* each row of a workgroup starts a new subgroup */
-    uint64_t address_bias;
+    bool inverts_addresses; /* see addresses.h */
 } gp_imagined_device;
 
 enum {
@@ -140,12 +140,6 @@ static inline uint32_t gp_subgroup_size_on(gp_imagined_device device, const gp_k
 {
     uint32_t required = kernel->pipeline->subgroup_size;
     return gp_is_fixed_subgroup_size(required) ? required : device.subgroup_size;
-}
-
-/* A device address is this plus an offset, so it looks like a pointer into a view. */
-static inline uint64_t gp_resource_address(const gp_machine *machine, uint32_t resource)
-{
-    return machine->device.address_bias + (((uint64_t)resource + 1) << GP_VIEW_SHIFT);
 }
 
 #endif

@@ -8,10 +8,6 @@
 #include "reference/diagnosis.h"
 #include "reference/results.h"
 
-/* Two places for buffers whose addresses differ in both halves. Each is aligned to 4 KiB. */
-#define FIRST_ADDRESS_BIAS UINT64_C(0x00007f0000001000)
-#define SECOND_ADDRESS_BIAS UINT64_C(0x0000152afffff000)
-
 static bool stop_for_error(gp_machine *machine, const gp_error *error)
 {
     switch (error->code) {
@@ -118,7 +114,7 @@ static bool run_on_device(gp_machine *machine, gp_imagined_device device, gp_rea
 /* Vulkan does not say how subgroups are filled, and Mesa 22's lavapipe fills them row by row. */
 static bool run_with_subgroups(gp_machine *machine, uint32_t size)
 {
-    gp_imagined_device device = {.subgroup_size = size, .address_bias = FIRST_ADDRESS_BIAS};
+    gp_imagined_device device = {.subgroup_size = size};
     if (!run_on_device(machine, device, GP_REASON_SUBGROUP))
         return false;
     device.splits_rows = machine->options.strict && sees_split_rows(machine, device);
@@ -128,7 +124,7 @@ static bool run_with_subgroups(gp_machine *machine, uint32_t size)
 static bool run_on_all_devices(gp_machine *machine)
 {
     uint32_t size = GP_MIN_SUBGROUP_SIZE;
-    gp_imagined_device moved = {.subgroup_size = size, .address_bias = SECOND_ADDRESS_BIAS};
+    gp_imagined_device moved = {.subgroup_size = size, .inverts_addresses = true};
     if (!run_with_subgroups(machine, size) ||
         (machine->job->address_count > 0 && !run_on_device(machine, moved, GP_REASON_ADDRESS)))
         return false;

@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 
+#include "reference/addresses.h"
 #include "reference/diagnosis.h"
 
-/* robustBufferAccess2 may round a uniform buffer's range up to a multiple of this. */
 enum {
-    ROBUST_SIZE_ALIGNMENT = 256
+    /* robustBufferAccess2 may round a uniform buffer's range up to a multiple of this. */
+    ROBUST_SIZE_ALIGNMENT = 256,
+    /* Without it, a read that is less far than this from one outside may count as outside too. */
+    ROBUST_NEIGHBOURHOOD = 16,
 };
 
 static const gp_memory_view address_view = {.object = GP_NO_OBJECT,
@@ -25,7 +28,7 @@ static const char *action(const gp_request *request)
 static bool locate_address(gp_machine *machine, uint64_t address, const gp_request *request,
                            gp_location *location)
 {
-    uint64_t resource = ((address - machine->device.address_bias) >> GP_VIEW_SHIFT) - 1;
+    uint32_t resource = gp_resource_near(machine, address);
     if (resource >= machine->job->resource_count || !machine->objects[resource].is_addressable)
         return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, location->origin,
                           "out-of-range %s through an address that lies in no buffer",
@@ -33,12 +36,12 @@ static bool locate_address(gp_machine *machine, uint64_t address, const gp_reque
 
     location->view = &address_view;
     location->object = &machine->objects[resource];
-    location->offset = (address - machine->device.address_bias) & GP_OFFSET_MASK;
+    location->offset = address - gp_resource_address(machine, resource);
     if (!fits(location->offset, request->size, location->object->size))
         return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, location->origin,
-                          "out-of-range %s through an address: byte %" PRIu64
+                          "out-of-range %s through an address: byte %" PRId64
                           " of a buffer of %" PRIu64 " bytes",
-                          action(request), location->offset, location->object->size);
+                          action(request), (int64_t)location->offset, location->object->size);
     if (location->offset % request->alignment != 0)
         return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, location->origin,
                           "%s through an address that is not aligned to %u bytes, as it promises",
@@ -73,7 +76,20 @@ gp_reach gp_shared_stop_at_stray_write(gp_machine *machine, uint32_t origin,
     return GP_REACH_STOPPED;
 }
 
-static gp_reach reach_outside(gp_machine *machine, uint32_t origin, const gp_memory_view *view,
+/* Reads that this one casts doubt on may have given their values already. */
+static gp_reach read_outside(gp_machine *machine, gp_memory_view *view, uint64_t offset,
+                             uint64_t size)
+{
+    uint64_t trusted = offset - GP_MIN(offset, ROBUST_NEIGHBOURHOOD - 1);
+    if (!machine->kernel->is_strict || view->robustness != GP_ROBUST_SAFE ||
+        fits(offset, size, view->size) || trusted >= view->size - view->doubted_tail)
+        return GP_REACH_ANYTHING;
+    view->doubted_tail = view->size - trusted;
+    machine->stop = GP_STOP_RESTART;
+    return GP_REACH_STOPPED;
+}
+
+static gp_reach reach_outside(gp_machine *machine, uint32_t origin, gp_memory_view *view,
                               gp_value pointer, const gp_request *request)
 {
     uint64_t offset = pointer.bits & GP_OFFSET_MASK;
@@ -90,7 +106,7 @@ static gp_reach reach_outside(gp_machine *machine, uint32_t origin, const gp_mem
     if (is_checked && pointer.tag == 0 && offset >= ((view->size + slack) & ~slack))
         return GP_REACH_NOTHING;
     return request->is_write ? gp_shared_stop_at_stray_write(machine, origin, view)
-                             : GP_REACH_ANYTHING;
+                             : read_outside(machine, view, offset, request->size);
 }
 
 gp_reach gp_shared_locate(gp_machine *machine, uint32_t origin, gp_value pointer,
@@ -98,7 +114,7 @@ gp_reach gp_shared_locate(gp_machine *machine, uint32_t origin, gp_value pointer
 {
     const gp_kernel *kernel = machine->kernel;
     uint64_t number = pointer.bits >> GP_VIEW_SHIFT;
-    const gp_memory_view *view = &kernel->views[number < kernel->view_count ? number : 0];
+    gp_memory_view *view = &kernel->views[number < kernel->view_count ? number : 0];
     location->origin = origin;
     location->is_private = request->is_private;
 
@@ -112,7 +128,8 @@ gp_reach gp_shared_locate(gp_machine *machine, uint32_t origin, gp_value pointer
                                                                         : GP_REACH_STOPPED;
 
     uint64_t offset = pointer.bits & GP_OFFSET_MASK;
-    if (strayed || view->object == GP_NO_OBJECT || !fits(offset, request->size, view->size))
+    uint64_t limit = view->size - (request->is_write ? 0 : view->doubted_tail);
+    if (strayed || view->object == GP_NO_OBJECT || !fits(offset, request->size, limit))
         return reach_outside(machine, origin, view, pointer, request);
     location->view = view;
     location->object = &machine->objects[view->object];

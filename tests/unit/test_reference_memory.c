@@ -72,6 +72,22 @@ TEST(robustness_gives_what_it_promises_and_no_more)
     assert_string_equal(reference_result(writer), "1");
 }
 
+TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside)
+{
+    test_shader shader = {
+        .outputs = 3, INPUT(5, 6, 7, 8, 9), .main = "o[0] = a[0]; o[1] = a[2]; o[2] = a[o[0]];"};
+    gp_job *near = reference_job(shader);
+    shader.input = WORDS(9, 6, 7, 8, 9);
+    gp_job *far = reference_job(shader);
+    reference_require(near, "robustBufferAccess");
+    reference_require(far, "robustBufferAccess");
+    assert_string_equal(reference_result(near), "5 7 ?");
+    assert_string_equal(reference_strict_result(near), "5 ? ?");
+    assert_string_equal(reference_strict_result(far), "9 7 ?");
+    reference_require(near, "robustBufferAccess2");
+    assert_string_equal(reference_strict_result(near), "5 7 0");
+}
+
 TEST(workgroup_memory_is_new_in_each_workgroup)
 {
     assert_output("5 !", .groups = 2, .outputs = 2, .globals = "shared uint w;",
@@ -163,15 +179,16 @@ TEST(an_access_must_keep_its_decorations_promise)
                    .code = "%x = OpLoad %uint %o0");
 }
 
-static const char *result_with_address(test_shader shader, uint32_t target)
+/* `start` is the address of a[1]. */
+static gp_job *job_with_address(test_shader shader)
 {
     static const uint8_t push[8];
     shader.globals = ADDRESSES;
     gp_job *job = reference_job(shader);
     job->pipelines[0].push = (gp_bytes){push, sizeof push};
-    job->addresses = &(gp_address){.in_push = true, .target = target, .target_offset = 4};
-    job->address_count = 1;
-    return reference_result(job);
+    *GP_PUSH(test_arena, job->addresses, job->address_count) =
+        (gp_address){.in_push = true, .target_offset = 4};
+    return job;
 }
 
 TEST(device_addresses_reach_buffers_but_have_no_value)
@@ -181,17 +198,43 @@ TEST(device_addresses_reach_buffers_but_have_no_value)
                           .main =
                               "o[0] = start[1].value; o[1] = Word(uint64_t(start) - 4).value;"
                               "o[2] = uint(uint64_t(start)); o[3] = uint(uint64_t(start) >> 32);"};
-    assert_string_equal(result_with_address(shader, 0), "3 1 ? ?");
+    assert_string_equal(reference_result(job_with_address(shader)), "3 1 ? ?");
 
     shader.main = "o[0] = start[2].value;";
-    assert_contains(result_with_address(shader, 0), "byte 12 of a buffer of 12 bytes");
+    assert_contains(reference_result(job_with_address(shader)), "byte 12 of a buffer of 12 bytes");
+    shader.main = "o[0] = start[-2].value;";
+    assert_contains(reference_result(job_with_address(shader)), "byte -4 of a buffer");
     shader.main = "o[0] = Word(uint64_t(a[0])).value;";
-    assert_contains(result_with_address(shader, 0), "lies in no buffer");
+    assert_contains(reference_result(job_with_address(shader)), "lies in no buffer");
     shader.main = "o[0] = Word(uint64_t(start) + 1).value;";
-    assert_contains(result_with_address(shader, 0), "not aligned to 4 bytes");
+    assert_contains(reference_result(job_with_address(shader)), "not aligned to 4 bytes");
     shader.lanes = 2;
     shader.main = "if (id == 0) start.value = 1; else o[0] = a[1];";
-    assert_contains(result_with_address(shader, 0), "data race");
+    assert_contains(reference_result(job_with_address(shader)), "data race");
+}
+
+TEST(a_buffer_has_no_place_among_others_and_little_alignment)
+{
+    gp_job *job = reference_job(
+        (test_shader){.outputs = 5,
+                      .globals = "layout(push_constant) uniform Push { uint64_t p, q; };",
+                      .main = "o[0] = uint(p) & 15; o[1] = uint(p) & 16; o[2] = uint(p >> 56);"
+                              "o[3] = uint(q - p); o[4] = uint(p < q);"});
+    static const uint8_t push[16];
+    job->pipelines[0].push = (gp_bytes){push, sizeof push};
+    job->addresses = (gp_address[]){{.in_push = true}, {.in_push = true, .offset = 8, .target = 1}};
+    job->address_count = 2;
+    assert_string_equal(reference_result(job), "0 ? ? ? ?");
+}
+
+TEST(a_strict_run_keeps_an_address_off_a_variables_written_bytes)
+{
+    gp_job *job =
+        job_with_address((test_shader){INPUT(1, 2), .main = "start.value = 5; o[0] = a[1];"});
+    assert_string_equal(reference_result(job), "5");
+    assert_contains(reference_strict_result(job), "also used as a buffer reached by its address");
+    job = job_with_address((test_shader){INPUT(1, 2), .main = "start.value = 5; o[0] = a[0];"});
+    assert_string_equal(reference_strict_result(job), "1");
 }
 
 TEST(an_address_in_a_buffer_is_not_reported)
@@ -226,6 +269,7 @@ int main(void)
         ARENA_TEST(doubt_follows_bytes_between_widths),
         ARENA_TEST(out_of_range_access_is_undefined),
         ARENA_TEST(robustness_gives_what_it_promises_and_no_more),
+        ARENA_TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside),
         ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),
         ARENA_TEST(variable_pointers_are_selected_moved_and_compared),
         ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
@@ -233,6 +277,8 @@ int main(void)
         ARENA_TEST(non_uniform_is_needed_at_each_access),
         ARENA_TEST(an_access_must_keep_its_decorations_promise),
         ARENA_TEST(device_addresses_reach_buffers_but_have_no_value),
+        ARENA_TEST(a_buffer_has_no_place_among_others_and_little_alignment),
+        ARENA_TEST(a_strict_run_keeps_an_address_off_a_variables_written_bytes),
         ARENA_TEST(an_address_in_a_buffer_is_not_reported),
         ARENA_TEST(steps_see_what_earlier_steps_left),
     };

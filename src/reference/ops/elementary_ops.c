@@ -32,6 +32,18 @@ static gp_real exponential(const gp_float_rules *rules, gp_real x, double (*func
     return gp_real_result(rules, gp_real_widen(rules, range, ulps, 0), function(x.nominal));
 }
 
+/* Compilers write exp2(x * log2(e)), and may rearrange that product with the terms of x. */
+static gp_real power_of_e(const gp_float_rules *rules, gp_real x)
+{
+    if (x.history.terms) {
+        gp_real scaled = gp_real_multiply(rules, x, gp_real_constant(M_LOG2E));
+        x.blame = scaled.blame;
+        x.range =
+            gp_range_hull(x.range, (gp_range){scaled.range.low * M_LN2, scaled.range.high * M_LN2});
+    }
+    return exponential(rules, x, exp);
+}
+
 static gp_real logarithm(const gp_float_rules *rules, gp_real x, double (*function)(double))
 {
     if (x.blame)
@@ -84,7 +96,7 @@ static gp_real angle(const gp_float_rules *rules, gp_real y, gp_real x)
 
 static gp_real natural_exp(const gp_float_rules *rules, const gp_real *in)
 {
-    return exponential(rules, in[0], exp);
+    return power_of_e(rules, in[0]);
 }
 
 static gp_real binary_exp(const gp_float_rules *rules, const gp_real *in)
@@ -197,13 +209,13 @@ static gp_real halve(const gp_float_rules *rules, gp_real x)
 
 static gp_real hyperbolic_sine(const gp_float_rules *rules, const gp_real *in)
 {
-    gp_real falling = exponential(rules, gp_real_negate(in[0]), exp);
+    gp_real falling = power_of_e(rules, gp_real_negate(in[0]));
     return halve(rules, gp_real_subtract(rules, natural_exp(rules, in), falling));
 }
 
 static gp_real hyperbolic_cosine(const gp_float_rules *rules, const gp_real *in)
 {
-    gp_real falling = exponential(rules, gp_real_negate(in[0]), exp);
+    gp_real falling = power_of_e(rules, gp_real_negate(in[0]));
     return halve(rules, gp_real_add(rules, natural_exp(rules, in), falling));
 }
 

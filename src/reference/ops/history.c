@@ -114,6 +114,7 @@ gp_history gp_history_sum(const gp_float_rules *rules, const gp_real *a, const g
         .grain = GP_MIN(x.grain, y.grain),
         .finest = GP_MIN(x.finest, y.finest),
         .terms = limit_terms(rules, (uint64_t)x.terms + y.terms),
+        .shrinks = x.shrinks || y.shrinks,
     };
     return conclude(rules, sum, a, b);
 }
@@ -122,7 +123,11 @@ static gp_history multiply(const gp_float_rules *rules, gp_history x, gp_history
 {
     /* The other factors still matter: if their product overflows, zero times it is a NaN. */
     if (vanishes(&x) || vanishes(&y))
-        return (gp_history){.reach = x.reach * y.reach, .grain = INFINITY, .finest = 1, .terms = 1};
+        return (gp_history){.reach = x.reach * y.reach,
+                            .grain = INFINITY,
+                            .finest = 1,
+                            .terms = 1,
+                            .shrinks = true};
     /* The product itself, and the further additions once both sides are multiplied out. */
     unsigned roundings = 1 + limit_terms(rules, (uint64_t)(x.terms - 1) * (y.terms - 1));
     double x_bound = x.mass + x.error;
@@ -136,6 +141,7 @@ static gp_history multiply(const gp_float_rules *rules, gp_history x, gp_history
         .grain = x.grain * y.grain,
         .finest = x.finest * y.finest,
         .terms = limit_terms(rules, (uint64_t)x.terms * y.terms),
+        .shrinks = x.shrinks || y.shrinks || x.mass < 1 || y.mass < 1,
     };
 }
 
@@ -176,6 +182,7 @@ gp_history gp_history_choice(const gp_real *a, const gp_real *b, gp_range range)
         .grain = GP_MIN(x.grain, y.grain),
         .finest = GP_MIN(x.finest, y.finest),
         .terms = GP_MAX(x.terms, y.terms),
+        .shrinks = x.shrinks || y.shrinks,
     };
 }
 
@@ -196,7 +203,7 @@ gp_range gp_history_range(const gp_float_rules *rules, const gp_history *history
 bool gp_history_may_overflow(const gp_float_rules *rules, const gp_history *history)
 {
     double bound = history->mass + (never_rounds(rules, history) ? 0 : history->error);
-    /* A small factor hides how large the others are, and k * a + k * b may become k * (a + b). */
-    double reach = history->reach * (history->reach > history->mass ? history->terms : 1);
+    /* k * a + k * b may become k * (a + b). */
+    double reach = history->reach * (history->shrinks ? history->terms : 1);
     return !(reach <= rules->format->max && bound <= rules->format->max);
 }

@@ -18,6 +18,7 @@ typedef struct {
     double grain;   /* Every term is a multiple of this power of two; 0 if none is known. */
     double finest;  /* So is every partial product of this one; at most 1. */
     unsigned terms; /* How many terms, once multiplied out. 0: no history, the value is a leaf. */
+    bool shrinks;   /* A term has a factor below 1, so the mass hides how large the others are. */
 } gp_history;
 
 typedef struct gp_record {

@@ -256,6 +256,9 @@ EXAMPLES(denormals_may_be_flushed_unless_a_mode_decides,
     {"Ldexp f32x3 f32x3:0x1p100,1,1 i64x3:-130,129,-9000000000000", "-0~9.31322575e-10,!,-0~1.40129846e-45"})
 
 EXAMPLES(zeros_infinities_and_nans_need_their_mode,
+    {"OpVectorExtractDynamic f32 f32x3:0,1,-1 u32:0", "-0~0"},
+    {"OpVectorExtractDynamic f32 f32x3:0,1,2 u32:0", "0"},
+    {"OpVectorInsertDynamic f32x3 f32x3:0,0,1 f32:-1 u32:1", "-0~0,-1,1"},
     {"OpFSub f32 f32:1 f32:1", "-0~0"},
     {"OpFSub f32 f32:1 f32:1; OpFOrdEqual b1 f32:$ f32:0", "1"},
     {"specials OpFMul f32x2 f32x2:-1,0 f32x2:0,1", "-0,0"},

@@ -123,15 +123,16 @@ TEST(relaxed_precision_keeps_only_sixteen_bits)
 TEST(a_strict_run_lets_a_zero_lose_its_sign_where_paths_meet)
 {
     gp_job *job = reference_job((test_shader){
-        .outputs = 5,
+        .outputs = 6,
         .globals = "struct S { uint n; float x; };"
                    "float choose() { if (a[0] == 1) return -1.0; return 0.0; }",
         .main = "float once = 0.0, twice = 0.0; S s = S(0, 0.0);"
                 "if (a[0] == 1) { twice = -1.0; s.x = -1.0; } S copy = s;"
                 "o[0] = floatBitsToUint(once); o[1] = floatBitsToUint(twice); o[2] = copy.n;"
-                "o[3] = floatBitsToUint(copy.x); o[4] = floatBitsToUint(choose());"});
-    assert_string_equal(reference_result(job), "0 0 0 0 0");
-    assert_string_equal(reference_strict_result(job), "0 ~ 0 ~ ~");
+                "o[3] = floatBitsToUint(copy.x); o[4] = floatBitsToUint(choose());"
+                "vec2 pair = vec2(0.0, -1.0); o[5] = floatBitsToUint(pair[a[0]]);"});
+    assert_string_equal(reference_result(job), "0 0 0 0 0 0");
+    assert_string_equal(reference_strict_result(job), "0 ~ 0 ~ ~ ~");
 
     test_shader phi = {.declarations = "%float = OpTypeFloat 32 %zero = OpConstant %float 0",
                        .code = "OpBranch %next %next = OpLabel %x = OpPhi %float %zero %entry\n"

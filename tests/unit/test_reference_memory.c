@@ -117,6 +117,23 @@ TEST(variable_pointers_are_selected_moved_and_compared)
                    .code = "%p = OpSelect %to_word %true %o0 %o1 OpStore %p %id");
 }
 
+TEST(a_workgroup_pointer_steps_by_elements_whatever_its_stride)
+{
+    test_shader shader = {
+        .capabilities = "OpCapability VariablePointers",
+        .decorations = "OpDecorate %to_element ArrayStride 8",
+        .declarations =
+            "%array = OpTypeArray %uint %c3 %to_array = OpTypePointer Workgroup %array\n"
+            "%to_element = OpTypePointer Workgroup %uint\n"
+            "%w = OpVariable %to_array Workgroup\n"
+            "%numbers = OpConstantComposite %array %c0 %c1 %c2",
+        .code = "OpStore %w %numbers %first = OpAccessChain %to_element %w %c0\n"
+                "%next = OpPtrAccessChain %to_element %first %c1 OpCopyMemory %o0 %next"};
+    assert_string_equal(reference_result(reference_job(shader)), "1");
+    shader.decorations = "OpDecorate %array ArrayStride 8";
+    assert_contains(reference_result(reference_job(shader)), "unsupported: ");
+}
+
 TEST(descriptors_have_offsets_ranges_and_arrays)
 {
     gp_job *job = reference_job((test_shader){
@@ -272,6 +289,7 @@ int main(void)
         ARENA_TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside),
         ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),
         ARENA_TEST(variable_pointers_are_selected_moved_and_compared),
+        ARENA_TEST(a_workgroup_pointer_steps_by_elements_whatever_its_stride),
         ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
         ARENA_TEST(descriptor_indexes_must_be_uniform),
         ARENA_TEST(non_uniform_is_needed_at_each_access),

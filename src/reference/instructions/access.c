@@ -135,7 +135,7 @@ static void emit_in_cells(gp_decoder *decoder, const movement *move, gp_code cod
     } else {
         gp_emit_copy(decoder, move->cell, facts->target, move->count);
     }
-    if (!move->is_write && gp_is_reassigned(decoder, move->pointer))
+    if (!move->is_write && (!facts->is_fixed || gp_is_reassigned(decoder, move->pointer)))
         gp_emit_meeting(decoder, gp_pointee_type(decoder, move->pointer), move->cell);
 }
 

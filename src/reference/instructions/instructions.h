@@ -35,7 +35,7 @@ void gp_emit_meeting(gp_decoder *decoder, uint32_t type, gp_cell first);
 /* Call for each instruction of each function, in order, before any is decoded. */
 void gp_count_assignments(gp_decoder *decoder, const gp_inst *inst);
 
-/* Whether what a pointer to cells points at may get its value in more than one place. */
+/* Whether the variable behind a fixed pointer may get its value in more than one place. */
 bool gp_is_reassigned(gp_decoder *decoder, uint32_t pointer);
 
 /* pointers.c */

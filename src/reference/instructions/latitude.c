@@ -100,5 +100,5 @@ bool gp_is_reassigned(gp_decoder *decoder, uint32_t pointer)
 {
     uint32_t root = gp_facts(decoder, pointer)->root;
     bool has_initialiser = gp_operand(gp_def(decoder->module, root), 1) != 0;
-    return root == 0 || gp_facts(decoder, root)->assignments + has_initialiser > 1;
+    return gp_facts(decoder, root)->assignments + has_initialiser > 1;
 }

@@ -233,15 +233,37 @@ static void step_in_bytes(gp_decoder *decoder, walk *at, uint32_t id)
     at->type = at->layout->type;
 }
 
-/* How far apart the things are that OpPtrAccessChain and OpPtrDiff count. */
-static uint64_t element_stride(const gp_decoder *decoder, uint32_t pointer, const gp_layout *layout)
+static bool has_array_of_other_stride(const gp_decoder *decoder, uint32_t element, uint64_t stride)
 {
-    uint32_t stride = 0;
-    if (gp_decoration(decoder->module, gp_type_of(decoder->module, pointer),
-                      SpvDecorationArrayStride, &stride))
-        return stride;
+    GP_EACH_IN_SECTION (type, decoder->module, GP_SECTION_GLOBALS) {
+        uint32_t given = 0;
+        if (type->op == SpvOpTypeArray && gp_operand(type, 0) == element &&
+            gp_decoration(decoder->module, type->id, SpvDecorationArrayStride, &given) &&
+            given != stride)
+            return true;
+    }
+    return false;
+}
+
+/* How far apart the things are that OpPtrAccessChain and OpPtrDiff count. */
+static uint64_t element_stride(gp_decoder *decoder, uint32_t pointer, const gp_layout *layout)
+{
+    const gp_module *module = decoder->module;
     uint64_t alignment = GP_MAX(layout->alignment, 1);
-    return (layout->size + alignment - 1) / alignment * alignment;
+    uint64_t natural = (layout->size + alignment - 1) / alignment * alignment;
+    uint32_t given = 0;
+    if (storage_of(decoder, pointer) != SpvStorageClassWorkgroup ||
+        gp_module_has_capability(module, SpvCapabilityWorkgroupMemoryExplicitLayoutKHR))
+        return gp_decoration(module, gp_type_of(module, pointer), SpvDecorationArrayStride, &given)
+                   ? given
+                   : natural;
+
+    /* A driver lays out Workgroup memory itself, whereas our layouts heed an array's ArrayStride.
+     */
+    if (has_array_of_other_stride(decoder, layout->type, natural))
+        gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED,
+                       "Workgroup pointer arithmetic on a type that an ArrayStride pads");
+    return natural;
 }
 
 /* Of a pointer that was selected, loaded or passed through a phi, only the type tells. */

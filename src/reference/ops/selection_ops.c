@@ -58,22 +58,22 @@ static gp_value moved(const gp_call *call, gp_value value)
 
 /* Compilers turn a choice between a zero and a number of the other sign into arithmetic: a minimum,
  * an absolute value, or a negated bool. */
-static bool may_swap_zeros(const gp_call *call, gp_value chosen, gp_value other)
+static gp_value chosen_over(const gp_call *call, gp_value chosen, gp_value other)
 {
-    uint64_t sign = UINT64_C(1) << (call->operation->result.width - 1);
-    return is_exact_zero(call->operation->result, chosen) &&
-           (((chosen.bits ^ other.bits) & sign) ||
-            gp_value_allows(call->arith, other, chosen.bits ^ sign));
+    const gp_operation *operation = call->operation;
+    uint64_t sign = UINT64_C(1) << (operation->result.width - 1);
+    bool may_swap_zeros = is_exact_zero(operation->result, chosen) &&
+                          (((chosen.bits ^ other.bits) & sign) ||
+                           gp_value_allows(call->arith, other, chosen.bits ^ sign));
+    if (!may_swap_zeros)
+        return chosen;
+    return gp_value_forget_zero_sign(call->arith, operation->result, chosen, operation->origin);
 }
 
 static void select_component(const gp_call *call, const gp_value *in, gp_value *out)
 {
-    const gp_operation *operation = call->operation;
     gp_value chosen = gp_value_select(call->arith, in[0], in[1], in[2]);
-    if (may_swap_zeros(call, chosen, in[0].bits ? in[2] : in[1]))
-        chosen =
-            gp_value_forget_zero_sign(call->arith, operation->result, chosen, operation->origin);
-    *out = moved(call, chosen);
+    *out = moved(call, chosen_over(call, chosen, in[0].bits ? in[2] : in[1]));
 }
 
 static bool condition_fits(const gp_operation *operation)
@@ -110,7 +110,14 @@ static void extract_dynamic(const gp_call *call)
 {
     gp_value index = *call->operands[1];
     gp_tag blame = index_blame(call, index);
-    *call->result = blame ? (gp_value){0, blame} : moved(call, call->operands[0][index.bits]);
+    if (blame) {
+        *call->result = (gp_value){0, blame};
+        return;
+    }
+    gp_value chosen = call->operands[0][index.bits];
+    for (unsigned i = 0; i < call->operation->operands[0].rows; i++)
+        chosen = chosen_over(call, chosen, call->operands[0][i]);
+    *call->result = moved(call, chosen);
 }
 
 static void insert_dynamic(const gp_call *call)
@@ -118,7 +125,10 @@ static void insert_dynamic(const gp_call *call)
     gp_value index = *call->operands[2];
     gp_tag blame = index_blame(call, index);
     for (unsigned i = 0; i < call->operation->result.rows; i++) {
-        gp_value component = i == index.bits ? *call->operands[1] : call->operands[0][i];
+        gp_value old = call->operands[0][i];
+        gp_value inserted = *call->operands[1];
+        gp_value component =
+            i == index.bits ? chosen_over(call, inserted, old) : chosen_over(call, old, inserted);
         call->result[i] = blame ? (gp_value){component.bits, blame} : moved(call, component);
     }
 }

@@ -195,11 +195,12 @@ static const gp_vk_slot *slot_behind(const gp_vk_pipeline_plan *pipeline, uint32
 {
     const gp_reflection *shader = &pipeline->shader;
     uint32_t variable = variable_behind(shader->module, id);
-    const gp_descriptor *descriptor = shader->descriptors;
-    const gp_descriptor *end = descriptor + shader->descriptor_count;
-    while (descriptor < end && descriptor->variable != variable)
-        descriptor++;
-    for (size_t i = 0; descriptor < end && i < pipeline->slot_count; i++) {
+    const gp_descriptor *descriptor = NULL;
+    for (size_t i = 0; i < shader->descriptor_count; i++) {
+        if (shader->descriptors[i].variable == variable)
+            descriptor = &shader->descriptors[i];
+    }
+    for (size_t i = 0; descriptor && i < pipeline->slot_count; i++) {
         const gp_vk_slot *slot = &pipeline->slots[i];
         if (slot->descriptor->set == descriptor->set &&
             slot->descriptor->binding == descriptor->binding)

@@ -30,8 +30,8 @@ typedef struct {
 
 /* Steps that go in one submission. */
 typedef struct {
-    const gp_step *steps;
-    size_t count;
+    size_t first;
+    size_t end;
 } batch;
 
 static double group_count(const gp_step *step)
@@ -50,10 +50,10 @@ static double expected_seconds(const runner *run, const gp_step *step)
 /* Copies are quick, so they never end a batch by their time. */
 static batch next_batch(const runner *run, size_t first)
 {
-    batch next = {&run->job->steps[first], 0};
-    size_t most = GP_MIN(run->job->step_count - first, STEPS_PER_SUBMISSION);
-    for (double total = 0; next.count < most; next.count++) {
-        double seconds = expected_seconds(run, &next.steps[next.count]);
+    batch next = {first, first};
+    size_t limit = GP_MIN(run->job->step_count, first + STEPS_PER_SUBMISSION);
+    for (double total = 0; next.end < limit; next.end++) {
+        double seconds = expected_seconds(run, &run->job->steps[next.end]);
         if (total > 0 && seconds > 0 && total + seconds > submission_budget)
             break;
         total += seconds;
@@ -64,7 +64,8 @@ static batch next_batch(const runner *run, size_t first)
 static void learn_pace(const runner *run, batch done, double seconds)
 {
     const gp_step *only = NULL;
-    for (const gp_step *step = done.steps; step < done.steps + done.count; step++) {
+    for (size_t i = done.first; i < done.end; i++) {
+        const gp_step *step = &run->job->steps[i];
         if (step->kind != GP_STEP_DISPATCH)
             continue;
         if (only)
@@ -77,7 +78,8 @@ static void learn_pace(const runner *run, batch done, double seconds)
 
 static void record_batch(const runner *run, batch work)
 {
-    for (const gp_step *step = work.steps; step < work.steps + work.count; step++) {
+    for (size_t i = work.first; i < work.end; i++) {
+        const gp_step *step = &run->job->steps[i];
         if (step->kind == GP_STEP_COPY) {
             gp_vk_resources_copy(run->resources, step->source, step->destination);
         } else {
@@ -114,7 +116,7 @@ static bool run_once(const runner *run, gp_error *error)
         if (done == 0)
             gp_vk_resources_upload(run->resources);
         record_batch(run, work);
-        done += work.count;
+        done = work.end;
         if (done == run->job->step_count)
             gp_vk_resources_download(run->resources);
         double seconds;
@@ -180,7 +182,7 @@ static bool time_one_run(const runner *run, uint64_t *nanoseconds, gp_error *err
         if (!time_batch(run, work, &seconds, error))
             return false;
         total += seconds;
-        done += work.count;
+        done = work.end;
     }
     *nanoseconds = (uint64_t)(total * 1e9 + 0.5);
     return true;

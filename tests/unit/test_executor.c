@@ -200,6 +200,13 @@ TEST(many_steps_each_see_the_one_before)
     assert_multiplied(run(), factor);
 }
 
+TEST(a_job_without_steps_gives_its_contents_back)
+{
+    imitate("discrete");
+    job.step_count = 0;
+    assert_multiplied(run(), 1);
+}
+
 TEST(slow_steps_are_submitted_apart_to_stay_under_a_watchdog)
 {
     uint32_t factor = repeat_step(4);
@@ -457,6 +464,7 @@ int main(void)
         WORKER_TEST(robustness_lasts_only_for_the_job_that_asks),
         WORKER_TEST(a_large_buffer_crosses_the_socket),
         WORKER_TEST(many_steps_each_see_the_one_before),
+        WORKER_TEST(a_job_without_steps_gives_its_contents_back),
         WORKER_TEST(slow_steps_are_submitted_apart_to_stay_under_a_watchdog),
         WORKER_TEST(a_step_that_a_watchdog_ends_is_a_timeout_and_no_crash),
         WORKER_TEST(a_lost_device_that_signals_its_fence_gives_no_results),

@@ -16,8 +16,7 @@ static bool check_expressible(const gp_job *job, gp_error *error)
     if (job->step_count != 1 || job->steps[0].kind != GP_STEP_DISPATCH)
         return gp_fail(
             error, GP_ERROR_UNSUPPORTED,
-            "a job file holds one dispatch, and this job has %zu steps; write it as AmberScript",
-            job->step_count);
+            "a job file holds one dispatch and no other step; write this job as AmberScript");
     size_t value_count = 0;
     for (size_t i = 0; i < job->expectation_count; i++) {
         const gp_expectation *e = &job->expectations[i];

@@ -58,6 +58,12 @@ gp_section gp_op_section(SpvOp op)
     }
 }
 
+bool gp_op_is_atomic(SpvOp op)
+{
+    return (op >= SpvOpAtomicLoad && op <= SpvOpAtomicXor) || op == SpvOpAtomicFAddEXT ||
+           op == SpvOpAtomicFMinEXT || op == SpvOpAtomicFMaxEXT;
+}
+
 bool gp_op_is_terminator(SpvOp op)
 {
     return (op >= SpvOpBranch && op <= SpvOpUnreachable) || op == SpvOpTerminateInvocation ||

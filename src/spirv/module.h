@@ -144,6 +144,7 @@ uint32_t gp_inst_glsl(const gp_module *module, const gp_inst *inst);
 /* Whether `inst` has no meaning: names, source text, lines, and NonSemantic instruction sets. */
 bool gp_inst_is_debug(const gp_module *module, const gp_inst *inst);
 
+bool gp_op_is_atomic(SpvOp op);
 bool gp_op_is_terminator(SpvOp op);
 bool gp_op_is_type(SpvOp op);
 bool gp_op_is_constant(SpvOp op); /* specialization constants too */

@@ -3,6 +3,7 @@
 #include "job/check/compare.h"
 #include "job/validate.h"
 #include "spirv/normalise.h"
+#include "verdict/rules.h"
 
 typedef struct {
     gp_arena *arena;
@@ -141,18 +142,36 @@ static bool prepare_valid_job(preparation *p, const gp_job *valid)
     return p->trial->guard_count == 0 || ask_reference(p);
 }
 
+/* After reconditioning, which mends a constant index that is out of range. */
+static bool check_rules(const preparation *p)
+{
+    const gp_job *job = &p->trial->job;
+    if (job->skip_validation || !gp_trial_is_fit(p->trial))
+        return true;
+    for (size_t i = 0; i < job->shader_count; i++) {
+        if (!gp_check_pointer_rules(p->arena, job->shaders[i].code, p->error))
+            return gp_fail_in(p->error, "%s", job->shaders[i].name);
+    }
+    return true;
+}
+
+/* Turns the failure of a check into the trial's standing, if the module is at fault. */
+static bool reject_if_invalid(const preparation *p)
+{
+    if (p->error->code != GP_ERROR_INVALID_MODULE)
+        return false;
+    p->trial->standing = GP_TRIAL_INVALID;
+    p->trial->reason = gp_arena_strdup(p->arena, p->error->message);
+    return p->trial->reason || gp_fail_memory(p->error);
+}
+
 bool gp_trial_prepare(gp_arena *arena, const gp_job *job, const gp_trial_options *options,
                       gp_trial *trial, gp_error *error)
 {
     *trial = (gp_trial){.given = job, .job = *job};
     gp_job valid = *job;
-    if (gp_job_validate(arena, &valid, error)) {
-        preparation p = {arena, options, trial, error};
-        return prepare_valid_job(&p, &valid);
-    }
-    if (error->code != GP_ERROR_INVALID_MODULE)
-        return false;
-    trial->standing = GP_TRIAL_INVALID;
-    trial->reason = gp_arena_strdup(arena, error->message);
-    return trial->reason || gp_fail_memory(error);
+    preparation p = {arena, options, trial, error};
+    if (!gp_job_validate(arena, &valid, error))
+        return reject_if_invalid(&p);
+    return prepare_valid_job(&p, &valid) && (check_rules(&p) || reject_if_invalid(&p));
 }

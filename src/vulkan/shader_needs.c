@@ -189,8 +189,7 @@ static bool require_for_instruction(gp_vk_features *features, const gp_module *m
                                     const gp_inst *inst, gp_error *error)
 {
     SpvOp op = inst->op;
-    if ((op >= SpvOpAtomicLoad && op <= SpvOpAtomicXor) || op == SpvOpAtomicFAddEXT ||
-        op == SpvOpAtomicFMinEXT || op == SpvOpAtomicFMaxEXT)
+    if (gp_op_is_atomic(op))
         return require_for_atomic(features, module, inst, error);
     if (op >= SpvOpGroupNonUniformElect && op <= SpvOpGroupNonUniformQuadSwap)
         return require_for_subgroup(features, module, inst, error);

@@ -133,6 +133,15 @@ YAML
     assert_output "cannot judge: cut.spv"
 }
 
+@test "a rule that the validator misses accuses no driver" {
+    plant wrong
+    sed 's/ sums\[gl_Local.*;/ atomicAdd(sums[0], 1u);/' sum.comp >atomic.comp
+    glslc --target-env=vulkan1.0 -S atomic.comp -o - | sed 's/BufferBlock/Block/' >uniform.spvasm
+    run -1 gpuprobe interesting --on "$SWIFTSHADER" uniform.spvasm
+    assert_output "not interesting: invalid: "
+    assert_output "a uniform buffer can be neither written nor used in an atomic: %"
+}
+
 @test "without the reference, drivers are compared and nobody is blamed" {
     run -1 gpuprobe interesting --no-reference "${BOTH[@]}" sum.yaml
     assert_output "lavapipe, swiftshader agree"

@@ -199,12 +199,6 @@ gp_inst *gp_terminator_after(gp_inst *inst)
     return inst;
 }
 
-bool gp_op_is_atomic(SpvOp op)
-{
-    return (op >= SpvOpAtomicLoad && op <= SpvOpAtomicXor) || op == SpvOpAtomicFAddEXT ||
-           op == SpvOpAtomicFMinEXT || op == SpvOpAtomicFMaxEXT;
-}
-
 bool gp_op_is_subgroup_operation(SpvOp op)
 {
     return (op >= SpvOpGroupNonUniformElect && op <= SpvOpGroupNonUniformQuadSwap) ||

@@ -83,7 +83,6 @@ gp_inst *gp_enclosing(gp_inst *inst, SpvOp op);
 /* The terminator of the block that `inst` is in. */
 gp_inst *gp_terminator_after(gp_inst *inst);
 
-bool gp_op_is_atomic(SpvOp op);
 bool gp_op_is_subgroup_operation(SpvOp op); /* OpGroupNonUniform* */
 
 /* The variable or parameter that a pointer leads into. */

@@ -35,7 +35,8 @@ bool gp_reduce_dead_code(gp_search *search, gp_error *error)
     search->stage = "remove dead code";
     search->keep_dead_code = false;
     size_t found;
-    if (!gp_search_try(search, &(gp_candidates){make_unedited, NULL, 1, true}, &found, error))
+    if (!gp_search_try(search, &(gp_candidates){make_unedited, NULL, 1, GP_JUDGE_ANY}, &found,
+                       error))
         return false;
     search->keep_dead_code = found != 0;
     return true;

@@ -22,7 +22,7 @@ typedef enum {
     GP_REDUCTION_COMPLETE,
     GP_REDUCTION_OUT_OF_TIME,
     GP_REDUCTION_INTERRUPTED,
-    GP_REDUCTION_BROKEN, /* an executor or spirv-reduce stopped working: see `trouble` */
+    GP_REDUCTION_BROKEN, /* it cannot go on, as when an executor has broken: see `trouble` */
 } gp_reduction_end;
 
 typedef struct {

@@ -197,7 +197,7 @@ static bool evaluate(const attempt *a, size_t index, size_t thread, gp_case *can
                              candidate->verdict_arena, &candidate->job, error))
         return is_fault_of_candidate(error);
     candidate->measure = gp_measure_job(&candidate->job);
-    if (!a->candidates->may_be_larger &&
+    if (a->candidates->size_rule == GP_TAKE_SMALLER &&
         !gp_measure_is_less(candidate->measure, search->best->measure))
         return true;
 
@@ -267,8 +267,9 @@ bool gp_search_try(gp_search *search, const gp_candidates *candidates, size_t *f
         try_candidate(&a, 0, 0);
     else
         gp_pool_run(search->pool, candidates->count, try_candidate, &a);
-    bool has_gained = a.winner && gp_measure_is_less(a.winner->measure, search->best->measure);
-    if (has_gained && !adopt(search, a.winner))
+    bool is_taken = a.winner && (candidates->size_rule == GP_TAKE_ANY ||
+                                 gp_measure_is_less(a.winner->measure, search->best->measure));
+    if (is_taken && !adopt(search, a.winner))
         return gp_fail_memory(error);
     *found = a.first_found;
     report_progress(search);
@@ -293,8 +294,7 @@ static bool judge_again(gp_search *search, const gp_judge *judge, gp_case *revie
 bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh, bool *holds,
                       gp_error *error)
 {
-    /* The best first, then a bisection. The case before `low` holds, and that at `high` does not.
-     */
+    /* The best first, then a bisection: the case before `low` holds, that at `high` does not. */
     size_t low = 0;
     size_t high = search->path_length;
     for (size_t next = high - 1; low < high; next = (low + high) / 2) {

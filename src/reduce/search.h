@@ -57,11 +57,18 @@ void gp_search_destroy(gp_search *search);
 typedef bool gp_candidate_maker(const gp_search *search, const void *context, size_t index,
                                 gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error);
 
+/* What becomes of a candidate that is not smaller than the best. */
+typedef enum {
+    GP_TAKE_SMALLER, /* it is passed over */
+    GP_JUDGE_ANY,    /* it can be found, but the best stays */
+    GP_TAKE_ANY,     /* it can become the best */
+} gp_size_rule;
+
 typedef struct {
     gp_candidate_maker *make;
     const void *context;
     size_t count;
-    bool may_be_larger; /* than the best, which then stays */
+    gp_size_rule size_rule;
 } gp_candidates;
 
 /*

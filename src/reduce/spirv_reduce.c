@@ -78,8 +78,8 @@ static bool answer_tests(const session *s, gp_error *error)
         snprintf(path, sizeof path, "%s/%s", s->directory.path, gp_path_name(name));
         /* Its way down may lead through larger modules. */
         size_t found;
-        if (!gp_search_try(s->search, &(gp_candidates){make_from_file, path, 1, true}, &found,
-                           error))
+        if (!gp_search_try(s->search, &(gp_candidates){make_from_file, path, 1, GP_JUDGE_ANY},
+                           &found, error))
             return false;
         unlink(path);
         if (send(s->socket, found == 0 ? "0\n" : "1\n", 2, MSG_NOSIGNAL) < 0)

@@ -213,6 +213,34 @@ BIND BUFFER %s_data AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN %s_pipeline 
     grep -q OpBitCount bug.spvasm
 }
 
+@test "promises that nothing checks go before any edit can break them" {
+    plant wrong,opcode=246 # OpLoopMerge
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" "$DATA/reduce/promises.spvasm" -o bug.spv
+    grep -q 'OpLoopMerge.* DontUnroll$' bug.spvasm
+    run ! grep -wE 'Const|Uniform' bug.spvasm
+}
+
+@test "a failure that needs such a promise is not reduced" {
+    plant wrong,opcode=332 # OpDecorateId
+    sed 's/OpDecorate %next Uniform/OpDecorateId %next UniformId %scope/' \
+        "$DATA/reduce/promises.spvasm" >needed.spvasm
+    run -2 gpuprobe reduce --on "$SWIFTSHADER" needed.spvasm -o bug.spv
+    assert_output "the failure needs a promise"
+    grep -q OpULessThan bug.spvasm
+}
+
+@test "an image that is never read keeps the sign of its format" {
+    plant crash,opcode=98 # OpImageRead
+    cat >image.comp <<'GLSL'
+#version 450
+layout(binding = 0, r32i) uniform iimage2D image;
+layout(binding = 1) buffer Data { uint word; };
+void main() { if (word == 777u) word = uint(imageLoad(image, ivec2(0)).x); }
+GLSL
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --no-spirv-reduce image.comp -o bug.spv
+    grep -q 'OpTypeImage %int .* R32i' bug.spvasm
+}
+
 @test "spirv-reduce leaves no struct empty" {
     plant wrong,opcode=80 # OpCompositeConstruct
     run -0 gpuprobe reduce --on "$SWIFTSHADER" "$DATA/reduce/calls.comp" -o bug.spv

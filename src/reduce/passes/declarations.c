@@ -86,12 +86,22 @@ static void remove_declaration(gp_edit *edit, gp_inst *declaration, uint32_t var
 const gp_pass gp_pass_remove_declaration = {"remove declarations", is_optional, remove_declaration,
                                             1};
 
-/* Narrow constants would need their high bits changed. */
-static bool is_wide_signed_type(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_texel_type(const gp_module *module, uint32_t type)
 {
-    (void)edit;
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
+        if (inst->op == SpvOpTypeImage && inst->operands[0] == type)
+            return true;
+    }
+    return false;
+}
+
+/* Narrow constants would need their high bits changed, and texels must be signed as their format.
+ */
+static bool can_lose_sign(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+{
     (void)variant;
-    return inst->op == SpvOpTypeInt && inst->operands[0] >= 32 && inst->operands[1] == 1;
+    return inst->op == SpvOpTypeInt && inst->operands[0] >= 32 && inst->operands[1] == 1 &&
+           !is_texel_type(edit->module, inst->id);
 }
 
 /* Replaces an undecorated type or constant by an equal one that `seen` holds. */
@@ -131,8 +141,7 @@ static void drop_signedness(gp_edit *edit, gp_inst *type, uint32_t variant)
     }
 }
 
-const gp_pass gp_pass_drop_signedness = {"drop signedness", is_wide_signed_type, drop_signedness,
-                                         1};
+const gp_pass gp_pass_drop_signedness = {"drop signedness", can_lose_sign, drop_signedness, 1};
 
 static bool is_buffer_variable(const gp_inst *inst)
 {

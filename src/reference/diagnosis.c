@@ -184,6 +184,10 @@ bool gp_stop_for_memory(gp_machine *machine)
         return gp_stop(machine, GP_OUTCOME_UNSUPPORTED,
                        "the reference would need more than its %u GiB of memory for this job",
                        (unsigned)(GP_REFERENCE_MEMORY_LIMIT >> 30));
+    if (machine->arith.failed && machine->arith.capacity == GP_MAX_RECORDS)
+        return gp_stop(machine, GP_OUTCOME_UNSUPPORTED,
+                       "past a limit of the reference: more than %d computed floats at once",
+                       GP_MAX_RECORDS);
     machine->stop = GP_STOP_ERROR;
     return gp_fail_memory(machine->error);
 }

@@ -11,7 +11,7 @@ bool gp_stop(gp_machine *machine, gp_outcome outcome, const char *format, ...) G
 bool gp_stop_at(gp_machine *machine, gp_outcome outcome, uint32_t origin, const char *format, ...)
     GP_PRINTF(4, 5);
 
-/* For an allocation that failed: unsupported past the memory limit, else an error. */
+/* For an allocation that failed: unsupported past a limit, else an error. */
 bool gp_stop_for_memory(gp_machine *machine);
 
 /* For a value that is not exact but `use`s, as in "decides a branch". */

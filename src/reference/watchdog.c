@@ -43,6 +43,8 @@ bool gp_watchdog_poll(gp_machine *machine, uint32_t origin)
     if (machine->steps > limit)
         return gp_stop_at(machine, GP_OUTCOME_INCONCLUSIVE, origin,
                           "the run went past its limit of %" PRIu64 " steps", limit);
+    if (machine->arith.failed)
+        return gp_stop_for_memory(machine);
     if (gp_arith_wants_sweep(&machine->arith))
         sweep(machine);
     machine->next_poll = machine->steps + GP_MIN(limit - machine->steps, STEPS_BETWEEN_POLLS) + 1;

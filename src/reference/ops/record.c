@@ -6,7 +6,6 @@
 enum {
     INDEX_MASK = (1 << GP_TAG_KIND_SHIFT) - 1,
     FIRST_CAPACITY = 256,
-    MAX_RECORDS = 1 << 25,
     /* Visiting this many tags costs about as much as making one record. */
     ROOTS_PER_RECORD = 8,
 };
@@ -19,7 +18,7 @@ void gp_arith_release(gp_arith *arith)
 
 static bool grow(gp_arith *arith)
 {
-    if (arith->capacity >= MAX_RECORDS)
+    if (arith->capacity >= GP_MAX_RECORDS)
         return false;
     uint32_t capacity = arith->capacity ? arith->capacity * 2 : FIRST_CAPACITY;
     gp_record *records = realloc(arith->records, capacity * sizeof *records);
@@ -90,7 +89,7 @@ void gp_arith_sweep(gp_arith *arith)
         }
     }
     size_t spare = arith->live + arith->used / ROOTS_PER_RECORD + arith->roots / ROOTS_PER_RECORD;
-    size_t half_of_room = (MAX_RECORDS - arith->live) / 2;
+    size_t half_of_room = (GP_MAX_RECORDS - arith->live) / 2;
     arith->collect_at = arith->live + (uint32_t)(spare < half_of_room ? spare : half_of_room);
     arith->roots = 0;
 }

@@ -112,10 +112,14 @@ enum {
     GP_FLOAT_ROUND_RTZ = 1 << 4,
 };
 
+enum {
+    GP_MAX_RECORDS = 1 << 25
+};
+
 /* The state of one run's arithmetic. Start from all zeros. One thread at a time. */
 typedef struct {
     uint8_t float_modes[3]; /* GP_FLOAT_* for half, single and double: indexed by width / 32. */
-    bool failed;            /* Sticky: memory ran out, and some results became unknown. */
+    bool failed; /* Sticky: records or memory ran out, and some results became unknown. */
     struct gp_record *records;
     uint32_t capacity, used, live, free_list, collect_at;
     size_t roots;

@@ -104,8 +104,10 @@ bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *ve
     pin->drivers = GP_NEW_ARRAY(arena, gp_executor *, judge->driver_count);
     if (!pin->drivers)
         return gp_fail_memory(error);
-    if (pin->is_defined || culprit->failure != GP_FAILURE_MISMATCH)
+    if (pin->is_defined || culprit->failure != GP_FAILURE_MISMATCH) {
         pin->culprit = culprit->report.executor;
+        pin->driver = culprit->report.driver;
+    }
     if (culprit->failure == GP_FAILURE_CRASH)
         pin->signature = culprit->report.signature;
     pin_drivers(pin, judge, verdict, culprit);
@@ -119,14 +121,18 @@ bool gp_pin_failure(gp_arena *arena, const gp_judge *judge, const gp_verdict *ve
     return true;
 }
 
+/* What is not pinned is NULL, and may be anything. */
+static bool matches(const char *pinned, const char *seen)
+{
+    return !pinned || (seen && strcmp(pinned, seen) == 0);
+}
+
 static bool is_pinned(const gp_pin *pin, const gp_testimony *testimony)
 {
     const gp_report *report = &testimony->report;
-    if (!testimony->counts || testimony->failure != pin->failure)
-        return false;
-    if (pin->culprit && strcmp(pin->culprit, report->executor) != 0)
-        return false;
-    return !pin->signature || (report->signature && strcmp(pin->signature, report->signature) == 0);
+    return testimony->counts && testimony->failure == pin->failure &&
+           matches(pin->culprit, report->executor) && matches(pin->driver, report->driver) &&
+           matches(pin->signature, report->signature);
 }
 
 const gp_testimony *gp_pin_find(const gp_pin *pin, const gp_verdict *verdict)

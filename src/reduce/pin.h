@@ -8,6 +8,7 @@ typedef struct {
     gp_judge judge; /* for candidates; it has no drivers */
     gp_failure failure;
     const char *culprit;   /* NULL where drivers only differ, and none is known to be wrong */
+    const char *driver;    /* the culprit's, or NULL: a queue or a command may lead to several */
     const char *signature; /* of a crash, or NULL */
     bool is_defined;       /* the reference found the input so, and must find each candidate so */
     bool holds_blocks;     /* each buffer is as large as its block, which a job file needs */

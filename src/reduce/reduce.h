@@ -44,7 +44,8 @@ typedef struct {
 
 /*
  * Reduces the failure of `culprit`, a testimony that counts in the judge's `verdict`. The result
- * borrows from that verdict and the judge. The judge's drivers, which must be local, are restarted.
+ * borrows from that verdict and the judge. The judge must have drivers, not a queue; they are
+ * restarted.
  *
  * Whatever ends the work early, the best result so far is given. False means that there is none,
  * and nothing to release.

@@ -64,7 +64,8 @@ static void add_obstacle(gp_buffer *out, const gp_verdict *verdict)
             continue;
         gp_buffer_add_text(out, "too few reports: there is nothing to compare ");
         gp_text_add_printable(out, verdict->testimonies[i].report.executor);
-        gp_buffer_add_text(out, " with; name a second driver with --on");
+        gp_buffer_add_text(
+            out, " with; name a second driver with --on, or ask a queue for one more report");
         if (verdict->trial.reason) {
             gp_buffer_add_text(out, ", for the reference cannot run this: ");
             gp_text_add_printable(out, verdict->trial.reason);

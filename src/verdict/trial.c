@@ -161,6 +161,7 @@ static bool reject_if_invalid(const preparation *p)
     if (p->error->code != GP_ERROR_INVALID_MODULE)
         return false;
     p->trial->standing = GP_TRIAL_INVALID;
+    p->trial->has_reference_report = false;
     p->trial->reason = gp_arena_strdup(p->arena, p->error->message);
     return p->trial->reason || gp_fail_memory(p->error);
 }

@@ -137,7 +137,8 @@ YAML
     plant wrong
     sed 's/ sums\[gl_Local.*;/ atomicAdd(sums[0], 1u);/' sum.comp >atomic.comp
     glslc --target-env=vulkan1.0 -S atomic.comp -o - | sed 's/BufferBlock/Block/' >uniform.spvasm
-    run -1 gpuprobe interesting --on "$SWIFTSHADER" uniform.spvasm
+    run -1 gpuprobe interesting -v --on "$SWIFTSHADER" uniform.spvasm
+    refute_output "reference: ok"
     assert_output "not interesting: invalid: "
     assert_output "a uniform buffer can be neither written nor used in an atomic: %"
 }

@@ -51,6 +51,15 @@ instructions() {
     grep -q first-bug bug.md
 }
 
+@test "a command that leads to another driver each time does not shift the blame" {
+    plant wrong,opcode=$BIT_COUNT
+    serve='exec gpuprobe execute --stdio --on'
+    run -1 gpuprobe reduce -j1 --no-spirv-reduce checksum.comp -o bug.spv \
+        --on "exec:mkdir first && $serve $SWIFTSHADER; $serve $LAVAPIPE"
+    assert_output "did not repeat in a fresh process"
+    grep -q 'Driver: *SwiftShader' bug.md
+}
+
 @test "a driver that was right stays right" {
     # A rotation by 5 makes both fail, but only once the count is folded to 27.
     plant wrong,driver=swiftshader,opcode=194 wrong,driver=llvmpipe,constant=27

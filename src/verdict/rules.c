@@ -92,6 +92,28 @@ static bool has_negative_index(const gp_module *module, const gp_inst *inst)
     return false;
 }
 
+/* An image, a sampler or a logical pointer. */
+static bool is_handle(const gp_module *module, uint32_t type)
+{
+    SpvOp kind = gp_def(module, type)->op;
+    if (kind == SpvOpTypePointer)
+        return gp_type_storage(module, type) != SpvStorageClassPhysicalStorageBuffer;
+    return kind == SpvOpTypeImage || kind == SpvOpTypeSampler || kind == SpvOpTypeSampledImage;
+}
+
+/* Reconditioning has no zero to put in its place. A phi or a selection may never choose it. */
+static bool uses_undefined_handle(const gp_module *module, const gp_inst *inst)
+{
+    if (inst->op == SpvOpPhi || inst->op == SpvOpSelect)
+        return false;
+    for (uint32_t i = 0; i < inst->count; i++) {
+        const gp_inst *operand = gp_def(module, inst->operands[i]);
+        if (inst->is_id[i] && operand->op == SpvOpUndef && is_handle(module, operand->type))
+            return true;
+    }
+    return false;
+}
+
 /* The rule that `inst` breaks, or NULL. */
 static const char *find_broken_rule(const pointers *p, const gp_inst *inst)
 {
@@ -103,10 +125,12 @@ static const char *find_broken_rule(const pointers *p, const gp_inst *inst)
                "VariablePointers";
     if (has_negative_index(p->module, inst))
         return "a constant index must not be negative, even in code that never runs";
+    if (uses_undefined_handle(p->module, inst))
+        return "an image, a sampler or a pointer must not be OpUndef";
     return NULL;
 }
 
-bool gp_check_pointer_rules(gp_arena *arena, gp_spirv code, gp_error *error)
+bool gp_check_access_rules(gp_arena *arena, gp_spirv code, gp_error *error)
 {
     gp_module *module;
     if (!gp_module_scan(arena, code, &module, error))

@@ -149,7 +149,7 @@ static bool check_rules(const preparation *p)
     if (job->skip_validation || !gp_trial_is_fit(p->trial))
         return true;
     for (size_t i = 0; i < job->shader_count; i++) {
-        if (!gp_check_pointer_rules(p->arena, job->shaders[i].code, p->error))
+        if (!gp_check_access_rules(p->arena, job->shaders[i].code, p->error))
             return gp_fail_in(p->error, "%s", job->shaders[i].name);
     }
     return true;

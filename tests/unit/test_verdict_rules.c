@@ -27,7 +27,7 @@ static const char *complaint(const char *capabilities, const char *storage, cons
         gp_arena_printf(test_arena, "%s OpDecorate %%Pair %s", bindings, decoration);
     gp_spirv spirv = TEST_SHADER(.capabilities = capabilities, .annotations = annotations,
                                  .globals = globals, .body = body);
-    return gp_check_pointer_rules(test_arena, spirv, &test_error) ? "" : test_error.message;
+    return gp_check_access_rules(test_arena, spirv, &test_error) ? "" : test_error.message;
 }
 
 TEST(a_uniform_buffer_is_only_read)
@@ -63,6 +63,23 @@ TEST(a_choice_between_buffers_needs_variable_pointers)
         complaint(weak, "StorageBuffer", "Block", "%p = OpSelect %Word %true %a0 %a1"), "");
 }
 
+TEST(nothing_is_reached_through_undef)
+{
+    const char *through_pointer = "%p = OpUndef %Word %old = OpAtomicIAdd %u32 %p %1 %0 %1";
+    assert_contains(complaint("", "StorageBuffer", "Block", through_pointer), "OpUndef");
+    const char *plain_value = "%word = OpUndef %u32 OpStore %a0 %word";
+    assert_string_equal(complaint("", "StorageBuffer", "Block", plain_value), "");
+
+    gp_spirv spirv = TEST_SHADER(
+            .globals =
+                "%Image = OpTypeImage %u32 2D 0 0 0 1 Unknown %Both = OpTypeSampledImage %Image\n"
+                "%Place = OpTypeVector %f32 2 %Texel = OpTypeVector %u32 4\n"
+                "%origin = OpConstantNull %Place %nothing = OpUndef %Both",
+            .body = "%texel = OpImageGather %Texel %nothing %origin %0 OpReturn");
+    assert_false(gp_check_access_rules(test_arena, spirv, &test_error));
+    assert_contains(test_error.message, "OpImageGather");
+}
+
 static bool allows_index(const char *constant)
 {
     const char *globals = gp_arena_printf(
@@ -73,7 +90,7 @@ static bool allows_index(const char *constant)
         constant);
     gp_spirv spirv =
         TEST_SHADER(.globals = globals, .body = "%p = OpAccessChain %Word %row %index OpReturn");
-    return gp_check_pointer_rules(test_arena, spirv, &test_error);
+    return gp_check_access_rules(test_arena, spirv, &test_error);
 }
 
 TEST(a_constant_index_is_not_negative)
@@ -89,6 +106,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_uniform_buffer_is_only_read),
         ARENA_TEST(a_choice_between_buffers_needs_variable_pointers),
+        ARENA_TEST(nothing_is_reached_through_undef),
         ARENA_TEST(a_constant_index_is_not_negative),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "job/fit/bind.h"
+#include "job/resource.h"
 #include "reduce/stages.h"
 
 static void remove_element(void *array, size_t *count, size_t size, size_t index, size_t removed)
@@ -146,27 +147,69 @@ static bool make_with_shorter_buffer(const gp_search *search, const void *contex
     return true;
 }
 
-static bool shrink_buffers(gp_search *search, gp_error *error)
+static bool shrink_buffer(gp_search *search, size_t resource, gp_error *error)
 {
-    search->stage = "shrink buffers";
-    /* Only the reference can tell that every access stays inside, and a copy needs equal sizes. */
-    if (search->best->verdict.trial.standing != GP_TRIAL_DEFINED ||
-        search->best->job.step_count > 1)
-        return true;
-    for (size_t i = 0; i < search->best->job.resource_count; i++) {
-        const gp_resource *resource = &search->best->job.resources[i];
-        if (resource->kind != GP_RESOURCE_BUFFER || resource->format != 0)
-            continue;
-        size_t count = count_smaller_sizes(resource->contents.size / sizeof(uint32_t));
+    size_t words = search->best->job.resources[resource].contents.size / sizeof(uint32_t);
+    gp_candidates shorter = {make_with_shorter_buffer, &resource, count_smaller_sizes(words)};
+    size_t found;
+    return gp_search_try(search, &shorter, &found, error);
+}
+
+typedef struct {
+    size_t resource;
+    size_t axis;
+} image_axis;
+
+/* The image keeps its first bytes. That is a crop unless a later axis is still longer than 1. */
+static bool make_with_smaller_image(const gp_search *search, const void *context, size_t index,
+                                    gp_arena *arena, gp_arena *scratch, gp_job *job,
+                                    gp_error *error)
+{
+    (void)scratch;
+    const image_axis *which = context;
+    *job = search->best->job;
+    if (!GP_COPY_ARRAY(arena, job->resources, job->resource_count))
+        return gp_fail_memory(error);
+    gp_resource *resource = &job->resources[which->resource];
+    uint32_t *extent = &resource->image.extent[which->axis];
+    resource->contents.size = resource->contents.size / *extent << index;
+    *extent = UINT32_C(1) << index;
+    return gp_image_check_shape(&resource->image, error);
+}
+
+static bool shrink_image(gp_search *search, size_t resource, gp_error *error)
+{
+    for (size_t axis = 3; axis-- > 0;) {
+        image_axis which = {resource, axis};
+        size_t count =
+            count_smaller_sizes(search->best->job.resources[resource].image.extent[axis]);
         size_t found;
-        if (!gp_search_try(search, &(gp_candidates){make_with_shorter_buffer, &i, count}, &found,
+        if (!gp_search_try(search, &(gp_candidates){make_with_smaller_image, &which, count}, &found,
                            error))
             return false;
     }
     return true;
 }
 
+static bool shrink_resources(gp_search *search, gp_error *error)
+{
+    search->stage = "shrink buffers and images";
+    /* Only the reference can tell that every access stays inside, and a copy needs equal sizes. */
+    if (search->best->verdict.trial.standing != GP_TRIAL_DEFINED ||
+        search->best->job.step_count > 1)
+        return true;
+    bool ok = true;
+    for (size_t i = 0; ok && i < search->best->job.resource_count; i++) {
+        const gp_resource *resource = &search->best->job.resources[i];
+        if (resource->kind == GP_RESOURCE_IMAGE)
+            ok = shrink_image(search, i, error);
+        else if (resource->kind == GP_RESOURCE_BUFFER && resource->format == 0)
+            ok = shrink_buffer(search, i, error);
+    }
+    return ok;
+}
+
 bool gp_reduce_sizes(gp_search *search, gp_error *error)
 {
-    return shrink_dispatches(search, error) && shrink_buffers(search, error);
+    return shrink_dispatches(search, error) && shrink_resources(search, error);
 }

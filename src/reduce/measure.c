@@ -69,7 +69,9 @@ uint64_t gp_fingerprint_job(const gp_job *job)
         hash = gp_hash(code.words, code.count * sizeof *code.words, hash);
     }
     /* The inputs are frozen and never copied, so their address stands for their bytes. */
-    for (size_t i = 0; i < job->resource_count; i++)
+    for (size_t i = 0; i < job->resource_count; i++) {
         hash = gp_hash(&job->resources[i].contents, sizeof(gp_bytes), hash);
+        hash = gp_hash(&job->resources[i].image, sizeof(gp_image_shape), hash);
+    }
     return hash;
 }

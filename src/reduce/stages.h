@@ -22,7 +22,7 @@ bool gp_reduce_by_leap(gp_search *search, const char *name, const gp_pass *const
 /* inputs.c: drops steps, and with them pipelines and shaders. */
 bool gp_reduce_steps(gp_search *search, gp_error *error);
 
-/* inputs.c: shrinks dispatches and buffers. */
+/* inputs.c: shrinks dispatches, buffers and images. */
 bool gp_reduce_sizes(gp_search *search, gp_error *error);
 
 /* spirv_reduce.c: lets spirv-reduce, from PATH, propose candidates. */

@@ -101,6 +101,31 @@ print(job.get("groups", [1])[0], buffer.get("count") or len(buffer["data"]))'
     [[ $output == "1 1" ]]
 }
 
+@test "an image shrinks to the texels that are used" {
+    plant crash,opcode=99 # OpImageWrite
+    cat >image.comp <<'GLSL'
+#version 450
+layout(local_size_x = 8, local_size_y = 8) in;
+layout(binding = 0, r32ui) uniform uimage2D image;
+void main() { imageStore(image, ivec2(gl_GlobalInvocationID.xy), uvec4(7)); }
+GLSL
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" --groups 5,3 image.comp -o bug.spv
+    grep -qF 'size: [1, 1]' bug.yaml
+    run -0 gpuprobe execute --on reference bug.yaml
+}
+
+@test "spirv-reduce cannot trade an image for OpUndef where the reference does not see it" {
+    plant crash,opcode=96 # OpImageGather
+    cat >gather.comp <<'GLSL'
+#version 450
+layout(binding = 0) uniform sampler2D image;
+layout(binding = 1) buffer Data { vec4 texels; };
+void main() { texels = textureGather(image, vec2(0.3)); }
+GLSL
+    run -0 gpuprobe reduce --on "$SWIFTSHADER" gather.comp -o bug.spv
+    run ! grep OpUndef bug.spvasm
+}
+
 @test "harmless edits cost one run together, and go singly when the failure needs one left out" {
     cat >branch.comp <<'GLSL'
 #version 450

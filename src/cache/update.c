@@ -68,8 +68,7 @@ static bool commit(const gp_store *store, const json_t *previous, const char *pa
     return ok;
 }
 
-/* Asked first, so that no lock file is left beside a directory or a device. */
-static bool check_is_file(const char *path, gp_error *error)
+bool gp_store_check_path(const char *path, gp_error *error)
 {
     struct stat status;
     if (strcmp(path, "-") == 0)
@@ -82,7 +81,7 @@ static bool check_is_file(const char *path, gp_error *error)
 bool gp_store_update(gp_arena *arena, const char *path, gp_store_change *change, void *context,
                      gp_error *error)
 {
-    if (!check_is_file(path, error))
+    if (!gp_store_check_path(path, error))
         return false;
     int lock = open_lock(arena, path, error);
     if (lock < 0)

@@ -10,6 +10,9 @@ typedef bool gp_store_change(gp_store *store, void *context, gp_error *error);
 /* Loads a cache with its provenance. Readers need no lock. */
 bool gp_store_read(gp_arena *arena, const char *path, gp_store *store, gp_error *error);
 
+/* Whether a cache could be written here. Ask first: nothing must be left beside a device. */
+bool gp_store_check_path(const char *path, gp_error *error);
+
 /*
  * Locks CACHE.lock, reads the cache, calls `change` and replaces the file in one step. A file that
  * cannot be read is never written.

@@ -1,7 +1,7 @@
 #include <math.h>
-#include <string.h>
 
 #include "base/interrupt.h"
+#include "cache/update.h"
 #include "cli/autotune_files.h"
 #include "cli/autotune_options.h"
 #include "cli/autotune_output.h"
@@ -265,9 +265,8 @@ static bool consult_cache(session *run, gp_entry_lookup *lookup)
     if (run->subject->options->replay)
         return true;
     run->cache = gp_store_path(run->bench->space.arena, run->subject->options->cache, &run->error);
-    if (run->cache && strcmp(run->cache, "-") == 0)
-        return gp_fail(&run->error, GP_ERROR_INPUT, "the cache has to be a file");
-    return run->cache && gp_entry_look_up(run->cache, run->bench, run->key, lookup, &run->error) &&
+    return run->cache && gp_store_check_path(run->cache, &run->error) &&
+           gp_entry_look_up(run->cache, run->bench, run->key, lookup, &run->error) &&
            gp_journal_init(&run->journal, run->cache, run->bench, run->key, &run->error);
 }
 

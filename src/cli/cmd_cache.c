@@ -253,7 +253,8 @@ static bool remove_entry(gp_store *store, void *context, gp_error *error)
 static cli_status run_remove(request *call)
 {
     gp_store store;
-    if (!gp_store_read(call->arena, call->path, &store, &call->error))
+    if (!gp_store_check_path(call->path, &call->error) ||
+        !gp_store_read(call->arena, call->path, &store, &call->error))
         return cli_trouble(&call->error);
     if (!gp_store_remove(&store, call->operands[0], call->count > 1 ? call->operands[1] : NULL))
         return tell_of_miss(call, &store, NO_SUCH_KEY);

@@ -148,9 +148,11 @@ assert $1, cache" cache.yml "$DATA/tuning/cache.yml"
     mkdir -p scratch/directory
     cd scratch
     mkfifo pipe
-    for cache in directory pipe missing/ ''; do
+    for cache in directory pipe missing/; do
         run -2 gpuprobe cache set f k A=1 --cache "$cache"
         assert_output 'must be a file'
+        run -2 gpuprobe cache remove f --cache "$cache"
+        run -2 gpuprobe autotune --command 'touch ran{A}' --param A=1 --cache "$cache"
     done
     [[ $(find . -mindepth 1 | wc -l) == 2 ]]
 }

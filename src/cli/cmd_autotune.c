@@ -208,10 +208,23 @@ static cli_status explain_no_winner(const gp_tuning *tuning)
     return CLI_NO;
 }
 
+/* Without a winner to replace it, or with a shard's slower one, a failed entry would stay. */
+static bool withdraw_failed_entry(session *run)
+{
+    if (gp_tuning_winner(&run->tuning) && run->bench->space.shard_count == 1)
+        return true;
+    bool withdrawn = false;
+    if (!gp_entry_withdraw(run->cache, &run->tuning, run->key, &withdrawn, &run->error))
+        return false;
+    if (withdrawn)
+        cli_note("the cached configuration now fails, and is removed from %s", run->cache);
+    return true;
+}
+
 static bool store_winner(session *run)
 {
     bool stored = false;
-    if (!run->cache || !gp_tuning_winner(&run->tuning))
+    if (!gp_tuning_winner(&run->tuning))
         return true;
     if (!gp_entry_store(run->cache, &run->tuning, run->key, &stored, &run->error))
         return false;
@@ -222,8 +235,10 @@ static bool store_winner(session *run)
 /* In this order, so that a run whose winner could not be stored resumes. */
 static bool conclude(session *run)
 {
-    bool has_journal = run->cache && run->tuning.trial_count > 0;
-    return store_winner(run) && (!has_journal || gp_journal_finish(&run->journal, &run->error));
+    if (!run->cache || run->tuning.trial_count == 0)
+        return true;
+    return withdraw_failed_entry(run) && store_winner(run) &&
+           gp_journal_finish(&run->journal, &run->error);
 }
 
 static bool show_result(session *run)

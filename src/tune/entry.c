@@ -6,6 +6,7 @@
 
 #include "cache/scalar.h"
 #include "cache/update.h"
+#include "tune/ranking.h"
 
 const char *gp_entry_key(const gp_bench *bench)
 {
@@ -22,7 +23,7 @@ static bool config_to_point(const gp_space *space, const gp_yaml_node *config, g
         if (!value || !gp_axis_find_choice(&space->axes[i], value->text, &point->choice[i]))
             return false;
     }
-    return config->count == space->axis_count && gp_space_allows(space, point);
+    return config->count == space->axis_count;
 }
 
 static const char *find_staleness(const gp_bench *bench, const gp_provenance *provenance,
@@ -56,10 +57,53 @@ bool gp_entry_look_up(const char *cache_path, const gp_bench *bench, const char 
     lookup->provenance = entry->provenance;
     if (entry->provenance)
         lookup->stale = find_staleness(bench, entry->provenance, space_hash);
-    if (!lookup->stale && !config_to_point(space, entry->config, &lookup->point))
+    if (!lookup->stale && !(config_to_point(space, entry->config, &lookup->point) &&
+                            gp_space_allows(space, &lookup->point)))
         lookup->stale = "its configuration is not in the search space";
     lookup->is_hit = !lookup->stale;
     return true;
+}
+
+typedef struct {
+    const gp_tuning *tuning;
+    const char *key;
+} refutation;
+
+static bool is_refuted(const gp_store *store, const refutation *by)
+{
+    const gp_bench *bench = by->tuning->bench;
+    const gp_store_entry *entry = gp_store_find(store, bench->function, by->key);
+    gp_point point = {0};
+    if (!entry || !config_to_point(&bench->space, entry->config, &point))
+        return false;
+    /* It may still be right for the shader that it was tuned with. */
+    if (entry->provenance &&
+        gp_fingerprint_difference(&entry->provenance->fingerprint, &bench->fingerprint))
+        return false;
+    const gp_tune_trial *trial = gp_find_trial(by->tuning, &point);
+    return trial && trial->status != GP_TUNE_OK;
+}
+
+static bool remove_if_refuted(gp_store *store, void *context, gp_error *error)
+{
+    (void)error;
+    const refutation *by = context;
+    if (is_refuted(store, by))
+        gp_store_remove(store, by->tuning->bench->function, by->key);
+    return true;
+}
+
+/* It looks first, so that a cache with nothing to lose is not written. */
+bool gp_entry_withdraw(const char *cache_path, const gp_tuning *tuning, const char *key,
+                       bool *withdrawn, gp_error *error)
+{
+    gp_arena *arena = tuning->bench->space.arena;
+    refutation by = {tuning, key};
+    gp_store store;
+    if (!gp_store_read(arena, cache_path, &store, error))
+        return false;
+    *withdrawn = is_refuted(&store, &by);
+    return !*withdrawn || gp_store_update(arena, cache_path, remove_if_refuted, &by, error);
 }
 
 static const gp_yaml_node *point_to_config(const gp_space *space, const gp_point *point,

@@ -19,6 +19,10 @@ typedef struct {
 bool gp_entry_look_up(const char *cache_path, const gp_bench *bench, const char *key,
                       gp_entry_lookup *lookup, gp_error *error);
 
+/* Removes an entry for this shader, job and driver if its configuration failed in the tuning. */
+bool gp_entry_withdraw(const char *cache_path, const gp_tuning *tuning, const char *key,
+                       bool *withdrawn, gp_error *error);
+
 /* Stores the winner. A shard's yields to a better result, and `stored` is then false. */
 bool gp_entry_store(const char *cache_path, const gp_tuning *tuning, const char *key, bool *stored,
                     gp_error *error);

@@ -2,17 +2,23 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     PLACES_WITHOUT_FINALS = 10,
 };
 
-gp_tune_trial *gp_find_reference(const gp_tuning *tuning)
+gp_tune_trial *gp_find_trial(const gp_tuning *tuning, const gp_point *point)
 {
     for (size_t i = 0; i < tuning->trial_count; i++)
-        if (gp_bench_is_reference(tuning->bench, &tuning->trials[i].point))
+        if (memcmp(&tuning->trials[i].point, point, gp_point_size(&tuning->bench->space)) == 0)
             return &tuning->trials[i];
     return NULL;
+}
+
+gp_tune_trial *gp_find_reference(const gp_tuning *tuning)
+{
+    return tuning->bench->reference ? gp_find_trial(tuning, tuning->bench->reference) : NULL;
 }
 
 /* Costs from the finals and from the search were not taken side by side, so they do not mix. */

@@ -7,7 +7,8 @@
 /* Sets the ranking, the reference and the ties. After a fatal fault nothing is ranked. */
 bool gp_rank_trials(gp_tuning *tuning, gp_error *error);
 
-/* The reference's trial, or NULL. Valid until a trial is added. */
+/* A point's trial, or the reference's; NULL if there is none. Valid until a trial is added. */
+gp_tune_trial *gp_find_trial(const gp_tuning *tuning, const gp_point *point);
 gp_tune_trial *gp_find_reference(const gp_tuning *tuning);
 
 /* How many places a table shows: the finalists, or else the first few. */

@@ -189,6 +189,34 @@ runs() {
     assert_json '.evaluations == 3 and .reused == 1'
 }
 
+@test "an entry whose configuration now fails is removed, unless the program has changed" {
+    sed -i '1a [ -e "broken-$1" ] && exit 1' bench.sh
+    gpuprobe cache set other '' A=1
+    run -0 "${bench[@]}" --param X=5,6 "${once[@]}"
+    touch broken-5 broken-6
+    run -1 "${bench[@]}" --param X=6 --force
+    cp bench.sh tuned.sh
+    echo '# edited' >>bench.sh
+    run -1 "${bench[@]}" --param X=5,6
+    [[ $(gpuprobe cache get bench.sh '') == 'X: 5' ]]
+
+    mv tuned.sh bench.sh
+    run -1 "${bench[@]}" --param X=5,6 --force
+    run -1 gpuprobe cache get bench.sh ''
+    run -1 "${bench[@]}" --param X=5,6
+    [[ $(gpuprobe cache get other '') == 'A: 1' ]]
+}
+
+@test "a shard's winner replaces a faster entry that now fails" {
+    sed -i '1a [ -e "broken-$1" ] && exit 1' bench.sh
+    run -0 "${bench[@]}" --param X=1..8 "${once[@]}"
+    touch broken-5
+    for shard in 1 2; do
+        run -0 "${bench[@]}" --param X=1..8 "${once[@]}" --force --shard $shard/2
+    done
+    [[ $(gpuprobe cache get bench.sh '') == X:\ [46] ]]
+}
+
 @test "a deleted cache is measured anew, but a winner that could not be stored is not" {
     run -0 "${bench[@]}" --param X=1,2
     rm cache.yml cache.yml.lock

@@ -57,6 +57,15 @@ static bool choose_finalists(finals *field, gp_error *error)
     return !reference || reference->status != GP_TUNE_OK || admit(field, reference, error);
 }
 
+/* At once, so that a killed run does not give a flaky configuration another chance. */
+static bool record_failure(const gp_tuning *tuning, const gp_tune_trial *trial, gp_error *error)
+{
+    const gp_tuning_options *options = tuning->options;
+    if (options->on_trial)
+        options->on_trial(tuning, trial, options->context);
+    return !options->journal || gp_journal_add(options->journal, trial, error);
+}
+
 static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
 {
     gp_tune_trial *trial = member->trial;
@@ -65,12 +74,8 @@ static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
     if (!gp_measure_once(tuning, trial, &sampling, &measurement, error))
         return false;
     member->is_out = trial->status != GP_TUNE_OK;
-    if (member->is_out) {
-        const gp_tuning_options *options = tuning->options;
-        if (options->on_trial && !tuning->fatal)
-            options->on_trial(tuning, trial, options->context);
-        return true;
-    }
+    if (member->is_out)
+        return tuning->fatal || record_failure(tuning, trial, error);
     member->turns[tuning->round - 1] = gp_estimate_of(measurement.costs, measurement.count).median;
     trial->rounds++;
     return true;
@@ -154,12 +159,14 @@ static bool play(finals *field, gp_error *error)
     }
 }
 
-static bool record(const finals *field, gp_error *error)
+static bool record_times(const finals *field, gp_error *error)
 {
     const gp_journal *journal = field->tuning->options->journal;
-    for (size_t i = 0; journal && !field->tuning->fatal && i < field->count; i++)
-        if (!gp_journal_add(journal, field->members[i].trial, error))
+    for (size_t i = 0; journal && !field->tuning->fatal && i < field->count; i++) {
+        const gp_tune_trial *trial = field->members[i].trial;
+        if (trial->status == GP_TUNE_OK && !gp_journal_add(journal, trial, error))
             return false;
+    }
     return true;
 }
 
@@ -184,7 +191,8 @@ bool gp_run_finals(gp_tuning *tuning, gp_error *error)
             return true;
         gp_tune_trial *guest = reference == gp_tuning_winner(tuning) ? NULL : reference;
         finals field = {.tuning = tuning, .random = {tuning->options->seed}};
-        if (!choose_finalists(&field, error) || !play(&field, error) || !record(&field, error))
+        if (!choose_finalists(&field, error) || !play(&field, error) ||
+            !record_times(&field, error))
             return false;
         if (has_rightful_winner(&field, guest))
             return true;

@@ -123,6 +123,18 @@ runs() {
     [[ $(runs) == '7 8 9' ]]
 }
 
+@test "a failure in the finals outlives a kill" {
+    cat >bench.sh <<'END'
+echo >>"count-$1"
+[ "$1" = 10 ] && [ "$(wc -l <count-10)" = 2 ] && touch failed && exit 1
+[ -e failed ] && rm failed && kill -KILL $PPID
+echo "time: $1"
+END
+    run -137 "${bench[@]}" --param X=10,11 --repeats 1
+    run -0 "${bench[@]}" --param X=10,11 --repeats 1
+    assert_json '.config.X == 11 and .evaluations == 0 and .failures == {failed: 1}'
+}
+
 @test "an interrupted run shows its best and caches nothing" {
     touch stall-at-3
     gpuprobe autotune --command 'sh bench.sh {X}' --metric time: --param X=1..9 \

@@ -139,6 +139,11 @@ static bool take_cost(const gp_metric *metric, const char *number, gp_measuremen
                                    "the comma in '%.*s' may mark decimals or thousands; if it ends "
                                    "the number, put it in the metric",
                                    (int)strspn(number, "-.," DIGITS), number);
+    /* Programs print -1 for a run that failed. */
+    if (value < 0 && !metric->is_score)
+        return gp_measurement_fail(measurement, GP_TUNE_FAILED,
+                                   "it printed the negative time %g; only a score may be negative",
+                                   value);
     measurement->costs[measurement->count++] = metric->is_score ? -value : value;
     return true;
 }

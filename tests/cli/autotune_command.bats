@@ -60,6 +60,13 @@ runs() {
     assert_output 'no configuration that was tried is correct'
 }
 
+@test "a negative time is a failure, and a negative score is a score" {
+    run -0 gpuprobe autotune --command 'echo time: {X}' --metric time: --param X=-1,2 --json
+    assert_json '.config.X == 2 and .failures == {failed: 1}'
+    run -0 gpuprobe autotune --command 'echo gain: {X}' --metric gain: --maximize --param X=-3,-1 --json
+    assert_json '.config.X == -1 and .score == -1'
+}
+
 @test "a metric finds its number in a group, after the match or within it" {
     finds() {
         run gpuprobe autotune --command 'echo {X} fp16 time = 2.5 ms, 7 runs' --param X=1 \

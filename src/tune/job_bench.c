@@ -100,10 +100,20 @@ static bool learn_right_output(job_bench *self, const gp_job_check *check)
     return gp_warn_of_idle_reference(&self->bench, &job, right, check->error);
 }
 
+/* The loader knows when a parameter goes nowhere, as into a constant that the module lacks. */
+static bool pass_on_notes(gp_bench *bench, const gp_job *job, gp_error *error)
+{
+    for (size_t i = 0; i < job->note_count; i++)
+        if (!gp_bench_add_caveat(bench, error, "%s", job->notes[i]))
+            return false;
+    return true;
+}
+
 static bool check_job(job_bench *self, const gp_job_check *check, const gp_job *job)
 {
     if (!self->has_checked &&
-        !gp_warn_of_partial_expectations(check->arena, &self->bench, job, check->error))
+        !(pass_on_notes(&self->bench, job, check->error) &&
+          gp_warn_of_partial_expectations(check->arena, &self->bench, job, check->error)))
         return false;
     self->has_checked = true;
     if (!self->right && gp_check_needs_reference(job) && !learn_right_output(self, check))

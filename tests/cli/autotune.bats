@@ -101,6 +101,12 @@ expect_results() {
     refute_output 'expects only'
 }
 
+@test "a parameter that sets no constant of the module is pointed out" {
+    sed -i 's/FLAW: FLAW}/9: FLAW}/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    assert_output 'scale.yaml:5: the module has no specialization constant 9'
+}
+
 @test "with expected data, a wrong reference is only one more failure" {
     expect_results
     sed -i 's/FLAW: 0}/FLAW: 1}/' scale.yaml

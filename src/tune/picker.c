@@ -8,8 +8,7 @@
 enum {
     LIST_LIMIT = 20480,   /* the model scores this many points in a few milliseconds */
     WALK_SLICE = 1 << 22, /* steps; about a tenth of a second */
-    FRUITLESS_SLICES = 64,
-    OPENING_PICKS = 8, /* before the model takes over */
+    OPENING_PICKS = 8,    /* before the model takes over */
     OPENING_DRAWS = 24,
     OPENING_RIVALS = 3,
     RANDOM_DRAWS = 200,
@@ -125,9 +124,10 @@ static bool pick_by_strategy(gp_picker *picker, gp_point *point)
     return gp_population_pick(picker->population, point);
 }
 
-static bool pick_in_order(gp_picker *picker, gp_point *point, bool *found, gp_error *error)
+static bool pick_in_order(gp_picker *picker, uint64_t patience, gp_point *point, bool *found,
+                          gp_error *error)
 {
-    for (int slices = 0; slices < FRUITLESS_SLICES;) {
+    for (uint64_t fruitless = 0; fruitless < patience;) {
         gp_walk_result result =
             gp_walk_next(&picker->walk, picker->source.space, picker->walk.steps + WALK_SLICE);
         *point = picker->walk.point;
@@ -136,19 +136,20 @@ static bool pick_in_order(gp_picker *picker, gp_point *point, bool *found, gp_er
             return true;
         if (gp_interrupted())
             return gp_fail_interrupted(error);
-        slices += result == GP_WALK_PAUSED;
+        fruitless += result == GP_WALK_PAUSED ? WALK_SLICE : 0;
     }
     return gp_fail(error, GP_ERROR_LIMIT,
                    "the constraints allow none of the next %llu combinations; "
                    "list the parameters that they tie together first",
-                   (unsigned long long)FRUITLESS_SLICES * WALK_SLICE);
+                   (unsigned long long)patience);
 }
 
 /* Only the walk can tell that nothing is left, so every strategy ends in it. */
-bool gp_picker_next(gp_picker *picker, gp_point *point, bool *found, gp_error *error)
+bool gp_picker_next(gp_picker *picker, uint64_t patience, gp_point *point, bool *found,
+                    gp_error *error)
 {
     *found = pick_by_strategy(picker, point);
-    return *found || pick_in_order(picker, point, found, error);
+    return *found || pick_in_order(picker, patience, point, found, error);
 }
 
 bool gp_picker_tell(gp_picker *picker, const gp_point *point, double cost, gp_error *error)

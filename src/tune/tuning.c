@@ -141,7 +141,7 @@ static bool pick(gp_tuning *tuning, gp_picker *picker, gp_point *point, bool *fo
     if (gp_interrupted())
         return gp_fail_interrupted(error);
     double start = gp_now();
-    bool ok = gp_picker_next(picker, point, found, error);
+    bool ok = gp_picker_next(picker, GP_PICKER_PATIENCE, point, found, error);
     tuning->search_seconds += gp_now() - start;
     return ok;
 }

@@ -16,8 +16,8 @@ static void search(const gp_space *space, const gp_recording *recording)
         gp_point point;
         bool found = false;
         size_t row = 0;
-        if (!picker || !gp_picker_next(picker, &point, &found, NULL) || !found ||
-            !gp_space_find_row(space, &point, &row) ||
+        if (!picker || !gp_picker_next(picker, GP_PICKER_PATIENCE, &point, &found, NULL) ||
+            !found || !gp_space_find_row(space, &point, &row) ||
             !gp_picker_tell(picker, &point, recording->costs[row], NULL))
             abort();
     }

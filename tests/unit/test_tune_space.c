@@ -93,7 +93,7 @@ static double search(gp_strategy strategy, size_t budget, cost_function *cost, s
         gp_point point;
         bool found = false;
         bool is_new = false;
-        assert_ok(gp_picker_next(picker, &point, &found, &test_error));
+        assert_ok(gp_picker_next(picker, GP_PICKER_PATIENCE, &point, &found, &test_error));
         if (!found)
             break;
         gp_map_insert(&seen, &point, gp_point_size(&space), &is_new);
@@ -166,6 +166,17 @@ TEST(one_allowed_point_in_ten_million_is_no_obstacle)
     assert_int_equal(picks, 20);
 }
 
+TEST(a_vast_space_that_allows_nothing_is_given_up)
+{
+    add_axes(4, "1..1000");
+    assert_ok(gp_space_add_constraint(&space, "p3 < 0", &test_error));
+    gp_picker *picker = gp_picker_create(test_arena, &space, GP_STRATEGY_MODEL, 1);
+    gp_point point;
+    bool found = false;
+    assert_fails_with(gp_picker_next(picker, 1000, &point, &found, &test_error),
+                      "the constraints allow none of the next 1000 combinations");
+}
+
 TEST(the_interval_of_a_median_is_that_of_the_sign_test)
 {
     static const size_t cuts[][2] = {{1, 0}, {5, 0}, {8, 0}, {9, 1}, {20, 5}, {100, 39}};
@@ -211,6 +222,7 @@ int main(void)
         ARENA_TEST(the_model_finds_the_optimum_among_ten_thousand),
         ARENA_TEST(the_model_comes_near_the_optimum_among_a_billion),
         ARENA_TEST(one_allowed_point_in_ten_million_is_no_obstacle),
+        ARENA_TEST(a_vast_space_that_allows_nothing_is_given_up),
         ARENA_TEST(the_interval_of_a_median_is_that_of_the_sign_test),
         ARENA_TEST(a_value_stays_within_its_word),
     };

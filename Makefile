@@ -78,6 +78,10 @@ $(BUILD)/%.o: %.c $(BUILD)/compile-settings | $(BUILD)/packages-checked $(GENERA
 	@echo "  CC    $<"
 	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
+# What the installed headers reach may end up in an application's shared library.
+$(BUILD)/src/base/%.o $(BUILD)/src/cache/%.o $(BUILD)/src/fatbin/%.o: \
+	private ALL_CFLAGS += -fPIC -fno-semantic-interposition
+
 $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/link-settings
 	@echo "  AR    $@"
 	@rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)

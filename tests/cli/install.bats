@@ -30,7 +30,7 @@ assert_main_job_runs() {
     [[ -z $(find 'stage area' -type f) ]]
 }
 
-@test "a program builds against the installed headers and library, through pkg-config" {
+@test "programs and shared libraries build against what is installed, through pkg-config" {
     make_goal install PREFIX="$PWD/prefix"
     read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs gpuprobe)
     cat >user.c <<'C'
@@ -45,6 +45,7 @@ C
         grep -Fxf <(nm -j --defined-only prefix/lib/libgpuprobe.a) | sed 's/^/-u/')
     ((${#functions[@]} > 5))
     cc -std=c11 -Wall -Wextra -Werror -pedantic user.c "${functions[@]}" "${flags[@]}" -o user
+    cc -shared -fPIC -Wl,--no-undefined user.c "${functions[@]}" "${flags[@]}" -o user.so
     [[ "gpuprobe $(./user)" == "$(gpuprobe --version)" ]]
 }
 

@@ -161,6 +161,20 @@ static bool read_selection(gp_arena *arena, const ptx_options *options,
     return true;
 }
 
+static bool may_be_directory(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) != 0 || S_ISDIR(status.st_mode);
+}
+
+/* --json describes what is written if the last operand can be OUT_DIR, and lists otherwise. */
+static bool only_lists(const ptx_options *options, cli_list operands)
+{
+    const char *last = operands.items[operands.count - 1];
+    bool has_directory = operands.count > 1 && strcmp(last, "-") != 0 && may_be_directory(last);
+    return options->list || options->kernels || (options->json && !has_directory);
+}
+
 static bool take_directory(gp_extract_options *request, gp_error *error)
 {
     if (request->path_count < 2)
@@ -168,8 +182,7 @@ static bool take_directory(gp_extract_options *request, gp_error *error)
     request->directory = request->paths[--request->path_count];
     if (strcmp(request->directory, "-") == 0)
         return gp_fail(error, GP_ERROR_INPUT, "for standard output, give --stdout and no OUT_DIR");
-    struct stat status;
-    if (stat(request->directory, &status) == 0 && !S_ISDIR(status.st_mode))
+    if (!may_be_directory(request->directory))
         return gp_fail(error, GP_ERROR_INPUT,
                        "the last operand is OUT_DIR, but %s is not a directory",
                        request->directory);
@@ -193,7 +206,7 @@ static bool read_request(gp_arena *arena, const ptx_options *options, cli_list o
         return gp_fail(error, GP_ERROR_INPUT, "--stdout excludes --list, --kernels and --json");
     if (options->to_stdout)
         request->mode = GP_EXTRACT_STREAM;
-    else if (options->list || options->kernels || (options->json && operands.count == 1))
+    else if (only_lists(options, operands))
         request->mode = GP_EXTRACT_LIST;
     else if (!take_directory(request, error))
         return false;

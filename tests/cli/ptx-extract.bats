@@ -103,6 +103,8 @@ selected_archs() {
         arch: "sm_89", ptx_version: "9.0", compression: "zstd", stored_size: 383,
         decoded_size: 823, source: "hello", options: "-O1  ", kernels: ["saxpy"]}'
     [[ $(gpuprobe ptx-extract --json k.bin out | jq -r .name) == "$(ls out)" ]]
+    gpuprobe ptx-extract --json k.bin "$GOOD/lz4.fatbin" |
+        jq -se 'map(.compression) == ["zstd", "lz4"]'
 }
 
 @test "--arch and --best-for select by architecture" {

@@ -39,9 +39,10 @@ static void print_bash_name(const cli_command *command, const cli_option *option
     printf(" --%s", option->name);
 }
 
-static void print_bash_choices(const cli_command *command, const cli_option *option)
+/* Without words, bash offers files. */
+static void print_bash_values(const cli_command *command, const cli_option *option)
 {
-    if (!option->choices)
+    if (option->type == CLI_FLAG)
         return;
     printf("    %s:*:--%s) words='", command->name, option->name);
     print_words(option->choices);
@@ -50,12 +51,12 @@ static void print_bash_choices(const cli_command *command, const cli_option *opt
 
 static void print_bash_command(const cli_command *command)
 {
-    print_options(command, print_bash_choices);
+    print_options(command, print_bash_values);
     printf("    %s:-*) words='", command->name);
     print_options(command, print_bash_name);
     printf("' ;;\n");
     if (command->verbs) {
-        printf("    %s:*:%s) words='", command->name, command->name);
+        printf("    %s:*) verbs='", command->name);
         print_words(command->verbs);
         printf("' ;;\n");
     }
@@ -64,16 +65,26 @@ static void print_bash_command(const cli_command *command)
 static void print_bash(void)
 {
     printf("_gpuprobe() {\n"
-           "    local current=${COMP_WORDS[COMP_CWORD]} words=\n"
-           "    case ${COMP_WORDS[1]}:$current:${COMP_WORDS[COMP_CWORD - 1]} in\n");
+           "    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
+           "    local before=(\"${COMP_WORDS[@]:1:COMP_CWORD - 1}\") command= word words= verbs=\n"
+           "    # Bash parts --name=value into three words.\n"
+           "    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
+           "    [[ $current == = ]] && current=\n"
+           "    for word in \"${before[@]}\"; do\n"
+           "        [[ $command || $word == -* || $word == help ]] || command=$word\n"
+           "    done\n"
+           "    case $command:$current:$previous in\n"
+           "    :*) words='--help --version");
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        printf(" %s", (*command)->name);
+    printf("' ;;\n");
     for (const cli_command *const *command = cli_commands; *command; command++)
         print_bash_command(*command);
     printf("    esac\n"
-           "    ((COMP_CWORD == 1)) && words='--help --version");
-    for (const cli_command *const *command = cli_commands; *command; command++)
-        printf(" %s", (*command)->name);
-    printf("'\n"
-           "    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n"
+           "    for word in \"${before[@]}\"; do\n"
+           "        [[ \" $verbs \" == *\" $word \"* ]] && verbs=\n"
+           "    done\n"
+           "    mapfile -t COMPREPLY < <(compgen -W \"$words$verbs\" -- \"$current\")\n"
            "}\n"
            "complete -o default -F _gpuprobe gpuprobe\n");
 }
@@ -122,7 +133,13 @@ static void print_zsh_command(const cli_command *command)
 static void print_zsh(void)
 {
     printf("#compdef gpuprobe\n"
+           "_gpuprobe() {\n"
+           "while ((CURRENT > 2)) && [[ $words[2] == (-*|help) ]]; do\n"
+           "    shift words\n"
+           "    ((CURRENT--))\n"
+           "done\n"
            "if ((CURRENT == 2)); then\n"
+           "    [[ $PREFIX == -* ]] && compadd -- --help --version\n"
            "    local -a names=(\n");
     for (const cli_command *const *command = cli_commands; *command; command++) {
         printf("        '%s:", (*command)->name);
@@ -138,13 +155,19 @@ static void print_zsh(void)
            "case $words[1] in\n");
     for (const cli_command *const *command = cli_commands; *command; command++)
         print_zsh_command(*command);
-    printf("esac\n");
+    printf("esac\n"
+           "}\n"
+           "# It is either loaded from fpath or sourced.\n"
+           "if [[ $funcstack[1] == _gpuprobe ]]; then\n"
+           "    _gpuprobe \"$@\"\n"
+           "else\n"
+           "    compdef _gpuprobe gpuprobe\n"
+           "fi\n");
 }
 
 static void print_fish_option(const cli_command *command, const cli_option *option)
 {
-    printf("complete -c gpuprobe -n '__fish_seen_subcommand_from %s' -l %s", command->name,
-           option->name);
+    printf("complete -c gpuprobe -n '__gpuprobe_runs %s' -l %s", command->name, option->name);
     if (option->letter)
         printf(" -s %c", option->letter);
     if (option->type != CLI_FLAG)
@@ -159,18 +182,31 @@ static void print_fish_option(const cli_command *command, const cli_option *opti
     printf("'\n");
 }
 
+static void print_fish_verbs(const cli_command *command)
+{
+    printf("complete -c gpuprobe -n '__gpuprobe_runs %s; and not __fish_seen_subcommand_from ",
+           command->name);
+    print_words(command->verbs);
+    printf("' -f -a '");
+    print_words(command->verbs);
+    printf("'\n");
+}
+
+/* Only the first word counts as the command, since a file may be called "cache" or "fuzz" too. */
 static void print_fish(void)
 {
+    printf("function __gpuprobe_runs\n"
+           "    set -l words (commandline -opc | string match -rv '^(-.*|help)$')\n"
+           "    test \"$words[2]\" = \"$argv\"\n"
+           "end\n"
+           "complete -c gpuprobe -n __gpuprobe_runs -l help -l version\n");
     for (const cli_command *const *entry = cli_commands; *entry; entry++) {
         const cli_command *command = *entry;
-        printf("complete -c gpuprobe -n __fish_use_subcommand -f -a %s -d '", command->name);
+        printf("complete -c gpuprobe -n __gpuprobe_runs -f -a %s -d '", command->name);
         print_quoted(command->summary, "\\");
         printf("'\n");
-        if (command->verbs) {
-            printf("complete -c gpuprobe -n '__fish_seen_subcommand_from %s' -a '", command->name);
-            print_words(command->verbs);
-            printf("'\n");
-        }
+        if (command->verbs)
+            print_fish_verbs(command);
         print_options(command, print_fish_option);
     }
 }
@@ -198,6 +234,7 @@ const cli_command cli_completion_command = {
     .description = "Prints the script that makes a shell complete gpuprobe's commands and options. "
                    "'make install' puts all three where the shells look for them.",
     .examples = "source <(gpuprobe completion bash)\n"
+                "source <(gpuprobe completion zsh)\n"
                 "gpuprobe completion fish | source",
     .verbs = shell_names,
     .run = run,

@@ -41,7 +41,7 @@ options_in_manual() {
         for option in $(options_in_help "$command"); do
             grep -qE "^    $command:-\*\) .* --$option\b" completion.bash
             sed -n "/^$command)/,/;;/p" completion.zsh | grep -qE -e "--$option=?\["
-            grep -qE "from $command' -l $option " completion.fish
+            grep -qE "runs $command' -l $option " completion.fish
         done
     done
 }
@@ -60,6 +60,13 @@ complete_line() {
     [[ $(complete_line gpuprobe reduce --no-r) == --no-reference ]]
     [[ $(complete_line gpuprobe interesting --recondition a) == "auto always" ]]
     [[ $(complete_line gpuprobe completion z) == zsh ]]
+    [[ $(complete_line gpuprobe -v exe) == execute ]]
+    [[ $(complete_line gpuprobe help exe) == execute ]]
+    [[ $(complete_line gpuprobe autotune --strategy = ex) == exhaustive ]]
+    [[ $(complete_line gpuprobe autotune --strategy =) == "model exhaustive random" ]]
+    [[ $(complete_line gpuprobe cache --cache my.yml g) == get ]]
+    [[ -z $(complete_line gpuprobe cache --cache g) ]]
+    [[ -z $(complete_line gpuprobe cache get cache g) ]]
 }
 
 @test "a mistyped command or option gets the nearest right one" {

@@ -38,6 +38,7 @@ struct gp_bench {
     bool relies_on_reference; /* it has been found to define the right output */
     bool is_score;
     bool is_exact;        /* measuring again would give the same cost */
+    bool times_blindly;   /* a timed run does not show whether its output was right */
     size_t usual_repeats; /* the most samples that one candidate is worth */
     double timeout;       /* of one run, in seconds */
     const char *clock;    /* what the costs are: "device timestamps" */

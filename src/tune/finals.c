@@ -69,7 +69,9 @@ static bool record_failure(const gp_tuning *tuning, const gp_tune_trial *trial, 
 static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
 {
     gp_tune_trial *trial = member->trial;
-    gp_sampling sampling = {trial->rounds == 0, SAMPLES_PER_TURN, .give_up = INFINITY};
+    /* A kernel with a race may pass a check or two by luck. */
+    size_t checked_rounds = tuning->bench->times_blindly ? FEWEST_ROUNDS : 1;
+    gp_sampling sampling = {trial->rounds < checked_rounds, SAMPLES_PER_TURN, .give_up = INFINITY};
     gp_measurement measurement;
     if (!gp_measure_once(tuning, trial, &sampling, &measurement, error))
         return false;

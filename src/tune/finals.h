@@ -1,6 +1,6 @@
 /*
  * The finals. The lowest of many noisy costs is partly luck, and clocks drift during a search, so
- * the best few are checked once more and measured afresh, taking turns.
+ * the best few are checked again and measured afresh, taking turns.
  */
 #ifndef GP_TUNE_FINALS_H
 #define GP_TUNE_FINALS_H

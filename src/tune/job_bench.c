@@ -308,7 +308,13 @@ gp_bench *gp_job_bench_create(gp_arena *arena, const gp_recipe *recipe, const gp
                               gp_executor *executor, double timeout, gp_error *error)
 {
     job_bench start = {
-        .bench = {.usual_repeats = USUAL_REPEATS, .timeout = timeout, .measure = measure},
+        .bench =
+            {
+                .times_blindly = true,
+                .usual_repeats = USUAL_REPEATS,
+                .timeout = timeout,
+                .measure = measure,
+            },
         .recipe = recipe,
         .overrides = overrides,
         .executor = executor,

@@ -32,6 +32,12 @@ expect_results() {
     assert_json '.failures == {crash: 2, timeout: 1, "device lost": 1, unwritten: 1, wrong: 1}'
 }
 
+@test "a configuration that is right only at first does not win" {
+    plant slow=20,spec=0:4 wrong,spec=0:8,after=20
+    run -0 "${tune[@]}" scale.yaml --repeats 1 --rounds 6
+    assert_json '.config.WG == 4 and .failures == {wrong: 1}'
+}
+
 @test "the slower configuration loses, by device timestamps or by wall time" {
     imitate no-timestamps
     plant slow=20,spec=0:4

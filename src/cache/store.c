@@ -109,6 +109,19 @@ static bool put_entry(gp_arena *arena, gp_store_function *function, const gp_sto
     return true;
 }
 
+static bool marks_old_layout(const char *function)
+{
+    return strcmp(function, "all_configs") == 0 || strcmp(function, "best_configs") == 0;
+}
+
+bool gp_store_check_name(const char *function, gp_error *error)
+{
+    return !marks_old_layout(function) ||
+           gp_fail(error, GP_ERROR_INPUT,
+                   "no function can be called '%s', which marks an older CutoTune layout",
+                   function);
+}
+
 bool gp_store_put(gp_store *store, const gp_yaml_node *function, const gp_store_entry *entry,
                   gp_error *error)
 {
@@ -160,7 +173,7 @@ static bool check_config(const gp_yaml_node *config, gp_error *error)
 static bool add_parsed_function(gp_store *store, const gp_yaml_node *name,
                                 const gp_yaml_node *entries, gp_error *error)
 {
-    if (strcmp(name->text, "all_configs") == 0 || strcmp(name->text, "best_configs") == 0)
+    if (marks_old_layout(name->text))
         return fail_old_layout(name, name->text, error);
     if (!check_mapping(entries, "lookup keys to configurations", error))
         return false;

@@ -50,6 +50,9 @@ gp_store_entry *gp_store_find(const gp_store *store, const char *function, const
 /* Adds a function unless it is there. NULL when memory runs out. */
 gp_store_function *gp_store_add_function(gp_store *store, const gp_yaml_node *name);
 
+/* Whether a cache with a function of this name could be read again. */
+bool gp_store_check_name(const char *function, gp_error *error);
+
 /* Adds or replaces an entry. Its nodes are borrowed. */
 bool gp_store_put(gp_store *store, const gp_yaml_node *function, const gp_store_entry *entry,
                   gp_error *error);

@@ -46,6 +46,22 @@ static bool names_parameter(const gp_recipe *recipe, const char *setting)
     return false;
 }
 
+/* Now, and not after hours of tuning the values that come before a mistyped one. */
+static bool check_sizes(const gp_space *sizes, gp_error *error)
+{
+    for (size_t i = 0; i < sizes->axis_count; i++) {
+        const gp_axis *axis = &sizes->axes[i];
+        int64_t value = 0;
+        /* A list of words is refused at once anyway, by whoever knows what its name might mean. */
+        if (!gp_expression_constant(axis->choices[0].text, &value, NULL))
+            continue;
+        for (size_t j = 1; j < axis->choice_count; j++)
+            if (!gp_expression_constant(axis->choices[j].text, &value, error))
+                return gp_fail_in(error, "--set %s", axis->name);
+    }
+    return true;
+}
+
 /* A job on standard input cannot be read twice, so there every --set has to name a size. */
 bool cli_autotune_read_settings(gp_arena *arena, cli_autotune_subject *subject, gp_error *error)
 {
@@ -67,7 +83,7 @@ bool cli_autotune_read_settings(gp_arena *arena, cli_autotune_subject *subject, 
     for (size_t i = 0; subject->job && i < options->parameters.count; i++)
         if (!add_listed_axis(&subject->parameters, options->parameters.items[i], error))
             return gp_fail_in(error, "--param");
-    return true;
+    return check_sizes(&subject->sizes, error);
 }
 
 static bool list_settings(gp_arena *arena, const gp_space *sizes, const gp_point *point,

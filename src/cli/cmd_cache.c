@@ -238,6 +238,8 @@ static cli_status update(request *call, gp_store_change *change)
 
 static cli_status run_set(request *call)
 {
+    if (!gp_store_check_name(call->operands[0], &call->error))
+        return cli_trouble(&call->error);
     return update(call, set_entry);
 }
 

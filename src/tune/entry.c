@@ -47,6 +47,8 @@ bool gp_entry_look_up(const char *cache_path, const gp_bench *bench, const char 
     const char *space_hash = gp_hash_name(space->arena, gp_space_hash(space));
     gp_store store;
     *lookup = (gp_entry_lookup){0};
+    if (!gp_store_check_name(bench->function, error))
+        return false;
     if (!(space_hash ? gp_store_read(space->arena, cache_path, &store, error)
                      : gp_fail_memory(error)))
         return false;

@@ -331,6 +331,8 @@ END
     refused 'named for two outputs' "${bench[@]:2}" --param X=1 --csv out --report ./out
     refused 'cannot write missing/r.html' "${bench[@]:2}" --param X=1 --report missing/r.html
     refused 'Is a directory' "${bench[@]:2}" --param X=1 --csv tmp
+    refused "'1k' is not a whole number" "${bench[@]:2}" --param X=1 --set n=1,1k
+    refused 'no function can be called' "${bench[@]:2}" --param X=1 --name all_configs
     refused 'go with a JOB' "${bench[@]:2}" --param X=1 -D TILE=4
     [[ ! -e runs ]]
     run -1 gpuprobe autotune --command 'true {A}' --param A=1 --constraint 'A > 1'

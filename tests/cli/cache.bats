@@ -160,6 +160,8 @@ assert $1, cache" cache.yml "$DATA/tuning/cache.yml"
 @test "mistakes in usage are explained" {
     run -2 gpuprobe cache lsit
     assert_output "did you mean 'list'"
+    run -2 gpuprobe cache set best_configs k A=1
+    assert_output 'no function can be called'
     run -2 gpuprobe cache get f
     assert_output 'takes FUNCTION KEY'
     run -2 gpuprobe cache set f k A

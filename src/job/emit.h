@@ -15,8 +15,8 @@ bool gp_job_expect_report(gp_arena *arena, gp_job *job, const gp_report *report,
 /*
  * Appends the YAML to `out`, without resources that the module does not use. The file refers to its
  * module as `shader_path`, which the caller writes, or holds it if that is NULL. A job file has one
- * dispatch: a job with other steps, or with expectations that compare two resources or have several
- * tolerances for one, is a GP_ERROR_UNSUPPORTED.
+ * dispatch: a job with other steps, or with expectations that compare two resources, have several
+ * tolerances for one or fail on one that is left out, is a GP_ERROR_UNSUPPORTED.
  */
 bool gp_job_emit(const gp_job *job, const char *shader_path, gp_buffer *out, gp_error *error);
 

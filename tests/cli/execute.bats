@@ -323,3 +323,32 @@ SCRIPT
     execute two.amber --emit-job two.yaml
     execute two.yaml
 }
+
+@test "a script that fails on a buffer that its shader leaves alone gives no job that passes" {
+    cat >idle.amber <<'SCRIPT'
+#!amber
+SHADER compute shader GLSL
+#version 450
+void main() {}
+END
+BUFFER bound DATA_TYPE uint32 DATA 1 END
+BUFFER loose DATA_TYPE uint32 DATA 2 END
+PIPELINE compute pipeline
+  ATTACH shader
+  BIND BUFFER bound AS storage DESCRIPTOR_SET 0 BINDING 0
+END
+RUN pipeline 1 1 1
+EXPECT bound IDX 0 EQ 1
+EXPECT loose IDX 0 EQ 2
+SCRIPT
+    execute idle.amber --emit-job idle.yaml
+    execute idle.yaml
+    for line in 13 14; do
+        sed "${line}s/EQ ./EQ 7/" idle.amber >wrong.amber
+        refused "wrong.amber:$line: this fails, but a job file would ignore it" \
+            wrong.amber --emit-job wrong.yaml
+        [[ ! -e wrong.yaml ]]
+        run -1 execute wrong.amber --emit-amber again.amber
+        run -1 execute again.amber
+    done
+}

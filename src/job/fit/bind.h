@@ -20,8 +20,11 @@
 bool gp_job_with_shader(gp_arena *arena, const gp_job *job, size_t shader, gp_spirv code,
                         gp_job *result, gp_error *error);
 
+/* For each resource, whether something binds, copies or points to it. NULL without memory. */
+bool *gp_job_find_used(gp_arena *arena, const gp_job *job);
+
 /*
- * Takes out the resources that nothing binds, copies or points to, and what is expected of them.
+ * Takes out the resources that are not used in that sense, and what is expected of them.
  * The others' indices change. Arrays are replaced, not edited, so `job` may be a shallow copy.
  */
 bool gp_job_drop_unused(gp_arena *arena, gp_job *job, gp_error *error);

@@ -25,8 +25,11 @@ static void mark_pointed_to(const gp_job *job, bool *used)
     }
 }
 
-static void mark_used(const gp_job *job, bool *used)
+bool *gp_job_find_used(gp_arena *arena, const gp_job *job)
 {
+    bool *used = GP_NEW_ARRAY(arena, bool, job->resource_count);
+    if (!used)
+        return NULL;
     for (size_t i = 0; i < job->pipeline_count; i++)
         mark_bound(&job->pipelines[i], used);
     for (size_t i = 0; i < job->step_count; i++) {
@@ -40,6 +43,7 @@ static void mark_used(const gp_job *job, bool *used)
             (used[expectation->resource] || used[expectation->other]))
             used[expectation->resource] = used[expectation->other] = true;
     }
+    return used;
 }
 
 static bool renumber_bindings(gp_arena *arena, gp_pipeline *pipeline, const uint32_t *new_index)
@@ -122,12 +126,9 @@ static bool keep_only(gp_arena *arena, gp_job *job, const bool *used)
 
 bool gp_job_drop_unused(gp_arena *arena, gp_job *job, gp_error *error)
 {
-    bool *used = GP_NEW_ARRAY(arena, bool, job->resource_count);
-    if (!used)
-        return gp_fail_memory(error);
-    mark_used(job, used);
+    const bool *used = gp_job_find_used(arena, job);
     gp_job smaller = *job;
-    if (!keep_only(arena, &smaller, used))
+    if (!used || !keep_only(arena, &smaller, used))
         return gp_fail_memory(error);
     *job = smaller;
     return true;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "job/check/expect.h"
 #include "job/fit/bind.h"
 #include "job/recipe/text.h"
 #include "job/recipe/writer.h"
@@ -194,6 +195,34 @@ static void write_job(gp_job_writer *w, const gp_reflection *reflection, const c
     gp_yaml_end_mapping(&w->yaml);
 }
 
+/* A job file ignores what is expected of a resource that its module does not use. Such a resource
+ * keeps its contents, so the loss is harmless if those meet the expectations. */
+static bool check_unused_expectations(gp_arena *arena, gp_job job, gp_error *error)
+{
+    const bool *used = gp_job_find_used(arena, &job);
+    gp_report untouched = {.contents = GP_NEW_ARRAY(arena, gp_contents, job.resource_count),
+                           .contents_count = job.resource_count};
+    if (!used || !untouched.contents ||
+        !GP_COPY_ARRAY(arena, job.expectations, job.expectation_count))
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < job.resource_count; i++)
+        untouched.contents[i].bytes = job.resources[i].contents;
+    size_t lost_count = 0;
+    for (size_t i = 0; i < job.expectation_count; i++) {
+        if (!used[job.expectations[i].resource])
+            job.expectations[lost_count++] = job.expectations[i];
+    }
+    job.expectation_count = lost_count;
+    gp_differences unmet;
+    if (!gp_check_expectations(arena, &job, &untouched, &unmet, error))
+        return false;
+    return unmet.count == 0 ||
+           gp_fail(error, GP_ERROR_UNSUPPORTED,
+                   "%s: this fails, but a job file would ignore it, since the shader does not use "
+                   "%s; write the job as AmberScript",
+                   unmet.first[0].origin, job.resources[unmet.first[0].resource].name);
+}
+
 /* The job of the dispatch's pipeline alone, without what its module does not use. */
 static bool simplify(gp_arena *arena, gp_job *job, gp_error *error)
 {
@@ -208,7 +237,7 @@ static bool simplify(gp_arena *arena, gp_job *job, gp_error *error)
         job->tolerance = (gp_tolerance){0};
     uint32_t shader = job->pipelines[0].shader;
     return gp_job_with_shader(arena, job, shader, job->shaders[shader].code, job, error) &&
-           gp_job_drop_unused(arena, job, error);
+           check_unused_expectations(arena, *job, error) && gp_job_drop_unused(arena, job, error);
 }
 
 static bool emit(gp_arena *arena, gp_job job, const char *shader_path, gp_buffer *out,

@@ -8,6 +8,7 @@
 
 enum {
     BINDING_KIND_COUNT = GP_BINDING_STORAGE_BUFFER_DYNAMIC + 1,
+    MAX_BINDING = (1 << 20) - 1,
 };
 
 static const gp_descriptor_kind descriptor_kinds[BINDING_KIND_COUNT] = {
@@ -208,14 +209,27 @@ static bool check_counts(const VkPhysicalDeviceLimits *limits, const gp_vk_pipel
 #undef WITHIN
 }
 
+/* Vulkan sets no highest binding, but lets a layout take memory for every number below the highest
+ * one. A driver that runs out of memory for that is not at fault. */
+static bool check_place(const VkPhysicalDeviceLimits *limits, const gp_descriptor *descriptor,
+                        gp_error *error)
+{
+    if (descriptor->binding > MAX_BINDING)
+        return gp_fail(error, GP_ERROR_UNSUPPORTED,
+                       "a driver may take memory for every binding below it, so gpuprobe gives "
+                       "drivers none above %d",
+                       MAX_BINDING);
+    return gp_vk_check_limit((uint64_t)descriptor->set + 1, limits->maxBoundDescriptorSets,
+                             "maxBoundDescriptorSets", error);
+}
+
 bool gp_vk_plan_slots(gp_arena *arena, gp_vk_plan *plan, gp_vk_pipeline_plan *pipeline,
                       gp_error *error)
 {
     const VkPhysicalDeviceLimits *limits = &plan->features.physical->properties.limits;
     for (size_t i = 0; i < pipeline->shader.descriptor_count; i++) {
         const gp_descriptor *descriptor = &pipeline->shader.descriptors[i];
-        if (!gp_vk_check_limit((uint64_t)descriptor->set + 1, limits->maxBoundDescriptorSets,
-                               "maxBoundDescriptorSets", error) ||
+        if (!check_place(limits, descriptor, error) ||
             !add_descriptor(arena, plan, pipeline, descriptor, error))
             return gp_fail_in(error, "set %u, binding %u", descriptor->set, descriptor->binding);
         pipeline->set_count = descriptor->set + 1;

@@ -227,3 +227,20 @@ sampled() {
         "buffers: [{binding: 7, expect: [9, 9, 9, 2]}]"
     sampled 0
 }
+
+@test "no driver is given a binding so high that it may run out of memory" {
+    for binding in 1048576 4294967295; do
+        module '' "OpExecutionMode %main LocalSize 1 1 1
+            OpDecorate %block BufferBlock; OpMemberDecorate %block 0 Offset 0
+            OpDecorate %buffer DescriptorSet 0; OpDecorate %buffer Binding $binding" \
+            '%block = OpTypeStruct %uint; %to_block = OpTypePointer Uniform %block
+            %to_uint = OpTypePointer Uniform %uint; %buffer = OpVariable %to_block Uniform' \
+            '%word = OpAccessChain %to_uint %buffer %zero; OpStore %word %one'
+        lacks 'none above 1048575' "$LAVAPIPE"
+        lacks "binding $binding" "$SWIFTSHADER"
+        run -2 gpuprobe interesting --on "$SWIFTSHADER" m.spvasm
+        runs_on reference
+    done
+    sed -i 's/Binding .*/Binding 1048575/' m.spvasm
+    runs_on "$SWIFTSHADER"
+}

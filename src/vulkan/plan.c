@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/bits.h"
 #include "job/fit/bind.h"
 #include "vulkan/result.h"
 #include "vulkan/shader_needs.h"
@@ -126,7 +127,7 @@ static bool plan_push(const VkPhysicalDeviceLimits *limits, gp_vk_pipeline_plan 
 {
     if (!planned->shader.push)
         return true;
-    uint64_t size = (planned->shader.push->size + 3) / 4 * 4;
+    uint64_t size = gp_align_up(planned->shader.push->size, 4);
     planned->push_size = (uint32_t)size;
     return gp_vk_check_limit(size, limits->maxPushConstantsSize, "maxPushConstantsSize", error);
 }

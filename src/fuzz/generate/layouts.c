@@ -1,6 +1,8 @@
 /* A buffer with a record for each invocation, whose members have random offsets and strides. */
 #include "fuzz/generate/gen.h"
 
+#include "base/bits.h"
+
 enum {
     MAX_MEMBERS = 4,
 };
@@ -13,11 +15,6 @@ typedef struct {
     uint32_t matrix_stride; /* or 0 */
     bool is_row_major;
 } member;
-
-static uint32_t round_up(uint32_t size, uint32_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
-}
 
 /* Says so in the module if a buffer can hold the type. */
 static bool allow_in_buffer(gp_gen *g, uint32_t type)
@@ -102,11 +99,12 @@ void gp_gen_declare_record(gp_gen *g)
     uint32_t alignment = sizeof(uint32_t);
     for (uint32_t i = 0; i < count; i++) {
         members[i] = choose_member(g);
-        members[i].offset = round_up(size + gp_gen_chance(g, 20), members[i].alignment);
+        members[i].offset =
+            (uint32_t)gp_align_up(size + gp_gen_chance(g, 20), members[i].alignment);
         size = members[i].offset + members[i].size;
         alignment = GP_MAX(alignment, members[i].alignment);
     }
-    uint32_t stride = round_up(size, alignment);
+    uint32_t stride = (uint32_t)gp_align_up(size, alignment);
     uint32_t records = gp_gen_strided_array(g, declare_struct(g, members, count), 0, stride);
     uint32_t buffer =
         gp_gen_declare_buffer(g, GP_GEN_RECORDS, records, stride * g->lane_count * g->group_count);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/bits.h"
+
 enum {
     STD140_ALIGNMENT = 16
 };
@@ -15,11 +17,6 @@ typedef struct {
     uint32_t array_stride;
     uint32_t matrix_stride;
 } member;
-
-static uint32_t round_up(uint32_t value, uint32_t power_of_two)
-{
-    return (value + power_of_two - 1) & ~(power_of_two - 1);
-}
 
 static uint32_t read_byte_count(gp_amber_reader *reader)
 {
@@ -67,7 +64,8 @@ static void add_member(gp_amber_script *script, gp_amber_layout *whole, const me
                       : gp_amber_lay_out(reader, added->type, packing, added->matrix_stride);
     if (!gp_amber_charge(script, part.slot_count, sizeof(gp_amber_slot)))
         return;
-    uint32_t offset = added->has_offset ? added->offset : round_up(whole->extent, part.alignment);
+    uint32_t offset =
+        added->has_offset ? added->offset : (uint32_t)gp_align_up(whole->extent, part.alignment);
     whole->extent = offset + GP_MAX(part.extent, added->array_stride);
     whole->alignment = GP_MAX(whole->alignment, part.alignment);
     if (whole->slot_count + part.slot_count > GP_AMBER_MAX_SLOTS ||
@@ -87,8 +85,8 @@ static void add_member(gp_amber_script *script, gp_amber_layout *whole, const me
 static void close_layout(gp_amber_layout *layout, gp_amber_packing packing, uint32_t stride)
 {
     if (packing == GP_AMBER_STD140)
-        layout->alignment = round_up(layout->alignment, STD140_ALIGNMENT);
-    layout->size = stride ? stride : round_up(layout->extent, layout->alignment);
+        layout->alignment = (uint32_t)gp_align_up(layout->alignment, STD140_ALIGNMENT);
+    layout->size = stride ? stride : (uint32_t)gp_align_up(layout->extent, layout->alignment);
     layout->extent = layout->size;
 }
 

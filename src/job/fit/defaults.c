@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bits.h"
 #include "base/hash.h"
 #include "job/resource.h"
 #include "job/values/scalar.h"
@@ -78,7 +79,7 @@ uint64_t gp_default_size(gp_aliases aliases, gp_grid grid)
                                        : default_length(grid) * gp_default_format(alias)->size;
         size = GP_MAX(size, needed);
     }
-    return (size + 3) / 4 * 4;
+    return gp_align_up(size, 4);
 }
 
 const gp_format *gp_default_format(const gp_descriptor *descriptor)
@@ -137,9 +138,8 @@ static bool add_target(filler *f, uint32_t pointee, uint64_t offset, uint32_t *i
         return false;
 
     /* Shaders index a pointer to one small value as if it were an array. */
-    uint64_t alignment = GP_MAX(layout->alignment, 1);
     gp_layout array = {.kind = GP_LAYOUT_RUNTIME_ARRAY, .element = layout};
-    array.stride = (GP_MAX(layout->size, 1) + alignment - 1) / alignment * alignment;
+    array.stride = gp_align_up(GP_MAX(layout->size, 1), GP_MAX(layout->alignment, 1));
     bool is_indexed = !gp_layout_runtime_array(layout) && layout->size <= LARGEST_INDEXED_POINTEE;
     uint64_t size =
         is_indexed ? array.stride * default_length(s->grid) : block_size(layout, s->grid);
@@ -289,7 +289,7 @@ bool gp_supply_push(const gp_supplier *supplier, size_t pipeline)
 {
     const gp_layout *block = supplier->reflection->push;
     gp_bytes *push = &supplier->job->pipelines[pipeline].push;
-    uint64_t size = (block->size + 3) / 4 * 4;
+    uint64_t size = gp_align_up(block->size, 4);
     if (push->size >= size)
         return true;
     if (size > GP_PUSH_MAX_BYTES)

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "base/bits.h"
 #include "job/resource.h"
 #include "job/values/scalar.h"
 
 static bool add_item(gp_scope *scope, gp_items *items, gp_item item)
 {
     size_t size = gp_scalar_size(item.type);
-    item.offset = (items->position + size - 1) / size * size;
+    item.offset = gp_align_up(items->position, size);
     items->position = item.offset + size;
     items->end = GP_MAX(items->end, items->position);
     gp_item *added = GP_PUSH(scope->arena, items->items, items->count);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "job/resource.h"
 #include "job/values/scalar.h"
 #include "job/values/walk.h"
@@ -185,7 +186,7 @@ bool gp_make_push(gp_maker *m)
     w.is_given = GP_NEW_ARRAY(m->scope.arena, bool, w.block->count);
     if (!w.bytes || !w.is_given)
         return gp_fail_memory(m->scope.error);
-    m->pipeline->push = (gp_bytes){w.bytes, (w.block->size + 3) / 4 * 4};
+    m->pipeline->push = (gp_bytes){w.bytes, gp_align_up(w.block->size, 4)};
     if (own && (!flags || is_by_name(&w, flags)) && !write_values(&w, own))
         return false;
     return (!flags || write_values(&w, flags)) && check_complete(&w, flags ? flags : own);

@@ -162,6 +162,10 @@ static cli_status conclude(gp_arena *arena, const fuzz_options *options, const g
 static cli_status run_campaign(gp_arena *arena, const fuzz_options *options, const gp_judge *judge,
                                gp_seed_range seeds, gp_fuzz_features features)
 {
+    if (options->judge.no_reference && judge->driver_count == 1 &&
+        (gp_judge_failures(judge) & GP_FAILURE_MISMATCH))
+        return cli_usage_error("--no-reference leaves nothing to compare the one driver with; "
+                               "name a second with --on, or give --kind crash");
     watcher w = {seeds, gp_now()};
     gp_campaign_options campaign = {
         .directory = options->output,

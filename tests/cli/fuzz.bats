@@ -146,10 +146,15 @@ has_saved_seeds() {
 }
 
 @test "a campaign that can judge nothing is trouble" {
-    run -2 fuzz --no-reference --seeds 1..2 -o out
-    assert_output "no seed could be judged"
+    run -2 fuzz --no-reference --seeds 1.. -o out
+    assert_output "nothing to compare the one driver with"
+    [[ ! -e out ]]
+    run -1 fuzz --no-reference --kind crash --seeds 1..2 -o crashes
     run -2 gpuprobe fuzz --on reference --seeds 1..2 -o out
     assert_output "name a driver"
+    imitate largest-buffer=1
+    run -2 fuzz --seeds 1..2 -o out
+    assert_output "no seed could be judged"
 }
 
 @test "mistakes are explained" {

@@ -13,7 +13,8 @@
 static bool spells_binding(const char *text, const gp_binding *binding)
 {
     char full[40];
-    int set_length = snprintf(full, sizeof full, "%u.", binding->set);
+    int set_length =
+        snprintf(full, sizeof full, "%u%c", binding->set, strchr(text, ':') ? ':' : '.');
     snprintf(full + set_length, sizeof full - (size_t)set_length,
              binding->element ? "%u[%u]" : "%u", binding->binding, binding->element);
     return strcmp(text, full) == 0 || (binding->set == 0 && strcmp(text, full + set_length) == 0);

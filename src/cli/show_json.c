@@ -26,11 +26,14 @@ json_t *cli_differences_to_json(const gp_differences *differences)
     return json_pack("{sI so}", "count", (json_int_t)differences->count, "first", first);
 }
 
-/* JSON has no words for NaN and the infinities, so they are strings. */
+/* JSON has no words for NaN and the infinities, so they are strings. Readers that take
+ * "-0" for an integer lose its sign. */
 static void add_number(gp_buffer *out, gp_scalar_type type, uint64_t bits)
 {
     double value = gp_scalar_to_double(type, bits);
-    if (isfinite(value))
+    if (value == 0 && signbit(value))
+        gp_buffer_add_text(out, "-0.0");
+    else if (isfinite(value))
         gp_buffer_add_text(out, gp_scalar_format(type, bits).text);
     else
         gp_buffer_add_text(out, isnan(value) ? "\"nan\"" : value > 0 ? "\"inf\"" : "\"-inf\"");

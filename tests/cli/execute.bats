@@ -180,12 +180,19 @@ END
     [[ $stderr == *reference* ]]
 }
 
+@test "a negative zero keeps its sign through JSON" {
+    execute scale.spv --buffer 0=f32:-0.0 --json | "$PYTHON" -c 'import json, sys
+assert str(json.load(sys.stdin)["buffers"][0]["values"]) == "[-0.0]"'
+}
+
 @test "dumps are raw or .npy, and named by executor where there are several" {
     execute scale.spv "${QUICK[@]}" --dump 1=- >raw
     execute scale.spv "${QUICK[@]}" --on reference --dump Out=y.npy
     "$PYTHON" -c 'import numpy
 for y in numpy.fromfile("raw", "f4"), numpy.load("y.reference.npy"), numpy.load("y.swiftshader.npy"):
     assert y.dtype == "f4" and y.tolist() == [0.5, 1, 1.5]'
+    execute members.spv --dump 2.5=dot --dump 2:5=colon
+    cmp dot colon
     refused "no binding or resource '7'" scale.spv --dump 7=x
     refused 'is no image' scale.spv --dump 1=x.png
     refused "one of the job's inputs" scale.spv --dump 1=scale.spv

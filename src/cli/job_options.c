@@ -22,8 +22,8 @@ const cli_option cli_job_option_table[] = {
     {"job", 0, CLI_TEXT, FIELD(job), .value = "JOB",
      .help = "run FILE's shader with this job's inputs"},
     {"buffer", 0, CLI_LIST, FIELD(buffers), .value = "SPEC",
-     .help = "give a buffer: 0=u32:1,2,3 or 1=f32[64] or 2=f32[64]:random(-1,1) or 3=@in.npy, with "
-             "SET. before the binding if not 0"},
+     .help = "give a buffer or image: 0=u32:1,2,3 or 1=f32[64] or 2=f32[64]:random(-1,1) or "
+             "3=@in.npy or 4=@in.png, with SET. before the binding if not 0"},
     {"groups", 0, CLI_TEXT, FIELD(groups), .value = "X[,Y[,Z]]",
      .help = "dispatch this many workgroups [1]"},
     {"const", 0, CLI_LIST, FIELD(constants), .value = "ID=VALUE",

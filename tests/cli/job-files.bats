@@ -102,6 +102,48 @@ END
     assert_output 'binding 1 (result) (1, 0).g: 128, expected 127'
 }
 
+@test "--buffer gives an image where the module has one" {
+    execute invert.spv --groups 2 --dump 1=inverted.png \
+        --buffer '{binding: 0, size: [2, 1], data: [0, 10, 20, 30, 255, 128, 1, 0]}' \
+        --buffer '{binding: 1, size: [2, 1]}'
+    [[ $(values 0 invert.spv --buffer 0=@inverted.png) == '[255,245,235,255,0,127,254,255]' ]]
+    refused "unknown key 'count' in an image" invert.spv --buffer '0=u8[4]'
+    refused "unknown key 'size' in a buffer" scale.spv --buffer '{binding: 0, size: [2, 1]}'
+    refused "did you mean 'binding'" invert.spv --buffer '{bindng: 0}'
+}
+
+@test "an image takes its size from the shape of an array, and refuses another shape" {
+    "$PYTHON" -c 'import numpy
+numpy.save("wide.npy", numpy.arange(256, dtype="u1").reshape(4, 16, 4))
+numpy.save("flat.npy", numpy.arange(256, dtype="u1"))
+numpy.save("record.npy", numpy.zeros(2, "f4,u4"))'
+    execute invert.spv --buffer 0=@wide.npy --dump 0=back.npy
+    "$PYTHON" -c 'import numpy; assert numpy.array_equal(*map(numpy.load, ["wide.npy", "back.npy"]))'
+    execute invert.spv --buffer '{binding: 0, size: [4, 16], file: flat.npy}'
+    refused 'wide.npy is 16 pixels wide, but the image is 4' invert.spv \
+        --buffer '{binding: 0, size: [4, 16], file: wide.npy}'
+    refused 'its dtype is a record' scale.spv --buffer 0=@record.npy
+}
+
+@test "layers, slices and single channels come back from .npy as they went" {
+    local kind place shape
+    while read -r kind place shape; do
+        cat >image.comp <<END
+#version 450
+layout(binding = 0, r32f) uniform $kind picture;
+void main() { imageStore(picture, $place(0), vec4(7)); }
+END
+        execute image.comp --buffer "{binding: 0, random: [0, 1], $shape}" --dump 0=first.npy
+        execute image.comp --buffer 0=@first.npy --dump 0=second.npy
+        cmp first.npy second.npy
+    done <<'END'
+image1D int size: [5]
+image2D ivec2 size: [1, 3]
+image2DArray ivec3 size: [1, 3]
+image3D ivec3 size: [2, 3, 4]
+END
+}
+
 @test "texel buffers, descriptor arrays, samplers and device addresses run, and survive --emit-job" {
     for name in descriptors addresses; do
         gpuprobe execute --on "$LAVAPIPE" --job "$DATA/jobs/$name.yaml" $name.spv --emit-job job.yaml
@@ -117,6 +159,15 @@ END
     assert_output VK_NO_such_thing
     grep -q 'features: .robustBufferAccess' out.yaml
     grep -q 'subgroup_size: max' out.yaml
+}
+
+@test "a constant that a job gives by id and by name gets a note, and one that an option sets none" {
+    job 'constants: {1: 2, BIAS: 3}'
+    run -0 execute job.yaml
+    assert_output 'job.yaml:2: constant 1 is given twice'
+    job 'constants: {1: 2}'
+    run -0 execute job.yaml --const BIAS=3
+    refute_output twice
 }
 
 @test "a fault in a job is told with its line and column" {
@@ -139,7 +190,7 @@ buffers: [{binding: 0, random: [2, 1]}]|2:32: expected [min, max]
 buffers: [{binding: 0, count: 1 << 30}]|2:11: too large
 buffers: [{binding: 0, file: none.bin}]|2:30: 
 buffers: [{binding: 0, data: [{address: nowhere}]}]|2:41: no entry has 'name: nowhere'
-images: [{binding: 0}]| binding 0: the module's is of the kind 'storage buffer'
+images: [{binding: 0}]| binding 0: the module has a storage buffer there, but the job gives an image
 groups: [ceil_div(8, 2)]|2:10: YAML ends 'ceil_div(8' at a comma
 groups: [m]|2:10: in 'm': unknown name 'm'
 push: [{u32: 1}]|2:7: 4 bytes are given, but the push constants take 8

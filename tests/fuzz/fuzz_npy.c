@@ -7,11 +7,10 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     gp_arena *arena = gp_arena_create();
-    gp_scalar_type type;
-    gp_bytes values;
+    gp_npy_array array;
     gp_error error;
-    if (gp_npy_decode(arena, (gp_bytes){data, size}, &type, &values, &error) &&
-        (values.size > size || values.size % gp_scalar_size(type) != 0))
+    if (gp_npy_decode(arena, (gp_bytes){data, size}, &array, &error) &&
+        (array.values.size > size || array.values.size % gp_scalar_size(array.type) != 0))
         abort();
     gp_arena_destroy(arena);
     return 0;

@@ -79,17 +79,16 @@ TEST(npy_files_read_back_and_none_is_read_in_part)
     gp_buffer file = {0};
     gp_npy_encode(GP_TYPE_I16, (gp_bytes){(const uint8_t *)numbers, sizeof numbers},
                   (uint64_t[]){2, 3}, 2, &file);
-    gp_scalar_type type;
-    gp_bytes values;
-    assert_ok(gp_npy_decode(test_arena, gp_buffer_bytes(&file), &type, &values, &test_error));
-    assert_int_equal(type, GP_TYPE_I16);
-    assert_memory_equal(values.data, numbers, sizeof numbers);
+    gp_npy_array array;
+    assert_ok(gp_npy_decode(test_arena, gp_buffer_bytes(&file), &array, &test_error));
+    assert_int_equal(array.type, GP_TYPE_I16);
+    assert_true(array.rank == 2 && array.shape[0] == 2 && array.shape[1] == 3);
+    assert_memory_equal(array.values.data, numbers, sizeof numbers);
     for (size_t size = 0; size < file.size; size++)
-        assert_false(gp_npy_decode(test_arena, (gp_bytes){file.data, size}, &type, &values, NULL));
+        assert_false(gp_npy_decode(test_arena, (gp_bytes){file.data, size}, &array, NULL));
     *(char *)memmem(file.data, file.size, "i2", 2) = 'c';
-    assert_fails_with(
-        gp_npy_decode(test_arena, gp_buffer_bytes(&file), &type, &values, &test_error),
-        "dtype '<c2'");
+    assert_fails_with(gp_npy_decode(test_arena, gp_buffer_bytes(&file), &array, &test_error),
+                      "dtype '<c2'");
     gp_buffer_release(&file);
 }
 

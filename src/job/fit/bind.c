@@ -33,6 +33,17 @@ static const struct {
                                             GP_BINDING_UNIFORM_TEXEL_BUFFER, GP_RESOURCE_BUFFER},
 };
 
+gp_resource_kind gp_resource_kind_for(gp_aliases aliases)
+{
+    gp_resource_kind kind = GP_RESOURCE_BUFFER;
+    /* An image outweighs a sampler that shares its binding. */
+    for (size_t i = 0; i < aliases.count && kind != GP_RESOURCE_IMAGE; i++) {
+        if (aliases.items[i].kind != GP_DESCRIPTOR_OTHER)
+            kind = descriptor_needs[aliases.items[i].kind].resource;
+    }
+    return kind;
+}
+
 bool gp_pipeline_reflect(gp_arena *arena, const gp_job *job, const gp_pipeline *pipeline,
                          gp_reflection *reflection, gp_error *error)
 {
@@ -89,8 +100,7 @@ static bool suit_binding(const gp_supplier *s, const gp_descriptor *descriptor, 
         return true;
     gp_resource *resource = &s->job->resources[binding->resource];
     if (resource->kind != descriptor_needs[descriptor->kind].resource)
-        return gp_fail(s->error, GP_ERROR_INPUT,
-                       "the module's is of the kind '%s', but the job gives %s",
+        return gp_fail(s->error, GP_ERROR_INPUT, "the module has a %s there, but the job gives %s",
                        gp_descriptor_kind_name(descriptor->kind), resource_words[resource->kind]);
     if (resource->kind == GP_RESOURCE_BUFFER && !descriptor->block && resource->format == 0)
         resource->format = gp_default_format(descriptor)->vulkan;

@@ -29,6 +29,9 @@ bool *gp_job_find_used(gp_arena *arena, const gp_job *job);
  */
 bool gp_job_drop_unused(gp_arena *arena, gp_job *job, gp_error *error);
 
+/* What the variables of one binding need there; a buffer if there are none. */
+gp_resource_kind gp_resource_kind_for(gp_aliases aliases);
+
 /* Reflects a pipeline's entry point under its constants. */
 bool gp_pipeline_reflect(gp_arena *arena, const gp_job *job, const gp_pipeline *pipeline,
                          gp_reflection *reflection, gp_error *error);

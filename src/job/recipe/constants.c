@@ -130,6 +130,18 @@ static bool read_constant(gp_maker *m, const declared *target, const gp_yaml_nod
     return set_constant(m, constant);
 }
 
+/* YAML refuses a key that comes twice, but an id and a name may mean one constant too. */
+static bool note_repeat(gp_maker *m, const declared *target, const gp_yaml_node *key)
+{
+    for (size_t i = 0; i < m->pipeline->constant_count; i++) {
+        if (m->pipeline->constants[i].id == target->id)
+            return gp_job_add_note(m->scope.arena, m->job, m->scope.error,
+                                   "%s:%u: constant %u is given twice, and the later value counts",
+                                   key->file, key->line, target->id);
+    }
+    return true;
+}
+
 static bool read_constants(gp_maker *m, const gp_yaml_node *root, declared_list *list)
 {
     const gp_yaml_node *mapping = gp_recipe_find(root, "constants");
@@ -144,8 +156,11 @@ static bool read_constants(gp_maker *m, const gp_yaml_node *root, declared_list 
         return false;
     for (size_t i = 0; i < mapping->count; i++) {
         const declared *target = find_declared(list, mapping->keys[i]->text);
+        bool is_flag = root == m->text->flags;
+        if (target && !is_flag && !note_repeat(m, target, mapping->keys[i]))
+            return false;
         if (!(target ? read_constant(m, target, mapping->items[i])
-                     : handle_unknown(m, list, mapping->keys[i], root == m->text->flags)))
+                     : handle_unknown(m, list, mapping->keys[i], is_flag)))
             return false;
     }
     return true;

@@ -16,27 +16,59 @@ static bool load_file(gp_arena *arena, const char *path, const gp_format *format
         gp_picture picture;
         if (!gp_png_read(arena, path, format, &picture, error))
             return false;
-        *values = (gp_values){picture.texels, GP_TYPE_UNKNOWN, picture.width, picture.height};
+        *values = (gp_values){picture.texels, .extent = {picture.width, picture.height, 1}};
         return true;
     }
     if (!gp_file_read(arena, path, GP_JOB_MAX_BYTES, &values->bytes, error))
         return false;
     if (!gp_path_has_extension(path, ".npy") && !gp_npy_has_magic(values->bytes))
         return true;
-    return gp_npy_decode(arena, values->bytes, &values->type, &values->bytes, error) ||
-           gp_fail_in(error, "%s", path);
+    gp_npy_array array;
+    if (!gp_npy_decode(arena, values->bytes, &array, error))
+        return gp_fail_in(error, "%s", path);
+    *values = (gp_values){array.values, array.type, .shape = array.shape, .rank = array.rank};
+    return true;
 }
 
-static bool check_file(gp_maker *m, gp_entry *entry, const gp_yaml_node *node,
-                       const gp_values *values)
+/* An image's shape is [layers,] [depth,] [height,] width [, channels]. Others say nothing. */
+static void measure_array(const gp_entry *entry, gp_values *values)
 {
+    const gp_image_shape *image = &entry->resource.image;
+    size_t rank = image->dimensions + (image->layers > 1);
+    if (values->rank != rank && values->rank != rank + 1)
+        return;
+    uint64_t channels = values->rank > rank ? values->shape[rank] : 1;
+    if (channels * gp_scalar_size(values->type) != entry->format->size)
+        return;
+    for (size_t axis = 0; axis < 3; axis++)
+        values->extent[axis] =
+            axis < image->dimensions ? (uint32_t)values->shape[rank - 1 - axis] : 1;
+}
+
+static bool check_extent(gp_maker *m, const gp_entry *entry, const gp_yaml_node *node,
+                         const gp_values *values)
+{
+    static const char *const words[] = {"wide", "high", "deep"};
     const uint32_t *extent = entry->resource.image.extent;
-    bool is_sized_image = entry->resource.kind == GP_RESOURCE_IMAGE && entry->size != GP_SIZE_OPEN;
-    if (values->width && is_sized_image && values->width != extent[0])
-        return gp_yaml_fail(m->scope.error, node, "%s is %u pixels wide, but the image is %u",
-                            node->text, values->width, extent[0]);
+    /* A picture has an image's slices and layers one below the other. */
+    size_t axes = values->shape ? 3 : 1;
+    for (size_t axis = 0; values->extent[0] && axis < axes; axis++) {
+        if (values->extent[axis] != extent[axis])
+            return gp_yaml_fail(m->scope.error, node, "%s is %u pixels %s, but the image is %u",
+                                node->text, values->extent[axis], words[axis], extent[axis]);
+    }
+    return true;
+}
+
+static bool check_file(gp_maker *m, gp_entry *entry, const gp_yaml_node *node, gp_values *values)
+{
     if (values->bytes.size == 0)
         return gp_yaml_fail(m->scope.error, node, "%s holds no values", node->text);
+    if (entry->resource.kind == GP_RESOURCE_IMAGE) {
+        measure_array(entry, values);
+        if (entry->size != GP_SIZE_OPEN && !check_extent(m, entry, node, values))
+            return false;
+    }
     bool is_table =
         gp_path_has_extension(node->text, ".csv") || gp_path_has_extension(node->text, ".tsv");
     if (is_table && gp_scalar_size(entry->type) != 1)

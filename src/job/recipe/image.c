@@ -1,7 +1,8 @@
 /* The format and shape of an entry. */
 #include "job/recipe/entry.h"
 
-#include "base/path.h"
+#include <string.h>
+
 #include "job/resource.h"
 
 static const gp_descriptor *image_descriptor(const gp_entry *entry)
@@ -11,11 +12,6 @@ static const gp_descriptor *image_descriptor(const gp_entry *entry)
             return &entry->aliases.items[i];
     }
     return NULL;
-}
-
-static bool is_png(const gp_yaml_node *node)
-{
-    return node && gp_path_has_extension(node->text, ".png");
 }
 
 bool gp_entry_read_format(gp_maker *m, gp_entry *entry)
@@ -44,18 +40,18 @@ bool gp_entry_read_format(gp_maker *m, gp_entry *entry)
                            node->file, node->line, declared->glsl);
 }
 
-/* A picture gives an image its size where the job does not. */
-static bool measure_picture(gp_maker *m, gp_entry *entry)
+/* A picture or an array gives an image its size where the job does not. */
+static bool measure_files(gp_maker *m, gp_entry *entry)
 {
-    const gp_yaml_node *file = gp_recipe_find(entry->node, "file");
-    file = is_png(file) ? file : gp_recipe_find(entry->node, "expect_file");
-    gp_values picture;
-    if (!is_png(file))
-        return true;
-    if (!gp_entry_read_file(m, entry, file, &picture))
-        return false;
-    entry->resource.image.extent[0] = picture.width;
-    entry->resource.image.extent[1] = picture.height;
+    static const char *const keys[] = {"file", "expect_file"};
+    gp_values values = {0};
+    for (size_t i = 0; i < GP_COUNT(keys) && values.extent[0] == 0; i++) {
+        const gp_yaml_node *file = gp_recipe_find(entry->node, keys[i]);
+        if (file && !gp_entry_read_file(m, entry, file, &values))
+            return false;
+    }
+    if (values.extent[0] > 0)
+        memcpy(entry->resource.image.extent, values.extent, sizeof values.extent);
     return true;
 }
 
@@ -64,7 +60,7 @@ static bool read_size(gp_maker *m, gp_entry *entry)
     gp_image_shape *shape = &entry->resource.image;
     const gp_yaml_node *size = gp_recipe_find(entry->node, "size");
     if (!(size ? gp_read_extent(&m->scope, size, "a size", shape->extent)
-               : measure_picture(m, entry)))
+               : measure_files(m, entry)))
         return false;
     if (size && !image_descriptor(entry))
         shape->dimensions = (uint32_t)gp_list_length(size);
@@ -82,9 +78,10 @@ bool gp_entry_read_image(gp_maker *m, gp_entry *entry)
     const gp_descriptor *descriptor = image_descriptor(entry);
     gp_image_shape *shape = &entry->resource.image;
     *shape = gp_default_shape(descriptor ? descriptor : &unused, m->supplier.grid);
-    if (!gp_entry_read_format(m, entry) || !read_size(m, entry) ||
+    if (!gp_entry_read_format(m, entry) ||
         !gp_read_u32(&m->scope, gp_recipe_find(entry->node, "layers"), "layers", 1,
                      &shape->layers) ||
+        !read_size(m, entry) ||
         !gp_read_u32(&m->scope, gp_recipe_find(entry->node, "mip_levels"), "mip_levels", 1,
                      &shape->mip_levels) ||
         !gp_read_u32(&m->scope, gp_recipe_find(entry->node, "samples"), "samples", 1,

@@ -102,9 +102,7 @@ bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *s
     if (shader)
         text->shader = *shader;
     text->flags = gp_recipe_read_flags(arena, options, error);
-    if (!text->flags || !gp_recipe_check_resources(text->flags, error))
-        return false;
-    if (job_file && !read_file(text, job_file, error))
+    if (!text->flags || (job_file && !read_file(text, job_file, error)))
         return false;
     recipe->shader_path = text->shader.path;
     return read_name(recipe, error) && gp_recipe_read_variables(recipe, error);

@@ -32,10 +32,17 @@ static const struct {
     [GP_RESOURCE_SAMPLER] = {"samplers", "a sampler", sampler_keys, GP_BINDING_SAMPLER},
 };
 
-bool gp_recipe_check_resources(const gp_yaml_node *root, gp_error *error)
+static bool check_keys(const gp_yaml_node *entry, gp_resource_kind kind, gp_error *error)
 {
     static const char *const second_binding_keys[] = {
         "same_as", "binding", "set", "element", "offset", "range", "mip_level", "sampler", NULL};
+    return gp_yaml_check_keys(entry, sections[kind].what, sections[kind].keys, error) &&
+           (!gp_yaml_find(entry, "same_as") ||
+            gp_yaml_check_keys(entry, "a second binding", second_binding_keys, error));
+}
+
+bool gp_recipe_check_resources(const gp_yaml_node *root, gp_error *error)
+{
     for (size_t kind = 0; kind < GP_COUNT(sections); kind++) {
         const gp_yaml_node *list = gp_recipe_find(root, sections[kind].key);
         if (list && (list->kind != GP_YAML_SEQUENCE || list->count > GP_JOB_MAX_RESOURCES))
@@ -43,10 +50,7 @@ bool gp_recipe_check_resources(const gp_yaml_node *root, gp_error *error)
                                 "%s are a list of at most %d; start each with '- binding:'",
                                 sections[kind].key, GP_JOB_MAX_RESOURCES);
         for (size_t i = 0; i < gp_list_length(list); i++) {
-            const gp_yaml_node *entry = gp_list_item(list, i);
-            if (!gp_yaml_check_keys(entry, sections[kind].what, sections[kind].keys, error) ||
-                (gp_yaml_find(entry, "same_as") &&
-                 !gp_yaml_check_keys(entry, "a second binding", second_binding_keys, error)))
+            if (!check_keys(gp_list_item(list, i), (gp_resource_kind)kind, error))
                 return false;
         }
     }
@@ -62,6 +66,13 @@ bool gp_find_resource(gp_maker *m, const gp_yaml_node *name, uint32_t *index)
     return true;
 }
 
+static bool read_place(gp_maker *m, const gp_yaml_node *node, gp_binding *binding)
+{
+    return gp_read_u32(&m->scope, gp_recipe_find(node, "set"), "a set", 0, &binding->set) &&
+           gp_read_u32(&m->scope, gp_recipe_find(node, "binding"), "a binding", 0,
+                       &binding->binding);
+}
+
 static bool read_binding(gp_maker *m, gp_entry *entry)
 {
     gp_scope *scope = &m->scope;
@@ -73,8 +84,7 @@ static bool read_binding(gp_maker *m, gp_entry *entry)
         return gp_yaml_fail(scope->error, node, "%s needs a 'binding'",
                             sections[entry->resource.kind].what);
     binding->kind = sections[entry->resource.kind].binding;
-    if (!gp_read_u32(scope, gp_recipe_find(node, "set"), "a set", 0, &binding->set) ||
-        !gp_read_u32(scope, gp_recipe_find(node, "binding"), "a binding", 0, &binding->binding) ||
+    if (!read_place(m, node, binding) ||
         !gp_read_u32(scope, gp_recipe_find(node, "element"), "an element", 0, &binding->element) ||
         !gp_read_u32(scope, gp_recipe_find(node, "mip_level"), "a level", 0,
                      &binding->base_mip_level) ||
@@ -251,11 +261,23 @@ static bool make_entry(gp_maker *m, const gp_yaml_node *node, gp_resource_kind k
     return true;
 }
 
-static bool make_entries(gp_maker *m, const gp_yaml_node *root)
+/* One option serves for all three lists, so the module says what it gives. */
+static bool make_option_entry(gp_maker *m, const gp_yaml_node *node)
+{
+    gp_binding place = {0};
+    if (!read_place(m, node, &place))
+        return false;
+    gp_resource_kind kind = GP_RESOURCE_BUFFER;
+    if (gp_recipe_find(node, "binding"))
+        kind = gp_resource_kind_for(gp_aliases_at(&m->reflection, place.set, place.binding));
+    return check_keys(node, kind, m->scope.error) && make_entry(m, node, kind, 0);
+}
+
+static bool make_file_entries(gp_maker *m)
 {
     size_t overriding = m->pipeline->binding_count;
     for (size_t kind = 0; kind < GP_COUNT(sections); kind++) {
-        const gp_yaml_node *list = gp_recipe_find(root, sections[kind].key);
+        const gp_yaml_node *list = gp_recipe_find(m->text->file, sections[kind].key);
         for (size_t i = 0; i < gp_list_length(list); i++) {
             if (!make_entry(m, list->items[i], (gp_resource_kind)kind, overriding))
                 return false;
@@ -279,6 +301,10 @@ static bool note_unused_options(gp_maker *m)
 
 bool gp_make_resources(gp_maker *m)
 {
-    return make_entries(m, m->text->flags) && note_unused_options(m) &&
-           make_entries(m, m->text->file);
+    const gp_yaml_node *options = gp_recipe_find(m->text->flags, "buffers");
+    for (size_t i = 0; i < gp_list_length(options); i++) {
+        if (!make_option_entry(m, options->items[i]))
+            return false;
+    }
+    return note_unused_options(m) && make_file_entries(m);
 }

@@ -21,9 +21,10 @@ extern const char *const gp_requirement_keys[];
 /* The values of a file, or of a generator. */
 typedef struct {
     gp_bytes bytes;
-    gp_scalar_type type; /* unknown for raw bytes */
-    uint32_t width;      /* of a picture, else 0 */
-    uint32_t height;
+    gp_scalar_type type;   /* unknown for raw bytes */
+    uint32_t extent[3];    /* of a picture, or of an array in an image's shape; else zeros */
+    const uint64_t *shape; /* of an array */
+    size_t rank;
 } gp_values;
 
 typedef struct gp_recipe_text {

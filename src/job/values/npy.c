@@ -43,6 +43,9 @@ static const char *value_of(const char *text, const char *key)
 /* A type is spelt as a byte order, a kind and a size: "<f4". */
 static bool read_type(const char *text, header *h, gp_error *error)
 {
+    if (text[0] == '[')
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "its dtype is a record; save the array's bytes with tofile()");
     int length = (int)GP_MIN(strcspn(text, "'\""), 20);
     h->type = GP_TYPE_UNKNOWN;
     if (length == 3 && strchr("<>|=", text[0])) {
@@ -117,8 +120,7 @@ static void rearrange(const header *h, const uint8_t *from, uint8_t *to)
     }
 }
 
-bool gp_npy_decode(gp_arena *arena, gp_bytes file, gp_scalar_type *type, gp_bytes *values,
-                   gp_error *error)
+bool gp_npy_decode(gp_arena *arena, gp_bytes file, gp_npy_array *array, gp_error *error)
 {
     if (!gp_npy_has_magic(file))
         return gp_fail(error, GP_ERROR_INPUT, "not a .npy file; write it with numpy.save");
@@ -129,15 +131,19 @@ bool gp_npy_decode(gp_arena *arena, gp_bytes file, gp_scalar_type *type, gp_byte
     if (gp_cursor_left(&cursor) != h.size)
         return gp_fail(error, GP_ERROR_INPUT, "its shape makes %" PRIu64 " bytes, but it holds %zu",
                        h.size, gp_cursor_left(&cursor));
-    *type = h.type;
-    *values = (gp_bytes){gp_cursor_take(&cursor, h.size), h.size};
+    *array = (gp_npy_array){.type = h.type,
+                            .values = {gp_cursor_take(&cursor, h.size), h.size},
+                            .shape = gp_arena_copy(arena, h.shape, h.rank * sizeof *h.shape),
+                            .rank = h.rank};
+    if (!array->shape)
+        return gp_fail_memory(error);
     if (!h.is_big_endian && !h.is_fortran_order)
         return true;
     uint8_t *copy = GP_NEW_ARRAY(arena, uint8_t, h.size);
     if (!copy)
         return gp_fail_memory(error);
-    rearrange(&h, values->data, copy);
-    values->data = copy;
+    rearrange(&h, array->values.data, copy);
+    array->values.data = copy;
     return true;
 }
 

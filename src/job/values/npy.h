@@ -6,10 +6,15 @@
 
 bool gp_npy_has_magic(gp_bytes file);
 
-/* The values in C order, whatever the shape, and in the host's byte order. They may lie in `file`
- * or in the arena. Booleans are u8. */
-bool gp_npy_decode(gp_arena *arena, gp_bytes file, gp_scalar_type *type, gp_bytes *values,
-                   gp_error *error);
+typedef struct {
+    gp_scalar_type type; /* booleans are u8 */
+    gp_bytes values;     /* in C order, and in the host's byte order */
+    const uint64_t *shape;
+    size_t rank;
+} gp_npy_array;
+
+/* The values may lie in `file` or in the arena. */
+bool gp_npy_decode(gp_arena *arena, gp_bytes file, gp_npy_array *array, gp_error *error);
 
 /* Appends a file. The product of the `rank` lengths in `shape` is the number of values. */
 void gp_npy_encode(gp_scalar_type type, gp_bytes values, const uint64_t *shape, size_t rank,

@@ -1,7 +1,7 @@
 /* Shifts and bit fields that reach past their integer, and promises that one does not wrap. */
 #include "recondition/guards.h"
 
-void gp_guard_shift(gp_pass *pass, gp_inst *inst)
+void gp_guard_shift(gp_guard_pass *pass, gp_inst *inst)
 {
     SpvOp op = gp_operation(inst);
     if (op != SpvOpShiftLeftLogical && op != SpvOpShiftRightLogical &&
@@ -17,7 +17,7 @@ void gp_guard_shift(gp_pass *pass, gp_inst *inst)
  * An offset equal to the width becomes 0. That is safe only with a count of 0, where it makes no
  * difference.
  */
-void gp_guard_bit_field(gp_pass *pass, gp_inst *inst)
+void gp_guard_bit_field(gp_guard_pass *pass, gp_inst *inst)
 {
     if (inst->op != SpvOpBitFieldInsert && inst->op != SpvOpBitFieldSExtract &&
         inst->op != SpvOpBitFieldUExtract)
@@ -40,7 +40,7 @@ void gp_guard_bit_field(gp_pass *pass, gp_inst *inst)
     *count = gp_extremum(pass, GLSLstd450UMin, *count, room);
 }
 
-void gp_guard_wrap(gp_pass *pass, gp_inst *inst)
+void gp_guard_wrap(gp_guard_pass *pass, gp_inst *inst)
 {
     bool is_promise =
         inst->op == SpvOpDecorate && (inst->operands[1] == SpvDecorationNoSignedWrap ||

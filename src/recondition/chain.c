@@ -40,7 +40,7 @@ bool gp_chain_passes_block(const gp_module *module, const gp_inst *chain, uint32
            gp_def(module, gp_chain_type_at(module, chain, at - 1))->op == SpvOpTypeStruct;
 }
 
-uint32_t gp_emit_last_element(gp_pass *pass, const gp_inst *chain, uint32_t at)
+uint32_t gp_emit_last_element(gp_guard_pass *pass, const gp_inst *chain, uint32_t at)
 {
     gp_module *module = pass->module;
     uint32_t member_at = at - 1;

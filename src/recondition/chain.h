@@ -20,7 +20,7 @@ uint32_t gp_chain_type_at(const gp_module *module, const gp_inst *chain, uint32_
  * `at`. If so, gp_emit_last_element measures that array at the pass's cursor.
  */
 bool gp_chain_passes_block(const gp_module *module, const gp_inst *chain, uint32_t at);
-uint32_t gp_emit_last_element(gp_pass *pass, const gp_inst *chain, uint32_t at);
+uint32_t gp_emit_last_element(gp_guard_pass *pass, const gp_inst *chain, uint32_t at);
 
 /* Nothing tells how much memory lies behind a device address. */
 bool gp_chain_is_physical(const gp_module *module, const gp_inst *chain);

@@ -23,7 +23,7 @@ static bool has_fast_math_default(const gp_module *module)
 }
 
 /* The assumptions stay, since doing without them needs a device feature. */
-static void guard_fast_math(gp_pass *pass, gp_inst *inst)
+static void guard_fast_math(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *operand = &inst->operands[inst->count - 1];
     uint64_t flags = *operand;
@@ -60,7 +60,7 @@ static void pin(gp_module *module, uint32_t id)
         GP_DECORATE(module, id, SpvDecorationNoContraction);
 }
 
-uint32_t gp_emit_pinned(gp_pass *pass, SpvOp op, uint32_t a, uint32_t b)
+uint32_t gp_emit_pinned(gp_guard_pass *pass, SpvOp op, uint32_t a, uint32_t b)
 {
     uint32_t result = GP_EMIT(&pass->cursor, op, gp_type_of(pass->module, a), a, b);
     pin(pass->module, result);
@@ -68,7 +68,7 @@ uint32_t gp_emit_pinned(gp_pass *pass, SpvOp op, uint32_t a, uint32_t b)
 }
 
 /* Vulkan lets Fma round once or twice, even under NoContraction. Twice can be asked for. */
-static void split_fma(gp_pass *pass, gp_inst *inst)
+static void split_fma(gp_guard_pass *pass, gp_inst *inst)
 {
     const uint32_t *x = gp_arguments(inst);
     uint32_t product = gp_emit_pinned(pass, SpvOpFMul, x[0], x[1]);
@@ -76,7 +76,7 @@ static void split_fma(gp_pass *pass, gp_inst *inst)
     pin(pass->module, inst->id);
 }
 
-void gp_guard_contraction(gp_pass *pass, gp_inst *inst)
+void gp_guard_contraction(gp_guard_pass *pass, gp_inst *inst)
 {
     if (is_fast_math_default(inst) ||
         (inst->op == SpvOpDecorate && inst->operands[1] == SpvDecorationFPFastMathMode)) {

@@ -19,7 +19,7 @@ static gp_interval convertible(const gp_float_format *format, uint32_t width, bo
     return interval;
 }
 
-void gp_guard_conversion(gp_pass *pass, gp_inst *inst)
+void gp_guard_conversion(gp_guard_pass *pass, gp_inst *inst)
 {
     if ((inst->op != SpvOpConvertFToS && inst->op != SpvOpConvertFToU) ||
         !gp_type_is_int(pass->module, inst->type))

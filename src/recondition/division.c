@@ -20,24 +20,24 @@ static bool may_be_negative(const gp_module *module, uint32_t value)
     return gp_integer_range_of(module, value).high > greatest_signed(module, value);
 }
 
-static uint32_t one_if(gp_pass *pass, uint32_t condition, uint32_t divisor)
+static uint32_t one_if(gp_guard_pass *pass, uint32_t condition, uint32_t divisor)
 {
     return gp_select(pass, condition, gp_int_like(pass, divisor, 1), divisor);
 }
 
-static uint32_t one_if_zero(gp_pass *pass, uint32_t divisor)
+static uint32_t one_if_zero(gp_guard_pass *pass, uint32_t divisor)
 {
     return one_if(pass, gp_compare_int(pass, SpvOpIEqual, divisor, 0), divisor);
 }
 
-static void guard_unsigned(gp_pass *pass, gp_inst *inst)
+static void guard_unsigned(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *divisor = gp_arguments(inst) + 1;
     if (may_be_zero(pass->module, *divisor) && gp_begin_guard(pass, inst))
         *divisor = one_if_zero(pass, *divisor);
 }
 
-static void guard_signed_quotient(gp_pass *pass, gp_inst *inst)
+static void guard_signed_quotient(gp_guard_pass *pass, gp_inst *inst)
 {
     const gp_module *module = pass->module;
     uint32_t dividend = gp_arguments(inst)[0];
@@ -57,14 +57,14 @@ static void guard_signed_quotient(gp_pass *pass, gp_inst *inst)
     }
 }
 
-static uint32_t without_sign_bit(gp_pass *pass, uint32_t value)
+static uint32_t without_sign_bit(gp_guard_pass *pass, uint32_t value)
 {
     if (!may_be_negative(pass->module, value))
         return value;
     return gp_apply_int(pass, SpvOpBitwiseAnd, value, greatest_signed(pass->module, value));
 }
 
-static void guard_signed_remainder(gp_pass *pass, gp_inst *inst)
+static void guard_signed_remainder(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *dividend = gp_arguments(inst);
     uint32_t *divisor = dividend + 1;
@@ -78,7 +78,7 @@ static void guard_signed_remainder(gp_pass *pass, gp_inst *inst)
 }
 
 /* A quotient by zero is an infinity, which a driver may assume away unless it is told not to. */
-static void guard_float(gp_pass *pass, gp_inst *inst)
+static void guard_float(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *divisor = inst->operands + 1;
     if (gp_is_constant_nonzero(pass->module, *divisor) ||
@@ -89,7 +89,7 @@ static void guard_float(gp_pass *pass, gp_inst *inst)
         *divisor = gp_keep_if(pass, gp_test_nonzero(pass, *divisor), *divisor, 1);
 }
 
-void gp_guard_division(gp_pass *pass, gp_inst *inst)
+void gp_guard_division(gp_guard_pass *pass, gp_inst *inst)
 {
     SpvOp op = gp_operation(inst);
     if (op < SpvOpUDiv || op > SpvOpFMod || !gp_type_width(pass->module, inst->type))

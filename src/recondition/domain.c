@@ -5,7 +5,7 @@
 #include "recondition/guards.h"
 #include "recondition/inverse.h"
 
-static gp_interval finite_numbers(const gp_pass *pass, uint32_t value)
+static gp_interval finite_numbers(const gp_guard_pass *pass, uint32_t value)
 {
     double greatest = gp_float_format_of(pass->module, value)->greatest;
     return (gp_interval){-greatest, greatest};
@@ -17,7 +17,7 @@ static void replace_instruction(gp_inst *inst, enum GLSLstd450 instruction)
 }
 
 /* Undefined if x < 0, or if x = 0 and y <= 0. */
-static void guard_pow(gp_pass *pass, gp_inst *inst)
+static void guard_pow(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *x = gp_arguments(inst);
     uint32_t *y = x + 1;
@@ -33,7 +33,7 @@ static void guard_pow(gp_pass *pass, gp_inst *inst)
 }
 
 /* Undefined if both are 0. */
-static void guard_atan2(gp_pass *pass, gp_inst *inst)
+static void guard_atan2(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *y = gp_arguments(inst);
     uint32_t *x = y + 1;
@@ -74,7 +74,7 @@ static bool are_ordered_integers(const gp_module *module, uint32_t low, uint32_t
 }
 
 /* Undefined if the lower bound is above the upper, which is therefore raised to it. */
-static void guard_integer_clamp(gp_pass *pass, gp_inst *inst)
+static void guard_integer_clamp(gp_guard_pass *pass, gp_inst *inst)
 {
     bool is_signed = gp_inst_glsl(pass->module, inst) == GLSLstd450SClamp;
     uint32_t *low = gp_arguments(inst) + 1;
@@ -83,7 +83,7 @@ static void guard_integer_clamp(gp_pass *pass, gp_inst *inst)
         *high = gp_extremum(pass, is_signed ? GLSLstd450SMax : GLSLstd450UMax, *high, *low);
 }
 
-static void guard_float_clamp(gp_pass *pass, gp_inst *inst)
+static void guard_float_clamp(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *low = gp_arguments(inst) + 1;
     uint32_t *high = low + 1;
@@ -97,7 +97,7 @@ static void guard_float_clamp(gp_pass *pass, gp_inst *inst)
 }
 
 /* Undefined unless edge0 < edge1. */
-static void guard_smooth_step(gp_pass *pass, gp_inst *inst)
+static void guard_smooth_step(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *edges = gp_arguments(inst);
     if (are_ordered_floats(pass->module, edges[0], edges[1]) || !gp_begin_guard(pass, inst))
@@ -108,7 +108,7 @@ static void guard_smooth_step(gp_pass *pass, gp_inst *inst)
 }
 
 /* The exponent that frexp finds in `x`, or 0 if that is more. */
-static uint32_t exponent_above_zero(gp_pass *pass, uint32_t x)
+static uint32_t exponent_above_zero(gp_guard_pass *pass, uint32_t x)
 {
     gp_module *module = pass->module;
     uint32_t type = gp_type_of(module, x);
@@ -121,7 +121,7 @@ static uint32_t exponent_above_zero(gp_pass *pass, uint32_t x)
 }
 
 /* Undefined if the product overflows or the exponent exceeds the format's, so that is lowered. */
-static void guard_ldexp(gp_pass *pass, gp_inst *inst)
+static void guard_ldexp(gp_guard_pass *pass, gp_inst *inst)
 {
     gp_module *module = pass->module;
     uint32_t *x = gp_arguments(inst);
@@ -139,7 +139,7 @@ static void guard_ldexp(gp_pass *pass, gp_inst *inst)
 }
 
 /* It divides by the length. */
-static void guard_normalize(gp_pass *pass, gp_inst *inst)
+static void guard_normalize(gp_guard_pass *pass, gp_inst *inst)
 {
     if (!gp_begin_guard(pass, inst))
         return;
@@ -155,7 +155,7 @@ static void guard_normalize(gp_pass *pass, gp_inst *inst)
  * Packing clamps and rounds, which leaves a NaN and a tie to the driver. So it is given the number
  * that stands for the code that NClamp and RoundEven choose.
  */
-static void guard_pack_normalised(gp_pass *pass, gp_inst *inst)
+static void guard_pack_normalised(gp_guard_pass *pass, gp_inst *inst)
 {
     gp_module *module = pass->module;
     if (!gp_begin_guard(pass, inst))
@@ -178,7 +178,7 @@ static void guard_pack_normalised(gp_pass *pass, gp_inst *inst)
 }
 
 /* Unspecified if the bits spell an infinity or a NaN. */
-static void guard_pack_double(gp_pass *pass, gp_inst *inst)
+static void guard_pack_double(gp_guard_pass *pass, gp_inst *inst)
 {
     const uint64_t exponent_bits = 0x7ff00000;
     if (!gp_begin_guard(pass, inst))
@@ -192,7 +192,7 @@ static void guard_pack_double(gp_pass *pass, gp_inst *inst)
 }
 
 /* Functions of one argument that are defined on an interval, and what stands in outside it. */
-static void guard_by_interval(gp_pass *pass, gp_inst *inst, uint32_t instruction)
+static void guard_by_interval(gp_guard_pass *pass, gp_inst *inst, uint32_t instruction)
 {
     switch (instruction) {
     case GLSLstd450Asin:
@@ -223,7 +223,7 @@ static void guard_by_interval(gp_pass *pass, gp_inst *inst, uint32_t instruction
     }
 }
 
-static void (*const special_guards[GLSLstd450Count])(gp_pass *pass, gp_inst *inst) = {
+static void (*const special_guards[GLSLstd450Count])(gp_guard_pass *pass, gp_inst *inst) = {
     [GLSLstd450Atan2] = guard_atan2,
     [GLSLstd450Pow] = guard_pow,
     [GLSLstd450MatrixInverse] = gp_guard_inverse,
@@ -248,7 +248,7 @@ static const enum GLSLstd450 stricter_siblings[GLSLstd450Count] = {
     [GLSLstd450FMax] = GLSLstd450NMax,
 };
 
-void gp_guard_domain(gp_pass *pass, gp_inst *inst)
+void gp_guard_domain(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t instruction = gp_inst_glsl(pass->module, inst);
     if (instruction >= GLSLstd450Count)

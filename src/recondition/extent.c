@@ -182,7 +182,7 @@ static uint32_t select_extent(gp_extents *extents, const gp_inst *select)
     return gp_select(extents->pass, select->operands[0], if_true, if_false);
 }
 
-static uint32_t make_extent(gp_pass *pass, uint32_t position, uint32_t last)
+static uint32_t make_extent(gp_guard_pass *pass, uint32_t position, uint32_t last)
 {
     uint32_t type = extent_type(pass->module);
     return GP_EMIT(&pass->cursor, SpvOpCompositeConstruct, type, position, last);
@@ -199,7 +199,7 @@ static bool strides_differ(const gp_module *module, uint32_t type, uint32_t othe
 
 static uint32_t stepped_extent(gp_extents *extents, const gp_inst *chain)
 {
-    gp_pass *pass = extents->pass;
+    gp_guard_pass *pass = extents->pass;
     uint32_t base = chain->operands[0];
     if (strides_differ(pass->module, chain->type, gp_type_of(pass->module, base)))
         return widest_extent(pass->module);
@@ -215,7 +215,7 @@ static uint32_t stepped_extent(gp_extents *extents, const gp_inst *chain)
 static uint32_t last_index(gp_extents *extents, const gp_inst *chain, uint32_t at,
                            const gp_inst *array)
 {
-    gp_pass *pass = extents->pass;
+    gp_guard_pass *pass = extents->pass;
     if (array->op == SpvOpTypeArray)
         return gp_last_of(pass, gp_to_u32(pass, array->operands[1]));
     if (gp_chain_passes_block(pass->module, chain, at))
@@ -225,7 +225,7 @@ static uint32_t last_index(gp_extents *extents, const gp_inst *chain, uint32_t a
 
 static uint32_t chain_extent(gp_extents *extents, const gp_inst *chain)
 {
-    gp_pass *pass = extents->pass;
+    gp_guard_pass *pass = extents->pass;
     gp_module *module = pass->module;
     if (chain->count <= gp_chain_first_index(chain))
         return stepped_extent(extents, chain);
@@ -272,7 +272,7 @@ static void fill(gp_extents *extents, const gp_inst *pointer, gp_inst *extent)
 
 void gp_settle_extent(gp_extents *extents, const gp_inst *pointer)
 {
-    gp_pass *pass = extents->pass;
+    gp_guard_pass *pass = extents->pass;
     if (!extents->by_id && !index_module(extents))
         return;
     extent_of(extents, pointer->id);

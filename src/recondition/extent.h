@@ -18,7 +18,7 @@ typedef enum {
 
 /* Starts as {.pass = pass}. Failure is the module's sticky one. */
 typedef struct {
-    gp_pass *pass;
+    gp_guard_pass *pass;
     struct gp_tracked *by_id;
     uint32_t *pending; /* pointers whose extents are still placeholders */
     size_t pending_count;

@@ -66,7 +66,7 @@ const gp_type_facts *gp_find_type_facts(gp_module *module)
     return facts;
 }
 
-gp_type_facts gp_facts_of(const gp_pass *pass, uint32_t type)
+gp_type_facts gp_facts_of(const gp_guard_pass *pass, uint32_t type)
 {
     /* Of the types that guards add, only scalars and vectors outlive their guard. */
     if (type >= pass->input_bound)

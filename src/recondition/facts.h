@@ -9,7 +9,7 @@
 
 /* By id. NULL if memory ran out. */
 const gp_type_facts *gp_find_type_facts(gp_module *module);
-gp_type_facts gp_facts_of(const gp_pass *pass, uint32_t type);
+gp_type_facts gp_facts_of(const gp_guard_pass *pass, uint32_t type);
 
 /* The width in bits of the scalars of the value `id`, within 1 to 64. */
 uint32_t gp_value_width(const gp_module *module, uint32_t id);

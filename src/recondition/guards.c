@@ -14,12 +14,12 @@ uint32_t *gp_arguments(gp_inst *inst)
     return inst->op == SpvOpSpecConstantOp ? inst->operands + 1 : inst->operands;
 }
 
-static bool is_among_globals(const gp_pass *pass)
+static bool is_among_globals(const gp_guard_pass *pass)
 {
     return pass->cursor.before && pass->cursor.before->section == GP_SECTION_GLOBALS;
 }
 
-static uint32_t emit(gp_pass *pass, SpvOp op, uint32_t type, const uint32_t *operands,
+static uint32_t emit(gp_guard_pass *pass, SpvOp op, uint32_t type, const uint32_t *operands,
                      uint32_t count)
 {
     if (!is_among_globals(pass))
@@ -39,7 +39,7 @@ static void move_to_front(gp_module *module, uint32_t id)
  * The builder declares at the end of the globals, which is too late for a guard among them. `id` is
  * a scalar or vector type, or a constant with equal components.
  */
-static uint32_t declared_in_time(gp_pass *pass, uint32_t id)
+static uint32_t declared_in_time(gp_guard_pass *pass, uint32_t id)
 {
     if (!is_among_globals(pass))
         return id;
@@ -54,33 +54,33 @@ static uint32_t declared_in_time(gp_pass *pass, uint32_t id)
     return id;
 }
 
-static uint32_t components_of(const gp_pass *pass, uint32_t value)
+static uint32_t components_of(const gp_guard_pass *pass, uint32_t value)
 {
     return gp_type_components(pass->module, gp_type_of(pass->module, value));
 }
 
-static uint32_t bool_type_like(gp_pass *pass, uint32_t value)
+static uint32_t bool_type_like(gp_guard_pass *pass, uint32_t value)
 {
     uint32_t scalar = gp_type_bool(pass->module);
     return declared_in_time(pass, gp_type_vector(pass->module, scalar, components_of(pass, value)));
 }
 
-uint32_t gp_compare(gp_pass *pass, SpvOp comparison, uint32_t a, uint32_t b)
+uint32_t gp_compare(gp_guard_pass *pass, SpvOp comparison, uint32_t a, uint32_t b)
 {
     return emit(pass, comparison, bool_type_like(pass, a), GP_WORDS(a, b));
 }
 
-uint32_t gp_both(gp_pass *pass, uint32_t a, uint32_t b)
+uint32_t gp_both(gp_guard_pass *pass, uint32_t a, uint32_t b)
 {
     return gp_compare(pass, SpvOpLogicalAnd, a, b);
 }
 
-uint32_t gp_either(gp_pass *pass, uint32_t a, uint32_t b)
+uint32_t gp_either(gp_guard_pass *pass, uint32_t a, uint32_t b)
 {
     return gp_compare(pass, SpvOpLogicalOr, a, b);
 }
 
-uint32_t gp_select(gp_pass *pass, uint32_t condition, uint32_t if_true, uint32_t if_false)
+uint32_t gp_select(gp_guard_pass *pass, uint32_t condition, uint32_t if_true, uint32_t if_false)
 {
     /* Before SPIR-V 1.4 the condition needs as many components as the values. */
     uint32_t count = components_of(pass, if_true);
@@ -94,35 +94,35 @@ uint32_t gp_select(gp_pass *pass, uint32_t condition, uint32_t if_true, uint32_t
                 GP_WORDS(condition, if_true, if_false));
 }
 
-uint32_t gp_int_like(gp_pass *pass, uint32_t like, uint64_t bits)
+uint32_t gp_int_like(gp_guard_pass *pass, uint32_t like, uint64_t bits)
 {
     return declared_in_time(pass, gp_const_int(pass->module, gp_type_of(pass->module, like), bits));
 }
 
-uint32_t gp_compare_int(gp_pass *pass, SpvOp comparison, uint32_t value, uint64_t bits)
+uint32_t gp_compare_int(gp_guard_pass *pass, SpvOp comparison, uint32_t value, uint64_t bits)
 {
     return gp_compare(pass, comparison, value, gp_int_like(pass, value, bits));
 }
 
-uint32_t gp_apply_int(gp_pass *pass, SpvOp op, uint32_t value, uint64_t bits)
+uint32_t gp_apply_int(gp_guard_pass *pass, SpvOp op, uint32_t value, uint64_t bits)
 {
     return emit(pass, op, gp_type_of(pass->module, value),
                 GP_WORDS(value, gp_int_like(pass, value, bits)));
 }
 
-uint32_t gp_extremum(gp_pass *pass, enum GLSLstd450 which, uint32_t a, uint32_t b)
+uint32_t gp_extremum(gp_guard_pass *pass, enum GLSLstd450 which, uint32_t a, uint32_t b)
 {
     return GP_EMIT_GLSL(&pass->cursor, which, gp_type_of(pass->module, a), a, b);
 }
 
-uint32_t gp_resize(gp_pass *pass, uint32_t value, uint32_t type)
+uint32_t gp_resize(gp_guard_pass *pass, uint32_t value, uint32_t type)
 {
     if (gp_value_width(pass->module, value) == gp_type_width(pass->module, type))
         return value;
     return emit(pass, SpvOpSConvert, type, GP_WORDS(value));
 }
 
-uint32_t gp_to_u32(gp_pass *pass, uint32_t value)
+uint32_t gp_to_u32(gp_guard_pass *pass, uint32_t value)
 {
     uint32_t u32 = gp_type_int(pass->module, 32, false);
     value = gp_resize(pass, value, u32);
@@ -130,14 +130,14 @@ uint32_t gp_to_u32(gp_pass *pass, uint32_t value)
                                                   : emit(pass, SpvOpBitcast, u32, GP_WORDS(value));
 }
 
-uint32_t gp_last_of(gp_pass *pass, uint32_t count)
+uint32_t gp_last_of(gp_guard_pass *pass, uint32_t count)
 {
     uint32_t at_least_one = gp_extremum(pass, GLSLstd450UMax, count, gp_int_like(pass, count, 1));
     return gp_apply_int(pass, SpvOpISub, at_least_one, 1);
 }
 
 /* Read as unsigned, a negative index is greater than any `last`. */
-uint32_t gp_clamp_index(gp_pass *pass, uint32_t index, uint32_t last)
+uint32_t gp_clamp_index(gp_guard_pass *pass, uint32_t index, uint32_t last)
 {
     gp_module *module = pass->module;
     uint32_t index_width = gp_value_width(module, index);
@@ -148,7 +148,7 @@ uint32_t gp_clamp_index(gp_pass *pass, uint32_t index, uint32_t last)
     return gp_extremum(pass, GLSLstd450UMin, index, last);
 }
 
-static uint32_t float_like(gp_pass *pass, uint32_t like, double value)
+static uint32_t float_like(gp_guard_pass *pass, uint32_t like, double value)
 {
     return gp_const_float(pass->module, gp_type_of(pass->module, like), value);
 }
@@ -177,7 +177,7 @@ bool gp_is_constant_within(const gp_module *module, uint32_t value, gp_interval 
     return is_constant_within(module, value, interval, false);
 }
 
-uint32_t gp_test_within(gp_pass *pass, uint32_t value, gp_interval interval)
+uint32_t gp_test_within(gp_guard_pass *pass, uint32_t value, gp_interval interval)
 {
     SpvOp above = interval.low_is_open ? SpvOpFOrdGreaterThan : SpvOpFOrdGreaterThanEqual;
     SpvOp below = interval.high_is_open ? SpvOpFOrdLessThan : SpvOpFOrdLessThanEqual;
@@ -200,19 +200,19 @@ bool gp_is_constant_nonzero(const gp_module *module, uint32_t value)
     return is_constant_within(module, value, gp_positive_numbers(module, value), true);
 }
 
-uint32_t gp_test_nonzero(gp_pass *pass, uint32_t value)
+uint32_t gp_test_nonzero(gp_guard_pass *pass, uint32_t value)
 {
     uint32_t type = gp_type_of(pass->module, value);
     uint32_t magnitude = GP_EMIT_GLSL(&pass->cursor, GLSLstd450FAbs, type, value);
     return gp_test_within(pass, magnitude, gp_positive_numbers(pass->module, value));
 }
 
-uint32_t gp_keep_if(gp_pass *pass, uint32_t condition, uint32_t value, double safe)
+uint32_t gp_keep_if(gp_guard_pass *pass, uint32_t condition, uint32_t value, double safe)
 {
     return gp_select(pass, condition, value, float_like(pass, value, safe));
 }
 
-void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, double safe)
+void gp_guard_interval(gp_guard_pass *pass, gp_inst *inst, gp_interval interval, double safe)
 {
     uint32_t *x = gp_arguments(inst);
     if (!gp_is_constant_within(pass->module, *x, interval) && gp_begin_guard(pass, inst))
@@ -233,14 +233,14 @@ uint32_t gp_add_private_variable(gp_module *module, const char *name, uint32_t i
     return variable;
 }
 
-uint32_t gp_default_value(gp_pass *pass, uint32_t type)
+uint32_t gp_default_value(gp_guard_pass *pass, uint32_t type)
 {
     if (gp_facts_of(pass, type).has_null)
         return gp_const_null(pass->module, type);
     return gp_declare(pass->module, SpvOpUndef, type, NULL, 0);
 }
 
-void gp_rewrite_as_return(gp_pass *pass, const gp_inst *function, gp_inst *inst)
+void gp_rewrite_as_return(gp_guard_pass *pass, const gp_inst *function, gp_inst *inst)
 {
     if (gp_def(pass->module, function->type)->op == SpvOpTypeVoid)
         gp_inst_rewrite(pass->module, inst, SpvOpReturn, NULL, 0);

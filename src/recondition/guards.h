@@ -17,36 +17,36 @@ uint32_t *gp_arguments(gp_inst *inst);
 
 /* ---- Conditions ---- */
 
-uint32_t gp_compare(gp_pass *pass, SpvOp comparison, uint32_t a, uint32_t b);
-uint32_t gp_both(gp_pass *pass, uint32_t a, uint32_t b);
-uint32_t gp_either(gp_pass *pass, uint32_t a, uint32_t b);
+uint32_t gp_compare(gp_guard_pass *pass, SpvOp comparison, uint32_t a, uint32_t b);
+uint32_t gp_both(gp_guard_pass *pass, uint32_t a, uint32_t b);
+uint32_t gp_either(gp_guard_pass *pass, uint32_t a, uint32_t b);
 
 /* `condition` may be a scalar although the values are vectors. */
-uint32_t gp_select(gp_pass *pass, uint32_t condition, uint32_t if_true, uint32_t if_false);
+uint32_t gp_select(gp_guard_pass *pass, uint32_t condition, uint32_t if_true, uint32_t if_false);
 
 /* ---- Integers ---- */
 
 /* A constant of the type of the value `like`. */
-uint32_t gp_int_like(gp_pass *pass, uint32_t like, uint64_t bits);
+uint32_t gp_int_like(gp_guard_pass *pass, uint32_t like, uint64_t bits);
 
 /* `value` `op` a constant, for a comparison and for arithmetic. */
-uint32_t gp_compare_int(gp_pass *pass, SpvOp comparison, uint32_t value, uint64_t bits);
-uint32_t gp_apply_int(gp_pass *pass, SpvOp op, uint32_t value, uint64_t bits);
+uint32_t gp_compare_int(gp_guard_pass *pass, SpvOp comparison, uint32_t value, uint64_t bits);
+uint32_t gp_apply_int(gp_guard_pass *pass, SpvOp op, uint32_t value, uint64_t bits);
 
 /* UMin, SMax or the like, with the type of `a`. */
-uint32_t gp_extremum(gp_pass *pass, enum GLSLstd450 which, uint32_t a, uint32_t b);
+uint32_t gp_extremum(gp_guard_pass *pass, enum GLSLstd450 which, uint32_t a, uint32_t b);
 
 /* Sign-extended or cut to the width of `type`; `value` itself if it has that width. */
-uint32_t gp_resize(gp_pass *pass, uint32_t value, uint32_t type);
+uint32_t gp_resize(gp_guard_pass *pass, uint32_t value, uint32_t type);
 
 /* The same for a scalar, with a result of exactly the unsigned 32-bit type. */
-uint32_t gp_to_u32(gp_pass *pass, uint32_t value);
+uint32_t gp_to_u32(gp_guard_pass *pass, uint32_t value);
 
 /* `count` - 1, or 0 if `count` is. */
-uint32_t gp_last_of(gp_pass *pass, uint32_t count);
+uint32_t gp_last_of(gp_guard_pass *pass, uint32_t count);
 
 /* `index`, or `last` if `index` is negative or greater. Their widths may differ. */
-uint32_t gp_clamp_index(gp_pass *pass, uint32_t index, uint32_t last);
+uint32_t gp_clamp_index(gp_guard_pass *pass, uint32_t index, uint32_t last);
 
 /* ---- Floats ---- */
 
@@ -62,23 +62,23 @@ gp_interval gp_positive_numbers(const gp_module *module, uint32_t like);
 /* Whether `value` is a constant that lies in the interval. Emits nothing. */
 bool gp_is_constant_within(const gp_module *module, uint32_t value, gp_interval interval);
 
-uint32_t gp_test_within(gp_pass *pass, uint32_t value, gp_interval interval);
+uint32_t gp_test_within(gp_guard_pass *pass, uint32_t value, gp_interval interval);
 
 /* Whether `value` is neither zero, a denormal that may be flushed to zero, nor a NaN. */
 bool gp_is_constant_nonzero(const gp_module *module, uint32_t value);
-uint32_t gp_test_nonzero(gp_pass *pass, uint32_t value);
+uint32_t gp_test_nonzero(gp_guard_pass *pass, uint32_t value);
 
 /* A float operation that is held to a rounding of its own. */
-uint32_t gp_emit_pinned(gp_pass *pass, SpvOp op, uint32_t a, uint32_t b);
+uint32_t gp_emit_pinned(gp_guard_pass *pass, SpvOp op, uint32_t a, uint32_t b);
 
 /* `value` where `condition` holds, else the constant `safe`. */
-uint32_t gp_keep_if(gp_pass *pass, uint32_t condition, uint32_t value, double safe);
+uint32_t gp_keep_if(gp_guard_pass *pass, uint32_t condition, uint32_t value, double safe);
 
 /*
  * A whole guard: holds the first argument of `inst` in the interval, unless it is known to lie
  * there.
  */
-void gp_guard_interval(gp_pass *pass, gp_inst *inst, gp_interval interval, double safe);
+void gp_guard_interval(gp_guard_pass *pass, gp_inst *inst, gp_interval interval, double safe);
 
 /* ---- Anything ---- */
 
@@ -89,9 +89,9 @@ void gp_mark_non_uniform(gp_module *module, uint32_t id);
 uint32_t gp_add_private_variable(gp_module *module, const char *name, uint32_t initializer);
 
 /* Zero, or an OpUndef for a type without a null. */
-uint32_t gp_default_value(gp_pass *pass, uint32_t type);
+uint32_t gp_default_value(gp_guard_pass *pass, uint32_t type);
 
 /* Makes the terminator `inst` return from `function`, with the default value if one is due. */
-void gp_rewrite_as_return(gp_pass *pass, const gp_inst *function, gp_inst *inst);
+void gp_rewrite_as_return(gp_guard_pass *pass, const gp_inst *function, gp_inst *inst);
 
 #endif

@@ -54,22 +54,22 @@ static uint32_t size_components(const gp_inst *type)
            (type->operands[GP_TYPE_IMAGE_ARRAYED] != 0);
 }
 
-static uint32_t int_type(gp_pass *pass, uint32_t components)
+static uint32_t int_type(gp_guard_pass *pass, uint32_t components)
 {
     return gp_type_vector(pass->module, gp_type_int(pass->module, 32, true), components);
 }
 
-static uint32_t query(gp_pass *pass, SpvOp op, uint32_t image)
+static uint32_t query(gp_guard_pass *pass, SpvOp op, uint32_t image)
 {
     return GP_EMIT(&pass->cursor, op, int_type(pass, 1), image);
 }
 
-static uint32_t clamp_level(gp_pass *pass, uint32_t image, uint32_t level)
+static uint32_t clamp_level(gp_guard_pass *pass, uint32_t image, uint32_t level)
 {
     return gp_clamp_index(pass, level, gp_last_of(pass, query(pass, SpvOpImageQueryLevels, image)));
 }
 
-static uint32_t query_size(gp_pass *pass, const texel_access *access)
+static uint32_t query_size(gp_guard_pass *pass, const texel_access *access)
 {
     const uint32_t *image = access->type->operands;
     uint32_t type = int_type(pass, size_components(access->type));
@@ -82,7 +82,7 @@ static uint32_t query_size(gp_pass *pass, const texel_access *access)
     return GP_EMIT(&pass->cursor, SpvOpImageQuerySizeLod, type, access->image, level);
 }
 
-static uint32_t component(gp_pass *pass, uint32_t value, uint32_t index)
+static uint32_t component(gp_guard_pass *pass, uint32_t value, uint32_t index)
 {
     uint32_t type = gp_type_of(pass->module, value);
     if (gp_type_components(pass->module, type) > 1)
@@ -92,7 +92,8 @@ static uint32_t component(gp_pass *pass, uint32_t value, uint32_t index)
 }
 
 /* A cube's third coordinate counts faces, while its size counts whole cubes. */
-static uint32_t extent(gp_pass *pass, const texel_access *access, uint32_t size, uint32_t axis)
+static uint32_t extent(gp_guard_pass *pass, const texel_access *access, uint32_t size,
+                       uint32_t axis)
 {
     if (access->type->operands[GP_TYPE_IMAGE_DIM] != SpvDimCube || axis < 2)
         return component(pass, size, axis);
@@ -101,7 +102,8 @@ static uint32_t extent(gp_pass *pass, const texel_access *access, uint32_t size,
     return gp_apply_int(pass, SpvOpIMul, component(pass, size, axis), CUBE_FACES);
 }
 
-static uint32_t clamp_axis(gp_pass *pass, const texel_access *access, uint32_t size, uint32_t axis)
+static uint32_t clamp_axis(gp_guard_pass *pass, const texel_access *access, uint32_t size,
+                           uint32_t axis)
 {
     gp_module *module = pass->module;
     uint32_t type = int_type(pass, 1);
@@ -125,7 +127,7 @@ static bool has_sample(const texel_access *access)
     return access->sample && access->type->operands[GP_TYPE_IMAGE_MULTISAMPLED];
 }
 
-static void clamp_access(gp_pass *pass, const texel_access *access)
+static void clamp_access(gp_guard_pass *pass, const texel_access *access)
 {
     uint32_t size = query_size(pass, access);
     uint32_t count = axis_count(access);
@@ -142,13 +144,13 @@ static void clamp_access(gp_pass *pass, const texel_access *access)
 }
 
 /* `so_far` is a condition, or 0 for none. */
-static uint32_t and_is_below(gp_pass *pass, uint32_t so_far, uint32_t value, uint32_t limit)
+static uint32_t and_is_below(gp_guard_pass *pass, uint32_t so_far, uint32_t value, uint32_t limit)
 {
     uint32_t is_below = gp_compare(pass, SpvOpULessThan, value, limit);
     return so_far ? gp_both(pass, so_far, is_below) : is_below;
 }
 
-static uint32_t test_inside(gp_pass *pass, const texel_access *access)
+static uint32_t test_inside(gp_guard_pass *pass, const texel_access *access)
 {
     uint32_t size = query_size(pass, access);
     uint32_t inside = 0;
@@ -180,7 +182,7 @@ static void emit_conditional_body(gp_builder *b, uint32_t condition, gp_inst *wr
 }
 
 /* The branch goes into a function of its own, which leaves the caller's blocks as they are. */
-static void write_only_if(gp_pass *pass, gp_inst *write, const texel_access *access,
+static void write_only_if(gp_guard_pass *pass, gp_inst *write, const texel_access *access,
                           uint32_t condition)
 {
     gp_module *module = pass->module;
@@ -205,7 +207,7 @@ static void write_only_if(gp_pass *pass, gp_inst *write, const texel_access *acc
     emit_conditional_body(&b, condition, write);
 }
 
-static void guard_texel(gp_pass *pass, gp_inst *inst)
+static void guard_texel(gp_guard_pass *pass, gp_inst *inst)
 {
     texel_access access;
     if (!find_access(pass->module, inst, &access) || !gp_begin_guard(pass, inst))
@@ -221,7 +223,7 @@ static void guard_texel(gp_pass *pass, gp_inst *inst)
         clamp_access(pass, &access);
 }
 
-static void guard_size_query(gp_pass *pass, gp_inst *inst)
+static void guard_size_query(gp_guard_pass *pass, gp_inst *inst)
 {
     uint32_t *level = &inst->operands[1];
     if (gp_is_zero(pass->module, *level) || !gp_begin_guard(pass, inst))
@@ -229,7 +231,7 @@ static void guard_size_query(gp_pass *pass, gp_inst *inst)
     *level = clamp_level(pass, inst->operands[0], *level);
 }
 
-void gp_guard_image(gp_pass *pass, gp_inst *inst)
+void gp_guard_image(gp_guard_pass *pass, gp_inst *inst)
 {
     if (inst->op == SpvOpImageQuerySizeLod)
         guard_size_query(pass, inst);

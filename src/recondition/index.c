@@ -6,7 +6,7 @@
 
 /* ---- Bounds that the instruction itself shows ---- */
 
-static void guard_fixed(gp_pass *pass, gp_inst *inst, uint32_t *index, uint64_t length)
+static void guard_fixed(gp_guard_pass *pass, gp_inst *inst, uint32_t *index, uint64_t length)
 {
     /* An index is signed whatever its type says. */
     uint64_t last = gp_bits_mask(gp_value_width(pass->module, *index)) >> 1;
@@ -20,7 +20,7 @@ static void guard_fixed(gp_pass *pass, gp_inst *inst, uint32_t *index, uint64_t 
 }
 
 /* A buffer that is a global variable is measured once in each function, at the top. */
-static uint32_t last_element(gp_pass *pass, const gp_inst *chain, uint32_t at)
+static uint32_t last_element(gp_guard_pass *pass, const gp_inst *chain, uint32_t at)
 {
     const gp_inst *base = gp_def(pass->module, chain->operands[0]);
     bool base_is_block = at == 2;
@@ -41,7 +41,7 @@ static uint32_t last_element(gp_pass *pass, const gp_inst *chain, uint32_t at)
     return (uint32_t)*last;
 }
 
-static void guard_step(gp_pass *pass, gp_inst *chain, uint32_t at, uint32_t type)
+static void guard_step(gp_guard_pass *pass, gp_inst *chain, uint32_t at, uint32_t type)
 {
     gp_module *module = pass->module;
     const gp_inst *composite = gp_def(module, type);
@@ -61,7 +61,7 @@ static void guard_step(gp_pass *pass, gp_inst *chain, uint32_t at, uint32_t type
     }
 }
 
-void gp_guard_index(gp_pass *pass, gp_inst *inst)
+void gp_guard_index(gp_guard_pass *pass, gp_inst *inst)
 {
     const gp_module *module = pass->module;
     if (inst->section != GP_SECTION_FUNCTIONS)
@@ -84,7 +84,7 @@ void gp_guard_index(gp_pass *pass, gp_inst *inst)
 /* A runtime array of descriptors cannot be measured. Unlike one in memory, it has no stride. */
 static void guard_runtime_array(gp_extents *extents, gp_inst *chain, uint32_t array)
 {
-    gp_pass *pass = extents->pass;
+    gp_guard_pass *pass = extents->pass;
     uint32_t at = gp_chain_first_index(chain);
     if (at >= chain->count || gp_is_zero(pass->module, chain->operands[at]) ||
         !gp_decoration(pass->module, array, SpvDecorationArrayStride, NULL) ||
@@ -100,7 +100,7 @@ static void guard_runtime_array(gp_extents *extents, gp_inst *chain, uint32_t ar
  */
 static void guard_element(gp_extents *extents, gp_inst *chain)
 {
-    gp_pass *pass = extents->pass;
+    gp_guard_pass *pass = extents->pass;
     uint32_t *element = &chain->operands[1];
     if (gp_is_zero(pass->module, *element) || !gp_begin_guard(pass, chain))
         return;
@@ -124,7 +124,7 @@ static bool compares_pointers(const gp_module *module)
     return false;
 }
 
-bool gp_guard_pointers(gp_pass *pass)
+bool gp_guard_pointers(gp_guard_pass *pass)
 {
     const gp_module *module = pass->module;
     gp_extents extents = {.pass = pass};

@@ -12,7 +12,7 @@ typedef struct {
 } matrix;
 
 /* By cofactors, of the columns from `column` on and the rows whose bits are set in `rows`. */
-static uint32_t determinant(gp_pass *pass, const matrix *m, uint32_t column, uint32_t rows)
+static uint32_t determinant(gp_guard_pass *pass, const matrix *m, uint32_t column, uint32_t rows)
 {
     uint32_t sum = 0;
     uint32_t term_count = 0;
@@ -30,7 +30,7 @@ static uint32_t determinant(gp_pass *pass, const matrix *m, uint32_t column, uin
     return sum;
 }
 
-static uint32_t test_invertible(gp_pass *pass, uint32_t value, uint32_t size)
+static uint32_t test_invertible(gp_guard_pass *pass, uint32_t value, uint32_t size)
 {
     uint32_t scalar = gp_type_scalar(pass->module, gp_type_of(pass->module, value));
     matrix m = {.size = size};
@@ -50,7 +50,7 @@ static uint32_t unit_vector(gp_module *module, uint32_t type, uint32_t axis, uin
     return gp_intern(module, SpvOpConstantComposite, type, components, count);
 }
 
-void gp_guard_inverse(gp_pass *pass, gp_inst *inst)
+void gp_guard_inverse(gp_guard_pass *pass, gp_inst *inst)
 {
     gp_module *module = pass->module;
     uint32_t *value = gp_arguments(inst);

@@ -4,6 +4,6 @@
 
 #include "recondition/pass.h"
 
-void gp_guard_inverse(gp_pass *pass, gp_inst *inst);
+void gp_guard_inverse(gp_guard_pass *pass, gp_inst *inst);
 
 #endif

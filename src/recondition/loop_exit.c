@@ -191,7 +191,7 @@ static void redirect_breaks(const gp_loop *loop, uint32_t new_merge)
  * Code that could not be reached was never meant to run, so such a loop gets a new merge block,
  * which returns.
  */
-static uint32_t add_returning_merge(gp_pass *pass, const gp_loop *loop)
+static uint32_t add_returning_merge(gp_guard_pass *pass, const gp_loop *loop)
 {
     uint32_t label = gp_new_id(pass->module);
     gp_builder b = gp_builder_after(pass->module, loop->latch->terminator);
@@ -228,7 +228,7 @@ const bool *gp_find_continue_constructs(gp_module *module, const gp_cfg *cfg)
 
 void gp_add_loop_exit(gp_uses *uses, const gp_loop *loop, uint32_t go_on)
 {
-    gp_pass *pass = uses->pass;
+    gp_guard_pass *pass = uses->pass;
     uint32_t merge = loop->merge->label->id;
     if (!loop->merge->reachable)
         merge = add_returning_merge(pass, loop);

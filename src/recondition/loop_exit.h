@@ -12,7 +12,7 @@ typedef struct {
 
 /* Where values are used. Starts as {.pass = pass}, and serves for all of a module's loops. */
 typedef struct {
-    gp_pass *pass;
+    gp_guard_pass *pass;
     struct gp_use **by_id;
     uint32_t bound;
     const gp_cfg *indexed; /* the function whose uses have been entered last */

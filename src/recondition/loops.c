@@ -9,7 +9,7 @@
 #include "recondition/loop_exit.h"
 
 typedef struct {
-    gp_pass *pass;
+    gp_guard_pass *pass;
     gp_uses uses;
     bool *reaches_barrier;             /* by function id */
     uint32_t counter, barrier_counter; /* 0 until needed */
@@ -109,7 +109,7 @@ static uint32_t counter_for(budget *state, bool has_barrier)
 }
 
 /* Spends one trip at the end of `block`, and returns what was left before. */
-static uint32_t spend(gp_pass *pass, const gp_block *block, uint32_t counter)
+static uint32_t spend(gp_guard_pass *pass, const gp_block *block, uint32_t counter)
 {
     pass->cursor.before = block->merge ? block->merge : block->terminator;
     uint32_t left =
@@ -133,7 +133,8 @@ static const gp_block *find_test(const gp_loop *loop)
     return test;
 }
 
-static void extend_test(gp_pass *pass, const gp_loop *loop, const gp_block *test, uint32_t counter)
+static void extend_test(gp_guard_pass *pass, const gp_loop *loop, const gp_block *test,
+                        uint32_t counter)
 {
     uint32_t left = spend(pass, test, counter);
     uint32_t *condition = &test->terminator->operands[0];
@@ -215,7 +216,7 @@ static bool guard_function(budget *state, const gp_cfg *cfg)
     return true;
 }
 
-bool gp_guard_loops(gp_pass *pass)
+bool gp_guard_loops(gp_guard_pass *pass)
 {
     budget state = {.pass = pass, .uses = {.pass = pass}};
     state.reaches_barrier = find_functions_with_barriers(pass->module);

@@ -37,33 +37,33 @@ typedef struct {
 
     gp_guard_site *sites;
     size_t site_count;
-} gp_pass;
+} gp_guard_pass;
 
 /*
  * Records that `inst` needs a guard and puts the cursor in front of it. False if it is to be
  * skipped.
  */
-bool gp_begin_guard(gp_pass *pass, gp_inst *inst);
+bool gp_begin_guard(gp_guard_pass *pass, gp_inst *inst);
 
 /* These are shown each instruction of the input. */
-void gp_guard_division(gp_pass *pass, gp_inst *inst);
-void gp_guard_shift(gp_pass *pass, gp_inst *inst);
-void gp_guard_bit_field(gp_pass *pass, gp_inst *inst);
-void gp_guard_wrap(gp_pass *pass, gp_inst *inst);
-void gp_guard_index(gp_pass *pass, gp_inst *inst);
-void gp_guard_shuffle(gp_pass *pass, gp_inst *inst);
-void gp_guard_image(gp_pass *pass, gp_inst *inst);
-void gp_guard_conversion(gp_pass *pass, gp_inst *inst);
-void gp_guard_domain(gp_pass *pass, gp_inst *inst);
-void gp_guard_contraction(gp_pass *pass, gp_inst *inst);
-void gp_guard_assumption(gp_pass *pass, gp_inst *inst);
-void gp_guard_undef(gp_pass *pass, gp_inst *inst);
+void gp_guard_division(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_shift(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_bit_field(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_wrap(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_index(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_shuffle(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_image(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_conversion(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_domain(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_contraction(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_assumption(gp_guard_pass *pass, gp_inst *inst);
+void gp_guard_undef(gp_guard_pass *pass, gp_inst *inst);
 
 /* These see the module whole. They return false with the pass's error set. */
-bool gp_guard_pointers(gp_pass *pass);
-bool gp_guard_uninitialised(gp_pass *pass);
-bool gp_guard_workgroup(gp_pass *pass);
-bool gp_guard_unreachable(gp_pass *pass);
-bool gp_guard_loops(gp_pass *pass);
+bool gp_guard_pointers(gp_guard_pass *pass);
+bool gp_guard_uninitialised(gp_guard_pass *pass);
+bool gp_guard_workgroup(gp_guard_pass *pass);
+bool gp_guard_unreachable(gp_guard_pass *pass);
+bool gp_guard_loops(gp_guard_pass *pass);
 
 #endif

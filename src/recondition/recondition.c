@@ -7,8 +7,8 @@
 typedef struct {
     const char *name;
     const char *summary;
-    void (*guard_instruction)(gp_pass *pass, gp_inst *inst);
-    bool (*guard_module)(gp_pass *pass);
+    void (*guard_instruction)(gp_guard_pass *pass, gp_inst *inst);
+    bool (*guard_module)(gp_guard_pass *pass);
 } rule_entry;
 
 /*
@@ -48,7 +48,7 @@ const char *gp_rule_summary(gp_rule rule)
     return rules[rule].summary;
 }
 
-bool gp_begin_guard(gp_pass *pass, gp_inst *inst)
+bool gp_begin_guard(gp_guard_pass *pass, gp_inst *inst)
 {
     size_t number = pass->site_count;
     gp_guard_site *site = GP_PUSH(pass->module->arena, pass->sites, pass->site_count);
@@ -63,7 +63,7 @@ bool gp_begin_guard(gp_pass *pass, gp_inst *inst)
     return !site->skipped;
 }
 
-static void guard_instructions(gp_pass *pass, const rule_entry *rule)
+static void guard_instructions(gp_guard_pass *pass, const rule_entry *rule)
 {
     GP_EACH_INST (inst, pass->module) {
         if (inst->op == SpvOpFunction)
@@ -73,14 +73,14 @@ static void guard_instructions(gp_pass *pass, const rule_entry *rule)
     }
 }
 
-static bool apply(gp_pass *pass, const rule_entry *rule)
+static bool apply(gp_guard_pass *pass, const rule_entry *rule)
 {
     if (rule->guard_instruction)
         guard_instructions(pass, rule);
     return !rule->guard_module || rule->guard_module(pass);
 }
 
-static bool analyse(gp_pass *pass)
+static bool analyse(gp_guard_pass *pass)
 {
     gp_module *module = pass->module;
     pass->input_bound = module->bound;
@@ -101,7 +101,7 @@ static bool analyse(gp_pass *pass)
 }
 
 /* From SPIR-V 1.4 on, an entry point lists every global variable that it may use. */
-static bool list_new_variables(gp_pass *pass)
+static bool list_new_variables(gp_guard_pass *pass)
 {
     gp_module *module = pass->module;
     if (module->version < GP_SPIRV_VERSION(1, 4))
@@ -124,7 +124,7 @@ static bool list_new_variables(gp_pass *pass)
     return true;
 }
 
-static bool apply_all(gp_pass *pass)
+static bool apply_all(gp_guard_pass *pass)
 {
     for (pass->rule = 0; pass->rule < GP_RULE_COUNT; pass->rule++) {
         if (pass->options.skipped_rules & GP_RULE_BIT(pass->rule))
@@ -135,7 +135,7 @@ static bool apply_all(gp_pass *pass)
     return list_new_variables(pass);
 }
 
-static bool fill_report(const gp_pass *pass, gp_arena *arena, gp_recondition_report *report)
+static bool fill_report(const gp_guard_pass *pass, gp_arena *arena, gp_recondition_report *report)
 {
     gp_guard_site *sites = GP_NEW_ARRAY(arena, gp_guard_site, pass->site_count);
     if (!sites)
@@ -152,7 +152,8 @@ static bool fill_report(const gp_pass *pass, gp_arena *arena, gp_recondition_rep
 bool gp_recondition(gp_arena *arena, gp_spirv in, const gp_recondition_options *options,
                     gp_spirv *out, gp_recondition_report *report, gp_error *error)
 {
-    gp_pass pass = {.options = options ? *options : (gp_recondition_options){0}, .error = error};
+    gp_guard_pass pass = {.options = options ? *options : (gp_recondition_options){0},
+                          .error = error};
     if (pass.options.loop_budget == 0)
         pass.options.loop_budget = GP_DEFAULT_LOOP_BUDGET;
     gp_arena *scratch = gp_arena_create();

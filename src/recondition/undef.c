@@ -1,7 +1,7 @@
 /* What a module itself declares to be undefined: values, shuffled components and paths. */
 #include "recondition/guards.h"
 
-void gp_guard_undef(gp_pass *pass, gp_inst *inst)
+void gp_guard_undef(gp_guard_pass *pass, gp_inst *inst)
 {
     if (inst->op != SpvOpUndef || !gp_facts_of(pass, inst->type).has_null ||
         !gp_begin_guard(pass, inst))
@@ -12,7 +12,7 @@ void gp_guard_undef(gp_pass *pass, gp_inst *inst)
         GP_REWRITE(pass->module, inst, SpvOpCopyObject, gp_const_null(pass->module, inst->type));
 }
 
-void gp_guard_shuffle(gp_pass *pass, gp_inst *inst)
+void gp_guard_shuffle(gp_guard_pass *pass, gp_inst *inst)
 {
     if (gp_operation(inst) != SpvOpVectorShuffle)
         return;
@@ -24,13 +24,13 @@ void gp_guard_shuffle(gp_pass *pass, gp_inst *inst)
 }
 
 /* One that does not hold is as undefined as reaching OpUnreachable. */
-void gp_guard_assumption(gp_pass *pass, gp_inst *inst)
+void gp_guard_assumption(gp_guard_pass *pass, gp_inst *inst)
 {
     if (inst->op == SpvOpAssumeTrueKHR && gp_begin_guard(pass, inst))
         gp_inst_remove(pass->module, inst);
 }
 
-bool gp_guard_unreachable(gp_pass *pass)
+bool gp_guard_unreachable(gp_guard_pass *pass)
 {
     for (size_t f = 0; f < pass->function_count; f++) {
         const gp_cfg *cfg = &pass->functions[f];

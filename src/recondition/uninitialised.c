@@ -7,7 +7,8 @@ typedef struct {
     bool may_be_read_early;
 } variable_use;
 
-static bool lacks_initializer(const gp_pass *pass, const gp_inst *inst, SpvStorageClass storage)
+static bool lacks_initializer(const gp_guard_pass *pass, const gp_inst *inst,
+                              SpvStorageClass storage)
 {
     return inst->op == SpvOpVariable && inst->operands[0] == (uint32_t)storage &&
            inst->count == 1 &&
@@ -39,7 +40,7 @@ static bool always_follows(const gp_block *use, const gp_block *store, const gp_
            (!store->dominator || !merge || gp_block_dominates(merge, store));
 }
 
-static void note_uses(const gp_pass *pass, const gp_inst *inst, const gp_block *block,
+static void note_uses(const gp_guard_pass *pass, const gp_inst *inst, const gp_block *block,
                       const gp_block **merges, variable_use *uses)
 {
     for (uint32_t i = 0; i < inst->count; i++) {
@@ -54,7 +55,7 @@ static void note_uses(const gp_pass *pass, const gp_inst *inst, const gp_block *
     }
 }
 
-static bool guard_function(gp_pass *pass, const gp_cfg *cfg, variable_use *uses)
+static bool guard_function(gp_guard_pass *pass, const gp_cfg *cfg, variable_use *uses)
 {
     gp_module *module = pass->module;
     const gp_block **merges = find_last_merges(module, cfg);
@@ -78,7 +79,7 @@ static bool guard_function(gp_pass *pass, const gp_cfg *cfg, variable_use *uses)
     return true;
 }
 
-static bool guard_private(gp_pass *pass)
+static bool guard_private(gp_guard_pass *pass)
 {
     gp_module *module = pass->module;
     const bool *used = gp_module_find_used(module, 0);
@@ -96,7 +97,7 @@ static bool guard_private(gp_pass *pass)
     return true;
 }
 
-bool gp_guard_uninitialised(gp_pass *pass)
+bool gp_guard_uninitialised(gp_guard_pass *pass)
 {
     variable_use *uses = gp_module_alloc(pass->module, pass->input_bound, sizeof *uses);
     if (!uses)

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    gp_pass *pass;
+    gp_guard_pass *pass;
     gp_builder b;
     uint32_t block; /* the one being emitted */
 } zeroer;
@@ -136,7 +136,7 @@ static void emit_barrier(zeroer *z)
     GP_EMIT(&z->b, SpvOpControlBarrier, 0, scope, scope, gp_const_u32(module, semantics));
 }
 
-static uint32_t emit_zeroing_function(gp_pass *pass, const gp_inst *entry_point,
+static uint32_t emit_zeroing_function(gp_guard_pass *pass, const gp_inst *entry_point,
                                       const uint32_t *variables, size_t count)
 {
     gp_module *module = pass->module;
@@ -170,7 +170,7 @@ static bool needs_zeroing(const gp_inst *inst)
            inst->count == 1;
 }
 
-static bool guard_entry_point(gp_pass *pass, const gp_inst *entry_point, gp_inst *function)
+static bool guard_entry_point(gp_guard_pass *pass, const gp_inst *entry_point, gp_inst *function)
 {
     gp_module *module = pass->module;
     const bool *used = gp_module_find_used(module, function->id);
@@ -214,7 +214,7 @@ static bool repeats_function(const gp_inst *entry_point)
     return false;
 }
 
-bool gp_guard_workgroup(gp_pass *pass)
+bool gp_guard_workgroup(gp_guard_pass *pass)
 {
     if (!has_work(pass->module))
         return true;

@@ -51,11 +51,11 @@ void *gp_decode_alloc(gp_decoder *decoder, size_t count, size_t size)
     return gp_decode_keep(decoder, gp_arena_alloc(decoder->arena, count, size));
 }
 
-gp_id_facts *gp_facts(gp_decoder *decoder, uint32_t id)
+gp_decoded_id *gp_facts(gp_decoder *decoder, uint32_t id)
 {
     if (id != 0 && id < decoder->module->bound)
         return &decoder->ids[id];
-    decoder->spare_facts = (gp_id_facts){0};
+    decoder->spare_facts = (gp_decoded_id){0};
     return &decoder->spare_facts;
 }
 
@@ -74,7 +74,7 @@ gp_cell gp_decode_reserve(gp_decoder *decoder, uint32_t count)
 
 gp_cell gp_decode_cell(gp_decoder *decoder, uint32_t id, uint32_t count)
 {
-    const gp_id_facts *facts = gp_facts(decoder, id);
+    const gp_decoded_id *facts = gp_facts(decoder, id);
     bool is_value = gp_def(decoder->module, id)->type != 0;
     gp_decode_check(decoder, is_value && facts->count == count);
     return facts->cell;

@@ -30,7 +30,7 @@ typedef struct {
     gp_cell target;
     uint32_t root;           /* the variable that it points into, or 0 if that varies */
     const gp_layout *layout; /* of the pointee; NULL if its type says it all */
-} gp_id_facts;
+} gp_decoded_id;
 
 /* What a block passes to a phi of one of its successors. */
 typedef struct {
@@ -48,7 +48,7 @@ typedef struct {
     gp_error *error;
     bool failed;
 
-    gp_id_facts *ids;
+    gp_decoded_id *ids;
     const gp_inst *inst; /* being decoded */
     const gp_inst *function;
     gp_phi_move *phi_moves;
@@ -56,7 +56,7 @@ typedef struct {
     uint32_t atomic_sites;
     bool writes_any_view;
 
-    gp_id_facts spare_facts;
+    gp_decoded_id spare_facts;
     gp_segment spare_segment;
 } gp_decoder;
 
@@ -84,7 +84,7 @@ void *gp_decode_alloc(gp_decoder *decoder, size_t count, size_t size);
 /* Passes on the result of a GP_PUSH or another allocation, and fails if it is NULL. */
 void *gp_decode_keep(gp_decoder *decoder, void *allocation);
 
-gp_id_facts *gp_facts(gp_decoder *decoder, uint32_t id);
+gp_decoded_id *gp_facts(gp_decoder *decoder, uint32_t id);
 
 /* Cells that no id owns. */
 gp_cell gp_decode_reserve(gp_decoder *decoder, uint32_t count);

@@ -107,7 +107,7 @@ static void give_cells(gp_decoder *decoder, const gp_inst *inst)
 {
     bool is_type = gp_op_is_type(gp_def(decoder->module, inst->type)->op);
     uint32_t count = is_type ? gp_facts(decoder, inst->type)->count : 0;
-    gp_id_facts *facts = gp_facts(decoder, inst->id);
+    gp_decoded_id *facts = gp_facts(decoder, inst->id);
     facts->count = count;
     facts->cell = gp_decode_reserve(decoder, count);
 }

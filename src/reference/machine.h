@@ -17,7 +17,7 @@ typedef enum {
     GP_SCOPE_SUBGROUP,
     GP_SCOPE_WORKGROUP,
     GP_SCOPE_DEVICE,
-} gp_scope;
+} gp_sync_scope;
 
 /* One invocation at one instruction. */
 typedef struct {

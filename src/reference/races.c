@@ -107,7 +107,7 @@ static history *histories_of(gp_machine *machine, const gp_location *location, u
     return &object->histories[location->offset >> object->granule_shift];
 }
 
-static stamp stamp_now(const gp_machine *machine, const gp_location *location, gp_scope scope)
+static stamp stamp_now(const gp_machine *machine, const gp_location *location, gp_sync_scope scope)
 {
     return (stamp){machine->clock,          location->origin, machine->group,
                    (uint16_t)machine->lane, (uint8_t)scope,   location->is_private};
@@ -121,7 +121,7 @@ static bool exists(const gp_machine *machine, const gp_location *location, const
 }
 
 /* The narrowest scope that holds both the current invocation and the earlier one. */
-static gp_scope distance(const gp_machine *machine, const stamp *earlier)
+static gp_sync_scope distance(const gp_machine *machine, const stamp *earlier)
 {
     if (earlier->group != machine->group)
         return GP_SCOPE_DEVICE;
@@ -155,7 +155,7 @@ static inline bool is_unordered(const gp_machine *machine, const gp_location *lo
 {
     if (!exists(machine, location, earlier))
         return false;
-    gp_scope scope = distance(machine, earlier);
+    gp_sync_scope scope = distance(machine, earlier);
     if (scope == GP_SCOPE_INVOCATION)
         return false;
     if (earlier->is_private || location->is_private)
@@ -177,7 +177,7 @@ static const stamp *find_unordered(const gp_machine *machine, const gp_location 
 }
 
 static void remember(const gp_machine *machine, const gp_location *location, stamps *earlier,
-                     gp_scope scope)
+                     gp_sync_scope scope)
 {
     if (is_unordered(machine, location, &earlier->last) &&
         (!is_unordered(machine, location, &earlier->other) ||

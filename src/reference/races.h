@@ -36,7 +36,7 @@ typedef struct {
 } gp_atomic_kind;
 
 typedef struct {
-    gp_scope scope;
+    gp_sync_scope scope;
     gp_atomic_kind kind; /* without an operation for a load */
     bool changes_value;
     uint64_t site; /* one bit that stands for the instruction; 0 if its result is unused */

@@ -22,7 +22,7 @@ const gp_op *test_op_named(const char *name)
 {
     const gp_op *op;
     for (size_t i = 0; (op = test_op_at(i)); i++) {
-        if (strcmp(gp_op_name(op), name) == 0)
+        if (strcmp(op->name, name) == 0)
             return op;
     }
     fail_msg("no opcode is called %s", name);

@@ -8,7 +8,7 @@
 /* The opcode at `index` among all that the reference evaluates; NULL past the last. */
 const gp_op *test_op_at(size_t index);
 
-/* By gp_op_name. Fails the test if there is none. */
+/* By its name in the tables. Fails the test if there is none. */
 const gp_op *test_op_named(const char *name);
 
 /*

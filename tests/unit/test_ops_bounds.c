@@ -412,7 +412,7 @@ static void check_inclusion(const gp_operation *operation)
             (narrow_kind == GP_VALUE_UNDEFINED ? wide_kind >= GP_VALUE_UNKNOWN
                                                : gp_value_allows(&arith, wide[i], narrow[i].bits));
         if (!is_blamed_fairly || !is_included || !gp_value_allows(&arith, wide[i], wide[i].bits))
-            fail_msg("%s at width %u loses %#jx for %#jx", gp_op_name(operation->op),
+            fail_msg("%s at width %u loses %#jx for %#jx", operation->op->name,
                      operation->operands[0].width, (uintmax_t)narrow[i].bits,
                      (uintmax_t)in.points[0][0].bits);
     }

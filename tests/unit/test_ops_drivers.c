@@ -65,8 +65,8 @@ static bool is_known(const char *driver, const gp_operation *operation, const sa
 {
     for (size_t i = 0; i < GP_COUNT(known_faults); i++) {
         const struct known_fault *fault = &known_faults[i];
-        if (strstr(driver, fault->driver) &&
-            strcmp(gp_op_name(operation->op), fault->opcode) == 0 && fault->applies(operation, in))
+        if (strstr(driver, fault->driver) && strcmp(operation->op->name, fault->opcode) == 0 &&
+            fault->applies(operation, in))
             return true;
     }
     return false;
@@ -90,7 +90,7 @@ static void report_fault(campaign *c, const gp_report *report, const gp_operatio
                          const char *what)
 {
     print_error("%s: %s from %u to %u bits, modes %#x, decorations %#x: %s\n", report->driver,
-                gp_op_name(operation->op), operation->operands[0].width, operation->result.width,
+                operation->op->name, operation->operands[0].width, operation->result.width,
                 c->setting.float_modes, operation->decorations, what);
     c->unexplained++;
 }

@@ -126,7 +126,7 @@ typedef struct {
 
 static void emit_in_cells(gp_decoder *decoder, const movement *move, gp_code code)
 {
-    const gp_id_facts *facts = gp_facts(decoder, move->pointer);
+    const gp_decoded_id *facts = gp_facts(decoder, move->pointer);
     if (!facts->is_fixed) {
         code.run = move->is_write ? run_store_cells : run_load_cells;
         gp_emit_code(decoder, code);
@@ -204,7 +204,7 @@ static void decode_load(gp_decoder *decoder, const gp_inst *inst)
 {
     uint32_t pointer = gp_operand(inst, 0);
     const gp_module *module = decoder->module;
-    gp_id_facts result = *gp_facts(decoder, inst->id);
+    gp_decoded_id result = *gp_facts(decoder, inst->id);
     if (gp_type_storage(module, gp_type_of(module, pointer)) == SpvStorageClassUniformConstant ||
         gp_facts(decoder, pointer)->is_descriptor_array)
         decode_descriptor_load(decoder, inst);

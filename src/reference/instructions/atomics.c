@@ -16,7 +16,7 @@ typedef struct {
     gp_operation combination; /* without an `op` unless it combines */
     const void *kind;         /* see gp_atomic_kind */
     gp_shape shape;
-    gp_scope scope;
+    gp_sync_scope scope;
     gp_request request;
     gp_cell comparator;
     uint64_t site;

@@ -5,12 +5,12 @@
 #include "reference/subgroup_layout.h"
 
 typedef struct {
-    gp_scope memory_scope;
+    gp_sync_scope memory_scope;
     bool orders[GP_CLASS_COUNT];
     bool releases, acquires;
 } fence;
 
-gp_scope gp_decode_scope(gp_decoder *decoder, uint32_t id)
+gp_sync_scope gp_decode_scope(gp_decoder *decoder, uint32_t id)
 {
     switch (gp_decode_constant(decoder, id)) {
     case SpvScopeInvocation:
@@ -70,7 +70,7 @@ static void meet(const gp_machine *machine, gp_barrier_times *times)
 
 /* One invocation's part of a barrier in one scope; `meets` if it waits for all in that scope. */
 static void pass_in(const gp_machine *machine, gp_barrier_times *times, const fence *barrier,
-                    gp_scope scope, bool meets)
+                    gp_sync_scope scope, bool meets)
 {
     bool reaches = barrier->memory_scope >= scope;
     if (reaches)
@@ -81,7 +81,7 @@ static void pass_in(const gp_machine *machine, gp_barrier_times *times, const fe
         acquire(times, barrier);
 }
 
-static void pass(gp_machine *machine, uint32_t lane, const fence *barrier, gp_scope execution)
+static void pass(gp_machine *machine, uint32_t lane, const fence *barrier, gp_sync_scope execution)
 {
     gp_lane_state *state = &machine->lanes[lane];
     pass_in(machine, &state->in_subgroup, barrier, GP_SCOPE_SUBGROUP,
@@ -148,7 +148,7 @@ static void decode_memory_barrier(gp_decoder *decoder, const gp_inst *inst)
 
 static void decode_control_barrier(gp_decoder *decoder, const gp_inst *inst)
 {
-    gp_scope execution = gp_decode_scope(decoder, gp_operand(inst, 0));
+    gp_sync_scope execution = gp_decode_scope(decoder, gp_operand(inst, 0));
     gp_code code = {.detail = decode_fence(decoder, gp_operand(inst, 1), gp_operand(inst, 2))};
     gp_decode_check(decoder, execution == GP_SCOPE_SUBGROUP || execution == GP_SCOPE_WORKGROUP);
     if (execution == GP_SCOPE_SUBGROUP)

@@ -4,7 +4,7 @@
 
 static void decode_construct(gp_decoder *decoder, const gp_inst *inst)
 {
-    const gp_id_facts *result = gp_facts(decoder, inst->id);
+    const gp_decoded_id *result = gp_facts(decoder, inst->id);
     gp_cell first = result->cell;
     uint32_t total = result->count;
     uint32_t done = 0;
@@ -34,7 +34,7 @@ static uint32_t find_part(gp_decoder *decoder, const gp_inst *inst, uint32_t fir
 static void decode_extract(gp_decoder *decoder, const gp_inst *inst)
 {
     uint32_t composite = gp_operand(inst, 0);
-    gp_id_facts result = *gp_facts(decoder, inst->id);
+    gp_decoded_id result = *gp_facts(decoder, inst->id);
     uint32_t before = find_part(decoder, inst, 1, composite, result.count);
     gp_emit_copy(decoder, result.cell, gp_facts(decoder, composite)->cell + before, result.count);
 }
@@ -43,7 +43,7 @@ static void decode_insert(gp_decoder *decoder, const gp_inst *inst)
 {
     uint32_t composite = gp_operand(inst, 1);
     uint32_t count = gp_facts(decoder, gp_operand(inst, 0))->count;
-    gp_id_facts result = *gp_facts(decoder, inst->id);
+    gp_decoded_id result = *gp_facts(decoder, inst->id);
     uint32_t before = find_part(decoder, inst, 2, composite, count);
     gp_emit_copy(decoder, result.cell, gp_decode_cell(decoder, composite, result.count),
                  result.count);
@@ -55,8 +55,8 @@ static void decode_shuffle(gp_decoder *decoder, const gp_inst *inst)
 {
     if (!gp_decode_check(decoder, inst->count > 2))
         return;
-    gp_id_facts left = *gp_facts(decoder, inst->operands[0]);
-    gp_id_facts right = *gp_facts(decoder, inst->operands[1]);
+    gp_decoded_id left = *gp_facts(decoder, inst->operands[0]);
+    gp_decoded_id right = *gp_facts(decoder, inst->operands[1]);
     gp_decode_cell(decoder, inst->operands[0], left.count);
     gp_decode_cell(decoder, inst->operands[1], right.count);
     gp_cell to = gp_decode_cell(decoder, inst->id, inst->count - 2);
@@ -76,7 +76,7 @@ static void decode_shuffle(gp_decoder *decoder, const gp_inst *inst)
 
 static void decode_copy(gp_decoder *decoder, const gp_inst *inst)
 {
-    gp_id_facts result = *gp_facts(decoder, inst->id);
+    gp_decoded_id result = *gp_facts(decoder, inst->id);
     gp_cell from = gp_decode_cell(decoder, gp_operand(inst, 0), result.count);
     gp_emit_copy(decoder, result.cell, from, result.count);
     if (inst->type == gp_type_of(decoder->module, gp_operand(inst, 0)))
@@ -97,7 +97,7 @@ static bool run_select(gp_machine *machine, gp_value *cells, const gp_code *code
 /* Of structs, arrays and pointers; ops/ selects among numbers. */
 static void decode_select(gp_decoder *decoder, const gp_inst *inst)
 {
-    gp_id_facts result = *gp_facts(decoder, inst->id);
+    gp_decoded_id result = *gp_facts(decoder, inst->id);
     gp_cell *condition = gp_decode_alloc(decoder, 1, sizeof *condition);
     if (!condition)
         return;

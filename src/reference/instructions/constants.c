@@ -3,7 +3,7 @@
 
 static void fill_result(gp_decoder *decoder, const gp_inst *inst, gp_value value)
 {
-    const gp_id_facts *facts = gp_facts(decoder, inst->id);
+    const gp_decoded_id *facts = gp_facts(decoder, inst->id);
     gp_emit_fill(decoder, facts->cell, facts->count, value);
 }
 

@@ -18,7 +18,7 @@ static void prepare_phi(gp_decoder *decoder, const gp_inst *phi)
         gp_phi_move *move = GP_PUSH(decoder->arena, decoder->phi_moves, decoder->phi_move_count);
         if (!gp_decode_keep(decoder, move))
             return;
-        gp_id_facts *parent = gp_facts(decoder, phi->operands[i + 1]);
+        gp_decoded_id *parent = gp_facts(decoder, phi->operands[i + 1]);
         *move = (gp_phi_move){phi->operands[i], count, inbox, parent->phi_moves};
         parent->phi_moves = (uint32_t)decoder->phi_move_count;
     }
@@ -33,7 +33,7 @@ void gp_prepare_phis(gp_decoder *decoder, const gp_cfg *cfg)
 
 static void decode_phi(gp_decoder *decoder, const gp_inst *inst)
 {
-    const gp_id_facts *facts = gp_facts(decoder, inst->id);
+    const gp_decoded_id *facts = gp_facts(decoder, inst->id);
     gp_emit_copy(decoder, facts->cell, facts->inbox, facts->count);
     gp_emit_meeting(decoder, inst->type, facts->cell);
 }
@@ -67,13 +67,13 @@ static void decode_call(gp_decoder *decoder, const gp_inst *inst)
     GP_EACH_UNTIL (parameter, gp_def(decoder->module, function), SpvOpLabel) {
         if (parameter->op != SpvOpFunctionParameter)
             continue;
-        gp_id_facts to = *gp_facts(decoder, parameter->id);
+        gp_decoded_id to = *gp_facts(decoder, parameter->id);
         gp_cell from = gp_decode_cell(decoder, gp_operand(inst, argument++), to.count);
         gp_emit_copy(decoder, to.cell, from, to.count);
     }
     gp_emit_call(decoder, function);
 
-    gp_id_facts result = *gp_facts(decoder, inst->id);
+    gp_decoded_id result = *gp_facts(decoder, inst->id);
     if (result.count == 0)
         return;
     gp_emit_copy(decoder, result.cell, gp_decode_cell(decoder, function, result.count),
@@ -170,7 +170,7 @@ static void decode_branch(gp_decoder *decoder, const gp_cfg *cfg, const gp_block
 
 static void decode_return(gp_decoder *decoder, const gp_inst *inst)
 {
-    gp_id_facts returned = *gp_facts(decoder, decoder->function->id);
+    gp_decoded_id returned = *gp_facts(decoder, decoder->function->id);
     if (inst->op == SpvOpReturnValue) {
         gp_cell from = gp_decode_cell(decoder, gp_operand(inst, 0), returned.count);
         gp_emit_copy(decoder, returned.cell, from, returned.count);

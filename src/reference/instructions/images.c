@@ -245,16 +245,17 @@ static const gp_inst *image_type_of(const gp_decoder *decoder, uint32_t id)
 
 static void decode_type(gp_decoder *decoder, const gp_inst *type, gp_image_use *use)
 {
+    uint32_t component = gp_operand(type, GP_TYPE_IMAGE_SAMPLED_TYPE);
     gp_decode_check(decoder, type->op == SpvOpTypeImage &&
-                                 gp_decode_shape(decoder, gp_operand(type, 0), &use->component));
-    uint32_t dim = gp_operand(type, 1);
+                                 gp_decode_shape(decoder, component, &use->component));
+    uint32_t dim = gp_operand(type, GP_TYPE_IMAGE_DIM);
     if (dim > SpvDim3D && dim != SpvDimBuffer)
         gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "a cube, rectangle or subpass image");
     use->is_buffer = dim == SpvDimBuffer;
     use->axes = dim <= SpvDim3D ? dim + 1 : 1;
-    use->is_arrayed = gp_operand(type, 3);
-    use->is_multisampled = gp_operand(type, 4);
-    use->format = (SpvImageFormat)gp_operand(type, 6);
+    use->is_arrayed = gp_operand(type, GP_TYPE_IMAGE_ARRAYED);
+    use->is_multisampled = gp_operand(type, GP_TYPE_IMAGE_MULTISAMPLED);
+    use->format = (SpvImageFormat)gp_operand(type, GP_TYPE_IMAGE_FORMAT);
     use->is_private = decoder->kernel->has_vulkan_memory_model;
 }
 

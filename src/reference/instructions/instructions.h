@@ -79,7 +79,7 @@ void gp_emit_store(gp_decoder *decoder, uint32_t pointer, gp_cell from, uint32_t
 
 /* barriers.c */
 
-gp_scope gp_decode_scope(gp_decoder *decoder, uint32_t id);
+gp_sync_scope gp_decode_scope(gp_decoder *decoder, uint32_t id);
 
 /* control.c */
 

@@ -38,8 +38,8 @@ const gp_layout *gp_pointee_layout(gp_decoder *decoder, uint32_t id)
 
 void gp_inherit_descriptor(gp_decoder *decoder, uint32_t id, uint32_t source)
 {
-    gp_id_facts from = *gp_facts(decoder, source);
-    gp_id_facts *to = gp_facts(decoder, id);
+    gp_decoded_id from = *gp_facts(decoder, source);
+    gp_decoded_id *to = gp_facts(decoder, id);
     to->root = from.root;
     to->descriptor_may_vary = from.descriptor_may_vary;
     to->forbidden_uses = from.forbidden_uses;
@@ -48,8 +48,8 @@ void gp_inherit_descriptor(gp_decoder *decoder, uint32_t id, uint32_t source)
 void gp_inherit_pointer(gp_decoder *decoder, uint32_t id, uint32_t source)
 {
     gp_inherit_descriptor(decoder, id, source);
-    gp_id_facts from = *gp_facts(decoder, source);
-    gp_id_facts *to = gp_facts(decoder, id);
+    gp_decoded_id from = *gp_facts(decoder, source);
+    gp_decoded_id *to = gp_facts(decoder, id);
     to->is_fixed = from.is_fixed;
     to->is_relaxed = from.is_relaxed;
     to->is_descriptor_array = from.is_descriptor_array;
@@ -249,8 +249,7 @@ static bool has_array_of_other_stride(const gp_decoder *decoder, uint32_t elemen
 static uint64_t element_stride(gp_decoder *decoder, uint32_t pointer, const gp_layout *layout)
 {
     const gp_module *module = decoder->module;
-    uint64_t alignment = GP_MAX(layout->alignment, 1);
-    uint64_t natural = (layout->size + alignment - 1) / alignment * alignment;
+    uint64_t natural = gp_align_up(layout->size, GP_MAX(layout->alignment, 1));
     uint32_t given = 0;
     if (storage_of(decoder, pointer) != SpvStorageClassWorkgroup ||
         gp_module_has_capability(module, SpvCapabilityWorkgroupMemoryExplicitLayoutKHR))
@@ -258,8 +257,7 @@ static uint64_t element_stride(gp_decoder *decoder, uint32_t pointer, const gp_l
                    ? given
                    : natural;
 
-    /* A driver lays out Workgroup memory itself, whereas our layouts heed an array's ArrayStride.
-     */
+    /* A driver lays out Workgroup memory itself, whereas our layouts heed ArrayStride. */
     if (has_array_of_other_stride(decoder, layout->type, natural))
         gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED,
                        "Workgroup pointer arithmetic on a type that an ArrayStride pads");
@@ -338,7 +336,7 @@ static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
     gp_emit_code(decoder, code);
 
     gp_inherit_pointer(decoder, inst->id, base);
-    gp_id_facts *facts = gp_facts(decoder, inst->id);
+    gp_decoded_id *facts = gp_facts(decoder, inst->id);
     facts->is_fixed &= at.path->count == 0;
     facts->is_relaxed |= at.is_relaxed;
     facts->descriptor_may_vary |= at.descriptor_may_vary;

@@ -1,6 +1,7 @@
 /* Variables: cells for an invocation's own, views for the rest, and their first values. */
 #include <string.h>
 
+#include "base/bits.h"
 #include "reference/instructions/instructions.h"
 #include "spirv/decorations.h"
 #include "spirv/names.h"
@@ -19,7 +20,7 @@ static gp_value uninitialised(const gp_decoder *decoder)
 
 static void point_at(gp_decoder *decoder, const gp_inst *variable, uint64_t pointer)
 {
-    gp_id_facts *facts = gp_facts(decoder, variable->id);
+    gp_decoded_id *facts = gp_facts(decoder, variable->id);
     facts->root = variable->id;
     facts->forbidden_uses = gp_forbidden_uses(decoder, variable->id);
     facts->is_relaxed =
@@ -31,7 +32,7 @@ static void declare_in_cells(gp_decoder *decoder, const gp_inst *variable)
 {
     uint32_t count = gp_facts(decoder, gp_pointee_type(decoder, variable->id))->count;
     gp_cell target = gp_decode_reserve(decoder, count);
-    gp_id_facts *facts = gp_facts(decoder, variable->id);
+    gp_decoded_id *facts = gp_facts(decoder, variable->id);
     facts->is_fixed = true;
     facts->target = target;
     point_at(decoder, variable, target);
@@ -81,8 +82,8 @@ static uint64_t place_in_workgroup(gp_decoder *decoder, const gp_layout *layout)
     /* Blocks with an explicit layout all alias each other, and exclude other variables. */
     bool is_block = gp_decoration(decoder->module, layout->type, SpvDecorationBlock, NULL);
     uint64_t offset = is_block ? 0 : kernel->workgroup_bytes;
-    uint64_t end = (offset + layout->size + WORKGROUP_ALIGNMENT - 1) / WORKGROUP_ALIGNMENT;
-    kernel->workgroup_bytes = GP_MAX(kernel->workgroup_bytes, end * WORKGROUP_ALIGNMENT);
+    uint64_t end = gp_align_up(offset + layout->size, WORKGROUP_ALIGNMENT);
+    kernel->workgroup_bytes = GP_MAX(kernel->workgroup_bytes, end);
     if (kernel->workgroup_bytes > MAX_WORKGROUP_BYTES)
         gp_decode_fail(decoder, GP_ERROR_LIMIT, "more than %d MiB of Workgroup memory",
                        MAX_WORKGROUP_BYTES >> 20);

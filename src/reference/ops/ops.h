@@ -40,8 +40,6 @@ typedef struct gp_op gp_op;
 const gp_op *gp_op_core(uint32_t opcode);
 const gp_op *gp_op_glsl(uint32_t instruction);
 
-const char *gp_op_name(const gp_op *op);
-
 /* How many ids it reads. A literal after them, the packed vector format, can be ignored. */
 unsigned gp_op_operand_count(const gp_op *op);
 

@@ -33,11 +33,6 @@ const gp_op *gp_op_glsl(uint32_t instruction)
     return instruction < GLSLstd450Count ? gp_op_find(GP_GLSL_BASE + instruction) : NULL;
 }
 
-const char *gp_op_name(const gp_op *op)
-{
-    return op->name;
-}
-
 static bool is_type_letter(char c)
 {
     return c >= 'a' && c <= 'z';

@@ -141,6 +141,14 @@ TEST(a_strict_run_lets_a_zero_lose_its_sign_where_paths_meet)
     phi.capabilities = "OpCapability SignedZeroInfNanPreserve";
     phi.modes = "OpExecutionMode %main SignedZeroInfNanPreserve 32";
     assert_string_equal(reference_strict_result(reference_job(phi)), "0");
+
+    test_shader whole_struct = {
+        .declarations = "%float = OpTypeFloat 32 %S = OpTypeStruct %float\n"
+                        "%m = OpConstant %float -1 %minus = OpConstantComposite %S %m\n"
+                        "%zero = OpConstantNull %S",
+        .code = "%c = OpIEqual %bool %a0 %c1 %s = OpSelect %S %c %minus %zero\n"
+                "%x = OpCompositeExtract %float %s 0 %bits = OpBitcast %uint %x OpStore %o0 %bits"};
+    assert_string_equal(reference_strict_result(reference_job(whole_struct)), "~");
 }
 
 TEST(intervals_outlive_garbage_collection)

@@ -106,6 +106,7 @@ static void decode_select(gp_decoder *decoder, const gp_inst *inst)
     gp_cell if_false = gp_decode_cell(decoder, gp_operand(inst, 2), result.count);
     gp_emit_code(decoder, (gp_code){run_select, condition, result.cell, if_true, if_false,
                                     .count = result.count});
+    gp_emit_meeting(decoder, inst->type, result.cell);
 }
 
 const gp_decode_rule gp_composite_rules[] = {

@@ -60,25 +60,30 @@ static uint64_t extend(const conversion *how, uint64_t stored)
     return gp_format_is_signed(how->format) ? (uint64_t)gp_bits_signed(stored, how->bits) : stored;
 }
 
-/* Vulkan promises the ends of a fixed-point range; the rest lies nearer to no other code. */
+/* Only these channels can hold a range of codes. */
+static bool is_normalized_byte(const conversion *how)
+{
+    return how->format->numeric == GP_NUMERIC_UNORM && how->bits == 8;
+}
+
+/*
+ * Vulkan promises the ends of a fixed-point range; the rest lies nearer to no other code. Even a
+ * conversion by way of a half errs by only an eighth of a byte's step, and shaders rely on
+ * `uint(x * 255.0 + 0.5)` to give the code back.
+ */
 static double furthest_towards(const conversion *how, uint64_t code, uint64_t neighbour)
 {
     double value = gp_format_decode(how->format, how->channel, code);
     if (value == 0 || fabs(value) == 1)
         return value;
-    return (value + gp_format_decode(how->format, how->channel, neighbour)) / 2;
+    double step = gp_format_decode(how->format, how->channel, neighbour) - value;
+    return value + step / (is_normalized_byte(how) ? 4 : 2);
 }
 
 static gp_value read_fixed_point(const conversion *how, uint64_t least, uint64_t greatest)
 {
     return gp_value_between(how->arith, furthest_towards(how, least, least - 1),
                             furthest_towards(how, greatest, greatest + 1), how->width, how->origin);
-}
-
-/* Only these channels can hold a range of codes. */
-static bool is_normalized_byte(const conversion *how)
-{
-    return how->format->numeric == GP_NUMERIC_UNORM && how->bits == 8;
 }
 
 static gp_value read_channel(const conversion *how, gp_value stored)

@@ -73,6 +73,17 @@ TEST(only_the_ends_of_a_normalized_range_are_exact)
     assert_string_equal(image_after(job), "65280 ~");
 }
 
+TEST(a_normalized_byte_rounds_back_to_its_code)
+{
+    gp_job *job = job_with_image(
+        (test_shader){.outputs = 3,
+                      .globals = "layout(binding = 2, rgba8) uniform image2D image;",
+                      .main = "vec4 t = imageLoad(image, ivec2(0)); o[0] = uint(t.x * 255.0 + 0.5);"
+                              "o[1] = uint(round(t.y * 255.0)); o[2] = uint(t.x * 255.0);"},
+        image_of("rgba8", 1, 1, TEXELS(0x01fe)));
+    assert_string_equal(reference_result(job), "254 1 ?");
+}
+
 TEST(small_floats_are_exact_where_nothing_is_rounded)
 {
     gp_job *job =
@@ -207,6 +218,7 @@ int main(void)
         ARENA_TEST(integer_texels_are_read_written_and_added_to),
         ARENA_TEST(narrow_integers_extend_and_must_fit),
         ARENA_TEST(only_the_ends_of_a_normalized_range_are_exact),
+        ARENA_TEST(a_normalized_byte_rounds_back_to_its_code),
         ARENA_TEST(small_floats_are_exact_where_nothing_is_rounded),
         ARENA_TEST(a_texel_outside_is_undefined_without_robustness),
         ARENA_TEST(texels_race_and_formats_must_match),

@@ -1,7 +1,11 @@
 /*
- * Where buffers lie. A shader must not depend on that, so there are two placements to compare: the
- * second inverts every bit of the first but those of the alignment. That also reverses the buffers'
- * order, and negates the distances between them.
+ * Where buffers lie. A shader must not depend on that, so there are placements to compare:
+ *
+ * - Scattered, far apart and barely aligned.
+ * - The same with every bit inverted but those of the alignment. That also reverses the buffers'
+ *   order, and negates the distances between them.
+ * - Side by side at round, low addresses. Inversion alone keeps what two addresses have in common,
+ *   and never makes one round.
  */
 #ifndef GP_REFERENCE_ADDRESSES_H
 #define GP_REFERENCE_ADDRESSES_H
@@ -16,12 +20,15 @@ static inline uint64_t gp_address_inversion(const gp_machine *machine)
     return machine->device.inverts_addresses ? ~(GP_ADDRESS_ALIGNMENT - 1) : 0;
 }
 
-/* The top bits number the resource. Below them, either placement leaves room for any buffer. */
+/* The top bits number the resource. Below them, each placement leaves room for any buffer. */
 static inline uint64_t gp_resource_address(const gp_machine *machine, uint32_t resource)
 {
+    uint64_t number = (uint64_t)resource + 1;
+    if (machine->device.packing_shift)
+        return number << machine->device.packing_shift;
+
     const uint64_t middle = UINT64_C(0x55) << 32;
     const uint32_t odd_stride = 0x9e3779b1;
-    uint64_t number = (uint64_t)resource + 1;
     uint32_t scatter = (uint32_t)(number * odd_stride * GP_ADDRESS_ALIGNMENT);
     return (number << GP_VIEW_SHIFT | middle | scatter) ^ gp_address_inversion(machine);
 }
@@ -29,7 +36,8 @@ static inline uint64_t gp_resource_address(const gp_machine *machine, uint32_t r
 /* The only resource in which the address may lie; the job need not have it. */
 static inline uint32_t gp_resource_near(const gp_machine *machine, uint64_t address)
 {
-    return (uint32_t)((address ^ gp_address_inversion(machine)) >> GP_VIEW_SHIFT) - 1;
+    unsigned shift = machine->device.packing_shift ? machine->device.packing_shift : GP_VIEW_SHIFT;
+    return (uint32_t)((address ^ gp_address_inversion(machine)) >> shift) - 1;
 }
 
 #endif

@@ -120,15 +120,15 @@ const char *gp_describe_view(const gp_machine *machine, const gp_memory_view *vi
     const char *name = gp_name(module, view->variable);
     if (!name)
         name = gp_name(module, gp_type_pointee(module, type));
-    if (!name)
-        name = text_of(machine, "%%%u", view->variable);
 
     if (view->binding)
-        return text_of(machine, "the %s at set %u, binding %u (%s)",
+        return text_of(machine, "the %s at set %u, binding %u%s",
                        view->memory_class == GP_CLASS_IMAGE ? "image" : "buffer",
-                       view->binding->set, view->binding->binding, name);
+                       view->binding->set, view->binding->binding,
+                       name ? text_of(machine, " (%s)", name) : "");
     return text_of(machine, "the %s variable %s",
-                   gp_spirv_storage_class_name(gp_type_storage(module, type)), name);
+                   gp_spirv_storage_class_name(gp_type_storage(module, type)),
+                   name ? name : text_of(machine, "%%%u", view->variable));
 }
 
 static void show_origin(gp_machine *machine, uint32_t origin)

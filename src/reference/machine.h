@@ -59,6 +59,7 @@ typedef struct {
     uint32_t subgroup_size; /* for the pipelines that require none */
     bool splits_rows;       /* each row of a workgroup starts a new subgroup */
     bool inverts_addresses; /* see addresses.h */
+    uint8_t packing_shift;  /* if not 0, buffers lie side by side, 2 to this power apart */
 } gp_imagined_device;
 
 enum {

@@ -43,6 +43,7 @@ TEST(out_of_range_access_is_undefined)
     assert_finding("undefined: out-of-range read at byte 8 of the buffer at set 0, binding 0 (In)",
                    INPUT(2, 0), .main = "o[0] = a[a[0]];");
     assert_finding("out-of-range write at byte 4", .main = "o[1] = 1;");
+    assert_finding("of the buffer at set 0, binding 1, which has", .code = "OpStore %o1 %c1");
     assert_finding("index -1 into a runtime array", .main = "o[int(a[0]) - 1] = 1;");
     assert_finding("index 4 into 4 elements", INPUT(4), .main = "uint t[4]; t[a[0]] = 1;");
     assert_finding("index 2 into 2 elements", INPUT(2), .globals = "shared uint w[2][2];",
@@ -230,18 +231,36 @@ TEST(device_addresses_reach_buffers_but_have_no_value)
     assert_contains(reference_result(job_with_address(shader)), "data race");
 }
 
+/* `p` and `q` are the addresses of `a` and `o`. */
+static gp_job *job_with_two_addresses(test_shader shader)
+{
+    static const uint8_t push[16];
+    shader.globals = "layout(push_constant) uniform Push { uint64_t p, q; };";
+    gp_job *job = reference_job(shader);
+    job->pipelines[0].push = (gp_bytes){push, sizeof push};
+    for (uint32_t i = 0; i < 2; i++)
+        *GP_PUSH(test_arena, job->addresses, job->address_count) =
+            (gp_address){.in_push = true, .offset = i * sizeof(uint64_t), .target = i};
+    return job;
+}
+
 TEST(a_buffer_has_no_place_among_others_and_little_alignment)
 {
-    gp_job *job = reference_job(
+    gp_job *job = job_with_two_addresses(
         (test_shader){.outputs = 5,
-                      .globals = "layout(push_constant) uniform Push { uint64_t p, q; };",
                       .main = "o[0] = uint(p) & 15; o[1] = uint(p) & 16; o[2] = uint(p >> 56);"
                               "o[3] = uint(q - p); o[4] = uint(p < q);"});
-    static const uint8_t push[16];
-    job->pipelines[0].push = (gp_bytes){push, sizeof push};
-    job->addresses = (gp_address[]){{.in_push = true}, {.in_push = true, .offset = 8, .target = 1}};
-    job->address_count = 2;
     assert_string_equal(reference_result(job), "0 ? ? ? ?");
+}
+
+TEST(a_strict_run_also_puts_buffers_side_by_side_at_round_addresses)
+{
+    gp_job *job = job_with_two_addresses(
+        (test_shader){.outputs = 6,
+                      .main = "o[0] = uint(p ^ q); o[1] = uint(p >> 32 == q >> 32);"
+                              "o[2] = uint((p & 4095) == 0); o[3] = uint(max(p, q) - min(p, q));"
+                              "o[4] = uint(p >> 32 == 0); o[5] = uint(p != q && p != 0);"});
+    assert_string_equal(reference_strict_result(job), "? ? ? ? ? 1");
 }
 
 TEST(a_strict_run_keeps_an_address_off_a_variables_written_bytes)
@@ -296,6 +315,7 @@ int main(void)
         ARENA_TEST(an_access_must_keep_its_decorations_promise),
         ARENA_TEST(device_addresses_reach_buffers_but_have_no_value),
         ARENA_TEST(a_buffer_has_no_place_among_others_and_little_alignment),
+        ARENA_TEST(a_strict_run_also_puts_buffers_side_by_side_at_round_addresses),
         ARENA_TEST(a_strict_run_keeps_an_address_off_a_variables_written_bytes),
         ARENA_TEST(an_address_in_a_buffer_is_not_reported),
         ARENA_TEST(steps_see_what_earlier_steps_left),

@@ -72,6 +72,16 @@ static void broadcast_first(gp_gen *g)
     gp_gen_offer(g, on_value(g, SpvOpGroupNonUniformBroadcastFirst, type, value));
 }
 
+/* The result of these two must be unsigned, which older validators do not check. */
+static SpvOp suit_signedness(SpvOp op, bool is_signed)
+{
+    if (is_signed && op == SpvOpGroupNonUniformUMin)
+        return SpvOpGroupNonUniformSMin;
+    if (is_signed && op == SpvOpGroupNonUniformUMax)
+        return SpvOpGroupNonUniformSMax;
+    return op;
+}
+
 static SpvOp choose_combiner(gp_gen *g, uint32_t type)
 {
     static const SpvOp of_integers[] = {
@@ -87,7 +97,7 @@ static SpvOp choose_combiner(gp_gen *g, uint32_t type)
                                         SpvOpGroupNonUniformLogicalOr,
                                         SpvOpGroupNonUniformLogicalXor};
     if (gp_type_is_int(g->module, type))
-        return GP_GEN_PICK(g, of_integers);
+        return suit_signedness(GP_GEN_PICK(g, of_integers), gp_type_is_signed(g->module, type));
     return gp_type_is_float(g->module, type) ? GP_GEN_PICK(g, of_floats)
                                              : GP_GEN_PICK(g, of_booleans);
 }

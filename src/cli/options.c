@@ -83,11 +83,9 @@ static bool store_integer(parser *p, const cli_option *option, const char *text,
     int64_t maximum = option->maximum ? option->maximum : INT64_MAX;
     if (gp_text_to_integer(text, field) && *field >= option->minimum && *field <= maximum)
         return true;
-    gp_buffer wanted = {0};
-    gp_buffer_printf(&wanted, "a whole number from %lld", (long long)option->minimum);
-    if (option->maximum)
-        gp_buffer_printf(&wanted, " to %lld", (long long)maximum);
-    return fail_value(p, option, gp_buffer_finish(&wanted, p->arena), text);
+    const char *wanted = gp_arena_printf(p->arena, "a whole number from %lld to %lld",
+                                         (long long)option->minimum, (long long)maximum);
+    return fail_value(p, option, wanted, text);
 }
 
 static bool store_number(parser *p, const cli_option *option, const char *text, double *field)

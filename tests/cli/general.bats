@@ -85,6 +85,8 @@ complete_line() {
     assert_output "--time takes a duration such as 500ms, 10s or 5m, not 'soon'"
     run -2 gpuprobe reduce -j0
     assert_output "--jobs takes a whole number from 1 to 256"
+    run -2 gpuprobe execute --seed 18446744073709551615 shader.spv
+    assert_output "--seed takes a whole number from 0 to 9223372036854775807"
     run -2 gpuprobe reduce --recondition=maybe
     assert_output "auto, always or never"
     run -2 gpuprobe reduce --json=yes

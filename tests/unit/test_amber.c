@@ -240,6 +240,7 @@ TEST(a_fault_is_named_with_its_line)
          "b",
          ":1: expected a statement, found a no-break space"},
         {"SAMPLER s MIN_LOD 2.0", "MIN_LOD is above MAX_LOD"},
+        {"STRUCT S\nEND", "a STRUCT needs a member"},
         {"STRUCT S\nS again\nEND", ":2: 'S' is not a data type or an earlier struct"},
         {"STRUCT S STRIDE 2\nfloat f\nEND\nBUFFER b DATA_TYPE S DATA", "pass its STRIDE"},
         {BUFFER "EXPECT b IDX 4 EQ 0 0", ":2: a value is expected at byte 8, but 'b' has 8 bytes"},

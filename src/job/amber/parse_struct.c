@@ -104,8 +104,10 @@ void gp_amber_parse_struct(gp_amber_script *script)
         for (gp_amber_packing i = 0; i < GP_AMBER_PACKING_COUNT && !reader->failed; i++)
             add_member(script, &result.layouts[i], &added, i);
     }
-    if (result.layouts[0].slot_count == 0)
+    if (result.layouts[0].slot_count == 0) {
         gp_amber_fail(reader, "a STRUCT needs a member");
+        return;
+    }
     gp_amber_struct *place = GP_PUSH(reader->arena, script->structs, script->struct_count);
     if (!gp_amber_allocated(reader, place))
         return;

@@ -48,6 +48,7 @@ struct gp_code {
 typedef struct {
     uint64_t selector; /* the value that a switch takes this edge for */
     uint32_t segment;
+    bool starts_trip; /* its target is a loop's header */
     bool is_back_edge;
     bool is_endless;    /* a back edge from which no path leaves the function */
     bool leaves_loop;   /* no path leads from it to the back edge of a loop that it is in */

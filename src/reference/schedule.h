@@ -40,7 +40,7 @@ static inline const gp_edge *gp_take_edge(gp_machine *machine, const gp_segment 
     }
     if (edge->taken)
         *edge->taken = true;
-    if (edge->is_back_edge && !gp_watchdog_count_trip(machine, edge))
+    if (edge->starts_trip && !gp_watchdog_count_trip(machine, edge))
         return NULL;
     return edge;
 }

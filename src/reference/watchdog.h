@@ -13,7 +13,7 @@ bool gp_watchdog_poll(gp_machine *machine, uint32_t origin);
 /* Call when an invocation, or a workgroup in lockstep, starts. */
 void gp_watchdog_restart(gp_machine *machine);
 
-/* Stops the machine at a back edge that is endless, or one too many. */
+/* Stops the machine at a back edge that is endless, or at one trip too many. */
 bool gp_watchdog_refuse_trip(gp_machine *machine, const gp_edge *edge);
 
 /* Counts a trip of the current invocation. */

@@ -5,9 +5,14 @@
 #include "spirv/normalise.h"
 #include "verdict/rules.h"
 
+enum {
+    SHORT_LOOP_BUDGET = 250
+};
+
 typedef struct {
     gp_arena *arena;
     const gp_trial_options *options;
+    gp_recondition_options guards;
     gp_trial *trial;
     gp_error *error;
 } preparation;
@@ -46,8 +51,7 @@ bool gp_trial_check(gp_arena *arena, gp_trial *trial, gp_error *error)
 static bool rewrite_shader(preparation *p, bool with_guards, gp_spirv *code)
 {
     gp_recondition_report report = {0};
-    if (with_guards &&
-        !gp_recondition(p->arena, *code, &p->options->guards, code, &report, p->error))
+    if (with_guards && !gp_recondition(p->arena, *code, &p->guards, code, &report, p->error))
         return false;
     p->trial->guard_count += report.guard_count;
     return gp_spirv_normalise(p->arena, *code, code, p->error);
@@ -125,6 +129,22 @@ static bool ask_reference(preparation *p)
     return true;
 }
 
+/*
+ * The length of an endless loop is our choice, and must not be what accuses a driver: Mesa 22's
+ * lavapipe abandons loops after 65,535 trips, counted over all the invocations that run in step.
+ */
+static bool shorten_endless_loops(preparation *p, const gp_job *valid)
+{
+    gp_trial *trial = p->trial;
+    if (p->guards.loop_budget != 0 || trial->guard_count == 0 ||
+        trial->standing != GP_TRIAL_DEFINED ||
+        trial->reference.most_loop_trips < GP_DEFAULT_LOOP_BUDGET)
+        return true;
+    p->guards.loop_budget = SHORT_LOOP_BUDGET;
+    trial->guard_count = 0;
+    return rewrite_job(p, valid, true) && ask_reference(p);
+}
+
 static bool prepare_valid_job(preparation *p, const gp_job *valid)
 {
     gp_recondition_mode mode = p->options->recondition;
@@ -171,8 +191,9 @@ bool gp_trial_prepare(gp_arena *arena, const gp_job *job, const gp_trial_options
 {
     *trial = (gp_trial){.given = job, .job = *job};
     gp_job valid = *job;
-    preparation p = {arena, options, trial, error};
+    preparation p = {arena, options, options->guards, trial, error};
     if (!gp_job_validate(arena, &valid, error))
         return reject_if_invalid(&p);
-    return prepare_valid_job(&p, &valid) && (check_rules(&p) || reject_if_invalid(&p));
+    return prepare_valid_job(&p, &valid) && shorten_endless_loops(&p, &valid) &&
+           (check_rules(&p) || reject_if_invalid(&p));
 }

@@ -194,3 +194,26 @@ YAML
     run -0 gpuprobe interesting --on "$SWIFTSHADER" out.spv
     [[ $(stat -c %s out.spv) -lt $(stat -c %s sum.spv) ]]
 }
+
+@test "endless loops that invocations enter in turn accuse no driver" {
+    cat >turns.comp <<'GLSL'
+#version 450
+layout(local_size_x = 8) in;
+layout(binding = 0) buffer Data { uint words[8]; };
+void main() {
+    uint id = gl_LocalInvocationIndex, trips = 0;
+    for (uint turn = 0; turn < 8; turn++)
+        while (turn == id && words[id] != 0)
+            trips++;
+    words[id] = trips;
+}
+GLSL
+    run -1 gpuprobe interesting "${BOTH[@]}" turns.comp
+    assert_output "lavapipe, swiftshader agree with the reference"
+
+    plant wrong,driver=swiftshader,value=0
+    run -0 gpuprobe interesting --on "$SWIFTSHADER" turns.comp
+    assert_output "allowed 249"
+    run -0 gpuprobe interesting --on "$SWIFTSHADER" --loop-budget 20000 turns.comp
+    assert_output "allowed 19999"
+}

@@ -197,7 +197,7 @@ TEST(limits_bound_steps_trips_and_time)
     gp_job *job = reference_job((test_shader){
         .lanes = 2, .outputs = 2, .main = "for (uint i = 0; i < 5000 << id; i++) o[id]++;"});
     gp_report report = reference_run(job, (gp_reference_options){0});
-    assert_int_equal(report.most_loop_trips, 10000);
+    assert_int_equal(report.most_loop_trips, 10001);
 
     gp_report limited = reference_run(job, (gp_reference_options){.step_limit = report.steps});
     assert_int_equal(limited.outcome, GP_OUTCOME_OK);

@@ -103,6 +103,7 @@ static gp_edge make_edge(gp_decoder *decoder, const gp_cfg *cfg, const gp_block_
     bool is_back_edge = to->rank <= from->rank;
     return (gp_edge){
         .segment = label,
+        .starts_trip = to->starts_cycle,
         .is_back_edge = is_back_edge,
         .is_endless = is_back_edge && !to->can_finish,
         .leaves_loop = !is_back_edge && to->loop_depth - to->starts_cycle < from->loop_depth,

@@ -163,6 +163,11 @@ gp_real gp_real_sqrt(const gp_float_rules *rules, gp_real x)
     return gp_real_result(rules, range, sqrt(fmax(x.nominal, 0)));
 }
 
+static bool may_compare_as_zero(const gp_float_rules *rules, const gp_real *x)
+{
+    return rules->may_flush && gp_range_magnitude(x->range) < rules->format->min_normal;
+}
+
 gp_real gp_real_min(const gp_float_rules *rules, gp_real a, gp_real b)
 {
     if (a.blame || b.blame)
@@ -170,6 +175,11 @@ gp_real gp_real_min(const gp_float_rules *rules, gp_real a, gp_real b)
     if (a.range.high < b.range.low || b.range.high < a.range.low)
         return gp_real_unchanged(rules, a.range.low < b.range.low ? a : b);
     gp_range range = {fmin(a.range.low, b.range.low), fmin(a.range.high, b.range.high)};
+    /* A denormal may be flushed for the comparison, and then be given out as it was. */
+    if (may_compare_as_zero(rules, &a) && b.range.high >= 0)
+        range.high = fmax(range.high, a.range.high);
+    if (may_compare_as_zero(rules, &b) && a.range.high >= 0)
+        range.high = fmax(range.high, b.range.high);
     gp_real least = gp_real_result(rules, range, b.nominal < a.nominal ? b.nominal : a.nominal);
     least.history = gp_history_choice(&a, &b, least.range);
     return least;

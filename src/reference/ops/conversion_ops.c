@@ -204,7 +204,9 @@ enum {
     PACKING = GP_RESPECTS_DENORMALS | GP_IGNORES_FLUSH
 };
 
-#define FROM_INTEGER .component = integer_to_float, .respects = GP_RESPECTS_ALL
+/* SignedZeroInfNanPreserve does not bind these, and Mesa computes float(int(x)) as trunc(x). */
+#define FROM_INTEGER                                                                               \
+    .component = integer_to_float, .respects = GP_RESPECTS_DENORMALS | GP_RESPECTS_ROUNDING
 
 const gp_op gp_conversion_ops[] = {
     {GP_CORE(FConvert, "g:f"), .component = float_to_float, .respects = GP_RESPECTS_ALL},

@@ -107,6 +107,7 @@ typedef struct {
     bool is_written;
     bool is_exclusive; /* of a bound descriptor: see aliasing.h */
     uint32_t variable;
+    const gp_layout *layout;   /* of a buffer or a Workgroup variable */
     const gp_binding *binding; /* of a descriptor */
     gp_tag initial_tag;        /* of a Workgroup variable */
 } gp_memory_view;

@@ -118,6 +118,49 @@ TEST(variable_pointers_are_selected_moved_and_compared)
                    .code = "%p = OpSelect %to_word %true %o0 %o1 OpStore %p %id");
 }
 
+/* The code has `%first` and `%second`, the starts of two arrays that follow each other. */
+static const char *strict_result_in_two_arrays(const char *code)
+{
+    return reference_strict_result(reference_job((test_shader){
+        .capabilities = "OpCapability VariablePointers",
+        .declarations = "%array = OpTypeArray %uint %c2 %both = OpTypeStruct %array %array\n"
+                        "%to_both = OpTypePointer Workgroup %both %zeros = OpConstantNull %both\n"
+                        "%P = OpTypePointer Workgroup %uint %back = OpConstant %uint 0xffffffff\n"
+                        "%w = OpVariable %to_both Workgroup %zeros",
+        .code = gp_arena_printf(test_arena,
+                                "%%first = OpAccessChain %%P %%w %%c0 %%c0\n"
+                                "%%second = OpAccessChain %%P %%w %%c1 %%c0\n"
+                                "%%end = OpPtrAccessChain %%P %%first %%c2\n%s",
+                                code)}));
+}
+
+TEST(a_strict_run_confines_a_pointer_to_its_array)
+{
+    static const char *const cases[][2] = {
+        {"%d = OpPtrDiff %uint %end %first OpStore %o0 %d", "2"},
+        {"%d = OpPtrDiff %uint %second %first OpStore %o0 %d", "!"},
+        {"%p = OpPtrAccessChain %P %end %back OpStore %p %c3 OpCopyMemory %o0 %p", "3"},
+        {"%b = OpPtrEqual %bool %end %first %x = OpSelect %uint %b %c1 %c2 OpStore %o0 %x", "2"},
+        {"%b = OpPtrEqual %bool %end %second %x = OpSelect %uint %b %c1 %c2 OpStore %o0 %x", "?"},
+    };
+    for (size_t i = 0; i < GP_COUNT(cases); i++)
+        assert_string_equal(strict_result_in_two_arrays(cases[i][0]), cases[i][1]);
+    assert_contains(strict_result_in_two_arrays("OpStore %end %c1"),
+                    "not to an element of its array, is used as a pointer");
+    assert_contains(strict_result_in_two_arrays("%p = OpPtrAccessChain %P %first %c3"),
+                    "undefined: a step of 3 takes a pointer out of its array");
+    assert_contains(strict_result_in_two_arrays("%p = OpPtrAccessChain %P %second %back"),
+                    "a step of -1");
+
+    gp_job *in_buffer =
+        reference_job((test_shader){VARIABLE_POINTERS, INPUT(2), .outputs = 2,
+                                    .code = "%p = OpPtrAccessChain %to_word %o0 %a0\n"
+                                            "%d = OpPtrDiff %uint %p %o0 OpStore %o1 %d"});
+    assert_string_equal(reference_strict_result(in_buffer), "0 2");
+    in_buffer->resources[0] = BUFFER_OF(3);
+    assert_contains(reference_strict_result(in_buffer), "a step of 3");
+}
+
 TEST(a_workgroup_pointer_steps_by_elements_whatever_its_stride)
 {
     test_shader shader = {
@@ -308,6 +351,7 @@ int main(void)
         ARENA_TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside),
         ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),
         ARENA_TEST(variable_pointers_are_selected_moved_and_compared),
+        ARENA_TEST(a_strict_run_confines_a_pointer_to_its_array),
         ARENA_TEST(a_workgroup_pointer_steps_by_elements_whatever_its_stride),
         ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
         ARENA_TEST(descriptor_indexes_must_be_uniform),

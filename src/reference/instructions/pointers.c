@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/bits.h"
+#include "reference/arrays.h"
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "reference/shared.h"
@@ -78,7 +79,9 @@ typedef struct {
 } chain_index;
 
 typedef struct {
-    uint64_t offset; /* of the indexes that are known to be constant and in range */
+    uint64_t offset;       /* of the indexes that are known to be constant and in range */
+    uint32_t element_type; /* what OpPtrAccessChain steps over */
+    bool goes_deeper;      /* and whether more indexes follow that step */
     uint32_t count;
     chain_index indexes[];
 } chain;
@@ -158,6 +161,30 @@ static bool run_view_chain(gp_machine *machine, gp_value *cells, const gp_code *
     }
     pointer.bits = view << GP_VIEW_SHIFT | offset;
     cells[code->result] = pointer;
+    return true;
+}
+
+/* An OpPtrAccessChain of a strict run: see arrays.h. Its first index is the step. */
+static bool run_confined_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    const chain *path = code->detail;
+    gp_value base = cells[code->a];
+    int64_t steps;
+    if (!read_index(machine, cells, code, path->indexes, &steps))
+        return false;
+    if (steps == 0 || (base.tag != 0 && !gp_is_past_end(base)))
+        return run_view_chain(machine, cells, code);
+
+    gp_array_place array;
+    uint64_t target = advance(base.bits & GP_OFFSET_MASK, steps, path->indexes->stride);
+    if (!gp_find_array(machine->kernel, base, path->element_type, &array) || target < array.start ||
+        target + path->goes_deeper > array.end || (target - array.start) % array.stride != 0)
+        return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
+                          "a step of %" PRId64 " takes a pointer out of its array", steps);
+    if (!run_view_chain(machine, cells, code))
+        return false;
+    if (cells[code->result].tag == base.tag)
+        cells[code->result].tag = target == array.end ? gp_past_end_tag(code->origin) : 0;
     return true;
 }
 
@@ -304,6 +331,8 @@ static void walk_bytes(gp_decoder *decoder, const gp_inst *inst, walk *at)
         chain_index element = {.stride = element_stride(decoder, base, at->layout)};
         element.is_element = true;
         add_index(decoder, at, inst->operands[next++], element);
+        at->path->element_type = at->layout->type;
+        at->path->goes_deeper = next < inst->count;
     }
     while (at->layout && next < inst->count && !decoder->failed)
         step_in_bytes(decoder, at, inst->operands[next++]);
@@ -329,7 +358,9 @@ static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
         code.run = run_flat_chain;
     } else {
         walk_bytes(decoder, inst, &at);
-        code.run = at.is_address ? run_flat_chain : run_view_chain;
+        bool is_confined = decoder->kernel->is_strict && at.path->element_type;
+        gp_handler *run_in_view = is_confined ? run_confined_chain : run_view_chain;
+        code.run = at.is_address ? run_flat_chain : run_in_view;
     }
     gp_decode_check(decoder, at.type == gp_pointee_type(decoder, inst->id));
     code.detail = at.path;
@@ -379,6 +410,7 @@ static void decode_array_length(gp_decoder *decoder, const gp_inst *inst)
 typedef struct {
     SpvOp op;
     uint32_t stride;
+    uint32_t element_type;
 } comparison;
 
 static uint32_t object_of(const gp_machine *machine, gp_value pointer)
@@ -387,14 +419,28 @@ static uint32_t object_of(const gp_machine *machine, gp_value pointer)
     return view < machine->kernel->view_count ? machine->kernel->views[view].object : GP_NO_OBJECT;
 }
 
+static bool are_in_one_array(const gp_kernel *kernel, const comparison *how, gp_value a, gp_value b)
+{
+    gp_array_place first;
+    gp_array_place second;
+    return gp_find_array(kernel, a, how->element_type, &first) &&
+           gp_find_array(kernel, b, how->element_type, &second) && first.start == second.start;
+}
+
+static gp_tag doubt_in_comparison(const gp_machine *machine, gp_value pointer)
+{
+    return gp_is_past_end(pointer) ? 0 : gp_tag_blame(&machine->arith, pointer.tag);
+}
+
 /* Only pointers into one view have a distance. Two views of a buffer may compare either way. */
 static bool run_comparison(gp_machine *machine, gp_value *cells, const gp_code *code)
 {
     const comparison *how = code->detail;
     gp_value a = cells[code->a];
     gp_value b = cells[code->b];
-    gp_value result = {(a.bits == b.bits) == (how->op == SpvOpPtrEqual),
-                       gp_tag_blame(&machine->arith, gp_tag_worse(a.tag, b.tag))};
+    gp_value result = {
+        (a.bits == b.bits) == (how->op == SpvOpPtrEqual),
+        gp_tag_worse(doubt_in_comparison(machine, a), doubt_in_comparison(machine, b))};
     bool is_one_view = a.bits >> GP_VIEW_SHIFT == b.bits >> GP_VIEW_SHIFT;
     if (how->op == SpvOpPtrDiff) {
         int64_t difference = (int64_t)(a.bits - b.bits) / how->stride;
@@ -404,6 +450,12 @@ static bool run_comparison(gp_machine *machine, gp_value *cells, const gp_code *
     } else if (!is_one_view && object_of(machine, a) == object_of(machine, b)) {
         result.tag = gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_ADDRESS, code->origin);
     }
+
+    bool needs_one_array = how->op == SpvOpPtrDiff || gp_is_past_end(a) || gp_is_past_end(b);
+    if (machine->kernel->is_strict && is_one_view && needs_one_array && result.tag == 0 &&
+        !are_in_one_array(machine->kernel, how, a, b))
+        result.tag = gp_tag_make(how->op == SpvOpPtrDiff ? GP_VALUE_UNDEFINED : GP_VALUE_UNKNOWN,
+                                 GP_REASON_PAST_END, code->origin);
     cells[code->result] = result;
     return true;
 }
@@ -415,6 +467,7 @@ static void decode_comparison(gp_decoder *decoder, const gp_inst *inst)
         return;
     how->op = inst->op;
     uint32_t pointer = gp_operand(inst, 0);
+    how->element_type = gp_pointee_type(decoder, pointer);
     if (inst->op == SpvOpPtrDiff) {
         const gp_layout *layout = gp_pointee_layout(decoder, pointer);
         how->stride = layout ? (uint32_t)element_stride(decoder, pointer, layout) : 0;

@@ -99,6 +99,7 @@ static void declare_workgroup(gp_decoder *decoder, const gp_inst *variable)
     view->object = (uint32_t)(decoder->job->resource_count + decoder->job->pipeline_count);
     view->offset = place_in_workgroup(decoder, layout);
     view->size = layout->size;
+    view->layout = layout;
 
     uint32_t initialiser = gp_operand(variable, 1);
     gp_decode_check(decoder,
@@ -203,6 +204,7 @@ static void declare_descriptor(gp_decoder *decoder, const gp_inst *variable)
         const gp_binding *binding = &pipeline->bindings[i];
         if (is_for(binding, descriptor) && binding->element < count) {
             bind_view(decoder, &views[binding->element], binding);
+            views[binding->element].layout = descriptor->block;
             views[binding->element].is_exclusive = is_exclusive(decoder, descriptor);
         }
     }

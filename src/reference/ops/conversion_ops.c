@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/bits.h"
+#include "reference/ops/history.h"
 #include "reference/ops/table.h"
 
 static gp_float_rules rules_at(const gp_call *call, unsigned width)
@@ -23,6 +24,32 @@ static gp_real reformat(const gp_float_rules *to, gp_real x)
     return gp_real_unknown(to, GP_REASON_NOT_FINITE);
 }
 
+/*
+ * A rounding mode fixes what a narrow float is stored as. But where it is widened again, a compiler
+ * may leave the rounding out, so the history keeps the number as it was before.
+ */
+static gp_real convert_under_mode(const gp_float_rules *from, const gp_float_rules *to, gp_real x)
+{
+    if (x.blame || from->no_contraction)
+        return reformat(to, x);
+    bool widens = to->width > from->width;
+    if (widens && x.history.terms && from->rounding != GP_ROUND_ANY) {
+        x.range = gp_range_hull(x.range, gp_history_range(from, &x.history));
+        return reformat(to, x);
+    }
+    gp_real result = reformat(to, x);
+    if (widens || result.blame || to->rounding == GP_ROUND_ANY)
+        return result;
+    bool overflows = !isfinite(gp_range_magnitude(result.range));
+    gp_range either = overflows ? x.range : gp_range_hull(x.range, result.range);
+    if (isfinite(gp_range_magnitude(either)) && (overflows || !gp_range_is_point(either))) {
+        result.history = gp_history_term(either);
+        /* Min and max pass on only the error. */
+        result.history.error = either.high - either.low;
+    }
+    return result;
+}
+
 static gp_value convert_float(const gp_call *call, gp_value value, unsigned from_width,
                               unsigned to_width)
 {
@@ -30,7 +57,7 @@ static gp_value convert_float(const gp_call *call, gp_value value, unsigned from
     gp_float_rules to = rules_at(call, to_width);
     /* Each width has its own modes, and only what both promise is certain. */
     from.keeps_specials = to.keeps_specials = from.keeps_specials && to.keeps_specials;
-    gp_real result = reformat(&to, gp_real_load(&from, value));
+    gp_real result = convert_under_mode(&from, &to, gp_real_load(&from, value));
     return gp_real_store(&to, &result);
 }
 

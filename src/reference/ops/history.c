@@ -56,20 +56,23 @@ static gp_range enclose(gp_extremes extremes)
                       high.residue > 0 ? nextafter(high.nearest, INFINITY) : high.nearest};
 }
 
-static gp_history history_of(const gp_real *x)
+gp_history gp_history_term(gp_range range)
 {
-    if (x->history.terms)
-        return x->history;
-    double mass = gp_range_magnitude(x->range);
-    double grain = gp_range_is_point(x->range) ? gp_float_grain(x->range.low) : 0;
+    double mass = gp_range_magnitude(range);
+    double grain = gp_range_is_point(range) ? gp_float_grain(range.low) : 0;
     return (gp_history){
-        .ideal = x->range,
+        .ideal = range,
         .mass = mass,
         .reach = GP_MAX(mass, 1),
         .grain = grain,
         .finest = GP_MIN(grain, 1),
         .terms = 1,
     };
+}
+
+static gp_history history_of(const gp_real *x)
+{
+    return x->history.terms ? x->history : gp_history_term(x->range);
 }
 
 /* Whether every term has a factor of zero. */

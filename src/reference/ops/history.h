@@ -25,6 +25,9 @@ typedef struct {
 gp_extremes gp_extremes_of_sum(gp_range a, gp_range b);
 gp_extremes gp_extremes_of_product(gp_range a, gp_range b);
 
+/* Of one finite term that is anywhere in `range`. */
+gp_history gp_history_term(gp_range range);
+
 /* The operands must be finite and without blame, and a divisor must not hold zero. */
 gp_history gp_history_sum(const gp_float_rules *rules, const gp_real *a, const gp_real *b);
 gp_history gp_history_product(const gp_float_rules *rules, const gp_real *a, const gp_real *b);

@@ -228,6 +228,36 @@ TEST(non_uniform_is_needed_at_each_access)
     assert_contains(reference_result(job), "without NonUniform");
 }
 
+static gp_job *job_with_push_constants(const char *main)
+{
+    static const uint32_t push[] = {10, 11, 12, 13};
+    gp_job *job = reference_job(
+        (test_shader){.lanes = 2,
+                      .outputs = 2,
+                      INPUT(1),
+                      .main = main,
+                      .globals = "layout(push_constant) uniform Push { uint p[2]; uvec2 v; };"});
+    job->pipelines[0].push = (gp_bytes){(const uint8_t *)push, sizeof push};
+    return job;
+}
+
+TEST(a_strict_run_wants_uniform_indexes_into_push_constant_arrays)
+{
+    gp_job *varying = job_with_push_constants("o[id] = p[id];");
+    assert_string_equal(reference_result(varying), "10 11");
+    assert_contains(reference_strict_result(varying), "an array in the push constants");
+
+    static const char *const allowed[][2] = {
+        {"o[id] = p[a[0]];", "11 11"},
+        {"o[id] = v[id];", "12 13"},
+        {"if (id == 0) o[0] = p[id]; else o[1] = p[id];", "10 11"},
+        {"uint sum = 0; for (uint i = 0; i <= id; i++) sum += p[i]; o[id] = sum;", "10 21"},
+    };
+    for (size_t i = 0; i < GP_COUNT(allowed); i++)
+        assert_string_equal(reference_strict_result(job_with_push_constants(allowed[i][0])),
+                            allowed[i][1]);
+}
+
 TEST(an_access_must_keep_its_decorations_promise)
 {
     const char *read_only = "OpDecorate %a NonWritable";
@@ -356,6 +386,7 @@ int main(void)
         ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
         ARENA_TEST(descriptor_indexes_must_be_uniform),
         ARENA_TEST(non_uniform_is_needed_at_each_access),
+        ARENA_TEST(a_strict_run_wants_uniform_indexes_into_push_constant_arrays),
         ARENA_TEST(an_access_must_keep_its_decorations_promise),
         ARENA_TEST(device_addresses_reach_buffers_but_have_no_value),
         ARENA_TEST(a_buffer_has_no_place_among_others_and_little_alignment),

@@ -72,6 +72,9 @@ unsigned gp_forbidden_member_uses(const gp_decoder *decoder, uint32_t type, uint
 /* Call before emitting an access through the pointer or image `id`. */
 void gp_check_promises(gp_decoder *decoder, uint32_t id, unsigned uses);
 
+/* Call before emitting an access chain that takes `index` into an array of the push constants. */
+void gp_check_push_constant_index(gp_decoder *decoder, uint32_t index);
+
 /* access.c */
 
 /* Stores a value of the pointer's pointee type, as OpStore does without memory operands. */

@@ -334,8 +334,12 @@ static void walk_bytes(gp_decoder *decoder, const gp_inst *inst, walk *at)
         at->path->element_type = at->layout->type;
         at->path->goes_deeper = next < inst->count;
     }
-    while (at->layout && next < inst->count && !decoder->failed)
-        step_in_bytes(decoder, at, inst->operands[next++]);
+    bool is_push = storage_of(decoder, base) == SpvStorageClassPushConstant;
+    for (; at->layout && next < inst->count && !decoder->failed; next++) {
+        if (is_push && at->layout->kind == GP_LAYOUT_ARRAY)
+            gp_check_push_constant_index(decoder, inst->operands[next]);
+        step_in_bytes(decoder, at, inst->operands[next]);
+    }
 }
 
 static void decode_chain(gp_decoder *decoder, const gp_inst *inst)

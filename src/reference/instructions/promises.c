@@ -1,4 +1,4 @@
-/* What a shader promises: NonWritable, NonReadable, the lack of NonUniform, and assumptions. */
+/* What a shader promises: NonWritable, NonReadable, uniform indices, and assumptions. */
 #include "reference/diagnosis.h"
 #include "reference/instructions/instructions.h"
 #include "spirv/decorations.h"
@@ -45,8 +45,8 @@ static bool run_uniformity_check(gp_machine *machine, const gp_lanes *lanes, con
     GP_EACH_LANE (lane, lanes) {
         machine->lane = lane;
         if (gp_lane_cells(machine, lane)[code->a].bits >> code->width != first)
-            return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
-                              "invocations choose different descriptors without NonUniform");
+            return gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin, "%s",
+                              (const char *)code->detail);
     }
     return true;
 }
@@ -60,7 +60,19 @@ void gp_check_promises(gp_decoder *decoder, uint32_t id, unsigned uses)
         return;
     gp_code code = {.a = gp_decode_cell(decoder, id, 1)};
     code.width = gp_pointee_type(decoder, id) ? GP_VIEW_SHIFT : 0;
+    code.detail = "invocations choose different descriptors without NonUniform";
     gp_emit_collective(decoder, run_uniformity_check, code);
+}
+
+/* Vulkan wants it dynamically uniform. The CPU drivers do not mind, but GPUs do. */
+void gp_check_push_constant_index(gp_decoder *decoder, uint32_t index)
+{
+    if (!decoder->kernel->is_strict || gp_op_is_constant(gp_def(decoder->module, index)->op))
+        return;
+    gp_code code = {.a = gp_decode_cell(decoder, index, 1)};
+    code.detail = "invocations choose different elements of an array in the push constants";
+    if (!decoder->failed)
+        gp_emit_collective(decoder, run_uniformity_check, code);
 }
 
 static bool run_assumption(gp_machine *machine, gp_value *cells, const gp_code *code)

@@ -100,7 +100,7 @@ bool gp_provenance_parse(gp_store *store, gp_bytes text, gp_error *error)
 
 bool gp_provenance_load(gp_store *store, const char *cache_path, gp_error *error)
 {
-    const char *path = gp_store_companion(store->arena, cache_path, ".meta");
+    const char *path = gp_store_companion(store->arena, cache_path, GP_STORE_META);
     if (!path)
         return gp_fail_memory(error);
     if (access(path, F_OK) != 0 && errno == ENOENT)
@@ -180,7 +180,7 @@ static bool write_records(json_t *records, const char *path, gp_error *error)
 bool gp_provenance_save(const gp_store *store, const json_t *previous, const char *cache_path,
                         gp_error *error)
 {
-    const char *path = gp_store_companion(store->arena, cache_path, ".meta");
+    const char *path = gp_store_companion(store->arena, cache_path, GP_STORE_META);
     json_t *records = json_array();
     bool ok = ((path && records) || gp_fail_memory(error)) &&
               add_superseded(store, previous, records, error) &&

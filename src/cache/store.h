@@ -33,6 +33,11 @@ void gp_store_init(gp_store *store, gp_arena *arena);
 /* `given` if it is not NULL, else $GPUPROBE_CACHE, else the XDG default. NULL on failure. */
 const char *gp_store_path(gp_arena *arena, const char *given, gp_error *error);
 
+/* The suffixes of a cache's companions. The last is a directory. */
+#define GP_STORE_LOCK ".lock"
+#define GP_STORE_META ".meta"
+#define GP_STORE_JOURNALS ".journal"
+
 /* The path of a file that lies beside the cache itself, not beside a link to it; or NULL. */
 const char *gp_store_companion(gp_arena *arena, const char *path, const char *suffix);
 

@@ -21,7 +21,7 @@ bool gp_store_read(gp_arena *arena, const char *path, gp_store *store, gp_error 
 static int open_lock(gp_arena *arena, const char *path, gp_error *error)
 {
     const char *directory = gp_path_directory(arena, path);
-    const char *lock_path = gp_store_companion(arena, path, ".lock");
+    const char *lock_path = gp_store_companion(arena, path, GP_STORE_LOCK);
     if (!directory || !lock_path) {
         gp_fail_memory(error);
         return -1;

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "base/path.h"
+#include "cache/store.h"
 #include "cli/outputs.h"
 #include "tune/page.h"
 #include "tune/recording.h"
@@ -22,8 +24,6 @@ static const char *make_size_tag(const gp_space *sizes, const gp_space *space)
 static bool add_tags(const cli_autotune_subject *subject, const gp_space *space, const char **path,
                      gp_error *error)
 {
-    if (!*path)
-        return true;
     const char *tag = make_size_tag(&subject->sizes, space);
     *path = tag ? cli_tag_output(space->arena, *path, tag) : NULL;
     if (*path && subject->is_one_of_many)
@@ -31,28 +31,46 @@ static bool add_tags(const cli_autotune_subject *subject, const gp_space *space,
     return *path || gp_fail_memory(error);
 }
 
-static bool check_spares(const char *output, const char *const *inputs, size_t count,
-                         gp_error *error)
+static bool check_spares(const char *output, const char *needed, gp_error *error)
 {
-    for (size_t i = 0; output && i < count; i++)
-        if (inputs[i] && cli_is_same_file(output, inputs[i]))
-            return gp_fail(error, GP_ERROR_INPUT,
-                           "the search needs %s; choose another name for the output", output);
-    return true;
+    return !needed || !cli_is_same_file(output, needed) ||
+           gp_fail(error, GP_ERROR_INPUT, "the search needs %s; choose another name for the output",
+                   output);
+}
+
+static bool check_spares_cache(gp_arena *arena, const char *output, const char *cache,
+                               gp_error *error)
+{
+    const char *lock = gp_store_companion(arena, cache, GP_STORE_LOCK);
+    const char *meta = gp_store_companion(arena, cache, GP_STORE_META);
+    const char *journals = gp_store_companion(arena, cache, GP_STORE_JOURNALS);
+    const char *directory = gp_path_directory(arena, output);
+    if (!lock || !meta || !journals || !directory)
+        return gp_fail_memory(error);
+    return check_spares(output, cache, error) && check_spares(output, lock, error) &&
+           check_spares(output, meta, error) && check_spares(output, journals, error) &&
+           check_spares(directory, journals, error);
+}
+
+static bool name_file(const cli_autotune_subject *subject, const gp_bench *bench, const char *cache,
+                      const char **path, gp_error *error)
+{
+    if (!*path)
+        return true;
+    return add_tags(subject, &bench->space, path, error) &&
+           check_spares(*path, subject->job, error) && check_spares(*path, bench->source, error) &&
+           (!cache || check_spares_cache(bench->space.arena, *path, cache, error));
 }
 
 bool cli_autotune_name_files(const cli_autotune_subject *subject, const gp_bench *bench,
                              const char *cache, cli_autotune_files *files, gp_error *error)
 {
     *files = (cli_autotune_files){subject->options->csv, subject->options->report};
-    if (!add_tags(subject, &bench->space, &files->csv, error) ||
-        !add_tags(subject, &bench->space, &files->report, error))
+    if (!name_file(subject, bench, cache, &files->csv, error) ||
+        !name_file(subject, bench, cache, &files->report, error))
         return false;
-    const char *inputs[] = {subject->job, bench->source, cache};
     const char *outputs[] = {files->csv, files->report};
-    return check_spares(files->csv, inputs, GP_COUNT(inputs), error) &&
-           check_spares(files->report, inputs, GP_COUNT(inputs), error) &&
-           cli_check_outputs(outputs, GP_COUNT(outputs), error);
+    return cli_check_outputs(outputs, GP_COUNT(outputs), error);
 }
 
 static void format_csv(const gp_tuning *tuning, gp_buffer *out)

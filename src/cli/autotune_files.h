@@ -13,7 +13,7 @@ typedef struct {
 
 /*
  * Names one bench's files, apart from those of other sizes and devices. Fails if one cannot be
- * written, or would replace an input or the cache, which may be NULL.
+ * written, or would replace an input, the cache or one of its companions. `cache` may be NULL.
  */
 bool cli_autotune_name_files(const cli_autotune_subject *subject, const gp_bench *bench,
                              const char *cache, cli_autotune_files *files, gp_error *error);

@@ -7,7 +7,7 @@
 /* `path` may be NULL. */
 bool cli_is_standard_output(const char *path);
 
-/* Whether two names lead to one regular file, which need not exist yet. */
+/* Whether two names lead to one regular file or directory, which need not exist yet. */
 bool cli_is_same_file(const char *path, const char *other);
 
 /*

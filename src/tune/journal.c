@@ -16,7 +16,6 @@
 #include "base/text.h"
 
 #define VERSION_KEY "gpuprobe_journal"
-#define DIRECTORY_SUFFIX ".journal"
 #define EXTENSION ".jsonl"
 #define MAX_SIZE ((size_t)1 << 30)
 
@@ -40,7 +39,7 @@ bool gp_journal_init(gp_journal *journal, const char *cache_path, const gp_bench
     const gp_fingerprint *print = &bench->fingerprint;
     uint64_t hash =
         gp_hash_text(print->shader, gp_hash_text(print->job, gp_hash_text(print->driver, 0)));
-    const char *directory = gp_store_companion(arena, cache_path, DIRECTORY_SUFFIX);
+    const char *directory = gp_store_companion(arena, cache_path, GP_STORE_JOURNALS);
     const char *prefix = name_prefix(arena, bench->function, key);
     *journal = (gp_journal){bench, key, NULL, gp_hash_name(arena, gp_space_hash(&bench->space))};
     if (directory && prefix)
@@ -313,7 +312,7 @@ typedef struct {
 static bool list_journals(gp_arena *arena, const char *cache_path, journal_list *list,
                           gp_error *error)
 {
-    *list = (journal_list){.directory = gp_store_companion(arena, cache_path, DIRECTORY_SUFFIX)};
+    *list = (journal_list){.directory = gp_store_companion(arena, cache_path, GP_STORE_JOURNALS)};
     if (!list->directory)
         return gp_fail_memory(error);
     DIR *directory = opendir(list->directory);
@@ -374,7 +373,7 @@ bool gp_journals_merge(gp_arena *arena, const char *cache_path, const char *othe
                        gp_error *error)
 {
     journal_list others;
-    const char *directory = gp_store_companion(arena, cache_path, DIRECTORY_SUFFIX);
+    const char *directory = gp_store_companion(arena, cache_path, GP_STORE_JOURNALS);
     if (!(directory ? list_journals(arena, other_path, &others, error) : gp_fail_memory(error)))
         return false;
     for (size_t i = 0; i < others.count; i++)

@@ -149,10 +149,16 @@ expect_results() {
 }
 
 @test "an output cannot replace the job, its shader or the cache to come" {
-    for file in scale.yaml scale.comp ./cache.yml; do
-        run -2 "${tune[@]}" scale.yaml --csv $file
+    for file in scale.yaml scale.comp ./cache.yml cache.yml.{meta,lock,journal}; do
+        run -2 "${tune[@]}" scale.yaml --csv "$file"
         assert_output "the search needs $file"
     done
+}
+
+@test "an output cannot replace a journal" {
+    run -0 "${tune[@]}" scale.yaml --finalists 0
+    run -2 "${tune[@]}" scale.yaml --report cache.yml.journal/*.jsonl
+    assert_output 'the search needs cache.yml.journal'
 }
 
 @test "a stale entry is tuned again, with the reason" {

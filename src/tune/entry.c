@@ -83,7 +83,8 @@ static bool is_refuted(const gp_store *store, const refutation *by)
         gp_fingerprint_difference(&entry->provenance->fingerprint, &bench->fingerprint))
         return false;
     const gp_tune_trial *trial = gp_find_trial(by->tuning, &point);
-    return trial && trial->status != GP_TUNE_OK;
+    /* It has run to its end before, so a timeout tells of a short limit or a busy machine. */
+    return trial && trial->status != GP_TUNE_OK && trial->status != GP_TUNE_TIMEOUT;
 }
 
 static bool remove_if_refuted(gp_store *store, void *context, gp_error *error)

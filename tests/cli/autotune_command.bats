@@ -226,6 +226,14 @@ END
     [[ $(gpuprobe cache get other '') == 'A: 1' ]]
 }
 
+@test "an entry outlasts a search whose timeout is too short for it" {
+    sed -i '1a [ -e slow ] && sleep 60' bench.sh
+    run -0 "${bench[@]}" --param X=5,6 "${once[@]}"
+    touch slow
+    run -1 "${bench[@]}" --param X=5,6 --force --timeout 50ms
+    [[ $(gpuprobe cache get bench.sh '') == 'X: 5' ]]
+}
+
 @test "a shard's winner replaces a faster entry that now fails" {
     sed -i '1a [ -e "broken-$1" ] && exit 1' bench.sh
     run -0 "${bench[@]}" --param X=1..8 "${once[@]}"

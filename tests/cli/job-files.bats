@@ -140,6 +140,8 @@ END
 image1D int size: [5]
 image2D ivec2 size: [1, 3]
 image2DArray ivec3 size: [1, 3]
+image2DArray ivec3 size: [1, 3], layers: 5
+image1DArray ivec2 size: [4], layers: 3
 image3D ivec3 size: [2, 3, 4]
 END
 }

@@ -43,6 +43,8 @@ static void measure_array(const gp_entry *entry, gp_values *values)
     for (size_t axis = 0; axis < 3; axis++)
         values->extent[axis] =
             axis < image->dimensions ? (uint32_t)values->shape[rank - 1 - axis] : 1;
+    if (image->layers > 1)
+        values->layers = (uint32_t)values->shape[0];
 }
 
 static bool check_extent(gp_maker *m, const gp_entry *entry, const gp_yaml_node *node,

@@ -52,6 +52,8 @@ static bool measure_files(gp_maker *m, gp_entry *entry)
     }
     if (values.extent[0] > 0)
         memcpy(entry->resource.image.extent, values.extent, sizeof values.extent);
+    if (values.layers > 0 && !gp_recipe_find(entry->node, "layers"))
+        entry->resource.image.layers = values.layers;
     return true;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     gp_bytes bytes;
     gp_scalar_type type;   /* unknown for raw bytes */
     uint32_t extent[3];    /* of a picture, or of an array in an image's shape; else zeros */
+    uint32_t layers;       /* of an array in a layered image's shape; else 0 */
     const uint64_t *shape; /* of an array */
     size_t rank;
 } gp_values;

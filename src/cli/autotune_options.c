@@ -52,7 +52,7 @@ static bool check_sizes(const gp_space *sizes, gp_error *error)
     for (size_t i = 0; i < sizes->axis_count; i++) {
         const gp_axis *axis = &sizes->axes[i];
         int64_t value = 0;
-        /* A list of words is refused at once anyway, by whoever knows what its name might mean. */
+        /* The loader refuses a bad first value at once, and with a better message. */
         if (!gp_expression_constant(axis->choices[0].text, &value, NULL))
             continue;
         for (size_t j = 1; j < axis->choice_count; j++)

@@ -15,8 +15,7 @@ bool gp_last_words_parse(gp_arena *arena, const char *chatter, gp_last_words *wo
 /* "was killed by SIGSEGV", "exited with status 3" */
 const char *gp_describe_status(gp_arena *arena, int status);
 
-/* The same for the same fault: the numbers in a message, such as addresses and ids, are left out.
- */
+/* The same for the same fault: a message's numbers, such as addresses and ids, are left out. */
 const char *gp_crash_signature(gp_arena *arena, int status, const char *phase,
                                const gp_last_words *words);
 

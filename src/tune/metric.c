@@ -78,8 +78,7 @@ static const char *locate_number(const char *text, const regmatch_t *match)
     return starts_number(after) && !(inside && ends_in_digit) ? after : inside;
 }
 
-/* Only the last line that matches counts, for a program may print warm-up runs before its result.
- */
+/* Only the last line that matches counts, for warm-up runs may come before the result. */
 static const char *find_number(const regex_t *pattern, const char *text)
 {
     const char *number = NULL;

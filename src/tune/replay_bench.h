@@ -4,8 +4,7 @@
 
 #include "tune/bench.h"
 
-/* Each sample is off by a normal error with a deviation of `noise` times itself. NULL on failure.
- */
+/* Each sample is off by a normal error, with a relative deviation of `noise`. NULL on failure. */
 gp_bench *gp_replay_bench_create(gp_arena *arena, const char *path, double noise, uint64_t seed,
                                  gp_error *error);
 

@@ -59,8 +59,7 @@ static void estimate_at_levels(const gp_contestant *contestant, const double *le
         *contestant->estimate = gp_estimate_of(samples, count);
 }
 
-/* How many times its usual cost the typical contestant had. One alone says nothing about a round.
- */
+/* The typical contestant's cost over its usual one. One alone says nothing about a round. */
 static double find_level(const gp_contestant *contestants, size_t count, size_t round)
 {
     double ratios[GP_MAX_SAMPLES];

@@ -172,8 +172,7 @@ static bool check_offset(const lookup *at, uint32_t id)
     return true;
 }
 
-/* `first` is the operand that follows the mask. Each bit's operands come in the order of the bits.
- */
+/* From `first` on come the operands of the mask's bits, in the order of the bits. */
 static bool check_offsets(const lookup *at, uint32_t first)
 {
     uint32_t mask = at->image_operands;

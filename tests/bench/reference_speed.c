@@ -1,5 +1,4 @@
-/* reference_speed JOB: prints its steps, and the best seconds of the reference, decoding included.
- */
+/* reference_speed JOB: prints its steps, and the reference's best seconds, decoding included. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>

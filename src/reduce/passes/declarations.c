@@ -95,8 +95,7 @@ static bool is_texel_type(const gp_module *module, uint32_t type)
     return false;
 }
 
-/* Narrow constants would need their high bits changed, and texels must be signed as their format.
- */
+/* Narrow constants would need their high bits changed, and a texel's sign is its format's. */
 static bool can_lose_sign(const gp_edit *edit, gp_inst *inst, uint32_t variant)
 {
     (void)variant;

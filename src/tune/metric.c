@@ -79,16 +79,17 @@ static const char *locate_number(const char *text, const regmatch_t *match)
 }
 
 /* Only the last line that matches counts, for warm-up runs may come before the result. */
-static const char *find_number(const regex_t *pattern, const char *text)
+static bool find_last_match(const regex_t *pattern, const char *text, const char **number)
 {
-    const char *number = NULL;
+    bool has_matched = false;
     regmatch_t match[2];
     while (*text && regexec(pattern, text, GP_COUNT(match), match, 0) == 0) {
-        number = locate_number(text, match);
+        has_matched = true;
+        *number = locate_number(text, match);
         text = strchrnul(text + match[0].rm_eo, '\n');
         text += *text != '\0';
     }
-    return number;
+    return has_matched;
 }
 
 /* Many benchmarks choose their unit by the size of the time: "900 us", but "1.2 ms". */
@@ -131,7 +132,7 @@ static bool take_cost(const gp_metric *metric, const char *number, gp_measuremen
         value = to_milliseconds(value, end);
     if (!end || !isfinite(value))
         return gp_measurement_fail(measurement, GP_TUNE_FAILED,
-                                   "it printed no number that the metric '%s' finds",
+                                   "the last line that the metric '%s' matches has no number there",
                                    metric->pattern);
     if (has_doubtful_comma(metric, number, end))
         return gp_measurement_fail(measurement, GP_TUNE_FAILED,
@@ -162,9 +163,13 @@ bool gp_metric_read(const gp_metric *metric, const char *output, const char *err
     regex_t pattern;
     if (!compile(metric->pattern, &pattern, error))
         return false;
-    const char *number = find_number(&pattern, output);
-    if (!number)
-        number = find_number(&pattern, errors);
+    const char *number = NULL;
+    bool has_matched =
+        find_last_match(&pattern, output, &number) || find_last_match(&pattern, errors, &number);
     regfree(&pattern);
+    if (!has_matched)
+        return gp_measurement_fail(measurement, GP_TUNE_FAILED,
+                                   "it printed nothing that the metric '%s' matches",
+                                   metric->pattern);
     return take_cost(metric, number, measurement);
 }

@@ -94,6 +94,12 @@ runs() {
     run -0 gpuprobe autotune --command 'printf "time: %s\n" 0 {T}' --param T=nan,n/a,3 \
         --metric time: --json -q "${once[@]}"
     assert_json '.config.T == 3 and .failures == {failed: 2}'
+
+    printf '%s\n' 'echo "time: 0" >&2' 'echo "time: $1"' >warm.sh
+    run -1 gpuprobe autotune --command 'sh warm.sh {T}' --param T=n/a --metric time: "${once[@]}"
+    assert_output "the last line that the metric 'time:' matches has no number"
+    run -1 gpuprobe autotune --command 'sh warm.sh {T}' --param T=3 --metric speed: "${once[@]}"
+    assert_output "it printed nothing that the metric 'speed:' matches"
 }
 
 @test "failures are tried again when all failed, and timeouts when there is more time" {

@@ -6,6 +6,7 @@
 
 enum {
     IMAGE = 2,
+    CLAMP_TO_BORDER = 3,
     HALF_ONE = 0x3c00
 };
 
@@ -166,13 +167,37 @@ TEST(sampling_is_exact_where_one_texel_is_nearest)
     reference_bind(job, GP_BINDING_SAMPLER, (gp_resource){.kind = GP_RESOURCE_SAMPLER});
     gp_sampler_state *sampler = &job->resources[IMAGE + 1].sampler;
 
-    const char *const by_address_mode[] = {"6 ? 5 7", "6 ? 8 6", "6 ? 8 5", "6 ? 0 0", "6 ? 8 6"};
+    const char *const by_address_mode[] = {"6 ? 5 7", "6 ? 8 6", "6 ? 8 5", "6 ? ! !", "6 ? 8 6"};
     for (uint32_t mode = 0; mode < GP_COUNT(by_address_mode); mode++) {
         sampler->address_mode[0] = mode;
         assert_string_equal(reference_result(job), by_address_mode[mode]);
     }
     sampler->mag_filter = 1;
     assert_string_equal(reference_result(job), "? ? ? ?");
+}
+
+TEST(a_border_must_have_the_type_of_its_image)
+{
+    gp_job *job =
+        reference_job((test_shader){.outputs = 2,
+                                    .globals = "layout(binding = 2) uniform usampler2D whole; "
+                                               "layout(binding = 3) uniform sampler2D real;",
+                                    .main = "o[0] = textureLod(whole, vec2(2.5), 0).x; o[1] = "
+                                            "uint(textureLod(real, vec2(2.5), 0).x);"});
+    const char *const formats[] = {"r32ui", "r32f"};
+    for (size_t i = 0; i < GP_COUNT(formats); i++)
+        reference_bind(job, GP_BINDING_COMBINED_IMAGE_SAMPLER,
+                       image_of(formats[i], 1, 1, TEXELS(5)))
+            ->sampler = IMAGE + 2;
+    reference_bind(job, GP_BINDING_SAMPLER, (gp_resource){.kind = GP_RESOURCE_SAMPLER});
+    gp_sampler_state *sampler = &job->resources[IMAGE + 2].sampler;
+    sampler->address_mode[0] = CLAMP_TO_BORDER;
+
+    const char *const by_colour[] = {"! 0", "0 !", "! 0", "0 !", "! 1", "1 !"};
+    for (uint32_t colour = 0; colour < GP_COUNT(by_colour); colour++) {
+        sampler->border_color = colour;
+        assert_string_equal(reference_result(job), by_colour[colour]);
+    }
 }
 
 TEST(layers_lie_one_after_another_and_only_the_first_level_is_kept)
@@ -225,6 +250,7 @@ int main(void)
         ARENA_TEST(a_multisampled_image_starts_undefined),
         ARENA_TEST(a_texel_buffer_starts_at_its_offset),
         ARENA_TEST(sampling_is_exact_where_one_texel_is_nearest),
+        ARENA_TEST(a_border_must_have_the_type_of_its_image),
         ARENA_TEST(layers_lie_one_after_another_and_only_the_first_level_is_kept),
         ARENA_TEST(a_normalized_byte_is_stored_as_either_neighbour),
     };

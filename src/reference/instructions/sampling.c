@@ -127,10 +127,14 @@ static void read_border(const lookup *at, gp_value values[GP_FORMAT_MAX_CHANNELS
 {
     const gp_texel *texel = &at->image.first_texel;
     const unsigned alpha = GP_FORMAT_MAX_CHANNELS - 1;
+    bool is_integer = at->sampler->border_color % 2 == 1; /* the colours come in pairs */
+    gp_value undefined = {0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_BORDER, at->code->origin)};
     for (unsigned i = 0; i < GP_FORMAT_MAX_CHANNELS; i++) {
         bool is_one =
             at->sampler->border_color >= (i == alpha ? FIRST_OPAQUE_BORDER : FIRST_WHITE_BORDER);
-        if (i >= texel->format->components)
+        if (is_integer != gp_format_is_integer(texel->format))
+            values[i] = undefined;
+        else if (i >= texel->format->components)
             values[i] = gp_texel_default(texel, i);
         else
             values[i] = gp_texel_default(texel, is_one ? alpha : 0);

@@ -105,6 +105,26 @@ TEST(small_floats_are_exact_where_nothing_is_rounded)
     assert_string_equal(reference_result(job), "56");
 }
 
+TEST(a_relaxed_image_may_narrow_its_texels)
+{
+    gp_job *job = job_with_image(
+        (test_shader){
+            .outputs = 2,
+            INPUT(70000),
+            .capabilities = "OpCapability Image1D",
+            .decorations = "OpDecorate %image DescriptorSet 0 OpDecorate %image Binding 2\n"
+                           "OpDecorate %image RelaxedPrecision",
+            .declarations = "%row = OpTypeImage %uint 1D 0 0 0 2 R32ui\n"
+                            "%to_row = OpTypePointer UniformConstant %row\n"
+                            "%image = OpVariable %to_row UniformConstant",
+            .code = "%i = OpLoad %row %image %x = OpImageRead %uint %i %c0 OpStore %o0 %x\n"
+                    "OpImageWrite %i %c1 %a0 OpImageWrite %i %c2 %c3 OpStore %o1 %a0"},
+        image_of("r32ui", 3, 1, TEXELS(80000, 0, 0)));
+    job->resources[IMAGE].image.dimensions = 1;
+    assert_string_equal(reference_result(job), "? 70000");
+    assert_string_equal(image_after(job), "80000 ? 3");
+}
+
 TEST(a_texel_outside_is_undefined_without_robustness)
 {
     gp_job *job = job_with_image((test_shader){UINT_IMAGE, .outputs = 2,
@@ -245,6 +265,7 @@ int main(void)
         ARENA_TEST(only_the_ends_of_a_normalized_range_are_exact),
         ARENA_TEST(a_normalized_byte_rounds_back_to_its_code),
         ARENA_TEST(small_floats_are_exact_where_nothing_is_rounded),
+        ARENA_TEST(a_relaxed_image_may_narrow_its_texels),
         ARENA_TEST(a_texel_outside_is_undefined_without_robustness),
         ARENA_TEST(texels_race_and_formats_must_match),
         ARENA_TEST(a_multisampled_image_starts_undefined),

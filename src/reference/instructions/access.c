@@ -168,12 +168,8 @@ static void emit_movement(gp_decoder *decoder, movement move)
     if (!gp_decode_check(decoder, type != 0 && gp_facts(decoder, type)->count == move.count))
         return;
     gp_check_promises(decoder, move.pointer, move.is_write ? GP_USE_WRITE : GP_USE_READ);
-    if (is_relaxed && move.is_write) {
-        gp_cell relaxed = gp_decode_reserve(decoder, move.count);
-        gp_emit_copy(decoder, relaxed, move.cell, move.count);
-        gp_emit_relaxing(decoder, type, relaxed);
-        move.cell = relaxed;
-    }
+    if (is_relaxed && move.is_write)
+        move.cell = gp_emit_relaxed_copy(decoder, type, move.cell);
 
     gp_code code = {.a = pointer, .b = move.cell, .count = move.count};
     if (gp_points_at_cells(decoder, move.pointer))

@@ -316,14 +316,21 @@ static void decode_transfer(gp_decoder *decoder, const gp_inst *inst)
         return;
     use->coordinate = decode_operand(decoder, gp_operand(inst, 1));
     decode_image_operands(decoder, inst, is_write ? 3 : 2, use);
-    code.result = code.b =
-        decode_numbers(decoder, is_write ? gp_operand(inst, 2) : inst->id, &code);
+    uint32_t texel = is_write ? gp_operand(inst, 2) : inst->id;
+    code.result = code.b = decode_numbers(decoder, texel, &code);
     gp_decode_check(decoder, use->coordinate.count >= use->axes + use->is_arrayed &&
                                  code.result_width == use->component.width);
     if (is_write)
         gp_note_written(decoder, gp_operand(inst, 0));
     gp_check_promises(decoder, gp_operand(inst, 0), is_write ? GP_USE_WRITE : GP_USE_READ);
+
+    /* RelaxedPrecision on the variable alone is enough to narrow its texels. */
+    bool is_relaxed = gp_facts(decoder, gp_operand(inst, 0))->is_relaxed;
+    if (is_relaxed && is_write)
+        code.b = gp_emit_relaxed_copy(decoder, gp_type_of(decoder->module, texel), code.b);
     gp_emit_code(decoder, code);
+    if (is_relaxed && !is_write)
+        gp_emit_relaxing(decoder, inst->type, code.result);
 }
 
 static void decode_texel_pointer(gp_decoder *decoder, const gp_inst *inst)

@@ -32,6 +32,9 @@ bool gp_decode_arithmetic(gp_decoder *decoder, const gp_inst *inst);
 void gp_emit_relaxing(gp_decoder *decoder, uint32_t type, gp_cell first);
 void gp_emit_meeting(gp_decoder *decoder, uint32_t type, gp_cell first);
 
+/* For a value that is stored at RelaxedPrecision, and must keep its own. */
+gp_cell gp_emit_relaxed_copy(gp_decoder *decoder, uint32_t type, gp_cell first);
+
 /* Call for each instruction of each function, in order, before any is decoded. */
 void gp_count_assignments(gp_decoder *decoder, const gp_inst *inst);
 

@@ -63,6 +63,15 @@ void gp_emit_relaxing(gp_decoder *decoder, uint32_t type, gp_cell first)
     emit_passage(decoder, type, first, gp_value_relax);
 }
 
+gp_cell gp_emit_relaxed_copy(gp_decoder *decoder, uint32_t type, gp_cell first)
+{
+    uint32_t count = gp_facts(decoder, type)->count;
+    gp_cell copy = gp_decode_reserve(decoder, count);
+    gp_emit_copy(decoder, copy, first, count);
+    gp_emit_relaxing(decoder, type, copy);
+    return copy;
+}
+
 /*
  * A compiler turns paths that meet into a selection, and that into arithmetic: lavapipe computes
  * `if (c) x = -1.0; else x = 0.0;` as -float(c).

@@ -42,6 +42,7 @@ void gp_inherit_descriptor(gp_decoder *decoder, uint32_t id, uint32_t source)
     gp_decoded_id from = *gp_facts(decoder, source);
     gp_decoded_id *to = gp_facts(decoder, id);
     to->root = from.root;
+    to->is_relaxed = from.is_relaxed;
     to->descriptor_may_vary = from.descriptor_may_vary;
     to->forbidden_uses = from.forbidden_uses;
 }
@@ -52,7 +53,6 @@ void gp_inherit_pointer(gp_decoder *decoder, uint32_t id, uint32_t source)
     gp_decoded_id from = *gp_facts(decoder, source);
     gp_decoded_id *to = gp_facts(decoder, id);
     to->is_fixed = from.is_fixed;
-    to->is_relaxed = from.is_relaxed;
     to->is_descriptor_array = from.is_descriptor_array;
     to->target = from.target;
     to->layout = from.layout;

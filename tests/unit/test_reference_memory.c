@@ -73,6 +73,18 @@ TEST(robustness_gives_what_it_promises_and_no_more)
     assert_string_equal(reference_result(writer), "1");
 }
 
+TEST(robustness_does_not_cover_a_chain_that_promises_to_be_in_bounds)
+{
+    gp_job *job = reference_job((test_shader){
+        INPUT(1, 7), .code = "%p = OpInBoundsAccessChain %to_word %a %c0 %a0 OpCopyMemory %o0 %p"});
+    reference_require(job, "robustBufferAccess2");
+    assert_string_equal(reference_result(job), "7");
+    job->resources[0] = BUFFER_OF(2, 7);
+    assert_contains(reference_result(job), "undefined: out-of-range index in a chain");
+    job->resources[0] = BUFFER_OF(UINT32_MAX, 7);
+    assert_contains(reference_result(job), "undefined: out-of-range index in a chain");
+}
+
 TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside)
 {
     test_shader shader = {
@@ -378,6 +390,7 @@ int main(void)
         ARENA_TEST(doubt_follows_bytes_between_widths),
         ARENA_TEST(out_of_range_access_is_undefined),
         ARENA_TEST(robustness_gives_what_it_promises_and_no_more),
+        ARENA_TEST(robustness_does_not_cover_a_chain_that_promises_to_be_in_bounds),
         ARENA_TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside),
         ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),
         ARENA_TEST(variable_pointers_are_selected_moved_and_compared),

@@ -164,6 +164,21 @@ static bool run_view_chain(gp_machine *machine, gp_value *cells, const gp_code *
     return true;
 }
 
+/* OpInBoundsAccessChain promises what robust access would check, so a driver need not check it. */
+static bool run_promised_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
+{
+    if (!run_view_chain(machine, cells, code))
+        return false;
+    gp_value pointer = cells[code->result];
+    uint64_t view = pointer.bits >> GP_VIEW_SHIFT;
+    if (!is_robust(machine, view))
+        return true;
+    bool is_inside = gp_tag_reason(pointer.tag) != GP_REASON_OUT_OF_RANGE &&
+                     (pointer.bits & GP_OFFSET_MASK) < machine->kernel->views[view].size;
+    return is_inside || gp_stop_at(machine, GP_OUTCOME_UNDEFINED, code->origin,
+                                   "out-of-range index in a chain that promises to be in bounds");
+}
+
 /* An OpPtrAccessChain of a strict run: see arrays.h. Its first index is the step. */
 static bool run_confined_chain(gp_machine *machine, gp_value *cells, const gp_code *code)
 {
@@ -342,6 +357,16 @@ static void walk_bytes(gp_decoder *decoder, const gp_inst *inst, walk *at)
     }
 }
 
+static gp_handler *handler_for_bytes(const gp_decoder *decoder, SpvOp op, const walk *at)
+{
+    if (at->is_address)
+        return run_flat_chain;
+    if (decoder->kernel->is_strict && at->path->element_type)
+        return run_confined_chain;
+    return op == SpvOpInBoundsAccessChain && at->path->count > 0 ? run_promised_chain
+                                                                 : run_view_chain;
+}
+
 static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
 {
     uint32_t base = gp_operand(inst, 0);
@@ -362,9 +387,7 @@ static void decode_chain(gp_decoder *decoder, const gp_inst *inst)
         code.run = run_flat_chain;
     } else {
         walk_bytes(decoder, inst, &at);
-        bool is_confined = decoder->kernel->is_strict && at.path->element_type;
-        gp_handler *run_in_view = is_confined ? run_confined_chain : run_view_chain;
-        code.run = at.is_address ? run_flat_chain : run_in_view;
+        code.run = handler_for_bytes(decoder, inst->op, &at);
     }
     gp_decode_check(decoder, at.type == gp_pointee_type(decoder, inst->id));
     code.detail = at.path;

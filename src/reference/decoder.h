@@ -21,7 +21,8 @@ typedef struct {
     /* About a pointer. */
     bool is_fixed; /* it always points at the cell `target` */
     bool is_relaxed;
-    bool is_written; /* a variable that something may store to */
+    bool is_written;   /* a variable that something may store to */
+    bool is_passed_on; /* to where only its type is known, such as a phi or a parameter */
     bool is_descriptor_array;
     bool descriptor_may_vary; /* an index that is no constant chose it */
     unsigned forbidden_uses;  /* GP_USE_* */

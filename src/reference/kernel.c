@@ -149,6 +149,7 @@ static void lay_out_function(gp_decoder *decoder, gp_inst *function)
         if (inst->type)
             give_cells(decoder, inst);
         gp_count_assignments(decoder, inst);
+        gp_note_passed_on(decoder, inst);
         for (uint32_t i = 0; i < inst->count; i++)
             if (inst->is_id[i])
                 gp_facts(decoder, inst->operands[i])->is_read = true;

@@ -173,6 +173,39 @@ TEST(a_strict_run_confines_a_pointer_to_its_array)
     assert_contains(reference_strict_result(in_buffer), "a step of 3");
 }
 
+/* The code has `%column`, which points at the first of a matrix that lies over `a`. */
+static const char *result_with_matrix(const char *order, const char *code)
+{
+    return RESULT_OF(
+        INPUT(1, 2, 3, 4), .capabilities = "OpCapability VariablePointers",
+        .decorations =
+            gp_arena_printf(test_arena,
+                            "OpDecorate %%m DescriptorSet 0 OpDecorate %%m Binding 0\n"
+                            "OpDecorate %%S Block OpMemberDecorate %%S 0 Offset 0\n"
+                            "OpMemberDecorate %%S 0 MatrixStride 8 OpMemberDecorate %%S 0 %s",
+                            order),
+        .declarations =
+            "%float = OpTypeFloat 32 %vec = OpTypeVector %float 2\n"
+            "%mat = OpTypeMatrix %vec 2 %S = OpTypeStruct %mat\n"
+            "%P = OpTypePointer StorageBuffer %vec %to_S = OpTypePointer StorageBuffer %S\n"
+            "%m = OpVariable %to_S StorageBuffer",
+        .code = gp_arena_printf(test_arena,
+                                "%%column = OpAccessChain %%P %%m %%c0 %%c0\n%s\n"
+                                "%%v = OpLoad %%vec %%p %%y = OpCompositeExtract %%float %%v 1\n"
+                                "%%bits = OpBitcast %%uint %%y OpStore %%o0 %%bits",
+                                code));
+}
+
+TEST(a_pointer_that_would_lose_its_matrix_layout_is_unsupported)
+{
+    const char *selected = "%copy = OpCopyObject %P %column %p = OpSelect %P %true %copy %copy";
+    const char *merged = "OpBranch %next %next = OpLabel %p = OpPhi %P %column %entry";
+    assert_string_equal(result_with_matrix("RowMajor", "%p = OpCopyObject %P %column"), "3");
+    assert_string_equal(result_with_matrix("ColMajor", selected), "2");
+    assert_contains(result_with_matrix("RowMajor", selected), "needs its struct's RowMajor");
+    assert_contains(result_with_matrix("RowMajor", merged), "needs its struct's RowMajor");
+}
+
 TEST(a_workgroup_pointer_steps_by_elements_whatever_its_stride)
 {
     test_shader shader = {
@@ -395,6 +428,7 @@ int main(void)
         ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),
         ARENA_TEST(variable_pointers_are_selected_moved_and_compared),
         ARENA_TEST(a_strict_run_confines_a_pointer_to_its_array),
+        ARENA_TEST(a_pointer_that_would_lose_its_matrix_layout_is_unsupported),
         ARENA_TEST(a_workgroup_pointer_steps_by_elements_whatever_its_stride),
         ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
         ARENA_TEST(descriptor_indexes_must_be_uniform),

@@ -29,6 +29,7 @@ void gp_decode_instruction(gp_decoder *decoder, const gp_inst *inst)
         return;
     }
     rule->decode(decoder, inst);
+    gp_check_layout_is_kept(decoder, inst->id);
 
     gp_cell cell = gp_facts(decoder, inst->id)->cell;
     if (inst->type && gp_decoration(decoder->module, inst->id, SpvDecorationRelaxedPrecision, NULL))

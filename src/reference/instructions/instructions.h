@@ -61,6 +61,13 @@ void gp_inherit_descriptor(gp_decoder *decoder, uint32_t id, uint32_t source);
 /* Says that something is stored through the pointer or into the image `id`. */
 void gp_note_written(gp_decoder *decoder, uint32_t id);
 
+/*
+ * A matrix's layout is its struct's to say, so a pointer to one, or to a column, may lose it on the
+ * way. The first sees each instruction before any is decoded; the second refuses such a pointer.
+ */
+void gp_note_passed_on(gp_decoder *decoder, const gp_inst *inst);
+void gp_check_layout_is_kept(gp_decoder *decoder, uint32_t id);
+
 /* promises.c */
 
 enum {

@@ -69,6 +69,28 @@ void gp_note_written(gp_decoder *decoder, uint32_t id)
         decoder->writes_any_view = true;
 }
 
+void gp_note_passed_on(gp_decoder *decoder, const gp_inst *inst)
+{
+    bool passes_all = inst->op == SpvOpSelect || inst->op == SpvOpPhi ||
+                      inst->op == SpvOpFunctionCall || inst->op == SpvOpReturnValue ||
+                      inst->op == SpvOpCompositeConstruct || inst->op == SpvOpCompositeInsert;
+    for (uint32_t i = 0; i < inst->count; i++)
+        if (inst->is_id[i] && (passes_all || (inst->op == SpvOpStore && i == 1)))
+            gp_facts(decoder, inst->operands[i])->is_passed_on = true;
+}
+
+void gp_check_layout_is_kept(gp_decoder *decoder, uint32_t id)
+{
+    const gp_layout *actual = gp_facts(decoder, id)->layout;
+    if (!actual || !gp_facts(decoder, id)->is_passed_on)
+        return;
+    const gp_layout *by_type = gp_decode_layout(decoder, actual->type);
+    for (; actual && by_type; actual = actual->element, by_type = by_type->element)
+        if (actual->stride != by_type->stride)
+            gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED,
+                           "passing on a pointer that needs its struct's RowMajor or MatrixStride");
+}
+
 typedef struct {
     gp_cell cell;
     uint32_t width;

@@ -97,6 +97,13 @@ static gp_reach reach_outside(gp_machine *machine, uint32_t origin, gp_memory_vi
         stop_outside(machine, origin, view, offset, request);
         return GP_REACH_STOPPED;
     }
+    /* A driver may compute the offset in 32 bits, and Vulkan forbids that to wrap. */
+    if (view->memory_class == GP_CLASS_BUFFER && !fits(offset, request->size, UINT64_C(1) << 32)) {
+        gp_stop_at(machine, GP_OUTCOME_UNDEFINED, origin,
+                   "out-of-range %s past the 4 GiB that robust access covers of %s",
+                   action(request), gp_describe_view(machine, view));
+        return GP_REACH_STOPPED;
+    }
     bool is_uniform = view->binding->kind == GP_BINDING_UNIFORM_BUFFER ||
                       view->binding->kind == GP_BINDING_UNIFORM_BUFFER_DYNAMIC;
     uint64_t slack = (is_uniform ? ROBUST_SIZE_ALIGNMENT : 4) - 1;

@@ -73,6 +73,18 @@ TEST(robustness_gives_what_it_promises_and_no_more)
     assert_string_equal(reference_result(writer), "1");
 }
 
+TEST(robustness_ends_where_a_byte_offset_needs_more_than_32_bits)
+{
+    const char *const accesses[] = {"o[0] = a[a[0]];", "o[a[0]] = 1;", "atomicAdd(o[a[0]], 1);"};
+    for (size_t i = 0; i < GP_COUNT(accesses); i++) {
+        gp_job *job = reference_job((test_shader){INPUT((1 << 30) - 1), .main = accesses[i]});
+        reference_require(job, "robustBufferAccess2");
+        assert_string_equal(reference_result(job), "0");
+        job->resources[0] = BUFFER_OF(1 << 30);
+        assert_contains(reference_result(job), "past the 4 GiB that robust access covers");
+    }
+}
+
 TEST(robustness_does_not_cover_a_chain_that_promises_to_be_in_bounds)
 {
     gp_job *job = reference_job((test_shader){
@@ -423,6 +435,7 @@ int main(void)
         ARENA_TEST(doubt_follows_bytes_between_widths),
         ARENA_TEST(out_of_range_access_is_undefined),
         ARENA_TEST(robustness_gives_what_it_promises_and_no_more),
+        ARENA_TEST(robustness_ends_where_a_byte_offset_needs_more_than_32_bits),
         ARENA_TEST(robustness_does_not_cover_a_chain_that_promises_to_be_in_bounds),
         ARENA_TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside),
         ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),

@@ -31,6 +31,7 @@ typedef struct {
     struct gp_users *users; /* see aliasing.h */
 
     bool is_addressable;
+    bool has_dropped_write; /* one outside it, under robustness */
 } gp_object;
 
 /* The size of this resource's object: more than its contents if it is multisampled. */

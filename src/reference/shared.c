@@ -76,6 +76,15 @@ gp_reach gp_shared_stop_at_stray_write(gp_machine *machine, uint32_t origin,
     return GP_REACH_STOPPED;
 }
 
+/* A compiler may hand a stored value on to a later load, although the store itself is dropped. */
+gp_reach gp_shared_reach_checked(gp_machine *machine, const gp_memory_view *view, bool is_write)
+{
+    gp_object *object = &machine->objects[view->object];
+    object->has_dropped_write |= is_write;
+    bool may_see_write = !is_write && object->has_dropped_write && machine->kernel->is_strict;
+    return may_see_write ? GP_REACH_ANYTHING : GP_REACH_NOTHING;
+}
+
 /* Reads that this one casts doubt on may have given their values already. */
 static gp_reach read_outside(gp_machine *machine, gp_memory_view *view, uint64_t offset,
                              uint64_t size)
@@ -111,7 +120,7 @@ static gp_reach reach_outside(gp_machine *machine, uint32_t origin, gp_memory_vi
                       (view->memory_class == GP_CLASS_IMAGE && request->is_write &&
                        view->binding->kind == GP_BINDING_STORAGE_IMAGE);
     if (is_checked && pointer.tag == 0 && offset >= ((view->size + slack) & ~slack))
-        return GP_REACH_NOTHING;
+        return gp_shared_reach_checked(machine, view, request->is_write);
     return request->is_write ? gp_shared_stop_at_stray_write(machine, origin, view)
                              : read_outside(machine, view, offset, request->size);
 }

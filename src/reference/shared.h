@@ -33,6 +33,9 @@ static inline gp_value gp_value_outside(gp_reach reach, uint32_t origin)
 gp_reach gp_shared_stop_at_stray_write(gp_machine *machine, uint32_t origin,
                                        const gp_memory_view *view);
 
+/* For an access outside a view whose robustness drops writes and reads zeros. */
+gp_reach gp_shared_reach_checked(gp_machine *machine, const gp_memory_view *view, bool is_write);
+
 /* Follows a pointer. Inside, it fills in all of the location but its size. */
 gp_reach gp_shared_locate(gp_machine *machine, uint32_t origin, gp_value pointer,
                           const gp_request *request, gp_location *location);

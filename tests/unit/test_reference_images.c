@@ -135,6 +135,7 @@ TEST(a_texel_outside_is_undefined_without_robustness)
     assert_contains(reference_result(job), "undefined: out-of-range texel (2, 0, 0)");
     reference_require(job, "robustImageAccess");
     assert_string_equal(reference_result(job), "0 ?");
+    assert_string_equal(reference_strict_result(job), "? ?");
     assert_string_equal(image_after(job), "1 2 3 4");
 }
 

@@ -113,6 +113,15 @@ TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside)
     assert_string_equal(reference_strict_result(near), "5 7 0");
 }
 
+TEST(a_strict_run_lets_a_read_outside_see_a_dropped_write)
+{
+    gp_job *job = reference_job(
+        (test_shader){.outputs = 3, .main = "o[0] = o[9]; o[9] = 5; o[1] = o[9]; o[2] = a[9];"});
+    reference_require(job, "robustBufferAccess2");
+    assert_string_equal(reference_result(job), "0 0 0");
+    assert_string_equal(reference_strict_result(job), "0 ? 0");
+}
+
 TEST(workgroup_memory_is_new_in_each_workgroup)
 {
     assert_output("5 !", .groups = 2, .outputs = 2, .globals = "shared uint w;",
@@ -438,6 +447,7 @@ int main(void)
         ARENA_TEST(robustness_ends_where_a_byte_offset_needs_more_than_32_bits),
         ARENA_TEST(robustness_does_not_cover_a_chain_that_promises_to_be_in_bounds),
         ARENA_TEST(a_strict_run_doubts_the_neighbours_of_a_read_outside),
+        ARENA_TEST(a_strict_run_lets_a_read_outside_see_a_dropped_write),
         ARENA_TEST(workgroup_memory_is_new_in_each_workgroup),
         ARENA_TEST(variable_pointers_are_selected_moved_and_compared),
         ARENA_TEST(a_strict_run_confines_a_pointer_to_its_array),

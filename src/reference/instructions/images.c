@@ -137,7 +137,7 @@ static gp_reach reach_outside(gp_machine *machine, const gp_code *code, const gp
         return GP_REACH_STOPPED;
     }
     if (!use->is_buffer || robustness == GP_ROBUST_ZERO)
-        return GP_REACH_NOTHING;
+        return gp_shared_reach_checked(machine, image->view, is_write);
     return is_write ? gp_shared_stop_at_stray_write(machine, code->origin, image->view)
                     : GP_REACH_ANYTHING;
 }

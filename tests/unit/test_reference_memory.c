@@ -70,6 +70,7 @@ TEST(robustness_gives_what_it_promises_and_no_more)
     reference_require(reader, "robustBufferAccess2");
     reference_require(writer, "robustBufferAccess2");
     assert_string_equal(reference_result(reader), "0 ? 3");
+    assert_contains(reference_strict_result(reader), "undefined: out-of-range index 1 into 1");
     assert_string_equal(reference_result(writer), "1");
 }
 

@@ -171,7 +171,9 @@ static bool run_view_chain(gp_machine *machine, gp_value *cells, const gp_code *
             return false;
         bool is_inside =
             index->length ? (uint64_t)value < index->length : value >= 0 || index->is_element;
-        if (!is_inside && (index->is_descriptor || !is_robust(machine, view)))
+        /* Robustness checks the buffer's range; only practice extends that to an array's. */
+        if (!is_inside &&
+            (index->is_descriptor || machine->kernel->is_strict || !is_robust(machine, view)))
             return stop_at_index(machine, code, index, value);
 
         if (!is_inside)

@@ -1,22 +1,11 @@
 #include "reference/arrays.h"
 
-static const gp_layout_member *member_at(const gp_layout *layout, uint64_t offset)
-{
-    const gp_layout_member *found = NULL;
-    for (uint64_t i = 0; i < layout->count; i++) {
-        const gp_layout_member *member = &layout->members[i];
-        if (member->offset <= offset && (!found || member->offset >= found->offset))
-            found = member;
-    }
-    return found;
-}
-
 /* Goes one level down from `layout`, which lies at `*start`, towards the byte at `offset`. */
 static const gp_layout *descend(const gp_memory_view *view, const gp_layout *layout,
                                 uint64_t offset, uint64_t *start, gp_array_place *array)
 {
     if (layout->kind == GP_LAYOUT_STRUCT) {
-        const gp_layout_member *member = member_at(layout, offset - *start);
+        const gp_layout_member *member = gp_layout_member_at(layout, offset - *start);
         if (!member)
             return NULL;
         *start += member->offset;

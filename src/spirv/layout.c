@@ -232,6 +232,17 @@ bool gp_layout_of(gp_layouts *layouts, uint32_t type, const gp_layout **out, gp_
     return resolve(layouts, (request){.type = type}, out, error);
 }
 
+const gp_layout_member *gp_layout_member_at(const gp_layout *layout, uint64_t offset)
+{
+    const gp_layout_member *found = NULL;
+    for (uint64_t i = 0; i < layout->count; i++) {
+        const gp_layout_member *member = &layout->members[i];
+        if (member->offset <= offset && (!found || member->offset >= found->offset))
+            found = member;
+    }
+    return found;
+}
+
 const gp_layout_member *gp_layout_runtime_array(const gp_layout *block)
 {
     if (block->kind != GP_LAYOUT_STRUCT || block->count == 0)

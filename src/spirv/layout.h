@@ -63,6 +63,9 @@ gp_layouts *gp_layouts_create(gp_module *module, const gp_constants *constants);
  */
 bool gp_layout_of(gp_layouts *layouts, uint32_t type, const gp_layout **out, gp_error *error);
 
+/* The last member of a struct to start at or before `offset`, or NULL. */
+const gp_layout_member *gp_layout_member_at(const gp_layout *layout, uint64_t offset);
+
 /* The member of a block that is a runtime array, or NULL. */
 const gp_layout_member *gp_layout_runtime_array(const gp_layout *block);
 

@@ -15,17 +15,6 @@ typedef struct {
 } path;
 
 /* The last member to start at or before the offset, since members do not overlap. */
-static const gp_layout_member *member_at(const gp_layout *layout, uint64_t offset)
-{
-    const gp_layout_member *found = NULL;
-    for (uint64_t i = 0; i < layout->count; i++) {
-        const gp_layout_member *member = &layout->members[i];
-        if (member->offset <= offset && (!found || member->offset >= found->offset))
-            found = member;
-    }
-    return found;
-}
-
 /* The only member of a struct needs no made-up name. */
 static void add_member(path *p, const gp_layout *layout, const gp_layout_member *member)
 {
@@ -61,7 +50,7 @@ static bool add_layout_path(path *p, const gp_layout *layout, uint64_t offset)
 {
     while (gp_layout_scalar_type(layout) == GP_TYPE_UNKNOWN) {
         if (layout->kind == GP_LAYOUT_STRUCT) {
-            const gp_layout_member *member = member_at(layout, offset);
+            const gp_layout_member *member = gp_layout_member_at(layout, offset);
             if (!member)
                 return false;
             add_member(p, layout, member);

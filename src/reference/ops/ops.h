@@ -89,8 +89,7 @@ gp_value gp_value_select(const gp_arith *arith, gp_value condition, gp_value if_
 /* One component after it passed through a RelaxedPrecision variable, member, load or parameter. */
 gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_t origin);
 
-/* One component that was chosen among others: a float's zero has either sign, unless a mode says.
- */
+/* A component chosen among others: a float's zero has either sign, unless a mode keeps it. */
 gp_value gp_value_forget_zero_sign(gp_arith *arith, gp_shape shape, gp_value value,
                                    uint32_t origin);
 

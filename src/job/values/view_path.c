@@ -14,7 +14,6 @@ typedef struct {
     gp_path_shape shape;
 } path;
 
-/* The last member to start at or before the offset, since members do not overlap. */
 /* The only member of a struct needs no made-up name. */
 static void add_member(path *p, const gp_layout *layout, const gp_layout_member *member)
 {

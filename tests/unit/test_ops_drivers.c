@@ -51,9 +51,9 @@ static const struct known_fault {
     const char *driver; /* Part of its name and version. */
     const char *opcode;
     bool (*applies)(const gp_operation *operation,
-                    const sample *in); /* `in` is NULL for a crash. */
+                    const sample *in); /* Without `in`: whether it cannot be run at all. */
 } known_faults[] = {
-    /* A crash, though the exponent may be an integer of any width. */
+    /* A crash or a hang in the compiler, though the exponent may be an integer of any width. */
     {"Mesa 22.", "Ldexp", exponent_is_not_32_bits},
     /* Under RoundingModeRTE, a double is rounded to a single first and then again to a half. */
     {"Mesa 22.", "OpFConvert", is_a_tie_as_a_single},
@@ -80,16 +80,16 @@ typedef struct {
 
 typedef struct {
     gp_executor *executor;
+    const char *driver;
     setting setting;
     uint64_t seed;
     gp_random random;
     size_t judged_operations, unexplained;
 } campaign;
 
-static void report_fault(campaign *c, const gp_report *report, const gp_operation *operation,
-                         const char *what)
+static void report_fault(campaign *c, const gp_operation *operation, const char *what)
 {
-    print_error("%s: %s from %u to %u bits, modes %#x, decorations %#x: %s\n", report->driver,
+    print_error("%s: %s from %u to %u bits, modes %#x, decorations %#x: %s\n", c->driver,
                 operation->op->name, operation->operands[0].width, operation->result.width,
                 c->setting.float_modes, operation->decorations, what);
     c->unexplained++;
@@ -194,14 +194,14 @@ static void judge(campaign *c, const sweep *s, const sweep_case *one, const gp_r
                 gp_value_allows(&arith, in.results[i], got) &&
                 (!gp_executor_is_reference(c->executor) ||
                  has_same_doubt(&arith, &report->contents[1], offset, shape, in.results[i]));
-            if (!is_right && !is_known(report->driver, operation, &in) && wrong++ < 2)
-                report_fault(c, report, operation, explain(&arith, operation, &in, got));
+            if (!is_right && !is_known(c->driver, operation, &in) && wrong++ < 2)
+                report_fault(c, operation, explain(&arith, operation, &in, got));
         }
     }
     gp_arith_release(&arith);
     c->judged_operations += judged > 0;
     if (!judged && !c->setting.decorations)
-        report_fault(c, report, operation, "the reference allowed anything, every time");
+        report_fault(c, operation, "the reference allowed anything, every time");
 }
 
 /* A batch that a driver dies on is halved until the culprit is alone. */
@@ -212,8 +212,6 @@ static void run_batch(campaign *c, const gp_operation *operations, size_t count)
     gp_report report;
     assert_ok(gp_executors_run(test_arena, &c->executor, 1, &s.job, TIMEOUT_SECONDS, &report,
                                &test_error));
-    if (!report.driver)
-        report.driver = report.executor;
     if (report.outcome == GP_OUTCOME_OK) {
         for (size_t i = 0; i < count; i++)
             judge(c, &s, &s.cases[i], &report);
@@ -222,8 +220,8 @@ static void run_batch(campaign *c, const gp_operation *operations, size_t count)
     } else if (count > 1) {
         run_batch(c, operations, count / 2);
         run_batch(c, operations + count / 2, count - count / 2);
-    } else if (!is_known(report.driver, operations, NULL)) {
-        report_fault(c, &report, operations, report.message);
+    } else {
+        report_fault(c, operations, report.message);
     }
 }
 
@@ -300,7 +298,7 @@ static bool is_affected(const gp_operation *operation, setting s)
 }
 
 /* Vectors of 2 to 4 where the opcode needs them, and for odd seeds everywhere. */
-static operation_list list_operations(setting s, uint64_t seed)
+static operation_list list_operations(const char *driver, setting s, uint64_t seed)
 {
     operation_list list = {0};
     const gp_op *op;
@@ -312,7 +310,8 @@ static operation_list list_operations(setting s, uint64_t seed)
             if (!test_operation(op, 8U << widths / 4, 8U << widths % 4, size, &operation))
                 continue;
             operation.decorations = s.decorations;
-            if (is_allowed(&operation) && is_affected(&operation, s))
+            if (is_allowed(&operation) && is_affected(&operation, s) &&
+                !is_known(driver, &operation, NULL))
                 add_once(&list, &operation);
         }
     }
@@ -332,7 +331,7 @@ static int by_needs(const void *left, const void *right)
 
 static void run_setting(campaign *c)
 {
-    operation_list list = list_operations(c->setting, c->seed);
+    operation_list list = list_operations(c->driver, c->setting, c->seed);
     if (!list.items)
         return;
     qsort(list.items, list.count, sizeof *list.items, by_needs);
@@ -362,7 +361,9 @@ static void sweep_executor(const char *spec, size_t least_judged)
     assert_non_null(spec);
     gp_executors executors;
     assert_ok(gp_executors_open(&spec, 1, &executors, &test_error));
-    campaign c = {executors.items[0], .seed = seed ? strtoull(seed, NULL, 0) : 0};
+    const gp_device *device = gp_executor_device(executors.items[0], &test_error);
+    assert_ok(device);
+    campaign c = {executors.items[0], device->driver, .seed = seed ? strtoull(seed, NULL, 0) : 0};
     c.random = (gp_random){c.seed};
     for (size_t i = 0; i < GP_COUNT(settings); i++) {
         c.setting = settings[i];

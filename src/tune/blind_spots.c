@@ -29,8 +29,10 @@ static size_t count_value_bytes(const uint8_t *types, size_t size)
 }
 
 bool gp_warn_of_partial_expectations(gp_arena *arena, gp_bench *bench, const gp_job *job,
-                                     gp_error *error)
+                                     bool has_named_reference, gp_error *error)
 {
+    const char *fate = has_named_reference ? "must match whatever the reference writes"
+                                           : "is not checked without a tune.reference";
     gp_view *views = NULL;
     if (!gp_job_views(arena, job, &views, error))
         return false;
@@ -44,9 +46,8 @@ bool gp_warn_of_partial_expectations(gp_arena *arena, gp_bench *bench, const gp_
         size_t total = count_value_bytes(types, job->resources[i].contents.size);
         if (expected < total &&
             !gp_bench_add_caveat(bench, error,
-                                 "the job expects only %zu of the %zu bytes of %s, and the rest "
-                                 "is not checked",
-                                 expected, total, views[i].label))
+                                 "the job expects only %zu of the %zu bytes of %s, and the rest %s",
+                                 expected, total, views[i].label, fate))
             return false;
     }
     return true;

@@ -113,10 +113,11 @@ static bool check_job(job_bench *self, const gp_job_check *check, const gp_job *
 {
     if (!self->has_checked &&
         !(pass_on_notes(&self->bench, job, check->error) &&
-          gp_warn_of_partial_expectations(check->arena, &self->bench, job, check->error)))
+          gp_warn_of_partial_expectations(check->arena, &self->bench, job,
+                                          check->has_named_reference, check->error)))
         return false;
     self->has_checked = true;
-    if (!self->right && gp_check_needs_reference(job) && !learn_right_output(self, check))
+    if (!self->right && gp_check_needs_reference(check, job) && !learn_right_output(self, check))
         return false;
     return check->measurement->status != GP_TUNE_OK || gp_check_candidate(check, job, self->right);
 }
@@ -155,7 +156,14 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
                     gp_measurement *measurement, gp_error *error)
 {
     job_bench *self = (job_bench *)bench;
-    gp_job_check check = {gp_arena_create(), self->executor, bench->timeout, measurement, error};
+    gp_job_check check = {
+        .arena = gp_arena_create(),
+        .executor = self->executor,
+        .timeout = bench->timeout,
+        .measurement = measurement,
+        .error = error,
+        .has_named_reference = self->recipe->has_reference,
+    };
     gp_job job;
     bool ok = check.arena ? make_job(self, &check, point, &job) : gp_fail_memory(error);
     if (ok && measurement->status == GP_TUNE_OK && sampling->check)

@@ -3,6 +3,7 @@
 #include "job/check/compare.h"
 #include "job/check/expect.h"
 #include "tune/poison.h"
+#include "tune/remainder.h"
 
 static bool has_failed(const gp_job_check *check)
 {
@@ -52,18 +53,20 @@ static bool has_marked_output(const gp_job *job)
 }
 
 /* A buffer with contents may be changed in place. One without, beside an output, is scratch. */
-static bool is_compared(const gp_job *job, size_t index)
+static bool is_compared(const gp_job_check *check, const gp_job *job, size_t index)
 {
     const gp_resource *resource = &job->resources[index];
+    if (gp_has_expectation(job, index))
+        return check->has_named_reference && gp_has_remainder(job, index);
     if (job->expectation_count > 0)
-        return resource->is_output && !gp_has_expectation(job, index);
+        return resource->is_output;
     return resource->is_output || resource->has_given_contents || !has_marked_output(job);
 }
 
-bool gp_check_needs_reference(const gp_job *job)
+bool gp_check_needs_reference(const gp_job_check *check, const gp_job *job)
 {
     for (size_t i = 0; i < job->resource_count; i++)
-        if (is_compared(job, i))
+        if (is_compared(check, job, i))
             return true;
     return false;
 }
@@ -76,7 +79,7 @@ static bool compare(const gp_job_check *check, const gp_job *job, const gp_repor
     if (!expected.contents)
         return gp_fail_memory(check->error);
     for (size_t i = 0; i < report->contents_count; i++) {
-        bool takes_part = i < right->contents_count && is_compared(job, i);
+        bool takes_part = i < right->contents_count && is_compared(check, job, i);
         /* An input may be padded to a tile's size, and then differs for no fault of the kernel. */
         if (takes_part && !job->resources[i].is_output && has_marked_output(job))
             takes_part = right->contents[i].bytes.size == report->contents[i].bytes.size;
@@ -132,6 +135,8 @@ bool gp_check_reference(const gp_job_check *check, const gp_job *job, gp_report 
     return run_poisoned(check, job, GP_POISON_FIRST, right) &&
            (has_failed(check) || run_poisoned(check, job, GP_POISON_SECOND, &second)) &&
            (has_failed(check) || check_written(check, job, right, &second)) &&
+           (has_failed(check) ||
+            gp_mark_remainders(check->arena, job, right, &second, check->error)) &&
            (has_failed(check) || check_repeatable(check, job, right, &second)) &&
            (has_failed(check) || check_expectations(check, job, right));
 }

@@ -51,6 +51,13 @@ static bool keeps(const gp_report *report, size_t resource, size_t offset, size_
     return true;
 }
 
+bool gp_keeps_poison(const gp_report *first, const gp_report *second, size_t resource,
+                     size_t offset, size_t size)
+{
+    return size > 0 && keeps(first, resource, offset, size, GP_POISON_FIRST) &&
+           (!second || keeps(second, resource, offset, size, GP_POISON_SECOND));
+}
+
 static bool must_be_written(const gp_job *job, size_t resource, size_t offset)
 {
     for (size_t i = 0; i < job->expectation_count; i++) {
@@ -76,9 +83,7 @@ bool gp_find_unwritten(gp_arena *arena, const gp_job *job, const gp_report *firs
         if (!types)
             return gp_fail_memory(error);
         for (size_t offset = 0; offset < job->resources[resource].contents.size; offset++) {
-            size_t size = types[offset] ? gp_scalar_size(types[offset]) : 0;
-            if (size == 0 || !keeps(first, resource, offset, size, GP_POISON_FIRST) ||
-                (second && !keeps(second, resource, offset, size, GP_POISON_SECOND)) ||
+            if (!gp_keeps_poison(first, second, resource, offset, gp_scalar_size(types[offset])) ||
                 !must_be_written(job, resource, offset))
                 continue;
             if (unwritten->count++ == 0)

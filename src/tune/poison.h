@@ -21,14 +21,18 @@ bool gp_is_poisoned(const gp_job *job, size_t resource);
 bool gp_poison_outputs(gp_arena *arena, const gp_job *job, gp_poison poison, gp_job *poisoned,
                        gp_error *error);
 
+/* Whether a value holds the first poison in `first`, and the second in `second` unless NULL. */
+bool gp_keeps_poison(const gp_report *first, const gp_report *second, size_t resource,
+                     size_t offset, size_t size);
+
 typedef struct {
     size_t count;
     const char *first_place; /* "binding 1 (Out) sums[3]" */
 } gp_unwritten;
 
 /*
- * The output values that hold the first poison in `first` and the second in `second`, which may be
- * NULL. Padding does not count, nor does the rest of a buffer of which only part is expected.
+ * The output values that keep their poison. Padding does not count, nor does the rest of a buffer
+ * of which only part is expected.
  */
 bool gp_find_unwritten(gp_arena *arena, const gp_job *job, const gp_report *first,
                        const gp_report *second, gp_unwritten *unwritten, gp_error *error);

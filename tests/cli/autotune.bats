@@ -107,6 +107,21 @@ expect_results() {
     refute_output 'expects only'
 }
 
+@test "past the expected values, a named reference decides what it writes" {
+    sed -i 's/output: true/expect: [-1, 1]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml --set FLAW=0..2 --set WG=4
+    assert_json '.config.FLAW == 0 and .failures == {wrong: 2}'
+    assert_output 'results[7] is 14, expected 13'
+
+    sed -i 's/FLAW: 0}/FLAW: 2}/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml --set FLAW=0..2 --set WG=4
+    assert_json '.evaluations == 3 and .failures == {}'
+
+    sed -i '/reference/d' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    assert_output 'the rest is not checked without a tune.reference'
+}
+
 @test "a parameter that sets no constant of the module is pointed out" {
     sed -i 's/FLAW: FLAW}/9: FLAW}/' scale.yaml
     run -0 "${tune[@]}" scale.yaml

@@ -45,12 +45,31 @@ static void decode_mode(gp_decoder *decoder, const gp_inst *inst)
                        gp_spirv_execution_mode_name(mode), mode);
 }
 
+static bool has_fast_math_flags(const gp_module *module)
+{
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_ANNOTATIONS) {
+        if (inst->op == SpvOpDecorate && gp_operand(inst, 1) == SpvDecorationFPFastMathMode)
+            return true;
+    }
+    return false;
+}
+
+/* FPFastMathMode overrides the mode for an instruction, and reaches into its operands' too. */
+static void yield_to_fast_math(gp_decoder *decoder)
+{
+    if (!has_fast_math_flags(decoder->module))
+        return;
+    for (size_t i = 0; i < GP_COUNT(decoder->kernel->float_modes); i++)
+        decoder->kernel->float_modes[i] &= (uint8_t)~GP_FLOAT_SPECIALS_PRESERVE;
+}
+
 static void decode_modes(gp_decoder *decoder)
 {
     gp_kernel *kernel = decoder->kernel;
     const gp_reflection *reflection = &kernel->reflection;
     for (size_t i = 0; i < reflection->execution_mode_count; i++)
         decode_mode(decoder, reflection->execution_modes[i]);
+    yield_to_fast_math(decoder);
 
     const gp_inst *model = gp_section_first(decoder->module, GP_SECTION_MEMORY_MODEL);
     kernel->has_vulkan_memory_model = model && gp_operand(model, 1) == SpvMemoryModelVulkan;

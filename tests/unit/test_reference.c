@@ -151,6 +151,19 @@ TEST(a_strict_run_lets_a_zero_lose_its_sign_where_paths_meet)
     assert_string_equal(reference_strict_result(reference_job(whole_struct)), "~");
 }
 
+TEST(fast_math_flags_override_the_promise_of_signed_zeros)
+{
+    test_shader product = {
+        .capabilities = "OpCapability SignedZeroInfNanPreserve",
+        .modes = "OpExecutionMode %main SignedZeroInfNanPreserve 32",
+        .declarations =
+            "%float = OpTypeFloat 32 %zero = OpConstant %float 0 %m = OpConstant %float -1",
+        .code = "%x = OpFMul %float %m %zero %bits = OpBitcast %uint %x OpStore %o0 %bits"};
+    assert_string_equal(reference_result(reference_job(product)), "2147483648");
+    product.decorations = "OpDecorate %x FPFastMathMode NSZ";
+    assert_string_equal(reference_result(reference_job(product)), "~");
+}
+
 TEST(intervals_outlive_garbage_collection)
 {
     gp_job *job = reference_job((test_shader){
@@ -335,6 +348,7 @@ int main(void)
         ARENA_TEST(an_uncertain_value_that_steers_the_run_is_inconclusive),
         ARENA_TEST(relaxed_precision_keeps_only_sixteen_bits),
         ARENA_TEST(a_strict_run_lets_a_zero_lose_its_sign_where_paths_meet),
+        ARENA_TEST(fast_math_flags_override_the_promise_of_signed_zeros),
         ARENA_TEST(intervals_outlive_garbage_collection),
         ARENA_TEST(unreachable_is_undefined),
         ARENA_TEST(endless_loops_are_noticed_early),

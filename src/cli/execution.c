@@ -22,6 +22,36 @@ static void choose_baseline(const gp_executors *executors, cli_execution *e)
     }
 }
 
+/* Drivers may differ within what the job allows: in a range or a tolerance, or under `any`. */
+static bool leave_expected_open(gp_arena *arena, const gp_job *job, gp_report *report)
+{
+    size_t count = GP_MIN(job->resource_count, report->contents_count);
+    gp_span *spans = GP_NEW_ARRAY(arena, gp_span, count);
+    report->contents =
+        gp_arena_copy(arena, report->contents, report->contents_count * sizeof(gp_contents));
+    if (!spans || !report->contents)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        spans[i] = (gp_span){.kind = GP_SPAN_UNSPECIFIED, .size = job->resources[i].expected_size};
+        if (spans[i].size > 0)
+            report->contents[i] = (gp_contents){report->contents[i].bytes, &spans[i], 1};
+    }
+    return true;
+}
+
+static bool compare_with_baseline(gp_arena *arena, cli_execution *e, size_t index, gp_error *error)
+{
+    const gp_job *job = e->job;
+    gp_report standard = *e->baseline;
+    bool has_passed = e->assessments[index].grade == GP_GRADE_PASSED;
+    if (!e->baseline_is_reference && has_passed && !leave_expected_open(arena, job, &standard))
+        return gp_fail_memory(error);
+    /* The reference's intervals are all the latitude that a driver needs. */
+    gp_tolerance tolerance = e->baseline_is_reference ? job->tolerance : gp_job_tolerance(job);
+    return gp_compare_reports(arena, job, &standard, &e->reports[index], tolerance,
+                              &e->differences[index], error);
+}
+
 bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *job, double timeout,
                  cli_execution *execution, gp_error *error)
 {
@@ -38,13 +68,10 @@ bool cli_execute(gp_arena *arena, const gp_executors *executors, const gp_job *j
             return false;
     }
     choose_baseline(executors, &e);
-    /* The reference's intervals are all the latitude that a driver needs. */
-    gp_tolerance tolerance = e.baseline_is_reference ? job->tolerance : gp_job_tolerance(job);
     for (size_t i = 0; i < e.count; i++) {
         const gp_report *report = &e.reports[i];
         if (report->outcome == GP_OUTCOME_OK && report != e.baseline &&
-            !gp_compare_reports(arena, job, e.baseline, report, tolerance, &e.differences[i],
-                                error))
+            !compare_with_baseline(arena, &e, i, error))
             return false;
     }
     for (size_t i = 0; i < e.count; i++) {

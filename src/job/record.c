@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "job/resource.h"
 #include "job/values/scalar.h"
 #include "job/values/view.h"
 
@@ -73,6 +74,7 @@ static bool add_resource(recorder *r, const gp_view *view)
     if (!view->is_written || view->resource->is_hidden ||
         contents->bytes.size != view->resource->contents.size)
         return true;
+    r->job->resources[r->resource].expected_size = contents->bytes.size;
     const uint8_t *types = gp_view_types(r->arena, view);
     uint64_t offset = 0;
     for (size_t i = 0; types && i < contents->span_count; i++) {
@@ -87,10 +89,8 @@ static bool add_resource(recorder *r, const gp_view *view)
 bool gp_job_expect_report(gp_arena *arena, gp_job *job, const gp_report *report, gp_error *error)
 {
     gp_view *views;
-    if (!gp_job_views(arena, job, &views, error))
+    if (!gp_job_forget_expectations(arena, job, error) || !gp_job_views(arena, job, &views, error))
         return false;
-    job->expectations = NULL;
-    job->expectation_count = 0;
     for (uint32_t i = 0; i < GP_MIN(job->resource_count, report->contents_count); i++) {
         if (!add_resource(&(recorder){arena, job, i, &report->contents[i]}, &views[i]))
             return gp_fail_memory(error);

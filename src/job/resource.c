@@ -61,6 +61,20 @@ bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *
     return append_text(arena, &job->notes, &job->note_count, note) || gp_fail_memory(error);
 }
 
+bool gp_job_forget_expectations(gp_arena *arena, gp_job *job, gp_error *error)
+{
+    gp_resource *resources =
+        gp_arena_copy(arena, job->resources, job->resource_count * sizeof *resources);
+    if (!resources)
+        return gp_fail_memory(error);
+    for (size_t i = 0; i < job->resource_count; i++)
+        resources[i].expected_size = 0;
+    job->resources = resources;
+    job->expectations = NULL;
+    job->expectation_count = 0;
+    return true;
+}
+
 bool gp_job_add_source(gp_arena *arena, gp_job *job, const char *path, gp_error *error)
 {
     return !path || append_text(arena, &job->sources, &job->source_count, path) ||

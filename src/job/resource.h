@@ -21,6 +21,9 @@ bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resour
 bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *format, ...)
     GP_PRINTF(4, 5);
 
+/* Leaves it expecting nothing, not even `any`. `job` may be a shallow copy. */
+bool gp_job_forget_expectations(gp_arena *arena, gp_job *job, gp_error *error);
+
 /* Borrows `path`, and does nothing if it is NULL. */
 bool gp_job_add_source(gp_arena *arena, gp_job *job, const char *path, gp_error *error);
 

@@ -1,6 +1,7 @@
 #include "verdict/trial.h"
 
 #include "job/check/compare.h"
+#include "job/resource.h"
 #include "job/validate.h"
 #include "spirv/normalise.h"
 #include "verdict/rules.h"
@@ -62,7 +63,8 @@ static bool rewrite_job(preparation *p, const gp_job *valid, bool with_guards)
 {
     gp_job *job = &p->trial->job;
     *job = *valid;
-    job->expectation_count = 0;
+    if (!gp_job_forget_expectations(p->arena, job, p->error))
+        return false;
     job->shaders = gp_arena_copy(p->arena, valid->shaders, valid->shader_count * sizeof(gp_shader));
     if (!job->shaders)
         return gp_fail_memory(p->error);

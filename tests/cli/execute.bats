@@ -219,6 +219,23 @@ assert job["buffers"][1]["expect"][0]["min"] < job["buffers"][1]["expect"][0]["m
     run -1 execute job.yaml
 }
 
+@test "drivers may differ within what a recorded job allows, and nowhere else" {
+    cat >wave.comp <<'SHADER'
+#version 450
+layout(binding = 0) readonly buffer In { float x; };
+layout(binding = 1) buffer Near { float bounded; float unbounded; };
+layout(binding = 2) buffer Far { float only_unbounded; };
+void main() { bounded = acos(x); unbounded = sin(x * 1e9); only_unbounded = cos(x * 1e9); }
+SHADER
+    run gpuprobe execute --on reference wave.comp --buffer 0=f32:0.99 --emit-job job.yaml --record
+    [[ $(grep -c 'any]$' job.yaml) == 2 ]]
+    both=(gpuprobe execute --on "$LAVAPIPE" --on "$SWIFTSHADER")
+    run -0 "${both[@]}" job.yaml
+    sed -i 's/, any]$/]/' job.yaml
+    run -1 "${both[@]}" job.yaml
+    assert_output 'differs: 1 value is not'
+}
+
 @test "a job is emitted as AmberScript that passes" {
     execute scale.spv "${QUICK[@]}" --emit-amber - --record >script.amber
     execute script.amber

@@ -125,6 +125,14 @@ static bool add_file(adder *a, const gp_entry *entry, const gp_expected *expecte
     return add(a, type, 0, expected->file.data, expected->size / gp_scalar_size(type)) != NULL;
 }
 
+/* One number is for every element, and a last `any` for all that follow. */
+static size_t size_spoken_for(const gp_entry *entry, const gp_expected *expected)
+{
+    const gp_items *items = &expected->items;
+    bool ends_in_any = items->count > 0 && items->items[items->count - 1].kind == GP_ITEM_ANY;
+    return expected->size == 0 || ends_in_any ? entry->size : expected->size;
+}
+
 bool gp_entry_add_expected(gp_maker *m, const gp_entry *entry, const gp_expected *expected)
 {
     const gp_yaml_node *node = expected->node;
@@ -137,6 +145,7 @@ bool gp_entry_add_expected(gp_maker *m, const gp_entry *entry, const gp_expected
     a.common.origin = gp_arena_printf(m->scope.arena, "%s:%u", node->file, node->line);
     if (!a.common.origin)
         return gp_fail_memory(m->scope.error);
+    m->job->resources[entry->binding.resource].expected_size = size_spoken_for(entry, expected);
     if (expected->file.data)
         return add_file(&a, entry, expected);
     if (expected->size > entry->size)

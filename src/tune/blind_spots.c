@@ -2,52 +2,37 @@
 
 #include <string.h>
 
-#include "job/check/expect.h"
-#include "job/values/scalar.h"
 #include "job/values/view.h"
 #include "tune/poison.h"
 
-static size_t count_expected_bytes(const gp_job *job, size_t resource)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < job->expectation_count; i++) {
-        const gp_expectation *expectation = &job->expectations[i];
-        if (expectation->resource == resource)
-            bytes += gp_expectation_length(expectation) * gp_scalar_size(expectation->type);
-    }
-    return bytes;
-}
-
 /* Padding does not count. */
-static size_t count_value_bytes(const uint8_t *types, size_t size)
+static bool holds_values(const uint8_t *types, size_t offset, size_t end)
 {
-    size_t bytes = 0;
-    for (size_t offset = 0; offset < size; offset++)
-        if (types[offset] != GP_TYPE_UNKNOWN)
-            bytes += gp_scalar_size(types[offset]);
-    return bytes;
+    while (offset < end && types[offset] == GP_TYPE_UNKNOWN)
+        offset++;
+    return offset < end;
 }
 
 bool gp_warn_of_partial_expectations(gp_arena *arena, gp_bench *bench, const gp_job *job,
                                      bool has_named_reference, gp_error *error)
 {
-    const char *fate = has_named_reference ? "must match whatever the reference writes"
-                                           : "is not checked without a tune.reference";
+    const char *fate = has_named_reference
+                           ? "must match the reference, unless the list ends in 'any'"
+                           : "is not checked without a tune.reference";
     gp_view *views = NULL;
     if (!gp_job_views(arena, job, &views, error))
         return false;
     for (size_t i = 0; i < job->resource_count; i++) {
-        if (!gp_has_expectation(job, i))
+        const gp_resource *resource = &job->resources[i];
+        if (!gp_has_remainder(resource))
             continue;
         const uint8_t *types = gp_view_types(arena, &views[i]);
         if (!types)
             return gp_fail_memory(error);
-        size_t expected = count_expected_bytes(job, i);
-        size_t total = count_value_bytes(types, job->resources[i].contents.size);
-        if (expected < total &&
-            !gp_bench_add_caveat(bench, error,
-                                 "the job expects only %zu of the %zu bytes of %s, and the rest %s",
-                                 expected, total, views[i].label, fate))
+        if (holds_values(types, resource->expected_size, resource->contents.size) &&
+            !gp_bench_add_caveat(
+                bench, error, "the job expects only %zu of the %zu bytes of %s, and the rest %s",
+                resource->expected_size, resource->contents.size, views[i].label, fate))
             return false;
     }
     return true;

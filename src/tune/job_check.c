@@ -57,7 +57,7 @@ static bool is_compared(const gp_job_check *check, const gp_job *job, size_t ind
 {
     const gp_resource *resource = &job->resources[index];
     if (gp_has_expectation(job, index))
-        return check->has_named_reference && gp_has_remainder(job, index);
+        return check->has_named_reference && gp_has_remainder(resource);
     if (job->expectation_count > 0)
         return resource->is_output;
     return resource->is_output || resource->has_given_contents || !has_marked_output(job);
@@ -84,16 +84,19 @@ static bool compare(const gp_job_check *check, const gp_job *job, const gp_repor
         if (takes_part && !job->resources[i].is_output && has_marked_output(job))
             takes_part = right->contents[i].bytes.size == report->contents[i].bytes.size;
         expected.contents[i] = takes_part ? right->contents[i] : report->contents[i];
+        if (gp_has_expectation(job, i) &&
+            !gp_fit_remainder(check->arena, &expected.contents[i], report->contents[i].bytes))
+            return gp_fail_memory(check->error);
     }
     return gp_compare_reports(check->arena, job, &expected, report, gp_job_tolerance(job),
                               differences, check->error);
 }
 
-static bool check_written(const gp_job_check *check, const gp_job *job, const gp_report *first,
-                          const gp_report *second)
+static bool check_written(const gp_job_check *check, const gp_job *job, const gp_report *right,
+                          const gp_report *first, const gp_report *second)
 {
     gp_unwritten unwritten;
-    if (!gp_find_unwritten(check->arena, job, first, second, &unwritten, check->error))
+    if (!gp_find_unwritten(check->arena, job, right, first, second, &unwritten, check->error))
         return false;
     if (unwritten.count == 1)
         gp_measurement_fail(check->measurement, GP_TUNE_UNWRITTEN, "%s is never written",
@@ -134,7 +137,7 @@ bool gp_check_reference(const gp_job_check *check, const gp_job *job, gp_report 
     gp_report second;
     return run_poisoned(check, job, GP_POISON_FIRST, right) &&
            (has_failed(check) || run_poisoned(check, job, GP_POISON_SECOND, &second)) &&
-           (has_failed(check) || check_written(check, job, right, &second)) &&
+           (has_failed(check) || check_written(check, job, NULL, right, &second)) &&
            (has_failed(check) ||
             gp_mark_remainders(check->arena, job, right, &second, check->error)) &&
            (has_failed(check) || check_repeatable(check, job, right, &second)) &&
@@ -143,15 +146,15 @@ bool gp_check_reference(const gp_job_check *check, const gp_job *job, gp_report 
 
 /* The second run is needed only where the first poison is still there. */
 static bool check_poison_is_gone(const gp_job_check *check, const gp_job *job,
-                                 const gp_report *first)
+                                 const gp_report *right, const gp_report *first)
 {
     gp_unwritten suspects;
     gp_report second;
-    if (!gp_find_unwritten(check->arena, job, first, NULL, &suspects, check->error))
+    if (!gp_find_unwritten(check->arena, job, right, first, NULL, &suspects, check->error))
         return false;
     return suspects.count == 0 ||
            (run_poisoned(check, job, GP_POISON_SECOND, &second) &&
-            (has_failed(check) || check_written(check, job, first, &second)));
+            (has_failed(check) || check_written(check, job, right, first, &second)));
 }
 
 static bool check_against(const gp_job_check *check, const gp_job *job, const gp_report *right,
@@ -167,9 +170,10 @@ static bool check_against(const gp_job_check *check, const gp_job *job, const gp
 
 bool gp_check_candidate(const gp_job_check *check, const gp_job *job, const gp_report *right)
 {
+    const gp_report *named = check->has_named_reference ? right : NULL;
     gp_report report;
     return run_poisoned(check, job, GP_POISON_FIRST, &report) &&
-           (has_failed(check) || check_poison_is_gone(check, job, &report)) &&
+           (has_failed(check) || check_poison_is_gone(check, job, named, &report)) &&
            (has_failed(check) || check_expectations(check, job, &report)) &&
            (has_failed(check) || !right || check_against(check, job, right, &report));
 }

@@ -58,8 +58,14 @@ bool gp_keeps_poison(const gp_report *first, const gp_report *second, size_t res
            (!second || keeps(second, resource, offset, size, GP_POISON_SECOND));
 }
 
-static bool must_be_written(const gp_job *job, size_t resource, size_t offset)
+static bool must_be_written(const gp_job *job, const gp_report *right, size_t resource,
+                            size_t offset)
 {
+    const gp_contents *marked =
+        right && resource < right->contents_count ? &right->contents[resource] : NULL;
+    if (marked && gp_has_remainder(&job->resources[resource]) && offset < marked->bytes.size &&
+        !gp_contents_span(marked, offset, 1))
+        return true;
     for (size_t i = 0; i < job->expectation_count; i++) {
         const gp_expectation *expectation = &job->expectations[i];
         if (expectation->resource == resource && offset >= expectation->offset &&
@@ -69,8 +75,9 @@ static bool must_be_written(const gp_job *job, size_t resource, size_t offset)
     return !gp_has_expectation(job, resource);
 }
 
-bool gp_find_unwritten(gp_arena *arena, const gp_job *job, const gp_report *first,
-                       const gp_report *second, gp_unwritten *unwritten, gp_error *error)
+bool gp_find_unwritten(gp_arena *arena, const gp_job *job, const gp_report *right,
+                       const gp_report *first, const gp_report *second, gp_unwritten *unwritten,
+                       gp_error *error)
 {
     *unwritten = (gp_unwritten){0};
     gp_view *views = NULL;
@@ -84,7 +91,7 @@ bool gp_find_unwritten(gp_arena *arena, const gp_job *job, const gp_report *firs
             return gp_fail_memory(error);
         for (size_t offset = 0; offset < job->resources[resource].contents.size; offset++) {
             if (!gp_keeps_poison(first, second, resource, offset, gp_scalar_size(types[offset])) ||
-                !must_be_written(job, resource, offset))
+                !must_be_written(job, right, resource, offset))
                 continue;
             if (unwritten->count++ == 0)
                 unwritten->first_place = gp_view_place(arena, &views[resource], offset);

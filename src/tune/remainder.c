@@ -1,30 +1,10 @@
 #include "tune/remainder.h"
 
-#include "job/check/expect.h"
+#include <string.h>
+
 #include "job/values/scalar.h"
 #include "job/values/view.h"
 #include "tune/poison.h"
-
-/* The offset after the last expected value, or 0. */
-static size_t find_expected_end(const gp_job *job, size_t resource)
-{
-    size_t end = 0;
-    for (size_t i = 0; i < job->expectation_count; i++) {
-        const gp_expectation *expectation = &job->expectations[i];
-        size_t length = gp_expectation_length(expectation);
-        if (expectation->resource != resource || length == 0)
-            continue;
-        size_t last = expectation->offset + (length - 1) * gp_expectation_stride(expectation);
-        end = GP_MAX(end, last + gp_scalar_size(expectation->type));
-    }
-    return end;
-}
-
-bool gp_has_remainder(const gp_job *job, size_t resource)
-{
-    size_t end = find_expected_end(job, resource);
-    return end > 0 && end < job->resources[resource].contents.size;
-}
 
 /* Calls come in order of offset. */
 static bool leave_open(gp_arena *arena, gp_contents *contents, size_t offset, size_t size)
@@ -44,7 +24,7 @@ static bool mark_remainder(gp_arena *arena, const gp_job *job, size_t resource,
                            const uint8_t *types, gp_report *first, const gp_report *second)
 {
     gp_contents *contents = &first->contents[resource];
-    size_t end = find_expected_end(job, resource);
+    size_t end = job->resources[resource].expected_size;
     contents->spans = NULL;
     contents->span_count = 0;
     if (!leave_open(arena, contents, 0, end))
@@ -65,11 +45,25 @@ bool gp_mark_remainders(gp_arena *arena, const gp_job *job, gp_report *first,
     if (!gp_job_views(arena, job, &views, error))
         return false;
     for (size_t i = 0; i < job->resource_count; i++) {
-        if (!gp_has_remainder(job, i))
+        if (!gp_has_expectation(job, i))
             continue;
         const uint8_t *types = gp_view_types(arena, &views[i]);
         if (!types || !mark_remainder(arena, job, i, types, first, second))
             return gp_fail_memory(error);
     }
+    return true;
+}
+
+bool gp_fit_remainder(gp_arena *arena, gp_contents *right, gp_bytes actual)
+{
+    if (right->bytes.size == actual.size)
+        return true;
+    uint8_t *bytes = gp_arena_copy(arena, actual.data, actual.size);
+    if (!bytes)
+        return false;
+    memcpy(bytes, right->bytes.data, GP_MIN(right->bytes.size, actual.size));
+    right->bytes = (gp_bytes){bytes, actual.size};
+    while (right->span_count > 0 && right->spans[right->span_count - 1].offset >= actual.size)
+        right->span_count--;
     return true;
 }

@@ -7,13 +7,17 @@
 
 #include "job/report.h"
 
-bool gp_has_remainder(const gp_job *job, size_t resource);
-
 /*
  * Gives `first`, the reference's run with the first poison, spans over what it does not decide in
- * such buffers: the expected values, and those that neither run wrote.
+ * buffers with expectations: the expected values, and those that neither run wrote.
  */
 bool gp_mark_remainders(gp_arena *arena, const gp_job *job, gp_report *first,
                         const gp_report *second, gp_error *error);
+
+/*
+ * Cuts or extends the reference's marked contents to the size of a candidate's, since a buffer may
+ * be padded to a tile. Fails only for want of memory.
+ */
+bool gp_fit_remainder(gp_arena *arena, gp_contents *right, gp_bytes actual);
 
 #endif

@@ -33,7 +33,8 @@ expect_results() {
 }
 
 @test "a configuration that is right only at first does not win" {
-    plant slow=20,spec=0:4 wrong,spec=0:8,after=20
+    imitate no-timestamps # which would not see the planted delay
+    plant slow=50,spec=0:4 wrong,spec=0:8,after=20
     run -0 "${tune[@]}" scale.yaml --repeats 1 --rounds 6
     assert_json '.config.WG == 4 and .failures == {wrong: 1}'
 }
@@ -110,7 +111,7 @@ expect_results() {
 @test "past the expected values, a named reference decides what it writes" {
     sed -i 's/output: true/expect: [-1, 1]/' scale.yaml
     run -0 "${tune[@]}" scale.yaml --set FLAW=0..2 --set WG=4
-    assert_json '.config.FLAW == 0 and .failures == {wrong: 2}'
+    assert_json '.config.FLAW == 0 and .failures == {wrong: 1, unwritten: 1}'
     assert_output 'results[7] is 14, expected 13'
 
     sed -i 's/FLAW: 0}/FLAW: 2}/' scale.yaml
@@ -120,6 +121,28 @@ expect_results() {
     sed -i '/reference/d' scale.yaml
     run -0 "${tune[@]}" scale.yaml
     assert_output 'the rest is not checked without a tune.reference'
+}
+
+@test "past the expected values, a result that looks like poison must be written too" {
+    sed -i 's/series: .-1, 1./fill: -1/; s/output: true/expect: [-1, -1]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml --set FLAW=0,2 --set WG=4
+    assert_json '.config.FLAW == 0 and .failures == {unwritten: 1}'
+}
+
+@test "past the expected values, only what both sizes of a padded buffer hold is compared" {
+    sed -i 's/count: n, output: true/count: n + WG - 4, expect: [-1, 1]/' scale.yaml
+    for size in 4 8; do
+        sed -i "s/reference: {WG: ./reference: {WG: $size/" scale.yaml
+        run -0 "${tune[@]}" scale.yaml --set FLAW=0,1 --strategy exhaustive
+        assert_json '.config.FLAW == 0 and .evaluations == 4 and .failures == {wrong: 2}'
+    done
+}
+
+@test "a last 'any' leaves the rest of a buffer unchecked" {
+    sed -i 's/output: true/expect: [-1, any, 3, any]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml --set FLAW=0..2 --set WG=4
+    assert_json '.evaluations == 3 and .failures == {}'
+    refute_output 'expects only'
 }
 
 @test "a parameter that sets no constant of the module is pointed out" {

@@ -29,6 +29,10 @@ char *gp_arena_strdup(gp_arena *arena, const char *text);
 char *gp_arena_printf(gp_arena *arena, const char *format, ...) GP_PRINTF(2, 3);
 char *gp_arena_vprintf(gp_arena *arena, const char *format, va_list arguments) GP_PRINTF(2, 0);
 
+/* Gives a shallow copy an array of its own to edit. NULL when memory runs out. */
+#define GP_COPY_ARRAY(arena, array, count)                                                         \
+    ((array) = gp_arena_copy(arena, array, (count) * sizeof *(array)))
+
 /*
  * Adds a zeroed element to an array that is kept as a pointer and a size_t count, and returns it:
  *

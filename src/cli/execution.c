@@ -27,9 +27,7 @@ static bool leave_expected_open(gp_arena *arena, const gp_job *job, gp_report *r
 {
     size_t count = GP_MIN(job->resource_count, report->contents_count);
     gp_span *spans = GP_NEW_ARRAY(arena, gp_span, count);
-    report->contents =
-        gp_arena_copy(arena, report->contents, report->contents_count * sizeof(gp_contents));
-    if (!spans || !report->contents)
+    if (!spans || !GP_COPY_ARRAY(arena, report->contents, report->contents_count))
         return false;
     for (size_t i = 0; i < count; i++) {
         spans[i] = (gp_span){.kind = GP_SPAN_UNSPECIFIED, .size = job->resources[i].expected_size};

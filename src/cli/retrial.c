@@ -63,9 +63,7 @@ static bool run_regardless(retrial *again, gp_report *report, gp_assessment *ass
 static bool run_at_size(retrial *again, uint32_t size)
 {
     gp_job job = *again->job;
-    job.pipelines =
-        gp_arena_copy(again->arena, job.pipelines, job.pipeline_count * sizeof *job.pipelines);
-    if (!job.pipelines)
+    if (!GP_COPY_ARRAY(again->arena, job.pipelines, job.pipeline_count))
         return gp_fail_memory(again->error);
     for (size_t i = 0; i < job.pipeline_count; i++) {
         uint32_t *required = &job.pipelines[i].subgroup_size;

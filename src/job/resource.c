@@ -63,13 +63,10 @@ bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *
 
 bool gp_job_forget_expectations(gp_arena *arena, gp_job *job, gp_error *error)
 {
-    gp_resource *resources =
-        gp_arena_copy(arena, job->resources, job->resource_count * sizeof *resources);
-    if (!resources)
+    if (!GP_COPY_ARRAY(arena, job->resources, job->resource_count))
         return gp_fail_memory(error);
     for (size_t i = 0; i < job->resource_count; i++)
-        resources[i].expected_size = 0;
-    job->resources = resources;
+        job->resources[i].expected_size = 0;
     job->expectations = NULL;
     job->expectation_count = 0;
     return true;

@@ -56,7 +56,7 @@ static bool has_marked_output(const gp_job *job)
 static bool is_compared(const gp_job_check *check, const gp_job *job, size_t index)
 {
     const gp_resource *resource = &job->resources[index];
-    if (gp_has_expectation(job, index))
+    if (gp_first_expectation(job, index))
         return check->has_named_reference && gp_has_remainder(resource);
     if (job->expectation_count > 0)
         return resource->is_output;
@@ -84,7 +84,7 @@ static bool compare(const gp_job_check *check, const gp_job *job, const gp_repor
         if (takes_part && !job->resources[i].is_output && has_marked_output(job))
             takes_part = right->contents[i].bytes.size == report->contents[i].bytes.size;
         expected.contents[i] = takes_part ? right->contents[i] : report->contents[i];
-        if (gp_has_expectation(job, i) &&
+        if (gp_first_expectation(job, i) &&
             !gp_fit_remainder(check->arena, &expected.contents[i], report->contents[i].bytes))
             return gp_fail_memory(check->error);
     }

@@ -2,16 +2,9 @@
 
 #include <string.h>
 
+#include "job/check/expect.h"
 #include "job/values/scalar.h"
 #include "job/values/view.h"
-
-bool gp_has_expectation(const gp_job *job, size_t resource)
-{
-    for (size_t i = 0; i < job->expectation_count; i++)
-        if (job->expectations[i].resource == resource)
-            return true;
-    return false;
-}
 
 bool gp_is_poisoned(const gp_job *job, size_t resource)
 {
@@ -23,9 +16,7 @@ bool gp_poison_outputs(gp_arena *arena, const gp_job *job, gp_poison poison, gp_
                        gp_error *error)
 {
     *poisoned = *job;
-    poisoned->resources =
-        gp_arena_copy(arena, job->resources, job->resource_count * sizeof *job->resources);
-    if (!poisoned->resources)
+    if (!GP_COPY_ARRAY(arena, poisoned->resources, job->resource_count))
         return gp_fail_memory(error);
     for (size_t i = 0; i < job->resource_count; i++) {
         if (!gp_is_poisoned(job, i))
@@ -72,7 +63,7 @@ static bool must_be_written(const gp_job *job, const gp_report *right, size_t re
             offset - expectation->offset < expectation->values.size)
             return true;
     }
-    return !gp_has_expectation(job, resource);
+    return !gp_first_expectation(job, resource);
 }
 
 bool gp_find_unwritten(gp_arena *arena, const gp_job *job, const gp_report *right,

@@ -12,8 +12,6 @@ typedef enum {
     GP_POISON_SECOND = 0xa5, /* no NaN, so that a result that depends on the poison changes */
 } gp_poison;
 
-bool gp_has_expectation(const gp_job *job, size_t resource);
-
 /* Whether the resource is an output for which the job gives no contents. */
 bool gp_is_poisoned(const gp_job *job, size_t resource);
 

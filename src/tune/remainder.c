@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "job/check/expect.h"
 #include "job/values/scalar.h"
 #include "job/values/view.h"
 #include "tune/poison.h"
@@ -45,7 +46,7 @@ bool gp_mark_remainders(gp_arena *arena, const gp_job *job, gp_report *first,
     if (!gp_job_views(arena, job, &views, error))
         return false;
     for (size_t i = 0; i < job->resource_count; i++) {
-        if (!gp_has_expectation(job, i))
+        if (!gp_first_expectation(job, i))
             continue;
         const uint8_t *types = gp_view_types(arena, &views[i]);
         if (!types || !mark_remainder(arena, job, i, types, first, second))

@@ -65,8 +65,7 @@ static bool rewrite_job(preparation *p, const gp_job *valid, bool with_guards)
     *job = *valid;
     if (!gp_job_forget_expectations(p->arena, job, p->error))
         return false;
-    job->shaders = gp_arena_copy(p->arena, valid->shaders, valid->shader_count * sizeof(gp_shader));
-    if (!job->shaders)
+    if (!GP_COPY_ARRAY(p->arena, job->shaders, job->shader_count))
         return gp_fail_memory(p->error);
     for (size_t i = 0; i < job->shader_count; i++) {
         gp_spirv code = job->shaders[i].code;

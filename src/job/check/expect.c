@@ -14,6 +14,14 @@ typedef struct {
     gp_differences *unmet;
 } check;
 
+const gp_expectation *gp_first_expectation(const gp_job *job, size_t resource)
+{
+    for (size_t i = 0; i < job->expectation_count; i++)
+        if (job->expectations[i].resource == resource)
+            return &job->expectations[i];
+    return NULL;
+}
+
 size_t gp_expectation_length(const gp_expectation *expectation)
 {
     if (expectation->kind == GP_EXPECT_WITHIN)

@@ -9,6 +9,9 @@ static inline bool gp_expectation_has_other(const gp_expectation *expectation)
     return expectation->kind >= GP_EXPECT_SAME_BYTES;
 }
 
+/* NULL if nothing is expected of the resource. */
+const gp_expectation *gp_first_expectation(const gp_job *job, size_t resource);
+
 /* Of an expectation without another resource: how many values it is about, and how far apart. */
 size_t gp_expectation_length(const gp_expectation *expectation);
 size_t gp_expectation_stride(const gp_expectation *expectation);

@@ -8,10 +8,6 @@
 
 #include "job/fit/defaults.h"
 
-/* Gives a shallow copy of a job an array of its own to edit. NULL when memory runs out. */
-#define GP_COPY_ARRAY(arena, array, count)                                                         \
-    ((array) = gp_arena_copy(arena, array, (count) * sizeof *(array)))
-
 /*
  * The job with other code for one shader, sharing all that does not change. Bindings, constants and
  * push constants that the module no longer uses are dropped, but every resource keeps its index and

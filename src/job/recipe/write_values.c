@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "job/check/expect.h"
 #include "job/values/scalar.h"
 
@@ -256,20 +257,11 @@ static void write_own_tolerance(gp_job_writer *w, const gp_expectation *first)
     w->unlike_tolerance = unlike ? unlike : w->unlike_tolerance;
 }
 
-static const gp_expectation *find_expectation(const gp_job *job, uint32_t resource)
-{
-    for (size_t i = 0; i < job->expectation_count; i++)
-        if (job->expectations[i].resource == resource)
-            return &job->expectations[i];
-    return NULL;
-}
-
 /* A last `any` leaves open all that follows, where a mere end leaves it to be compared. */
 static void leave_rest_open(list *l, size_t expected_size)
 {
     size_t step = gp_scalar_size(l->type);
-    uint64_t next = (l->position + step - 1) / step * step;
-    if (next + step <= expected_size)
+    if (gp_align_up(l->position, step) + step <= expected_size)
         gp_yaml_write_plain(&l->w->yaml, "any");
 }
 
@@ -277,7 +269,7 @@ void gp_write_expectations(gp_job_writer *w, uint32_t resource)
 {
     const gp_job *job = w->job;
     list l = {.w = w, .type = w->views[resource].type, .is_expectation = true};
-    const gp_expectation *first = find_expectation(job, resource);
+    const gp_expectation *first = gp_first_expectation(job, resource);
     size_t expected_size =
         GP_MIN(job->resources[resource].expected_size, job->resources[resource].contents.size);
     if (!first && expected_size < gp_scalar_size(l.type))

@@ -143,6 +143,16 @@ expect_results() {
     run -0 "${tune[@]}" scale.yaml --set FLAW=0..2 --set WG=4
     assert_json '.evaluations == 3 and .failures == {}'
     refute_output 'expects only'
+    assert_output "'expect' skips 24 bytes of binding 1 (Results), which are not checked"
+}
+
+@test "values that a list jumps over are pointed out" {
+    sed -i 's/output: true/expect: [{at: 28}, 13]/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    assert_output "'expect' skips 28 bytes"
+    sed -i 's/{at: 28}/-1, 1, 3, 5, 7, 9, 11/' scale.yaml
+    run -0 "${tune[@]}" scale.yaml
+    refute_output 'skips'
 }
 
 @test "a parameter that sets no constant of the module is pointed out" {

@@ -44,6 +44,10 @@ char *gp_arena_vprintf(gp_arena *arena, const char *format, va_list arguments) G
 #define GP_PUSH(arena, array, count)                                                               \
     ((__typeof__(array))gp_arena_push(arena, (void *)&(array), &(count), sizeof *(array)))
 
+/* GP_PUSH of a value, which is evaluated once the count has grown. False when memory runs out. */
+#define GP_APPEND(arena, array, count, ...)                                                        \
+    (GP_PUSH(arena, array, count) && ((array)[(count)-1] = (__VA_ARGS__), true))
+
 void *gp_arena_push(gp_arena *arena, void *array_address, size_t *count, size_t size);
 
 #endif

@@ -432,10 +432,6 @@ bool gp_check_job(gp_arena *arena, const gp_job *job, const char *path,
         .execution_count = c.report.execution_count,
         .steps = c.report.steps,
     };
-    for (size_t i = 0; i < job->note_count; i++) {
-        if (!remark(&c, gp_text_copy_printable(arena, job->notes[i])))
-            return gp_fail_memory(error);
-    }
     return (c.path && number_dispatches(&c) && add_findings(&c) && add_output(&c, options)) ||
            gp_fail_memory(error);
 }

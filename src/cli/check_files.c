@@ -39,14 +39,15 @@ static file_check *start_check(file_batch *all)
     return file && file->arena ? file : NULL;
 }
 
-static bool share_results(file_batch *all, const gp_job *job, gp_check *check, gp_error *error)
+static bool share_results(file_batch *all, const gp_job *job, const gp_load_log *log,
+                          gp_check *check, gp_error *error)
 {
     pthread_mutex_lock(&all->lock);
     for (size_t i = 0; i < check->finding_count; i++)
         check->findings[i].is_suppressed =
             gp_suppressions_match(&all->session->suppressions, &check->findings[i]);
     bool ok =
-        gp_paths_add_all(all->session->arena, &all->session->store.inputs, job->sources, error);
+        gp_paths_add_all(all->session->arena, &all->session->store.inputs, log->sources, error);
     for (size_t i = 0; ok && check->coverage && i < job->shader_count; i++)
         ok = gp_line_coverage_add(&all->session->coverage, &check->coverage[i]) ||
              gp_fail_memory(error);
@@ -114,8 +115,19 @@ static bool check_job(file_check *file, gp_job *job, const char *path,
                    : gp_check_job(file->arena, job, path, options, &file->check, error);
 }
 
+static bool add_load_notes(file_check *file, const gp_load_log *log, gp_error *error)
+{
+    for (size_t i = 0; i < log->note_count; i++) {
+        const char *note = gp_text_copy_printable(file->arena, log->notes[i]);
+        if (!note || !GP_APPEND(file->arena, file->check.notes, file->check.note_count, note))
+            return gp_fail_memory(error);
+    }
+    return true;
+}
+
 static bool check_file(void *context, gp_arena *arena, const gp_executors *executors,
-                       const gp_job *job, gp_batch_entry *entry, gp_error *error)
+                       const gp_job *job, const gp_load_log *log, gp_batch_entry *entry,
+                       gp_error *error)
 {
     (void)executors;
     file_batch *all = context;
@@ -133,7 +145,7 @@ static bool check_file(void *context, gp_arena *arena, const gp_executors *execu
     }
     gp_job own = *job;
     if (!check_job(file, &own, gp_file_label(entry->file), &options, profile, error) ||
-        !share_results(all, job, &file->check, error) ||
+        !add_load_notes(file, log, error) || !share_results(all, job, log, &file->check, error) ||
         !(gp_check_drop_echoes(file->arena, &file->check) || gp_fail_memory(error)) ||
         (all->session->options->directory && !prepare_saving(file, &own, profile, error)))
         return false;

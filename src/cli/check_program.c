@@ -146,7 +146,7 @@ static bool run_program(cli_check_session *session, const cli_check_round *round
     const cli_check_options *options = session->options;
     gp_load_options load = cli_load_options(&options->job);
     gp_job tolerant = {0};
-    if (!gp_options_tolerance(session->arena, &load, &tolerant, error))
+    if (!gp_options_apply(session->arena, &load, &tolerant, error))
         return false;
     gp_program_options how = {
         .program = {arguments, &cli_starting_signals},

@@ -181,8 +181,8 @@ static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
     gp_output summary = {gp_path_join(arena, options->directory, "summary.json"),
                          .is_derived = true, .signature = "\"uncaptured\": {"};
     bool ok = summary.path && read_ranges(arena, options->numbers, &how, &error) &&
-              gp_options_tolerance(arena, &(gp_load_options){.tolerance = options->tolerance},
-                                   &expected, &error) &&
+              gp_options_apply(arena, &(gp_load_options){.tolerance = options->tolerance},
+                               &expected, &error) &&
               gp_directory_make(options->directory, 0777, &error) &&
               gp_outputs_check(&summary, 1, (gp_paths){0}, &error) &&
               gp_capture_program(arena, &how, &capture, &error);

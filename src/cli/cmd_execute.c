@@ -285,7 +285,8 @@ static bool record(gp_arena *arena, const gp_execution *execution, gp_job *job, 
 }
 
 static bool write_files(gp_arena *arena, const execute_options *options,
-                        const gp_execution *execution, const cli_dump *dumps, gp_error *error)
+                        const gp_execution *execution, const cli_dump *dumps, gp_paths inputs,
+                        gp_error *error)
 {
     if (options->record && !execution->baseline) {
         cli_complain("no run gave results to record, so nothing is written");
@@ -305,7 +306,7 @@ static bool write_files(gp_arena *arena, const execute_options *options,
         !add_job(&list, &job, options->emit_amber, GP_FILE_AMBER))
         return false;
     if (!list.spoiled_test)
-        return gp_outputs_write(list.items, list.count, job.sources, error);
+        return gp_outputs_write(list.items, list.count, inputs, error);
     cli_complain("the run failed, so nothing is written and the test in %s stays; remove it to "
                  "replace it",
                  list.spoiled_test);
@@ -404,12 +405,12 @@ static bool show(gp_arena *arena, const execute_options *options, const gp_execu
     return true;
 }
 
-static bool validate(gp_arena *arena, gp_job *job, gp_error *error)
+static bool validate(gp_arena *arena, gp_job *job, gp_load_log *log, gp_error *error)
 {
-    size_t shown = job->note_count;
-    bool ok = gp_job_validate_if_possible(arena, job, error);
-    if (job->note_count > shown)
-        cli_note("%s", job->notes[shown]);
+    size_t shown = log->note_count;
+    bool ok = gp_job_validate_if_possible(arena, job, log, error);
+    if (log->note_count > shown)
+        cli_note("%s", log->notes[shown]);
     return ok;
 }
 
@@ -422,16 +423,17 @@ static cli_status run_one(gp_arena *arena, const execute_options *options, const
         gp_executor_warm_up(executors->items[i]);
     gp_error error;
     gp_job job;
+    gp_load_log log;
     cli_dump *dumps;
     gp_execution execution;
-    if (!cli_load_job(arena, batch->operands.items[0], &batch->load, &job, &error))
+    if (!cli_load_job(arena, batch->operands.items[0], batch->load, &job, &log, &error))
         return cli_trouble(&error);
     job.wants_statistics = options->statistics;
-    bool ok = validate(arena, &job, &error) &&
+    bool ok = validate(arena, &job, &log, &error) &&
               cli_dumps_parse(arena, &job, options->dumps, &dumps, &error) &&
-              check_outputs(arena, options, job.sources, NULL, &error) &&
+              check_outputs(arena, options, log.sources, NULL, &error) &&
               gp_execute(arena, executors, &job, batch->timeout, &execution, &error) &&
-              write_files(arena, options, &execution, dumps, &error) &&
+              write_files(arena, options, &execution, dumps, log.sources, &error) &&
               show(arena, options, &execution, is_piped, &error);
     return ok ? execution_status(arena, &execution) : cli_trouble(&error);
 }

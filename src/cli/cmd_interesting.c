@@ -92,8 +92,8 @@ static cli_status judge_file(gp_arena *arena, const interesting_options *options
     gp_verdict verdict;
     if (!has_enough(options, count_executors(judge), &error))
         return cannot_judge(error.message);
-    gp_load_options load_options = cli_load_options(&options->job);
-    if (!cli_load_job(arena, path, &load_options, &job, &error)) {
+    gp_load_log log;
+    if (!cli_load_job(arena, path, cli_load_options(&options->job), &job, &log, &error)) {
         if (error.code != GP_ERROR_INVALID_MODULE)
             return cannot_judge(error.message);
         verdict = (gp_verdict){GP_VERDICT_UNFIT, {GP_OUTCOME_INVALID, error.message}};

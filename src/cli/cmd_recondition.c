@@ -154,12 +154,14 @@ static bool recondition_file(gp_arena *arena, const recondition_options *options
                              gp_error *error)
 {
     gp_load_options load = cli_load_options(&options->shader);
-    gp_paths sources;
+    gp_load_log log = {arena};
+    load.log = &log;
     gp_reconditioning run = {.options = request,
                              .normalise = !options->keep_debug,
                              .validate = !options->shader.no_validate};
-    if (!gp_shader_load(arena, path, &load, &run.input, &sources, error))
+    if (!gp_shader_load(arena, path, &load, &run.input, error))
         return false;
+    gp_paths sources = log.sources;
     gp_output output = output_for(options->output);
     if (is_in_place(path, output.path))
         sources.count = 0;

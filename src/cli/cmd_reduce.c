@@ -46,17 +46,17 @@ static const cli_option own_options[] = {
 };
 
 /* Finds out now what would otherwise cost the work, or the input. */
-static bool name_report(gp_arena *arena, const char *output, const gp_job *job,
+static bool name_report(gp_arena *arena, const char *output, gp_paths sources, uint64_t seed,
                         gp_bug_report *report, gp_error *error)
 {
     const char *directory = gp_path_directory(arena, output);
     if (!directory)
         return gp_fail_memory(error);
     if (!gp_directory_make(directory, 0777, error) ||
-        !gp_bug_report_name(arena, output, job->sources, report, error))
+        !gp_bug_report_name(arena, output, sources, report, error))
         return false;
     report->origin =
-        gp_arena_printf(arena, "%" PRIu64 ", for any inputs that the job left open", job->seed);
+        gp_arena_printf(arena, "%" PRIu64 ", for any inputs that the job left open", seed);
     return report->origin || gp_fail_memory(error);
 }
 
@@ -237,6 +237,7 @@ static cli_status reduce_file(gp_arena *arena, const reduce_options *options, co
 {
     gp_error error;
     gp_job job;
+    gp_load_log log;
     gp_bug_report report;
     gp_verdict verdict;
     gp_load_options load_options = cli_load_options(&options->job);
@@ -245,8 +246,8 @@ static cli_status reduce_file(gp_arena *arena, const reduce_options *options, co
     gp_judge first = *judge;
     first.skip_repeat |= judge->driver_count == 1 && gp_executor_is_local_driver(judge->drivers[0]);
     if (!cli_reduce_options(arena, &options->witnesses, &settings, &error) ||
-        !cli_load_job(arena, path, &load_options, &job, &error) ||
-        !name_report(arena, options->output, &job, &report, &error) ||
+        !cli_load_job(arena, path, load_options, &job, &log, &error) ||
+        !name_report(arena, options->output, log.sources, load_options.seed, &report, &error) ||
         !gp_judge_job(arena, &first, &job, &verdict, &error))
         return cli_trouble(&error);
     settings.was_seen_once = first.skip_repeat && !judge->skip_repeat;

@@ -74,12 +74,14 @@ gp_load_options cli_load_options(const cli_job_options *options)
     };
 }
 
-bool cli_load_job(gp_arena *arena, const char *path, const gp_load_options *options, gp_job *job,
-                  gp_error *error)
+bool cli_load_job(gp_arena *arena, const char *path, gp_load_options options, gp_job *job,
+                  gp_load_log *log, gp_error *error)
 {
-    if (!gp_job_load(arena, path, options, job, error))
+    *log = (gp_load_log){arena};
+    options.log = log;
+    if (!gp_job_load(arena, path, &options, job, error))
         return false;
-    for (size_t i = 0; i < job->note_count; i++)
-        cli_note("%s", job->notes[i]);
+    for (size_t i = 0; i < log->note_count; i++)
+        cli_note("%s", log->notes[i]);
     return true;
 }

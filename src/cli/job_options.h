@@ -34,8 +34,8 @@ extern const cli_option cli_shader_option_table[];
 
 gp_load_options cli_load_options(const cli_job_options *options);
 
-/* gp_job_load, which also prints the loader's notes. */
-bool cli_load_job(gp_arena *arena, const char *path, const gp_load_options *options, gp_job *job,
-                  gp_error *error);
+/* gp_job_load, which also starts the log and prints its notes. */
+bool cli_load_job(gp_arena *arena, const char *path, gp_load_options options, gp_job *job,
+                  gp_load_log *log, gp_error *error);
 
 #endif

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "executor/diagnostics.h"

@@ -2,6 +2,7 @@
 #ifndef GP_FUZZ_CAMPAIGN_H
 #define GP_FUZZ_CAMPAIGN_H
 
+#include "base/path.h"
 #include "fuzz/generate/generate.h"
 #include "fuzz/state.h"
 #include "judge/verdict.h"

@@ -7,7 +7,6 @@
 #define GP_JOB_JOB_H
 
 #include "base/buffer.h"
-#include "base/path.h"
 #include "data/scalar.h"
 #include "spirv/reflect.h"
 
@@ -70,7 +69,7 @@ typedef struct {
     gp_scalar_type type;
     bool is_output;
     bool has_given_contents;
-    bool is_hidden; /* a snapshot that a loader made for an expectation */
+    bool is_hidden; /* a snapshot for an expectation, which is not shown */
     /* Two runs are compared from this byte on. Before it `expect` decides, or it is scratch. */
     size_t expected_size;
 } gp_resource;
@@ -275,11 +274,9 @@ typedef struct {
     gp_tolerance tolerance;
     bool has_given_tolerance;
     const char *profile; /* the name of the device that it was checked for, or NULL */
-    bool is_script;      /* so it may pass in Amber although an executor refuses it */
-    uint64_t seed;       /* of the values that fill what a module needs and the job lacks */
-    const char **notes;  /* what the loader has to tell the user */
-    size_t note_count;
-    gp_paths sources; /* every file that it or the compiler read */
+    /* Where a device lacks the reconvergence or full subgroups that it asks for, it runs without.
+     */
+    bool is_best_effort;
 } gp_job;
 
 #define GP_EACH_DISPATCH(step, job)                                                                \

@@ -39,27 +39,6 @@ bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resour
     return true;
 }
 
-static bool append_text(gp_arena *arena, const char ***texts, size_t *count, const char *text)
-{
-    const char **longer = GP_NEW_ARRAY(arena, const char *, *count + 1);
-    if (!text || !longer)
-        return false;
-    for (size_t i = 0; i < *count; i++)
-        longer[i] = (*texts)[i];
-    longer[(*count)++] = text;
-    *texts = longer;
-    return true;
-}
-
-bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const char *note = gp_arena_vprintf(arena, format, arguments);
-    va_end(arguments);
-    return append_text(arena, &job->notes, &job->note_count, note) || gp_fail_memory(error);
-}
-
 bool gp_job_forget_expectations(gp_arena *arena, gp_job *job, gp_error *error)
 {
     if (!GP_COPY_ARRAY(arena, job->resources, job->resource_count))

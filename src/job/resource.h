@@ -17,10 +17,6 @@ bool gp_job_has_room(const gp_job *job, uint64_t size, gp_error *error);
 bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resource, uint32_t *index,
                          gp_error *error);
 
-/* `job` may be a shallow copy. */
-bool gp_job_add_note(gp_arena *arena, gp_job *job, gp_error *error, const char *format, ...)
-    GP_PRINTF(4, 5);
-
 /* Leaves it expecting nothing, not even `any`. `job` may be a shallow copy. */
 bool gp_job_forget_expectations(gp_arena *arena, gp_job *job, gp_error *error);
 

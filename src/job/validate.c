@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "job/resource.h"
 #include "spirv/builder.h"
 #include "spirv/constants.h"
 #include "spirv/types.h"
@@ -188,14 +187,4 @@ bool gp_job_validate(gp_arena *arena, gp_job *job, gp_error *error)
             return false;
     }
     return true;
-}
-
-bool gp_job_validate_if_possible(gp_arena *arena, gp_job *job, gp_error *error)
-{
-    gp_error why;
-    if (gp_job_validate(arena, job, &why))
-        return true;
-    if (why.code != GP_ERROR_UNSUPPORTED)
-        return gp_fail(error, why.code, "%s", why.message);
-    return gp_job_add_note(arena, job, error, "%s, so the job is not validated", why.message);
 }

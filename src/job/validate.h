@@ -11,9 +11,6 @@
  */
 bool gp_job_validate(gp_arena *arena, gp_job *job, gp_error *error);
 
-/* For a run that accuses nobody: a module that is too new to validate only gets the job a note. */
-bool gp_job_validate_if_possible(gp_arena *arena, gp_job *job, gp_error *error);
-
 /* Adds a requirement, unless the job has it already. It borrows `name`. */
 bool gp_job_require(gp_arena *arena, gp_job *job, gp_requirement_kind kind, const char *name,
                     gp_error *error);

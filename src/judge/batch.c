@@ -222,20 +222,20 @@ static gp_result unloaded(const gp_error *error)
     return (gp_result){GP_OUTCOME_INVALID, .label = label, error->message};
 }
 
-static const char *join_notes(gp_arena *arena, const gp_job *job, const gp_report *report)
+static const char *join_notes(gp_arena *arena, const gp_load_log *log, const gp_report *report)
 {
-    if (job->note_count == 0)
+    if (log->note_count == 0)
         return report->note;
     gp_buffer notes = {0};
-    for (size_t i = 0; i < job->note_count; i++)
-        gp_buffer_printf(&notes, "%s%s", i ? "; " : "", job->notes[i]);
+    for (size_t i = 0; i < log->note_count; i++)
+        gp_buffer_printf(&notes, "%s%s", i ? "; " : "", log->notes[i]);
     if (report->note)
         gp_buffer_printf(&notes, "; %s", report->note);
     return gp_buffer_finish(&notes, arena);
 }
 
 static bool execute(const gp_batch *batch, const batch_thread *own, const gp_job *job,
-                    gp_batch_entry *entries, gp_error *error)
+                    const gp_load_log *log, gp_batch_entry *entries, gp_error *error)
 {
     gp_execution execution;
     if (!gp_execute(own->arena, &own->executors, job, batch->timeout, &execution, error))
@@ -245,7 +245,7 @@ static bool execute(const gp_batch *batch, const batch_thread *own, const gp_job
         gp_result result = gp_execution_result(own->arena, &execution, run);
         entries[i].result = result;
         entries[i].details = result.reason ? run->report.details : NULL;
-        entries[i].note = join_notes(own->arena, job, &run->report);
+        entries[i].note = join_notes(own->arena, log, &run->report);
     }
     return true;
 }
@@ -262,21 +262,24 @@ static bool try_file(batch_state *all, const batch_thread *own, const char *path
     for (size_t i = 0; i < own->executors.count; i++)
         entries[i] = (gp_batch_entry){.file = path, .threads = all->threads_per_file};
     gp_job job;
-    bool is_loaded = gp_job_load(own->arena, path, &all->load, &job, error);
+    gp_load_log log = {own->arena};
+    gp_load_options options = all->load;
+    options.log = &log;
+    bool is_loaded = gp_job_load(own->arena, path, &options, &job, error);
     pthread_mutex_lock(&all->lock);
-    unused_shaders_remove(&all->unused, job.sources);
+    unused_shaders_remove(&all->unused, log.sources);
     pthread_mutex_unlock(&all->lock);
-    if (!check_junit(all, job.sources, error))
+    if (!check_junit(all, log.sources, error))
         return false;
-    if (!is_loaded || !gp_job_validate_if_possible(own->arena, &job, error)) {
+    if (!is_loaded || !gp_job_validate_if_possible(own->arena, &job, &log, error)) {
         for (size_t i = 0; i < own->executors.count; i++)
             entries[i].result = unloaded(error);
         return error->code != GP_ERROR_INTERRUPTED;
     }
     const gp_batch *batch = all->batch;
-    return batch->run
-               ? batch->run(batch->run_context, own->arena, &own->executors, &job, entries, error)
-               : execute(batch, own, &job, entries, error);
+    return batch->run ? batch->run(batch->run_context, own->arena, &own->executors, &job, &log,
+                                   entries, error)
+                      : execute(batch, own, &job, &log, entries, error);
 }
 
 static bool keep_text(gp_arena *arena, const char **text)

@@ -43,7 +43,7 @@ typedef struct {
      * executors, and fills an entry for each. The texts are copied. False stops the batch.
      */
     bool (*run)(void *context, gp_arena *arena, const gp_executors *executors, const gp_job *job,
-                gp_batch_entry *entries, gp_error *error);
+                const gp_load_log *log, gp_batch_entry *entries, gp_error *error);
     void *run_context;
 
     /* Gets each entry in order, and how many files are finished. Calls never overlap. */

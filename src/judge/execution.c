@@ -225,7 +225,7 @@ static bool rerun_if_undecided(rerun *again, gp_run *run)
     if (run->is_reference)
         return outcome != GP_OUTCOME_INCONCLUSIVE || run->report.outcome != GP_OUTCOME_OK ||
                run_at_each_size(again, &run->assessment);
-    return outcome != GP_OUTCOME_UNSUPPORTED || !again->job->is_script ||
+    return outcome != GP_OUTCOME_UNSUPPORTED || !again->job->is_best_effort ||
            run_with_fewer_promises(again, &run->report, &run->assessment);
 }
 

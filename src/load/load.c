@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
-#include "job/resource.h"
+#include "job/validate.h"
 #include "load/amber/amber.h"
 #include "load/fit/bind.h"
 #include "load/view.h"
@@ -11,26 +10,37 @@
 
 typedef struct {
     gp_arena *arena;
-    const gp_load_options *options;
-    gp_paths *sources;
+    gp_load_options options; /* with a log */
     gp_error *error;
 } loader;
 
+bool gp_load_note(gp_load_log *log, gp_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *note = gp_arena_vprintf(log->arena, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; note && i < log->note_count; i++) {
+        if (strcmp(log->notes[i], note) == 0)
+            return true;
+    }
+    return (note && GP_APPEND(log->arena, log->notes, log->note_count, note)) ||
+           gp_fail_memory(error);
+}
+
 static bool read_input(const loader *l, const char *path, gp_input *input)
 {
-    return gp_paths_add(l->arena, l->sources, path, l->error) &&
+    gp_load_log *log = l->options.log;
+    return gp_paths_add(log->arena, &log->sources, path, l->error) &&
            gp_input_read(l->arena, path, input, l->error);
 }
 
-/* What was read counts after a failure too. */
-static bool add_sources(const loader *l, gp_paths sources)
+/* Gives the options a log if they have none, and reads the file. */
+static bool start(loader *l, const char *path, gp_input *input)
 {
-    return gp_paths_add_all(l->arena, l->sources, sources, l->error);
-}
-
-static bool add_recipe_sources(const loader *l, const gp_recipe *recipe)
-{
-    return !recipe->text || add_sources(l, recipe->text->sources);
+    gp_load_log unread = {l->arena};
+    l->options.log = l->options.log ?: gp_arena_copy(l->arena, &unread, sizeof unread);
+    return l->options.log ? read_input(l, path, input) : gp_fail_memory(l->error);
 }
 
 static bool shapes_a_job(const gp_load_options *options)
@@ -40,57 +50,30 @@ static bool shapes_a_job(const gp_load_options *options)
     return listed > 0 || options->entry || options->groups || options->robust || options->optimize;
 }
 
-static bool require_subgroup_size(const loader *l, gp_job *job)
-{
-    const char *text = l->options->subgroup_size;
-    if (!text)
-        return true;
-    int64_t size = strcmp(text, "min") == 0   ? GP_SUBGROUP_SIZE_MIN
-                   : strcmp(text, "max") == 0 ? GP_SUBGROUP_SIZE_MAX
-                                              : 0;
-    if (size == 0 && !(gp_text_to_integer(text, &size) && size >= 0 && size <= INT32_MAX &&
-                       !(size & (size - 1))))
-        return gp_fail(l->error, GP_ERROR_INPUT,
-                       "--subgroup-size %.40s: a subgroup size is a power of two, min, max, or 0 "
-                       "for any",
-                       text);
-    job->subgroup_sizes = 0;
-    GP_EACH_DISPATCH (step, job) {
-        step->pipeline.subgroup_size = (uint32_t)size;
-        step->pipeline.varying_subgroup_size &= size == 0;
-    }
-    return true;
-}
-
 static bool load_script(const loader *l, const gp_input *script, gp_job *job)
 {
-    if (shapes_a_job(l->options))
+    if (shapes_a_job(&l->options))
         return gp_fail(l->error, GP_ERROR_INPUT,
                        "%s: a script says all about its run, so options such as --buffer and "
                        "--groups do not apply",
                        script->label);
-    *job = (gp_job){0};
-    bool ok = gp_amber_load(l->arena, script->label, (const char *)script->bytes.data,
-                            l->options->memo, l->options->line_information, job, l->error);
-    if (!add_sources(l, job->sources) || !ok)
+    if (!gp_amber_load(l->arena, script->label, (const char *)script->bytes.data, &l->options, job,
+                       l->error))
         return false;
-    job->seed = l->options->seed;
-    job->skip_validation |= l->options->skip_validation;
-    return require_subgroup_size(l, job) &&
-           gp_options_tolerance(l->arena, l->options, job, l->error);
+    job->skip_validation = l->options.skip_validation;
+    return gp_options_apply(l->arena, &l->options, job, l->error);
 }
 
-static bool note_broken_constraint(const loader *l, const gp_recipe *recipe, gp_job *job)
+static bool note_broken_constraint(const loader *l, const gp_recipe *recipe)
 {
     for (size_t i = 0; i < recipe->space.constraint_count; i++) {
         const gp_space_rule *constraint = &recipe->space.constraints[i];
         int64_t holds;
         if (!gp_expression_evaluate(constraint->expression, recipe->defaults, &holds, NULL) ||
             !holds)
-            return gp_job_add_note(
-                l->arena, job, l->error,
-                "%s: the parameters' values break '%s'; choose others with --set",
-                constraint->origin, gp_expression_text(constraint->expression));
+            return gp_load_note(recipe->log, l->error,
+                                "%s: the parameters' values break '%s'; choose others with --set",
+                                constraint->origin, gp_expression_text(constraint->expression));
     }
     return true;
 }
@@ -98,34 +81,27 @@ static bool note_broken_constraint(const loader *l, const gp_recipe *recipe, gp_
 static bool make_default_job(const loader *l, const gp_input *job_file, const gp_input *shader,
                              gp_job *job)
 {
-    gp_recipe *recipe = GP_NEW(l->arena, gp_recipe);
-    if (!recipe)
-        return gp_fail_memory(l->error);
-    bool ok = gp_recipe_open(l->arena, job_file, shader, l->options, recipe, l->error) &&
-              gp_recipe_make_job(l->arena, recipe, recipe->defaults, job, NULL, l->error) &&
-              note_broken_constraint(l, recipe, job);
-    return add_recipe_sources(l, recipe) && ok;
+    gp_recipe recipe;
+    return gp_recipe_open(l->arena, job_file, shader, &l->options, &recipe, l->error) &&
+           gp_recipe_make_job(l->arena, &recipe, recipe.defaults, job, NULL, l->error) &&
+           note_broken_constraint(l, &recipe);
 }
 
 /* Of a job file, or of a bare shader. */
 static bool open_recipe(const loader *l, const gp_input *input, gp_recipe *recipe)
 {
     bool is_shader = gp_input_is_shader(input);
-    return gp_recipe_open(l->arena, is_shader ? NULL : input, is_shader ? input : NULL, l->options,
+    return gp_recipe_open(l->arena, is_shader ? NULL : input, is_shader ? input : NULL, &l->options,
                           recipe, l->error);
 }
 
 static bool first_module(const loader *l, const gp_input *input, gp_spirv *code)
 {
     gp_job job;
-    gp_recipe *recipe = GP_NEW(l->arena, gp_recipe);
-    if (!recipe)
-        return gp_fail_memory(l->error);
-    if (input->kind != GP_FILE_AMBER) {
-        bool ok =
-            open_recipe(l, input, recipe) && gp_recipe_compile(l->arena, recipe, code, l->error);
-        return add_recipe_sources(l, recipe) && ok;
-    }
+    gp_recipe recipe;
+    if (input->kind != GP_FILE_AMBER)
+        return open_recipe(l, input, &recipe) &&
+               gp_recipe_compile(l->arena, &recipe, code, l->error);
     if (!load_script(l, input, &job))
         return false;
     if (job.shader_count == 0)
@@ -138,9 +114,9 @@ static bool replace_shader(const loader *l, const gp_input *shader, gp_spirv cod
 {
     if (job->shader_count != 1)
         return gp_fail(l->error, GP_ERROR_INPUT,
-                       "%s: --job needs a script with one shader, and this has %zu",
-                       l->options->job, job->shader_count);
-    if (!gp_job_with_shader(l->arena, job, 0, code, job, l->error))
+                       "%s: --job needs a script with one shader, and this has %zu", l->options.job,
+                       job->shader_count);
+    if (!gp_job_with_shader(l->arena, job, 0, code, l->options.seed, job, l->error))
         return gp_fail_in(l->error, "%s", shader->label);
     job->shaders[0].name = shader->label;
     return true;
@@ -160,23 +136,25 @@ static bool blocks_fit(gp_arena *arena, const gp_job *job)
 static bool load_with_inputs(const loader *l, const gp_input *job_file, const gp_input *shader,
                              gp_job *job)
 {
+    size_t note_count = l->options.log->note_count;
     if (make_default_job(l, job_file, shader, job))
         return true;
-    if (l->error->code != GP_ERROR_INPUT)
-        return false;
     gp_error ignored;
-    loader fallback = {l->arena, l->options, l->sources, &ignored};
-    gp_recipe *recipe = GP_NEW(l->arena, gp_recipe);
+    loader fallback = {l->arena, l->options, &ignored};
+    gp_recipe recipe;
     gp_spirv code;
-    return recipe && gp_recipe_open(l->arena, job_file, shader, l->options, recipe, &ignored) &&
-           gp_recipe_compile(l->arena, recipe, &code, &ignored) &&
-           make_default_job(&fallback, job_file, NULL, job) &&
+    if (l->error->code != GP_ERROR_INPUT ||
+        !gp_recipe_open(l->arena, job_file, shader, &l->options, &recipe, &ignored) ||
+        !gp_recipe_compile(l->arena, &recipe, &code, &ignored))
+        return false;
+    l->options.log->note_count = note_count;
+    return make_default_job(&fallback, job_file, NULL, job) &&
            replace_shader(&fallback, shader, code, job) && blocks_fit(l->arena, job);
 }
 
 static bool read_job_option(const loader *l, gp_input *job_file)
 {
-    if (!read_input(l, l->options->job, job_file))
+    if (!read_input(l, l->options.job, job_file))
         return false;
     return !gp_input_is_shader(job_file) ||
            gp_fail(l->error, GP_ERROR_INPUT, "%s: --job takes a job file, and this is a shader",
@@ -186,12 +164,15 @@ static bool read_job_option(const loader *l, gp_input *job_file)
 /* Turns a job file or a script into the module that it runs. */
 static bool reduce_to_shader(const loader *l, gp_input *input)
 {
-    gp_load_options plain = {.target = l->options->target, .memo = l->options->memo};
+    gp_load_log *log = l->options.log;
+    size_t note_count = log->note_count;
+    gp_load_options plain = {.target = l->options.target, .memo = l->options.memo, .log = log};
     gp_spirv code;
     if (gp_input_is_shader(input))
         return true;
-    if (!first_module(&(loader){l->arena, &plain, l->sources, l->error}, input, &code))
+    if (!first_module(&(loader){l->arena, plain, l->error}, input, &code))
         return false;
+    log->note_count = note_count; /* they are about a job that does not run */
     input->kind = GP_FILE_SPIRV;
     input->bytes = (gp_bytes){(const uint8_t *)code.words, code.count * sizeof *code.words};
     return true;
@@ -212,7 +193,7 @@ static bool load_with_job_option(const loader *l, gp_input *shader, gp_job *job)
 
 static bool load_input(const loader *l, gp_input *input, gp_job *job)
 {
-    if (l->options->job)
+    if (l->options.job)
         return load_with_job_option(l, input, job);
     if (input->kind == GP_FILE_AMBER)
         return load_script(l, input, job);
@@ -225,31 +206,38 @@ bool gp_job_load(gp_arena *arena, const char *path, const gp_load_options *optio
                  gp_error *error)
 {
     gp_input input;
-    gp_paths sources = {0};
-    loader l = {arena, options, &sources, error};
-    bool ok = read_input(&l, path, &input) && load_input(&l, &input, job);
-    job->sources = sources;
-    return ok;
+    loader l = {arena, *options, error};
+    return start(&l, path, &input) && load_input(&l, &input, job);
 }
 
 bool gp_shader_load(gp_arena *arena, const char *path, const gp_load_options *options,
-                    gp_spirv *code, gp_paths *sources, gp_error *error)
+                    gp_spirv *code, gp_error *error)
 {
     gp_input input;
-    loader l = {arena, options, sources, error};
-    *sources = (gp_paths){0};
-    return read_input(&l, path, &input) && first_module(&l, &input, code);
+    loader l = {arena, *options, error};
+    return start(&l, path, &input) && first_module(&l, &input, code);
+}
+
+bool gp_job_validate_if_possible(gp_arena *arena, gp_job *job, gp_load_log *log, gp_error *error)
+{
+    gp_error why;
+    if (gp_job_validate(arena, job, &why))
+        return true;
+    if (why.code != GP_ERROR_UNSUPPORTED)
+        return gp_fail(error, why.code, "%s", why.message);
+    return gp_load_note(log, error, "%s, so the job is not validated", why.message);
 }
 
 bool gp_job_plain_glsl(gp_arena *arena, const char *path, gp_source *source)
 {
     gp_error ignored;
     gp_input input;
-    gp_recipe *recipe = GP_NEW(arena, gp_recipe);
-    if (!recipe || !gp_input_read(arena, path, &input, &ignored) || input.kind == GP_FILE_AMBER ||
-        !open_recipe(&(loader){arena, &(gp_load_options){0}, NULL, &ignored}, &input, recipe))
+    gp_recipe recipe;
+    loader l = {arena, .error = &ignored};
+    if (!start(&l, path, &input) || input.kind == GP_FILE_AMBER ||
+        !open_recipe(&l, &input, &recipe))
         return false;
-    const gp_recipe_text *text = recipe->text;
+    const gp_recipe_text *text = recipe.text;
     const gp_yaml_node *target = gp_recipe_setting(text, "target_env");
     *source = (gp_source){.text = (const char *)text->shader.bytes.data,
                           .target = gp_target_or_default((gp_target){0})};
@@ -261,11 +249,10 @@ bool gp_job_plain_glsl(gp_arena *arena, const char *path, gp_source *source)
 bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *options,
                     gp_recipe *recipe, gp_error *error)
 {
-    gp_paths sources = {0};
-    loader l = {arena, options, &sources, error};
+    loader l = {arena, *options, error};
     gp_input input;
     gp_input other;
-    if (!gp_input_read(arena, path, &input, error))
+    if (!start(&l, path, &input))
         return false;
     if (options->job && (!read_job_option(&l, &other) || !reduce_to_shader(&l, &input)))
         return false;
@@ -274,14 +261,8 @@ bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *op
     if (job_file && job_file->kind == GP_FILE_AMBER)
         return gp_fail(error, GP_ERROR_INPUT, "%s: a script has no parameters; give a job file",
                        job_file->label);
-    return gp_recipe_open(arena, job_file, shader, options, recipe, error) &&
+    return gp_recipe_open(arena, job_file, shader, &l.options, recipe, error) &&
            (recipe->text->dispatch_count > 0 ||
             gp_fail(error, GP_ERROR_INPUT, "%s: the job has no dispatch", input.label)) &&
-           gp_paths_add_all(arena, &recipe->text->sources, sources, error) &&
            gp_recipe_hash(recipe, error);
-}
-
-gp_paths gp_recipe_sources(const gp_recipe *recipe)
-{
-    return recipe->text->sources;
 }

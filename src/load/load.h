@@ -11,6 +11,16 @@ typedef struct {
     size_t count;
 } gp_texts;
 
+/* What loading has to tell besides the job, after a failure too. Starts as {arena}. */
+typedef struct {
+    gp_arena *arena;
+    gp_paths sources;   /* every file that the loader or the compiler read */
+    const char **notes; /* for the user; no two are alike */
+    size_t note_count;
+} gp_load_log;
+
+bool gp_load_note(gp_load_log *log, gp_error *error, const char *format, ...) GP_PRINTF(3, 4);
+
 /* All of it may be zero. The texts are as the user typed them: see gpuprobe-execute(1). They take
  * the place of what a job file says. */
 typedef struct {
@@ -27,18 +37,18 @@ typedef struct {
     gp_texts defines;
     gp_texts include;
     gp_texts settings; /* "NAME=VALUE", for a size or a parameter */
-    uint64_t seed;
+    uint64_t seed;     /* of the values that are random, or that fill what the job lacks */
     bool robust;
     bool skip_validation;
     bool line_information; /* compile source text with it, for the reference's messages */
     gp_compile_memo *memo;
+    gp_load_log *log;
 } gp_load_options;
 
 /*
  * Loads `path`, or standard input for "-", into the arena. A job file's parameters take their
  * reference values, or else their first. Resources that the module does not use are left out,
  * unless something is expected of them.
- * The job's `sources` are set even on failure.
  *
  * This does not validate, except to explain a module that it cannot make sense of, which is then a
  * GP_ERROR_INVALID_MODULE. Threads may load at once, each into its own arena.
@@ -49,7 +59,10 @@ bool gp_job_load(gp_arena *arena, const char *path, const gp_load_options *optio
 /* The module of a file that is a shader, and no more: it needs no compute entry point. Of a job
  * file or a script, it is the first shader's. */
 bool gp_shader_load(gp_arena *arena, const char *path, const gp_load_options *options,
-                    gp_spirv *code, gp_paths *sources, gp_error *error);
+                    gp_spirv *code, gp_error *error);
+
+/* For a run that accuses nobody: a module that is too new to validate only gets a note. */
+bool gp_job_validate_if_possible(gp_arena *arena, gp_job *job, gp_load_log *log, gp_error *error);
 
 /* Whether loading a job file or a shader without options would compile GLSL without defines, and if
  * so that source, for compiling many together. */

@@ -28,6 +28,7 @@ typedef struct {
     /* Of the rest that bears on a measurement: the job, its data files and the options, but not its
      * comments, name, sizes, parameters or constraints. */
     uint64_t job_hash;
+    gp_load_log *log; /* each job that is made adds its data files, headers and notes */
     struct gp_recipe_text *text;
 } gp_recipe;
 
@@ -46,9 +47,6 @@ bool gp_recipe_set_values(gp_recipe *recipe, const char *name, const char *list,
 /* The macros, as "NAME=VALUE", that the source is compiled with for these values. */
 bool gp_recipe_defines(gp_arena *arena, const gp_recipe *recipe, const int64_t *values,
                        gp_texts *defines, gp_error *error);
-
-/* The files that were read so far. Each job that is made adds its data files and headers. */
-gp_paths gp_recipe_sources(const gp_recipe *recipe);
 
 /* What a failure to make a job means for other choices of the parameters. */
 typedef enum {

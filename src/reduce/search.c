@@ -226,7 +226,7 @@ bool gp_search_job_with(const gp_search *search, gp_spirv code, gp_arena *arena,
         return false;
     if (search->keeps_names && !GP_COPY_ARRAY(arena, code.words, code.count))
         return gp_fail_memory(error);
-    return gp_job_with_shader(arena, &search->best->job, search->shader, code, job, error);
+    return gp_job_with_shader(arena, &search->best->job, search->shader, code, 0, job, error);
 }
 
 /* Whether the job is new. If it is not, `*known` is its case, or NULL if it does not fail. */

@@ -119,8 +119,7 @@ int main(int argc, char **argv)
     bench self = {argv[1], argv[4], argv[5], .directory = argv[2]};
     require(gp_executors_open_queue(argv[2], (gp_queue_options){.report_count = driver_count},
                                     &self.queue, &error));
-    require(gp_shader_load(arena, argv[5], &(gp_load_options){0}, &self.original, &(gp_paths){0},
-                           &error));
+    require(gp_shader_load(arena, argv[5], &(gp_load_options){0}, &self.original, &error));
     require(gp_executors_open((const char *const *)argv + 6, driver_count, &self.drivers, &error));
     write_fresh_module(arena, &self);
     self.is_interesting = is_interesting_here(arena, &self, false);

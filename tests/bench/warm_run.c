@@ -13,7 +13,7 @@ static bool measure(gp_arena *arena, const gp_executors *executors, const char *
 {
     gp_job job;
     if (!gp_job_load(arena, path, &(gp_load_options){0}, &job, error) ||
-        !gp_job_validate_if_possible(arena, &job, error))
+        !gp_job_validate_if_possible(arena, &job, &(gp_load_log){arena}, error))
         return false;
     job.timing = (gp_timing){.warm_ups = 1, .min_samples = 3, .max_samples = 3};
     gp_report report;

@@ -56,7 +56,11 @@ SCRIPTS=$DATA/amber
     sed 's/^void main() {/void main() [[subgroup_uniform_control_flow]] {/
          /^#version/a #extension GL_EXT_subgroup_uniform_control_flow : require' \
         "$SCRIPTS/subgroups.amber" >promise.amber
-    run -0 gpuprobe execute --on "$SWIFTSHADER" promise.amber
+    run -0 gpuprobe execute --on "$SWIFTSHADER" promise.amber --emit-job promise.yaml
+    assert_output "fewer promises about subgroups, since the device lacks"
+    grep -v best_effort promise.yaml >strict.yaml
+    run -77 gpuprobe execute --on "$SWIFTSHADER" strict.yaml
+    run -0 gpuprobe execute --on "$SWIFTSHADER" promise.yaml
     assert_output "fewer promises about subgroups, since the device lacks"
     sed -i 's/EQ 135/EQ 136/' promise.amber
     run -1 gpuprobe execute --on "$SWIFTSHADER" promise.amber

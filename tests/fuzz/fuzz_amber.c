@@ -61,8 +61,9 @@ static void check_round_trip(gp_arena *arena, const gp_job *job)
     gp_error error;
     gp_job again;
     if (gp_amber_emit(job, &script, &error) && is_valid(job)) {
+        gp_load_options options = {.log = &(gp_load_log){arena}};
         bool is_loaded =
-            gp_amber_load(arena, PATH, gp_buffer_text(&script), NULL, false, &again, &error);
+            gp_amber_load(arena, PATH, gp_buffer_text(&script), &options, &again, &error);
         require(is_loaded ? again.expectation_count >= job->expectation_count
                           : error.code == GP_ERROR_LIMIT);
     }
@@ -81,7 +82,8 @@ static gp_compile_memo *pretend_to_compile(gp_arena *arena, const char *text)
     gp_source *sources;
     size_t count;
     gp_spirv code;
-    if (!gp_amber_list_glsl(arena, PATH, text, false, &sources, &count, NULL) || count == 0)
+    gp_load_options options = {.log = &(gp_load_log){arena}};
+    if (!gp_amber_list_glsl(arena, PATH, text, &options, &sources, &count, NULL) || count == 0)
         return memo;
     require(
         gp_spirv_assemble(arena, "", module, strlen(module), GP_SPIRV_VERSION(1, 0), &code, NULL));
@@ -98,8 +100,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     gp_error error;
     gp_job job;
     const char *text = gp_text_decode(arena, (gp_bytes){data, size}, &error);
-    if (text &&
-        gp_amber_load(arena, PATH, text, pretend_to_compile(arena, text), false, &job, &error)) {
+    gp_load_options options = {.memo = text ? pretend_to_compile(arena, text) : NULL,
+                               .log = &(gp_load_log){arena}};
+    if (text && gp_amber_load(arena, PATH, text, &options, &job, &error)) {
         check_indices(&job);
         if (content_bytes(&job) + job.step_count + job.expectation_count < MAX_EMITTED_BYTES)
             check_round_trip(arena, &job);

@@ -25,8 +25,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
     for (size_t i = 0; i < GP_COUNT(sources); i++) {
         const char *path = gp_arena_printf(arena, "tests/data/jobs/%s.comp", sources[i]);
         gp_spirv code;
-        if (!gp_shader_load(arena, path, &(gp_load_options){0}, &code, &(gp_paths){0},
-                            &(gp_error){0}))
+        if (!gp_shader_load(arena, path, &(gp_load_options){0}, &code, &(gp_error){0}))
             abort();
         modules[i] = (gp_input){
             .label = path, .bytes = {(const uint8_t *)code.words, code.count * sizeof *code.words}};

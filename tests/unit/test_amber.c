@@ -21,7 +21,10 @@
 
 static bool try_load(const char *text, gp_job *job)
 {
-    return gp_amber_load(test_arena, test_path("t.amber"), text, NULL, false, job, &test_error);
+    static gp_load_log log;
+    log = (gp_load_log){test_arena};
+    return gp_amber_load(test_arena, test_path("t.amber"), text, &(gp_load_options){.log = &log},
+                         job, &test_error);
 }
 
 static gp_job load(const char *text)

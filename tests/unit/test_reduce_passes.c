@@ -114,7 +114,7 @@ static bool make_candidate(gp_arena *arena, const subject *s, const gp_pass *pas
     gp_spirv code;
     return gp_edit_finish(&edit, false, &code, &test_error) &&
            gp_spirv_normalise(arena, code, &code, &test_error) &&
-           gp_job_with_shader(arena, &s->prepared.job, 0, code, job, &test_error);
+           gp_job_with_shader(arena, &s->prepared.job, 0, code, 0, job, &test_error);
 }
 
 /* What is wrong with a candidate that should keep the result, or NULL. */

@@ -123,7 +123,7 @@ static bool make_job_file(const gp_ledger *ledger, const gp_dispatch *dispatch, 
         return false;
     gp_job validated = job;
     gp_error cause;
-    if (!gp_job_validate_if_possible(arena, &validated, &cause)) {
+    if (!gp_job_validate(arena, &validated, &cause) && cause.code != GP_ERROR_UNSUPPORTED) {
         finding->command = gp_arena_printf(arena, "%s --no-validate", finding->command ?: "check");
         if (!finding->command ||
             !gp_finding_add_note(arena, finding, "the module is not valid: %s", cause.message))

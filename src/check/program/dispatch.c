@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "job/resource.h"
 #include "job/validate.h"
@@ -225,7 +226,7 @@ bool gp_dispatch_complete_job(const gp_dispatch *dispatch, gp_job *job, gp_error
         return gp_fail_memory(error);
     /* Stand-ins are sized by the dispatch, and need not be large. */
     memcpy(job->steps->groups, (uint32_t[]){1, 1, 1}, sizeof step.groups);
-    if (!gp_job_with_shader(arena, job, 0, job->shaders->code, job, error))
+    if (!gp_job_with_shader(arena, job, 0, job->shaders->code, 0, job, error))
         return false;
     memcpy(job->steps->groups, step.groups, sizeof step.groups);
     if (dispatch->sent.kind == GP_LAYER_DISPATCH)

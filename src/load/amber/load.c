@@ -20,7 +20,6 @@ typedef struct {
     gp_amber_script *script;
     gp_amber_reader *reader;
     gp_job *job;
-    gp_compile_memo *memo;
     placement *placements;
     gp_pipeline *pipelines;   /* the script's, with the job's indices */
     uint32_t *shader_indices; /* of each of the script's shaders, unoptimized, in the job */
@@ -132,7 +131,7 @@ static uint32_t place_shader(loader *load, const gp_amber_pipeline *pipeline)
     gp_job *job = load->job;
     gp_shader *shader = GP_PUSH(load->reader->arena, job->shaders, job->shader_count);
     if (!gp_amber_allocated(load->reader, shader) ||
-        !gp_amber_compile(load->script, declared, load->memo, &shader->code))
+        !gp_amber_compile(load->script, declared, &shader->code))
         return 0;
     shader->name = declared->name;
     if (pipeline->pass_count == 0)
@@ -281,37 +280,35 @@ static bool start_loader(loader *load)
     return true;
 }
 
-bool gp_amber_load(gp_arena *arena, const char *path, const char *text, gp_compile_memo *memo,
-                   bool line_information, gp_job *job, gp_error *error)
+bool gp_amber_load(gp_arena *arena, const char *path, const char *text,
+                   const gp_load_options *options, gp_job *job, gp_error *error)
 {
     gp_amber_script script;
-    if (!gp_amber_parse(arena, path, text, &script, error))
+    if (!gp_amber_parse(arena, path, text, options, &script, error))
         return false;
     if (script.pipeline_count == 0 && script.command_count == 0)
         gp_amber_fail(&script.reader, "the script has no pipeline and no command");
-    script.line_information = line_information;
     *job = script.job;
-    job->is_script = true;
+    job->is_best_effort = true;
     job->name = gp_path_with_extension(arena, gp_path_name(script.reader.label), "");
-    loader load = {.script = &script, .reader = &script.reader, .job = job, .memo = memo};
+    loader load = {.script = &script, .reader = &script.reader, .job = job};
     if (!gp_amber_allocated(load.reader, job->name) || !start_loader(&load))
         return false;
     for (size_t i = 0; i < script.pipeline_count && !load.reader->failed; i++)
         place_pipeline(&load, &script.pipelines[i], &load.pipelines[i]);
     add_commands(&load, script.commands, script.command_count);
-    job->sources = script.job.sources;
     return !load.reader->failed;
 }
 
-bool gp_amber_list_glsl(gp_arena *arena, const char *path, const char *text, bool line_information,
-                        gp_source **sources, size_t *count, gp_error *error)
+bool gp_amber_list_glsl(gp_arena *arena, const char *path, const char *text,
+                        const gp_load_options *options, gp_source **sources, size_t *count,
+                        gp_error *error)
 {
     gp_amber_script script;
     *sources = NULL;
     *count = 0;
-    if (!gp_amber_parse(arena, path, text, &script, error))
+    if (!gp_amber_parse(arena, path, text, options, &script, error))
         return false;
-    script.line_information = line_information;
     for (size_t i = 0; i < script.shader_count; i++) {
         const gp_amber_shader *shader = &script.shaders[i];
         if (!shader->is_compute || shader->language != GP_AMBER_GLSL)

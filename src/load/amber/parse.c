@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "job/resource.h"
 #include "load/amber/reader.h"
 
 enum {
@@ -45,20 +44,20 @@ const char *gp_amber_read_path(gp_amber_script *script)
     /* A bare "-" would be standard input. */
     const char *path =
         gp_path_join(reader->arena, script->directory, strcmp(name, "-") ? name : "./-");
-    const char **source =
-        GP_PUSH(reader->arena, script->job.sources.items, script->job.sources.count);
-    if (gp_amber_allocated(reader, path) && gp_amber_allocated(reader, source))
-        *source = path;
+    gp_load_log *log = script->options->log;
+    if (gp_amber_allocated(reader, path) &&
+        !gp_paths_add(log->arena, &log->sources, path, reader->error))
+        gp_amber_pass_error(reader);
     return reader->failed ? "" : path;
 }
 
 void gp_amber_note(gp_amber_script *script, const char *text)
 {
     gp_amber_reader *reader = &script->reader;
-    if (reader->failed || script->job.note_count >= MAX_NOTES)
+    if (reader->failed || script->options->log->note_count >= MAX_NOTES)
         return;
-    if (!gp_job_add_note(reader->arena, &script->job, reader->error, "%s:%u: %s", reader->label,
-                         reader->line, text))
+    if (!gp_load_note(script->options->log, reader->error, "%s:%u: %s", reader->label, reader->line,
+                      text))
         gp_amber_pass_error(reader);
 }
 
@@ -299,13 +298,14 @@ static void read_feature_comments(gp_amber_script *script, const char *text)
     }
 }
 
-bool gp_amber_parse(gp_arena *arena, const char *path, const char *text, gp_amber_script *script,
-                    gp_error *error)
+bool gp_amber_parse(gp_arena *arena, const char *path, const char *text,
+                    const gp_load_options *options, gp_amber_script *script, gp_error *error)
 {
     gp_map empty = {.arena = arena};
     *script = (gp_amber_script){
         .reader = gp_amber_reader_start(arena, gp_file_label(path), text, error),
         .directory = gp_path_directory(arena, path),
+        .options = options,
         .shader_names = {"shader", empty},
         .buffer_names = {"buffer", empty},
         .sampler_names = {"sampler", empty},

@@ -7,7 +7,7 @@
 
 #include "base/map.h"
 #include "load/amber/layout.h"
-#include "load/source/compile.h"
+#include "load/load.h"
 
 enum {
     GP_AMBER_MAX_BYTES = 1 << 30, /* of all buffers, with the copies that EXPECT needs */
@@ -97,7 +97,7 @@ typedef struct {
 typedef struct {
     gp_amber_reader reader;
     const char *directory;
-    bool line_information;
+    const gp_load_options *options;
     size_t byte_count; /* towards GP_AMBER_MAX_BYTES */
 
     gp_amber_shader *shaders;
@@ -115,12 +115,12 @@ typedef struct {
     gp_amber_names shader_names, buffer_names, sampler_names, pipeline_names, struct_names,
         virtual_file_names;
 
-    gp_job job; /* what needs no translation: requirements, timing and notes */
+    gp_job job; /* what needs no translation: requirements and timing */
 } gp_amber_script;
 
 /* `text` comes from gp_text_decode; files are looked for beside `path`. */
-bool gp_amber_parse(gp_arena *arena, const char *path, const char *text, gp_amber_script *script,
-                    gp_error *error);
+bool gp_amber_parse(gp_arena *arena, const char *path, const char *text,
+                    const gp_load_options *options, gp_amber_script *script, gp_error *error);
 
 /* Reads a name that is new among `names`, and gives it `index`. */
 const char *gp_amber_declare(gp_amber_script *script, gp_amber_names *names, size_t index);
@@ -131,7 +131,7 @@ bool gp_amber_look_up(gp_amber_script *script, const gp_amber_names *names, uint
 /* Reads a file's name, and gives its path. */
 const char *gp_amber_read_path(gp_amber_script *script);
 
-/* Adds a note about the current line to the job, unless it has several already. */
+/* Adds a note about the current line to the log, unless it has several already. */
 void gp_amber_note(gp_amber_script *script, const char *text);
 
 /* Counts `count` things of `size` bytes towards GP_AMBER_MAX_BYTES. */
@@ -167,8 +167,7 @@ void gp_amber_parse_expect(gp_amber_script *script);
 /* What is handed to the compiler for a shader that is GLSL, HLSL or assembly. */
 bool gp_amber_source(gp_amber_script *script, const gp_amber_shader *shader, gp_source *source);
 
-bool gp_amber_compile(gp_amber_script *script, const gp_amber_shader *shader, gp_compile_memo *memo,
-                      gp_spirv *code);
+bool gp_amber_compile(gp_amber_script *script, const gp_amber_shader *shader, gp_spirv *code);
 
 /* Replaces `code` by what spirv-opt, from PATH, makes of it with the pipeline's passes. */
 bool gp_amber_optimize(gp_amber_script *script, const gp_amber_pipeline *pipeline, gp_spirv *code);

@@ -15,7 +15,7 @@ enum {
 /* Whether the compiler is told which lines of the script the shader has. */
 static bool is_numbered(const gp_amber_script *script, const gp_amber_shader *shader)
 {
-    return script->line_information && shader->lines_before &&
+    return script->options->line_information && shader->lines_before &&
            shader->language != GP_AMBER_ASSEMBLY;
 }
 
@@ -42,8 +42,8 @@ bool gp_amber_source(gp_amber_script *script, const gp_amber_shader *shader, gp_
         .text = (const char *)shader->source.data,
         .name = shader->label,
         .directory = script->directory,
-        .line_information = script->line_information,
-        .headers = &script->job.sources,
+        .line_information = script->options->line_information,
+        .headers = &script->options->log->sources,
     };
     if (is_numbered(script, shader)) {
         source->text = number_lines(script->reader.arena, source->text, shader->lines_before);
@@ -87,17 +87,18 @@ static bool suits_its_version(const gp_source *source, gp_spirv code)
  * Amber's default is SPIR-V 1.0, but a script without TARGET_ENV may count on a later version from
  * Amber's command line, as some of the conformance suite's do. Such a shader gets what it needs.
  */
-static bool compile_text(gp_amber_script *script, const gp_amber_shader *shader,
-                         gp_compile_memo *memo, gp_spirv *code)
+static bool compile_text(gp_amber_script *script, const gp_amber_shader *shader, gp_spirv *code)
 {
     gp_amber_reader *reader = &script->reader;
     gp_source source;
     if (!gp_amber_source(script, shader, &source))
         return false;
-    bool is_compiled = gp_compile(reader->arena, &source, memo, code, reader->error);
+    bool is_compiled =
+        gp_compile(reader->arena, &source, script->options->memo, code, reader->error);
     if (!shader->environment && !(is_compiled && suits_its_version(&source, *code))) {
         source.target = (gp_target){0};
-        is_compiled = gp_compile(reader->arena, &source, memo, code, reader->error);
+        is_compiled =
+            gp_compile(reader->arena, &source, script->options->memo, code, reader->error);
     }
     if (!is_compiled)
         pass_compile_error(script, shader);
@@ -131,15 +132,14 @@ static bool decode_hex(gp_amber_reader *reader, const char *text, gp_spirv *code
     return !reader->failed;
 }
 
-bool gp_amber_compile(gp_amber_script *script, const gp_amber_shader *shader, gp_compile_memo *memo,
-                      gp_spirv *code)
+bool gp_amber_compile(gp_amber_script *script, const gp_amber_shader *shader, gp_spirv *code)
 {
     script->reader.line = shader->line;
     if (shader->language == GP_AMBER_BINARY)
         return load_binary(&script->reader, shader->source, code);
     if (shader->language == GP_AMBER_HEX)
         return decode_hex(&script->reader, (const char *)shader->source.data, code);
-    return compile_text(script, shader, memo, code);
+    return compile_text(script, shader, code);
 }
 
 static const char **optimizer_arguments(gp_arena *arena, const gp_amber_pipeline *pipeline)

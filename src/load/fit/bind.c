@@ -193,7 +193,7 @@ bool gp_pipeline_bind(const gp_supplier *supplier, size_t step)
     return keep_declared_constants(supplier, bound);
 }
 
-static bool fit_pipeline(gp_arena *arena, gp_job *job, size_t index, gp_error *error)
+static bool fit_pipeline(gp_arena *arena, gp_job *job, size_t index, uint64_t seed, gp_error *error)
 {
     gp_pipeline *pipeline = &job->steps[index].pipeline;
     gp_reflection reflection;
@@ -201,7 +201,7 @@ static bool fit_pipeline(gp_arena *arena, gp_job *job, size_t index, gp_error *e
         return false;
     pipeline->entry = reflection.entry_name;
     gp_grid grid = gp_dispatch_grid(&reflection, job->steps[index].groups);
-    return gp_pipeline_bind(&(gp_supplier){arena, job, &reflection, grid, error}, index);
+    return gp_pipeline_bind(&(gp_supplier){arena, job, &reflection, grid, seed, error}, index);
 }
 
 static bool holds_address(const gp_job *job, const gp_pipeline *pipeline)
@@ -233,7 +233,7 @@ static bool own_array(gp_arena *arena, void *array_address, size_t count, size_t
 }
 
 bool gp_job_with_shader(gp_arena *arena, const gp_job *job, size_t shader, gp_spirv code,
-                        gp_job *result, gp_error *error)
+                        uint64_t seed, gp_job *result, gp_error *error)
 {
     gp_job changed = *job;
     if (!OWN(arena, changed.shaders, changed.shader_count) ||
@@ -254,7 +254,7 @@ bool gp_job_with_shader(gp_arena *arena, const gp_job *job, size_t shader, gp_sp
             continue;
         if (first != &step->pipeline && !holds_address(&changed, first))
             step->pipeline = *first;
-        else if (!fit_pipeline(arena, &changed, at, error))
+        else if (!fit_pipeline(arena, &changed, at, seed, error))
             return false;
     }
     *result = changed;

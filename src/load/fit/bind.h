@@ -1,6 +1,6 @@
 /*
  * Fitting a job to its modules. What a module needs and the job lacks is sized from the module and
- * filled with small values, which depend on the job's seed, the set, the binding, the offset and
+ * filled with small values, which depend on a seed, the set, the binding, the offset and
  * the type found there, and on nothing else.
  */
 #ifndef GP_LOAD_FIT_BIND_H
@@ -29,6 +29,7 @@ typedef struct {
     gp_job *job;
     const gp_reflection *reflection;
     gp_grid grid;
+    uint64_t seed;
     gp_error *error;
 } gp_supplier;
 
@@ -58,7 +59,7 @@ bool gp_supply_push(const gp_supplier *supplier, size_t step);
  * its contents. `result` may be `job`.
  */
 bool gp_job_with_shader(gp_arena *arena, const gp_job *job, size_t shader, gp_spirv code,
-                        gp_job *result, gp_error *error);
+                        uint64_t seed, gp_job *result, gp_error *error);
 
 /* For each resource, whether something binds, copies or points to it. NULL without memory. */
 bool *gp_job_find_used(gp_arena *arena, const gp_job *job);

@@ -235,7 +235,7 @@ static bool fill_resource(const gp_supplier *s, gp_aliases aliases, const gp_bin
     targets made = {0};
     filler f = {
         .supplier = s, .bytes = bytes, .holder.holder = binding->resource, .targets = &made};
-    f.key = key_of(s->job->seed, binding->set, binding->binding, binding->element);
+    f.key = key_of(s->seed, binding->set, binding->binding, binding->element);
     /* Backwards, so that the first of the aliases decides. */
     for (size_t i = aliases.count; i-- > 0;) {
         if (!aliases.items[i].block)
@@ -299,7 +299,7 @@ bool gp_supply_push(const gp_supplier *supplier, size_t step)
     targets made = {0};
     filler f = {.supplier = supplier, .start = push->size, .targets = &made};
     f.holder = (gp_address){.in_push = true, .holder = (uint32_t)step};
-    f.key = key_of(supplier->job->seed, UINT32_MAX, 0, 0);
+    f.key = key_of(supplier->seed, UINT32_MAX, 0, 0);
     f.bytes = GP_NEW_ARRAY(supplier->arena, uint8_t, size);
     if (!f.bytes)
         return gp_fail_memory(supplier->error);

@@ -55,8 +55,10 @@ static void add_script(plan *work, gp_arena *temporary, const char *path)
     const char *text = gp_file_read_text(temporary, path, MAX_SCRIPT_BYTES, NULL);
     gp_source *sources;
     size_t count;
+    gp_load_options options = {.line_information = work->line_information,
+                               .log = &(gp_load_log){temporary}};
     if (!text || !strstr(text, "GLSL") ||
-        !gp_amber_list_glsl(temporary, path, text, work->line_information, &sources, &count, NULL))
+        !gp_amber_list_glsl(temporary, path, text, &options, &sources, &count, NULL))
         return;
     for (size_t i = 0; i < count; i++)
         add_source(work, &sources[i]);

@@ -113,9 +113,8 @@ static bool handle_unknown(gp_maker *m, const declared_list *list, const gp_yaml
     int64_t id;
     if (!is_flag && gp_text_to_integer(key->text, &id))
         return m->text->has_other_shader ||
-               gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                               "%s:%u: the module has no specialization constant %s", key->file,
-                               key->line, key->text);
+               gp_maker_note(m, "%s:%u: the module has no specialization constant %s", key->file,
+                             key->line, key->text);
     gp_buffer known = {0};
     for (size_t i = 0; i < list->count && known.size < 200; i++) {
         gp_buffer_printf(&known, "%s%u", i ? ", " : "", list->items[i].id);
@@ -168,9 +167,8 @@ static bool note_repeat(gp_maker *m, size_t first, const declared *target, const
 {
     for (size_t i = first; i < m->pipeline->constant_count; i++) {
         if (m->pipeline->constants[i].id == target->id)
-            return gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                                   "%s:%u: constant %u is given twice, and the later value counts",
-                                   key->file, key->line, target->id);
+            return gp_maker_note(m, "%s:%u: constant %u is given twice, and the later value counts",
+                                 key->file, key->line, target->id);
     }
     return true;
 }

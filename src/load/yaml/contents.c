@@ -186,8 +186,8 @@ static uint64_t seed_of(const gp_maker *m, const gp_resource_entry *entry)
 {
     uint32_t place[] = {entry->binding.set, entry->binding.binding, entry->binding.element};
     if (entry->is_bound)
-        return gp_hash(place, sizeof place, m->job->seed + m->step);
-    return gp_hash(entry->resource.name, strlen(entry->resource.name), m->job->seed);
+        return gp_hash(place, sizeof place, m->supplier.seed + m->step);
+    return gp_hash(entry->resource.name, strlen(entry->resource.name), m->supplier.seed);
 }
 
 static bool settle_size(gp_maker *m, gp_resource_entry *entry, const beginning *start,

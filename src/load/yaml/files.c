@@ -179,8 +179,8 @@ bool gp_read_entry_file(gp_maker *m, gp_resource_entry *entry, const gp_yaml_nod
         *values = *kept;
         return check_file(m, entry, node, values);
     }
-    const char *path = gp_recipe_path(m->text, node, m->scope.error);
-    if (!path || !gp_paths_add(m->text->arena, &m->text->sources, path, m->scope.error))
+    const char *path = gp_recipe_source(m->text, node, m->scope.error);
+    if (!path)
         return false;
     if (!load_file(m->text->arena, path, entry->format, values, m->scope.error))
         return gp_yaml_fail_in(m->scope.error, node);

@@ -38,10 +38,10 @@ bool gp_read_entry_format(gp_maker *m, gp_resource_entry *entry)
     entry->type = entry->type ? entry->type : gp_format_scalar_type(entry->format);
     const gp_format *declared = descriptor ? gp_format_by_spirv(descriptor->image.format) : NULL;
     return !node || !declared || declared == entry->format || entry->binding.format != 0 ||
-           gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                           "%s:%u: the module declares %s, so texels of another format are "
-                           "undefined",
-                           node->file, node->line, declared->glsl);
+           gp_maker_note(m,
+                         "%s:%u: the module declares %s, so texels of another format are "
+                         "undefined",
+                         node->file, node->line, declared->glsl);
 }
 
 /* A picture or an array gives an image its size where the job does not. */

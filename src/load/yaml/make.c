@@ -31,7 +31,8 @@ void gp_select_dispatch(gp_maker *m, size_t index)
     m->pipeline = &m->job->steps[index].pipeline;
     m->reflection = &m->reflections[index];
     m->supplier =
-        (gp_supplier){m->scope.arena, m->job, m->reflection, m->grids[index], m->scope.error};
+        (gp_supplier){m->scope.arena,        m->job,        m->reflection, m->grids[index],
+                      m->text->options.seed, m->scope.error};
 }
 
 const gp_yaml_node *gp_dispatch_find(const gp_maker *m, const char *key)
@@ -85,20 +86,26 @@ static bool make_groups(gp_maker *m)
     return true;
 }
 
+static bool read_subgroup_size(gp_scope *scope, const gp_yaml_node *node, uint32_t *size)
+{
+    if (node && strcmp(node->text, "min") == 0)
+        *size = GP_SUBGROUP_SIZE_MIN;
+    else if (node && strcmp(node->text, "max") == 0)
+        *size = GP_SUBGROUP_SIZE_MAX;
+    else if (!gp_read_u32(scope, node, "a subgroup size", 0, size))
+        return false;
+    else if (node && (*size & (*size - 1)))
+        return gp_yaml_fail(scope->error, node,
+                            "a subgroup size is a power of two, min, max, or 0 for any");
+    return true;
+}
+
 static bool make_subgroups(gp_maker *m)
 {
     gp_pipeline *pipeline = m->pipeline;
-    const gp_yaml_node *size = gp_dispatch_setting(m, "subgroup_size");
-    if (size && strcmp(size->text, "min") == 0)
-        pipeline->subgroup_size = GP_SUBGROUP_SIZE_MIN;
-    else if (size && strcmp(size->text, "max") == 0)
-        pipeline->subgroup_size = GP_SUBGROUP_SIZE_MAX;
-    else if (!gp_read_u32(&m->scope, size, "a subgroup size", 0, &pipeline->subgroup_size))
-        return false;
-    else if (size && (pipeline->subgroup_size & (pipeline->subgroup_size - 1)))
-        return gp_yaml_fail(m->scope.error, size,
-                            "a subgroup size is a power of two, min, max, or 0 for any");
-    return gp_read_flag(&m->scope, gp_dispatch_setting(m, "full_subgroups"),
+    return read_subgroup_size(&m->scope, gp_dispatch_setting(m, "subgroup_size"),
+                              &pipeline->subgroup_size) &&
+           gp_read_flag(&m->scope, gp_dispatch_setting(m, "full_subgroups"),
                         &pipeline->full_subgroups) &&
            gp_read_flag(&m->scope, gp_dispatch_setting(m, "varying_subgroup_size"),
                         &pipeline->varying_subgroup_size);
@@ -128,7 +135,9 @@ static bool make_requirements(gp_maker *m)
             return false;
     }
     bool is_robust = false;
-    return gp_read_flag(&m->scope, gp_recipe_setting(m->text, "robust"), &is_robust) &&
+    return gp_read_flag(&m->scope, gp_recipe_setting(m->text, "best_effort"),
+                        &m->job->is_best_effort) &&
+           gp_read_flag(&m->scope, gp_recipe_setting(m->text, "robust"), &is_robust) &&
            (!is_robust || gp_job_require(m->scope.arena, m->job, GP_REQUIRE_FEATURE,
                                          "robustBufferAccess", m->scope.error));
 }
@@ -156,15 +165,22 @@ static bool make_tolerance(gp_maker *m)
     return gp_read_tolerance(&m->scope, node, &m->job->tolerance);
 }
 
-bool gp_options_tolerance(gp_arena *arena, const gp_load_options *options, gp_job *job,
-                          gp_error *error)
+bool gp_options_apply(gp_arena *arena, const gp_load_options *options, gp_job *job, gp_error *error)
 {
     static const gp_recipe without_variables;
     gp_recipe_text text = {.flags = gp_recipe_read_flags(arena, options, error)};
     gp_maker m = {.scope = {.arena = arena, .recipe = &without_variables, .error = error},
                   .text = &text,
                   .job = job};
-    return text.flags && (!options->tolerance || make_tolerance(&m));
+    const gp_yaml_node *node = gp_recipe_setting(&text, "subgroup_size");
+    uint32_t size = 0;
+    if (!text.flags || !read_subgroup_size(&m.scope, node, &size))
+        return false;
+    GP_EACH_DISPATCH (step, job) {
+        step->pipeline.subgroup_size = node ? size : step->pipeline.subgroup_size;
+        step->pipeline.varying_subgroup_size &= size == 0;
+    }
+    return make_tolerance(&m);
 }
 
 /* A bare shader's inputs are all made up, but what a job file lacks is likely forgotten. */
@@ -180,10 +196,9 @@ static bool note_made_up(gp_maker *m, const char *place, const gp_pipeline *give
     if (m->reflection->push && given->push.size == 0)
         gp_buffer_printf(&missing, "%sthe push constants", missing.size ? ", " : "");
     bool ok = missing.size == 0 ||
-              gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                              "%s: values are made up for what the %s leaves out: %s%s", place,
-                              m->dispatch.node ? "step" : "job", gp_buffer_text(&missing),
-                              missing.size < MAX_LISTED_BYTES ? "" : ", ...");
+              gp_maker_note(m, "%s: values are made up for what the %s leaves out: %s%s", place,
+                            m->dispatch.node ? "step" : "job", gp_buffer_text(&missing),
+                            missing.size < MAX_LISTED_BYTES ? "" : ", ...");
     gp_buffer_release(&missing);
     return ok;
 }
@@ -250,7 +265,6 @@ static bool start(gp_maker *m, gp_arena *arena, const gp_recipe *recipe, const i
     size_t count = GP_MAX(m->text->dispatch_count, 1);
     *m->job = (gp_job){.name = recipe->name,
                        .steps = GP_NEW_ARRAY(arena, gp_step, count),
-                       .seed = m->text->options.seed,
                        .skip_validation = m->text->options.skip_validation};
     m->reflections = GP_NEW_ARRAY(arena, gp_reflection, count);
     m->grids = GP_NEW_ARRAY(arena, gp_grid, count);
@@ -266,8 +280,7 @@ bool gp_recipe_make_job(gp_arena *arena, const gp_recipe *recipe, const int64_t 
                         gp_job *job, gp_recipe_fault *fault, gp_error *error)
 {
     gp_maker m = {.job = job};
-    if (start(&m, arena, recipe, values, error) && run_stages(&m) &&
-        gp_paths_add_all(arena, &job->sources, recipe->text->sources, error))
+    if (start(&m, arena, recipe, values, error) && run_stages(&m))
         return true;
     bool is_outside = error->code == GP_ERROR_SYSTEM || error->code == GP_ERROR_INTERRUPTED;
     if (fault && (is_outside || !m.scope.used_parameter))

@@ -57,6 +57,8 @@ bool gp_make_steps(gp_maker *m);
 
 /* What the stages share: */
 
+#define gp_maker_note(m, ...) gp_load_note((m)->text->options.log, (m)->scope.error, __VA_ARGS__)
+
 void gp_select_dispatch(gp_maker *m, size_t index);
 
 /* A key of the dispatch: from the options, or else its step, or else the job. */

@@ -174,8 +174,7 @@ bool gp_make_push(gp_maker *m)
     const gp_yaml_node *flags = gp_recipe_find(m->text->flags, "push");
     push_writer w = {.m = m, .block = m->reflection->push};
     if (!w.block && flags)
-        return gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                               "the module uses no push constants");
+        return gp_maker_note(m, "the module uses no push constants");
     if (!w.block || (!flags && gp_list_length(own) == 0))
         return true;
     if (w.block->kind != GP_LAYOUT_STRUCT || w.block->size > GP_PUSH_MAX_BYTES)

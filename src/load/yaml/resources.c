@@ -390,8 +390,8 @@ static bool note_unused_options(gp_maker *m)
     for (size_t i = 0; i < m->pipeline->binding_count; i++) {
         const gp_binding *binding = &m->pipeline->bindings[i];
         if (gp_aliases_at(m->reflection, binding->set, binding->binding).count == 0 &&
-            !gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                             "--buffer: the module does not use %s", gp_binding_name(binding).text))
+            !gp_maker_note(m, "--buffer: the module does not use %s",
+                           gp_binding_name(binding).text))
             return false;
     }
     return true;

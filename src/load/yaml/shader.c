@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "job/resource.h"
-
 typedef struct {
     const char **items; /* "NAME=VALUE" */
     size_t count;
@@ -129,14 +127,12 @@ static bool note_idle_settings(gp_maker *m, gp_optimization level)
     if (shader->kind == GP_FILE_GLSL || shader->kind == GP_FILE_HLSL)
         return true;
     if (level && (!m->text->has_other_shader || m->text->options.optimize) &&
-        !gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                         "%s is SPIR-V already, and is not optimised; use spirv-opt",
-                         shader->label))
+        !gp_maker_note(m, "%s is SPIR-V already, and is not optimised; use spirv-opt",
+                       shader->label))
         return false;
     if (flags->count == 0 && (!own || own->count == 0))
         return true;
-    return gp_job_add_note(m->scope.arena, m->job, m->scope.error,
-                           "%s is SPIR-V already, so defines do nothing", shader->label);
+    return gp_maker_note(m, "%s is SPIR-V already, so defines do nothing", shader->label);
 }
 
 static bool add_directories(gp_maker *m, const gp_yaml_node *list, gp_paths *directories)
@@ -171,8 +167,9 @@ static bool read_optimization(gp_maker *m, gp_optimization *level)
 bool gp_make_shader(gp_maker *m)
 {
     const gp_recipe_text *text = m->text;
-    gp_source settings = {.line_information = text->options.line_information,
-                          .headers = &m->job->sources};
+    gp_load_log *log = text->options.log;
+    gp_paths headers = {0};
+    gp_source settings = {.line_information = text->options.line_information, .headers = &headers};
     const gp_yaml_node *target = gp_dispatch_setting(m, "target_env");
     if (target && !gp_target_parse(target->text, &settings.target, m->scope.error))
         return gp_yaml_fail_in(m->scope.error, target);
@@ -199,6 +196,6 @@ bool gp_make_shader(gp_maker *m)
     shader->name = input->label;
     m->compile_failed = !gp_input_compile(m->scope.arena, input, settings, text->options.memo,
                                           &shader->code, m->scope.error);
-    return gp_paths_add_all(text->arena, &m->text->sources, m->job->sources, m->scope.error) &&
+    return gp_paths_add_all(log->arena, &log->sources, headers, m->scope.error) &&
            !m->compile_failed;
 }

@@ -50,6 +50,13 @@ const char *gp_recipe_path(const gp_recipe_text *text, const gp_yaml_node *node,
     return path;
 }
 
+const char *gp_recipe_source(const gp_recipe_text *text, const gp_yaml_node *node, gp_error *error)
+{
+    gp_load_log *log = text->options.log;
+    const char *path = gp_recipe_path(text, node, error);
+    return path && gp_paths_add(log->arena, &log->sources, path, error) ? path : NULL;
+}
+
 static uint8_t hex_value(char digit)
 {
     return (uint8_t)(isdigit((unsigned char)digit) ? digit - '0'
@@ -109,8 +116,9 @@ static bool check_version(const gp_yaml_node *root, gp_error *error)
 static bool check_file(const gp_yaml_node *root, gp_error *error)
 {
     static const char *const keys[] = {
-        GP_DISPATCH_KEYS, "name",   "sizes",    "shaders", "steps",          "expect",  "tolerance",
-        "tune",           "robust", "requires", "version", "subgroup_sizes", "profile", NULL};
+        GP_DISPATCH_KEYS, "name",           "sizes",   "shaders",     "steps",
+        "expect",         "tolerance",      "tune",    "robust",      "requires",
+        "version",        "subgroup_sizes", "profile", "best_effort", NULL};
     return check_version(root, error) && gp_yaml_check_keys(root, "a job", keys, error) &&
            gp_recipe_check_resources(root, error);
 }
@@ -142,8 +150,8 @@ bool gp_recipe_read_shader(gp_recipe_text *text, const gp_yaml_node *node, gp_in
 {
     if (node->kind == GP_YAML_MAPPING)
         return read_inline_shader(text, node, shader, error);
-    const char *path = gp_recipe_path(text, node, error);
-    if (!path || !gp_paths_add(text->arena, &text->sources, path, error))
+    const char *path = gp_recipe_source(text, node, error);
+    if (!path)
         return false;
     if (!gp_input_read(text->arena, path, shader, error))
         return gp_yaml_fail_in(error, node);
@@ -175,20 +183,18 @@ bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *s
     gp_compile_memo *memo = options->memo ? options->memo : gp_compile_memo_create(arena);
     if (!text || !memo)
         return gp_fail_memory(error);
-    *recipe = (gp_recipe){.text = text};
+    *recipe = (gp_recipe){.log = options->log, .text = text};
     *text = (gp_recipe_text){.arena = arena, .options = *options, .kept_by_node.arena = arena};
     text->options.memo = memo;
     text->has_other_shader = job_file && shader;
     if (shader)
         text->shader = *shader;
     text->flags = gp_recipe_read_flags(arena, options, error);
-    if (!text->flags ||
-        !gp_paths_add(arena, &text->sources, job_file ? job_file->path : NULL, error) ||
-        (job_file && !read_file(text, job_file, error)) || !gp_recipe_read_steps(text, error))
+    if (!text->flags || (job_file && !read_file(text, job_file, error)) ||
+        !gp_recipe_read_steps(text, error))
         return false;
     recipe->shader_path = text->shader.path;
-    return gp_paths_add(arena, &text->sources, text->shader.path, error) &&
-           read_name(recipe, error) && gp_recipe_read_variables(recipe, error);
+    return read_name(recipe, error) && gp_recipe_read_variables(recipe, error);
 }
 
 /* ---- Hashing ---- */

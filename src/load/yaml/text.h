@@ -47,7 +47,7 @@ typedef struct {
 
 typedef struct gp_recipe_text {
     gp_arena *arena;
-    gp_load_options options;
+    gp_load_options options;  /* with a memo and a log */
     const gp_yaml_node *file; /* NULL for a bare shader */
     const gp_yaml_node *flags;
     const char *directory; /* of the file */
@@ -56,7 +56,6 @@ typedef struct gp_recipe_text {
     gp_recipe_dispatch *dispatches;
     size_t dispatch_count;
     gp_map dispatch_by_node;
-    gp_paths sources; /* every file that was read so far, for any job */
 
     /* What was read or generated for an earlier job, by the address of its node. */
     gp_map kept_by_node;
@@ -64,7 +63,8 @@ typedef struct gp_recipe_text {
     size_t kept_count;
 } gp_recipe_text;
 
-/* gp_recipe_load for files that are already read. Either may be NULL, but not both. */
+/* gp_recipe_load for files that are already read. Either may be NULL, but not both. The
+ * options have a log. */
 bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *shader,
                     const gp_load_options *options, gp_recipe *recipe, gp_error *error);
 
@@ -85,9 +85,9 @@ bool gp_recipe_compile(gp_arena *arena, const gp_recipe *recipe, gp_spirv *code,
 const gp_yaml_node *gp_recipe_read_flags(gp_arena *arena, const gp_load_options *options,
                                          gp_error *error);
 
-/* Sets the job's tolerance from the options, if they give one. */
-bool gp_options_tolerance(gp_arena *arena, const gp_load_options *options, gp_job *job,
-                          gp_error *error);
+/* Gives a job that no recipe made the options' subgroup size and tolerance, if they have any. */
+bool gp_options_apply(gp_arena *arena, const gp_load_options *options, gp_job *job,
+                      gp_error *error);
 
 /* Fills in the recipe's sizes, parameters and constraints. */
 bool gp_recipe_read_variables(gp_recipe *recipe, gp_error *error);
@@ -107,6 +107,9 @@ const gp_yaml_node *gp_list_item(const gp_yaml_node *node, size_t index);
 
 /* The path that a scalar names: beside the job file if it stands there. NULL on failure. */
 const char *gp_recipe_path(const gp_recipe_text *text, const gp_yaml_node *node, gp_error *error);
+
+/* The same, of a file that is about to be read, which the log gets. */
+const char *gp_recipe_source(const gp_recipe_text *text, const gp_yaml_node *node, gp_error *error);
 
 /* Reads pairs of hex digits, between which there may be white space. */
 bool gp_recipe_read_hex(gp_arena *arena, const gp_yaml_node *node, gp_bytes *bytes,

@@ -284,6 +284,7 @@ static void write_job(gp_job_writer *w, const char *shader_path)
         write_dispatch(w, 0);
     if (w->job->requirement_count > 0)
         write_requirements(w);
+    gp_write_flag(w, "best_effort", w->job->is_best_effort);
     if (w->job->has_given_tolerance)
         gp_write_tolerance(w, w->job->tolerance);
     gp_write_resources(w);
@@ -305,7 +306,7 @@ static bool simplify(gp_arena *arena, gp_job *job, gp_error *error)
     if (!job->has_given_tolerance)
         job->tolerance = (gp_tolerance){0};
     for (size_t i = 0; i < job->shader_count; i++) {
-        if (!gp_job_with_shader(arena, job, i, job->shaders[i].code, job, error))
+        if (!gp_job_with_shader(arena, job, i, job->shaders[i].code, 0, job, error))
             return false;
     }
     return gp_job_drop_unused_inputs(arena, job, error);

@@ -53,7 +53,7 @@ static bool make_job(const job_bench *self, const gp_job_check *check, const gp_
 
     gp_recipe_fault fault = GP_FAULT_CONFIGURATION;
     if (gp_recipe_make_job(check->arena, recipe, values, job, &fault, check->error)) {
-        if (gp_job_validate_if_possible(check->arena, job, check->error))
+        if (gp_job_validate_if_possible(check->arena, job, recipe->log, check->error))
             return true;
         fault = GP_FAULT_CONFIGURATION;
     }
@@ -130,10 +130,10 @@ static bool learn_right_output(job_bench *self, const gp_job_check *check, const
 }
 
 /* The loader knows when a parameter goes nowhere, as into a constant that the module lacks. */
-static bool pass_on_notes(gp_bench *bench, const gp_job *job, gp_error *error)
+static bool pass_on_notes(gp_bench *bench, const gp_load_log *log, gp_error *error)
 {
-    for (size_t i = 0; i < job->note_count; i++)
-        if (!gp_bench_add_caveat(bench, error, "%s", job->notes[i]))
+    for (size_t i = 0; i < log->note_count; i++)
+        if (!gp_bench_add_caveat(bench, error, "%s", log->notes[i]))
             return false;
     return true;
 }
@@ -157,7 +157,7 @@ static bool find_right_output(job_bench *self, const gp_job_check *check, const 
 static bool check_job(job_bench *self, const gp_job_check *check, const gp_point *point,
                       const gp_job *job, gp_poison poison)
 {
-    if (!self->has_checked && !pass_on_notes(&self->bench, job, check->error))
+    if (!self->has_checked && !pass_on_notes(&self->bench, self->recipe->log, check->error))
         return false;
     self->has_checked = true;
     bool differs = false;
@@ -292,7 +292,7 @@ static bool list_files(const gp_bench *bench, const gp_point *point, gp_paths *f
                        gp_error *error)
 {
     (void)point;
-    gp_paths sources = gp_recipe_sources(((const job_bench *)bench)->recipe);
+    gp_paths sources = ((const job_bench *)bench)->recipe->log->sources;
     for (size_t i = 0; i < sources.count; i++)
         if (!(bench->origin && strcmp(sources.items[i], bench->origin) == 0) &&
             !gp_paths_add(bench->space.arena, files, sources.items[i], error))

@@ -52,12 +52,7 @@ bool gp_paths_add(gp_arena *arena, gp_paths *paths, const char *path, gp_error *
         if (strcmp(paths->items[i], path) == 0)
             return true;
     }
-    const char *copy = gp_arena_strdup(arena, path);
-    const char **added = copy ? GP_PUSH(arena, paths->items, paths->count) : NULL;
-    if (!added)
-        return gp_fail_memory(error);
-    *added = copy;
-    return true;
+    return gp_texts_add(arena, paths, gp_arena_strdup(arena, path), error);
 }
 
 bool gp_paths_add_all(gp_arena *arena, gp_paths *paths, gp_paths more, gp_error *error)

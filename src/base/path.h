@@ -2,8 +2,7 @@
 #ifndef GP_BASE_PATH_H
 #define GP_BASE_PATH_H
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "base/text.h"
 
 /* The part after the last slash, in place. */
 const char *gp_path_name(const char *path);
@@ -23,10 +22,7 @@ char *gp_path_directory(gp_arena *arena, const char *path);
 /* `name` as seen from `directory`; an absolute name stays as it is. */
 char *gp_path_join(gp_arena *arena, const char *directory, const char *name);
 
-typedef struct {
-    const char **items;
-    size_t count;
-} gp_paths;
+typedef gp_texts gp_paths;
 
 /* Both add copies, of those that are not listed yet. A NULL `path` adds nothing. */
 bool gp_paths_add(gp_arena *arena, gp_paths *paths, const char *path, gp_error *error);

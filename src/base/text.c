@@ -74,6 +74,11 @@ char *gp_text_decode(gp_arena *arena, gp_bytes bytes, gp_error *error)
     return copy_with_plain_line_ends(arena, bytes, error);
 }
 
+bool gp_texts_add(gp_arena *arena, gp_texts *list, const char *text, gp_error *error)
+{
+    return (text && GP_APPEND(arena, list->items, list->count, text)) || gp_fail_memory(error);
+}
+
 bool gp_text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -161,31 +166,6 @@ void gp_text_add_shell_word(gp_buffer *out, const char *text)
             gp_buffer_add_char(out, *text);
     }
     gp_buffer_add_char(out, '\'');
-}
-
-char *gp_text_take_shell_word(gp_arena *arena, const char **text, gp_error *error)
-{
-    static const char blanks[] = " \t\r\n";
-    gp_buffer word = {0};
-    char quote = 0;
-    const char *at = *text;
-    for (; *at && (quote || !strchr(blanks, *at)); at++) {
-        if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
-            gp_buffer_add_char(&word, *++at);
-        else if (*at == quote)
-            quote = 0;
-        else if (!quote && (*at == '\'' || *at == '"'))
-            quote = *at;
-        else
-            gp_buffer_add_char(&word, *at);
-    }
-    *text = at + strspn(at, blanks);
-    char *finished = gp_buffer_finish(&word, arena);
-    if (!finished)
-        gp_fail_memory(error);
-    else if (quote)
-        gp_fail(error, GP_ERROR_INPUT, "a %c is not closed", quote);
-    return quote ? NULL : finished;
 }
 
 static unsigned digit_value(char character)

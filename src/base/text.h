@@ -11,6 +11,14 @@
  */
 char *gp_text_decode(gp_arena *arena, gp_bytes bytes, gp_error *error);
 
+typedef struct {
+    const char **items;
+    size_t count;
+} gp_texts;
+
+/* The list starts as {0}, and borrows `text`. NULL stands for a want of memory. */
+bool gp_texts_add(gp_arena *arena, gp_texts *list, const char *text, gp_error *error);
+
 bool gp_text_starts_with(const char *text, const char *prefix);
 
 /* `words` ends with NULL. */
@@ -31,13 +39,6 @@ void gp_text_add_xml(gp_buffer *out, const char *text, size_t size);
 
 /* Adds `text` as one word of a POSIX shell command, in quotes where it needs them. */
 void gp_text_add_shell_word(gp_buffer *out, const char *text);
-
-/*
- * The word at the start of `*text`, with quotes and backslashes read as a POSIX shell reads them,
- * and nothing expanded. Moves `*text` past it and the blanks after it. NULL if a quote is left
- * open.
- */
-char *gp_text_take_shell_word(gp_arena *arena, const char **text, gp_error *error);
 
 /* The first `length` characters as a decimal, 0x, 0o or 0b number, in which '_' may part digits. */
 bool gp_text_to_unsigned(const char *text, size_t length, uint64_t *value, gp_error *error);

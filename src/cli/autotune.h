@@ -11,10 +11,10 @@
 /* autotune's options, and the benches that they describe. */
 
 typedef struct {
-    cli_list settings;
+    gp_texts settings;
     bool all_shapes;
-    cli_list parameters;
-    cli_list constraints;
+    gp_texts parameters;
+    gp_texts constraints;
     const char *replay;
     double noise;
 
@@ -30,7 +30,7 @@ typedef struct {
     const char *command;
     const char *metric;
     bool maximize;
-    cli_list baseline;
+    gp_texts baseline;
     const char *device;
 
     const char *cache;

@@ -146,7 +146,7 @@ static gp_bench *make_job_bench(gp_arena *arena, const cli_autotune_subject *sub
 static bool make_command_space(gp_arena *arena, const cli_autotune_subject *subject,
                                const gp_point *point, gp_space *space, gp_error *error)
 {
-    const cli_list *parameters = &subject->options->parameters;
+    const gp_texts *parameters = &subject->options->parameters;
     gp_cache_size *sizes = GP_NEW_ARRAY(arena, gp_cache_size, subject->sizes.axis_count);
     if (!sizes)
         return gp_fail_memory(error);
@@ -175,7 +175,7 @@ static bool choose_baseline_value(const gp_space *space, const char *setting, gp
            gp_fail(error, GP_ERROR_INPUT, "no --param lists %s", setting);
 }
 
-static bool choose_baseline(gp_bench *bench, const cli_list *settings, gp_error *error)
+static bool choose_baseline(gp_bench *bench, const gp_texts *settings, gp_error *error)
 {
     if (settings->count == 0)
         return true;

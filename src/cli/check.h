@@ -19,8 +19,8 @@ typedef struct {
     const char *order_seed;
     double timeout;
     bool all;
-    cli_list as;
-    cli_list suppress;
+    gp_texts as;
+    gp_texts suppress;
     const char *write_suppressions;
     const char *trace;
     const char *coverage;

@@ -277,7 +277,7 @@ static cli_status tune_on_each(gp_arena *arena, const cli_autotune_options *opti
     return worst;
 }
 
-static cli_status run_autotune(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run_autotune(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const cli_autotune_options *options = parsed;
     const char *misuse = find_misuse(options, operands.count);

@@ -573,7 +573,7 @@ static cli_status run_verb(request *call, size_t verb)
     return call->path ? verbs[verb].run(call) : cli_trouble(&call->error);
 }
 
-static cli_status run_cache(gp_arena *arena, const void *options, cli_list operands)
+static cli_status run_cache(gp_arena *arena, const void *options, gp_texts operands)
 {
     if (operands.count == 0)
         return cli_usage_error("say what to do: list, get, set, remove, merge or export");

@@ -11,8 +11,8 @@
 
 typedef struct {
     const char *directory;
-    cli_list names;
-    cli_list numbers;
+    gp_texts names;
+    gp_texts numbers;
     bool all;
     bool expect;
     const char *tolerance;
@@ -63,7 +63,7 @@ static bool parse_range(const char *text, gp_number_range *range)
            range->first >= 1 && range->first <= range->last;
 }
 
-static bool read_ranges(gp_arena *arena, cli_list texts, gp_capture_options *how, gp_error *error)
+static bool read_ranges(gp_arena *arena, gp_texts texts, gp_capture_options *how, gp_error *error)
 {
     gp_number_range *ranges = GP_NEW_ARRAY(arena, gp_number_range, texts.count);
     if (!ranges)
@@ -155,7 +155,7 @@ static cli_status conclude(const capture_options *options, const char *program,
     return CLI_TROUBLE;
 }
 
-static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const capture_options *options = parsed;
     gp_job expected = {.tolerance = GP_DEFAULT_TOLERANCE};

@@ -77,7 +77,7 @@ typedef struct {
 
 static bool read_suppressions(cli_check_session *all, gp_error *error)
 {
-    cli_list paths = all->options->suppress;
+    gp_texts paths = all->options->suppress;
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         const char *text = gp_file_read_text(all->arena, path, GP_SUPPRESSIONS_MAX_SIZE, error);
@@ -154,7 +154,7 @@ static bool add_round(check_run *run, const char *name, gp_error *error)
 static bool plan_rounds(check_run *run, gp_error *error)
 {
     gp_arena *arena = run->session.arena;
-    cli_list given = run->session.options->as;
+    gp_texts given = run->session.options->as;
     gp_paths names = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < given.count; i++) {
@@ -189,7 +189,7 @@ static bool parse_invocation(const char *text, uint32_t id[3])
 /* A program gives its dispatches all that these would. */
 static const char *find_option_for_files(const cli_check_options *options)
 {
-    static const char zeros[sizeof(cli_list)];
+    static const char zeros[sizeof(gp_texts)];
     for (const cli_option *option = cli_job_option_table; option->name; option++) {
         size_t size = option->type == CLI_FLAG      ? sizeof(bool)
                       : option->type == CLI_INTEGER ? sizeof(int64_t)
@@ -202,11 +202,11 @@ static const char *find_option_for_files(const cli_check_options *options)
     return options->trace ? "trace" : NULL;
 }
 
-static cli_status read_operands(check_run *run, cli_list operands)
+static cli_status read_operands(check_run *run, gp_texts operands)
 {
     const cli_check_options *options = run->session.options;
     if (!cli_has_program(operands)) {
-        run->files = (gp_paths){operands.items, operands.count};
+        run->files = operands;
         return operands.count > 0
                    ? CLI_YES
                    : cli_usage_error("give a shader, a job or a directory, or '--' and a program");
@@ -371,7 +371,7 @@ static cli_status run_rounds(check_run *run)
     return all->has_failed_to_save ? CLI_TROUBLE : status;
 }
 
-static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const cli_check_options *options = parsed;
     check_run whole = {{

@@ -214,7 +214,7 @@ static void print_fish(void)
 static const char *const shell_names[] = {"bash", "zsh", "fish", NULL};
 static void (*const shell_printers[])(void) = {print_bash, print_zsh, print_fish};
 
-static cli_status run(gp_arena *arena, const void *options, cli_list operands)
+static cli_status run(gp_arena *arena, const void *options, gp_texts operands)
 {
     (void)arena;
     (void)options;

@@ -136,7 +136,7 @@ static bool show_profile(gp_arena *arena, const char *name, bool as_json, gp_err
 }
 
 /* Without names, the shipped ones. */
-static bool show_profiles(gp_arena *arena, cli_list names, bool as_json, gp_error *error)
+static bool show_profiles(gp_arena *arena, gp_texts names, bool as_json, gp_error *error)
 {
     for (size_t i = 0; names.count ? i < names.count : gp_shipped_profile(i) != NULL; i++) {
         if (!show_profile(arena, names.count ? names.items[i] : gp_shipped_profile(i), as_json,
@@ -156,7 +156,7 @@ static void explain_omissions(const gp_omissions *omissions, bool has_device)
                  "or name its manifest in GPUPROBE_DRIVERS");
 }
 
-static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const devices_options *options = parsed;
     gp_error error;

@@ -109,7 +109,7 @@ typedef struct {
     cli_executor_options executor;
     cli_job_options job;
     bool json;
-    cli_list dumps;
+    gp_texts dumps;
     const char *emit_job;
     const char *emit_amber;
     bool record;
@@ -438,7 +438,7 @@ static cli_status run_one(gp_arena *arena, const execute_options *options, const
     return ok ? execution_status(arena, &execution) : cli_trouble(&error);
 }
 
-static cli_status run_files(gp_arena *arena, const execute_options *options, cli_list operands,
+static cli_status run_files(gp_arena *arena, const execute_options *options, gp_texts operands,
                             bool is_batch, bool is_piped)
 {
     gp_error error;
@@ -446,7 +446,7 @@ static cli_status run_files(gp_arena *arena, const execute_options *options, cli
     if (!cli_open_executors(&options->executor, CLI_BEST_DEVICE_OR_REFERENCE, &executors, &error))
         return cli_trouble(&error);
     gp_batch batch = {
-        .operands = {operands.items, operands.count},
+        .operands = operands,
         .load = cli_load_options(&options->job),
         .executors = &executors,
         .timeout = cli_timeout(&options->executor),
@@ -462,7 +462,7 @@ static cli_status run_files(gp_arena *arena, const execute_options *options, cli
     return status;
 }
 
-static cli_status serve(const execute_options *options, cli_list operands)
+static cli_status serve(const execute_options *options, gp_texts operands)
 {
     if (operands.count > 0 || (options->stdio && options->queue))
         return cli_usage_error("--serve and --stdio each stand alone, without a FILE");
@@ -471,7 +471,7 @@ static cli_status serve(const execute_options *options, cli_list operands)
                           : serve_queue(&options->executor, options->queue, validate);
 }
 
-static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const execute_options *options = parsed;
     if (options->stdio || options->queue)
@@ -479,7 +479,7 @@ static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
     if (operands.count == 0)
         return cli_usage_error("give a shader, a job or a directory");
     bool emits = options->emit_job || options->emit_amber;
-    bool is_batch = gp_is_batch((gp_paths){operands.items, operands.count}) || options->junit;
+    bool is_batch = gp_is_batch(operands) || options->junit;
     if (is_batch && (emits || options->statistics || options->dumps.count > 0))
         return cli_usage_error(
             "--statistics, --dump, --emit-job and --emit-amber take one FILE, without --junit");
@@ -487,8 +487,7 @@ static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
         return cli_usage_error("--record needs --emit-job or --emit-amber");
     gp_error error;
     bool is_piped = false;
-    if (!check_outputs(arena, options, (gp_paths){operands.items, operands.count}, &is_piped,
-                       &error))
+    if (!check_outputs(arena, options, operands, &is_piped, &error))
         return cli_trouble(&error);
     if (is_piped && (options->json || options->statistics))
         return cli_usage_error("only one output can go to standard output");

@@ -17,7 +17,7 @@ typedef struct {
     cli_executor_options executors;
     cli_judge_options judge;
     cli_witness_options witnesses;
-    cli_list known;
+    gp_texts known;
     const char *seeds;
     const char *output;
     const char *features;
@@ -204,7 +204,7 @@ static cli_status run_campaign(gp_arena *arena, const fuzz_options *options, con
         .reduction_share = (double)options->reduction_share / 100,
         .reduce_all = options->reduce_all,
         .draws_passes = options->random_passes,
-        .known = {options->known.items, options->known.count},
+        .known = options->known,
         .listener = {on_progress, on_finding, on_seed, on_known, &w},
     };
     gp_error error;
@@ -241,7 +241,7 @@ static cli_status run_seeds(gp_arena *arena, const fuzz_options *options, gp_see
                          : run_campaign(arena, options, &opened->judge, seeds, features);
 }
 
-static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const fuzz_options *options = parsed;
     if (operands.count > 0)

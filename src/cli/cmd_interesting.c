@@ -127,7 +127,7 @@ static cli_status open_and_judge(gp_arena *arena, const interesting_options *opt
     return status;
 }
 
-static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     interesting_options options = *(const interesting_options *)parsed;
     if (operands.count != 1 && operands.count != 3)

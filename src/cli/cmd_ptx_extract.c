@@ -18,15 +18,15 @@ enum {
 typedef struct {
     bool list;
     bool kernels;
-    cli_list gpus;
+    gp_texts gpus;
     bool sizes;
     bool json;
     bool to_stdout;
     const char *prefix;
     int64_t jobs;
-    cli_list archs;
+    gp_texts archs;
     const char *best_for;
-    cli_list kernel_globs;
+    gp_texts kernel_globs;
     bool isolate;
     bool unique;
     bool cubins;
@@ -174,7 +174,7 @@ static void on_progress(void *context, uint64_t done, uint64_t found)
     cli_progress("%" PRIu64 " of %" PRIu64 " modules", done, found);
 }
 
-static bool read_archs(gp_arena *arena, cli_list words, const char *option, gp_fatbin_arch **archs,
+static bool read_archs(gp_arena *arena, gp_texts words, const char *option, gp_fatbin_arch **archs,
                        gp_error *error)
 {
     *archs = GP_NEW_ARRAY(arena, gp_fatbin_arch, words.count);
@@ -244,7 +244,7 @@ static bool may_be_directory(const char *path)
 }
 
 /* --json describes what is written if the last operand can be OUT_DIR, and lists otherwise. */
-static bool only_lists(const ptx_options *options, cli_list operands)
+static bool only_lists(const ptx_options *options, gp_texts operands)
 {
     const char *last = operands.items[operands.count - 1];
     bool has_directory = operands.count > 1 && strcmp(last, "-") != 0 && may_be_directory(last);
@@ -266,7 +266,7 @@ static bool take_directory(gp_extract_options *request, gp_error *error)
     return true;
 }
 
-static bool read_request(gp_arena *arena, const ptx_options *options, cli_list operands,
+static bool read_request(gp_arena *arena, const ptx_options *options, gp_texts operands,
                          gp_extract_options *request, gp_error *error)
 {
     *request = (gp_extract_options){
@@ -323,7 +323,7 @@ static cli_status extract(ptx_run *run)
     return run->ptx_count + run->cubin_count > 0 ? CLI_YES : CLI_NO;
 }
 
-static cli_status run_ptx_extract(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run_ptx_extract(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const ptx_options *options = parsed;
     gp_error error;

@@ -16,8 +16,8 @@ typedef struct {
     bool keep_debug;
     bool json;
     int64_t loop_budget;
-    cli_list only;
-    cli_list skip;
+    gp_texts only;
+    gp_texts skip;
     cli_job_options shader;
 } recondition_options;
 
@@ -55,7 +55,7 @@ static bool add_rule(const char *name, uint32_t *rules, gp_error *error)
                    cli_did_you_mean(&suggestion).text);
 }
 
-static bool read_rules(cli_list names, uint32_t *rules, gp_error *error)
+static bool read_rules(gp_texts names, uint32_t *rules, gp_error *error)
 {
     for (size_t i = 0; i < names.count; i++) {
         if (!add_rule(names.items[i], rules, error))
@@ -177,7 +177,7 @@ static bool recondition_file(gp_arena *arena, const recondition_options *options
     return cli_is_quiet() || print_table(arena, out, run.input, &run.report, error);
 }
 
-static cli_status run_recondition(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run_recondition(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const recondition_options *options = parsed;
     if (operands.count != 1)

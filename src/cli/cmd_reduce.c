@@ -265,7 +265,7 @@ static bool can_name_files(const char *output)
     return stat(output, &status) != 0 || S_ISREG(status.st_mode);
 }
 
-static cli_status run(gp_arena *arena, const void *parsed, cli_list operands)
+static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 {
     const reduce_options *options = parsed;
     if (operands.count != 1)

@@ -5,8 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "base/text.h"
 
 typedef enum {
     CLI_YES = 0,
@@ -15,16 +14,11 @@ typedef enum {
     CLI_UNSUPPORTED = 77,
 } cli_status;
 
-typedef struct {
-    const char **items;
-    size_t count;
-} cli_list;
-
 /* Each names the type of the field that it fills. */
 typedef enum {
     CLI_FLAG,     /* bool */
     CLI_TEXT,     /* const char * */
-    CLI_LIST,     /* cli_list; the option may be repeated */
+    CLI_LIST,     /* gp_texts; the option may be repeated */
     CLI_WORDS,    /* the same, with each value split at its commas */
     CLI_INTEGER,  /* int64_t, from `minimum` to `maximum` (0: no maximum) */
     CLI_NUMBER,   /* double, finite and not negative */
@@ -70,7 +64,7 @@ typedef struct {
     size_t options_size;
     bool keeps_separator; /* "--" stays among the operands, since a program follows it */
     /* The arena lives until the program ends. */
-    cli_status (*run)(gp_arena *arena, const void *options, cli_list operands);
+    cli_status (*run)(gp_arena *arena, const void *options, gp_texts operands);
 } cli_command;
 
 /* Every command, ending with NULL. */
@@ -104,7 +98,7 @@ extern const cli_option cli_common_option_table[];
 typedef struct {
     cli_common_options common;
     void *options; /* the command's own struct */
-    cli_list operands;
+    gp_texts operands;
 } cli_arguments;
 
 /* Whether its value may name a file, by what help calls that value. */

@@ -29,7 +29,7 @@ static bool open_one(const char *spec, gp_executors *executors, gp_error *error)
 }
 
 /* A job in a queue and a tool's input are files, which Ctrl-C should take away. */
-static bool prepare_for_files(cli_list specs, gp_error *error)
+static bool prepare_for_files(gp_texts specs, gp_error *error)
 {
     for (size_t i = 0; i < specs.count; i++) {
         if (gp_text_starts_with(specs.items[i], "queue:") ||
@@ -42,7 +42,7 @@ static bool prepare_for_files(cli_list specs, gp_error *error)
 bool cli_open_executors(const cli_executor_options *options, cli_default_executors otherwise,
                         gp_executors *executors, gp_error *error)
 {
-    cli_list specs = options->on;
+    gp_texts specs = options->on;
     bool ok = specs.count > 0
                   ? prepare_for_files(specs, error) &&
                         gp_executors_open(specs.items, specs.count, executors, error)

@@ -7,7 +7,7 @@
 
 /* --on and --timeout, for every command that runs jobs. */
 typedef struct {
-    cli_list on;
+    gp_texts on;
     double timeout; /* 0 unless it was given or the command has a default of its own */
 } cli_executor_options;
 
@@ -30,7 +30,7 @@ double cli_timeout(const cli_executor_options *options);
 /* The options that say how a job is judged, for `interesting`, `reduce` and `fuzz`. */
 typedef struct {
     const char *through;
-    cli_list kinds;
+    gp_texts kinds;
     const char *signature;
     int recondition;
     int64_t loop_budget;

@@ -47,7 +47,7 @@ const cli_option cli_job_option_table[] = {
     {0},
 };
 
-static gp_texts texts_of(cli_list list)
+static gp_texts texts_of(gp_texts list)
 {
     return (gp_texts){list.items, list.count};
 }

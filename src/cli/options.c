@@ -42,30 +42,20 @@ bool cli_option_takes_path(const cli_option *option)
 static bool add_targets(parser *p, const cli_option *table, void *fields)
 {
     for (const cli_option *option = table; option->name; option++) {
-        target *added = GP_PUSH(p->arena, p->targets, p->target_count);
-        if (!added)
+        target added = {option, (char *)fields + option->offset};
+        if (!GP_APPEND(p->arena, p->targets, p->target_count, added))
             return gp_fail_memory(p->error);
-        *added = (target){option, (char *)fields + option->offset};
     }
     return true;
 }
 
-static bool add_to_list(parser *p, cli_list *list, const char *text)
-{
-    const char **item = GP_PUSH(p->arena, list->items, list->count);
-    if (!item)
-        return gp_fail_memory(p->error);
-    *item = text;
-    return true;
-}
-
-static bool add_words(parser *p, cli_list *list, const char *text)
+static bool add_words(parser *p, gp_texts *list, const char *text)
 {
     char *rest = gp_arena_strdup(p->arena, text);
     if (!rest)
         return gp_fail_memory(p->error);
     while (rest) {
-        if (!add_to_list(p, list, strsep(&rest, ",")))
+        if (!gp_texts_add(p->arena, list, strsep(&rest, ","), p->error))
             return false;
     }
     return true;
@@ -133,7 +123,7 @@ static bool store_value(parser *p, const target *found, const char *text)
         return gp_fail(p->error, GP_ERROR_INPUT, "--%s needs a value", option->name);
     switch (option->type) {
     case CLI_LIST:
-        return add_to_list(p, found->field, text);
+        return gp_texts_add(p->arena, found->field, text, p->error);
     case CLI_WORDS:
         return add_words(p, found->field, text);
     case CLI_INTEGER:
@@ -202,7 +192,7 @@ static bool parse_letters(parser *p, const char *word)
     return true;
 }
 
-static bool parse_words(parser *p, bool keeps_separator, cli_list *operands)
+static bool parse_words(parser *p, bool keeps_separator, gp_texts *operands)
 {
     bool options_ended = false;
     bool ok = true;
@@ -213,7 +203,7 @@ static bool parse_words(parser *p, bool keeps_separator, cli_list *operands)
         if (is_separator && !keeps_separator)
             continue;
         if (options_ended || word[0] != '-' || word[1] == '\0')
-            ok = add_to_list(p, operands, word);
+            ok = gp_texts_add(p->arena, operands, word, p->error);
         else if (word[1] == '-')
             ok = parse_long_option(p, word + 2);
         else

@@ -98,7 +98,7 @@ static bool parse_dump(gp_arena *arena, const gp_job *job, const gp_view *views,
     return true;
 }
 
-bool cli_dumps_parse(gp_arena *arena, const gp_job *job, cli_list specs, cli_dump **dumps,
+bool cli_dumps_parse(gp_arena *arena, const gp_job *job, gp_texts specs, cli_dump **dumps,
                      gp_error *error)
 {
     gp_view *views = NULL;

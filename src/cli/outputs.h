@@ -29,7 +29,7 @@ typedef struct {
 } cli_dump;
 
 /* Reads "[SET.]BINDING=FILE" or "NAME=FILE" for each item, into an array in the arena. */
-bool cli_dumps_parse(gp_arena *arena, const gp_job *job, cli_list specs, cli_dump **dumps,
+bool cli_dumps_parse(gp_arena *arena, const gp_job *job, gp_texts specs, cli_dump **dumps,
                      gp_error *error);
 
 /* The format that the name asks for. */

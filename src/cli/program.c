@@ -14,7 +14,7 @@
 
 gp_signal_state cli_starting_signals;
 
-bool cli_has_program(cli_list operands)
+bool cli_has_program(gp_texts operands)
 {
     for (size_t i = 0; i < operands.count; i++) {
         if (strcmp(operands.items[i], "--") == 0)
@@ -23,7 +23,7 @@ bool cli_has_program(cli_list operands)
     return false;
 }
 
-const char *const *cli_read_program(gp_arena *arena, cli_list operands)
+const char *const *cli_read_program(gp_arena *arena, gp_texts operands)
 {
     if (operands.count < 2 || strcmp(operands.items[0], "--") != 0) {
         cli_usage_error("give options, then '--', and then a program with its arguments");

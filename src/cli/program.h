@@ -11,10 +11,10 @@
 extern gp_signal_state cli_starting_signals;
 
 /* Whether "--" is among the operands. */
-bool cli_has_program(cli_list operands);
+bool cli_has_program(gp_texts operands);
 
 /* What follows it, ending with NULL. Else it complains, and gives NULL. */
-const char *const *cli_read_program(gp_arena *arena, cli_list operands);
+const char *const *cli_read_program(gp_arena *arena, gp_texts operands);
 
 /*
  * Shows a line on the terminal's last row, which is kept out of the program's way. Does nothing

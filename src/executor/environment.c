@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "executor/internal.h"
 
 static const char name_characters[] =
@@ -95,7 +96,7 @@ bool gp_environment_parse(gp_arena *arena, const char **spec, const char *const 
     const char *rest = *spec;
     while (assigned_name_length(rest) > 0) {
         const char *after = rest;
-        const char *word = gp_text_take_shell_word(arena, &after, error);
+        const char *word = gp_words_take(arena, &after, error);
         if (!word)
             return gp_fail_in(error, "--on '%s'", *spec);
         if (!after[0])

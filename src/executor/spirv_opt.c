@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/words.h"
 
 enum {
     MAX_CONFIG_SIZE = 1 << 20,
@@ -105,7 +106,7 @@ bool gp_passes_parse(gp_arena *arena, const char *text, gp_passes *passes, gp_er
 {
     *passes = (gp_passes){0};
     while (*text) {
-        const char *flag = gp_text_take_shell_word(arena, &text, error);
+        const char *flag = gp_words_take(arena, &text, error);
         if (!flag || !add(arena, passes, flag, error))
             return false;
     }

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/scratch.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "executor/diagnostics.h"
 #include "executor/internal.h"
 #include "executor/tool_output.h"
@@ -56,7 +57,7 @@ static bool parse_command(gp_arena *arena, const char **text, tool_state *tool, 
         if (!word)
             return gp_fail_memory(error);
         has_ended = !**text || gp_text_starts_with(*text, "| ");
-        if (!has_ended && !(*word = gp_text_take_shell_word(arena, text, error)))
+        if (!has_ended && !(*word = gp_words_take(arena, text, error)))
             return false;
     }
     *text += strspn(*text, "| ");

@@ -3,13 +3,9 @@
 #define GP_LOAD_LOAD_H
 
 #include "base/pool.h"
+#include "base/text.h"
 #include "job/job.h"
 #include "load/source/compile.h"
-
-typedef struct {
-    const char *const *items;
-    size_t count;
-} gp_texts;
 
 /* What loading has to tell besides the job, after a failure too. Starts as {arena}. */
 typedef struct {

@@ -137,7 +137,7 @@ write_manifest() {
     run -2 gpuprobe execute "$JOB" --on "VK_DRIVER_FILES=$SWIFTSHADER lavapipe"
     assert_output "give --on the manifest itself"
     run -2 gpuprobe execute "$JOB" --on "A='b lavapipe"
-    assert_output "a ' is not closed"
+    assert_output "a quote in the command is never closed"
     cp "$LAVAPIPE" a=b.json
     [[ $(executors_for --on a=b.json) == lavapipe ]]
 }

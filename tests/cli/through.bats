@@ -99,7 +99,7 @@ failure_of() {
     refused "it is source text" 'spirv-cross --hlsl --shader-model 50 {in} --output {out}'
     refused "binding 9, which the input does not" 'edit "s/Binding 1/Binding 9/"'
     refused "no shell reads" 'spirv-dis | spirv-as'
-    refused "is not closed" "edit 's"
+    refused "is never closed" "edit 's"
     refused "needs a command" ' '
     run -2 gpuprobe interesting --through cp --no-reference job.yaml
     run -2 gpuprobe interesting --kind invalid job.yaml

@@ -76,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         try_job((gp_bytes){data, size}, &modules[i], &(gp_load_options){0});
 
     char *text = strndup((const char *)data, size);
-    gp_texts one = {(const char *const[]){text}, 1};
+    gp_texts one = {(const char *[]){text}, 1};
     const gp_load_options options[] = {
         {.buffers = one}, {.push = one}, {.constants = one}, {.groups = text}, {.tolerance = text},
     };

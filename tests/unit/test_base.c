@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/pool.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "testing.h"
 
 #define BYTES(literal) ((gp_bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
@@ -115,6 +116,16 @@ TEST(errors_hold_no_control_characters)
     assert_int_equal(test_error.code, GP_ERROR_INPUT);
 }
 
+TEST(a_word_is_unquoted_and_the_rest_is_left_alone)
+{
+    const char *text = "A='b c'\\ \"\\$d\"\ts/x/&/;>|$(id)~* \\\n '' it's | x";
+    assert_string_equal(gp_words_take(test_arena, &text, &test_error), "A=b c $d");
+    assert_string_equal(gp_words_take(test_arena, &text, &test_error), "s/x/&/;>|$(id)~*");
+    assert_string_equal(gp_words_take(test_arena, &text, &test_error), "");
+    assert_string_equal(text, "it's | x");
+    assert_fails_with(gp_words_take(test_arena, &text, &test_error), "never closed");
+}
+
 TEST(shell_words_are_quoted_where_needed)
 {
     const char *words[] = {"a/b-1.spv", "", "it's $(x)"};
@@ -177,6 +188,7 @@ int main(void)
         ARENA_TEST(a_map_finds_only_what_was_inserted),
         ARENA_TEST(every_encoding_gives_the_same_text),
         ARENA_TEST(errors_hold_no_control_characters),
+        ARENA_TEST(a_word_is_unquoted_and_the_rest_is_left_alone),
         ARENA_TEST(shell_words_are_quoted_where_needed),
         ARENA_TEST(numbers_and_durations_are_read_whole),
         ARENA_TEST(paths_split_and_join),

@@ -194,7 +194,7 @@ TEST(the_interval_of_a_median_is_that_of_the_sign_test)
 
 TEST(a_value_stays_within_its_word)
 {
-    gp_command_line line;
+    gp_texts line;
     add_axes(1, "a b; {n}");
     assert_ok(gp_command_line_split(test_arena, " run\\ it -x={p0}{n} '{q} \\' \"\\\"|\" '' \\\n z",
                                     &line, &test_error));
@@ -208,7 +208,7 @@ TEST(a_value_stays_within_its_word)
     const char *unexpanded[] = {"$HOME", "~", "/*", "`id`", "$a $(b)", "\\$", "#c"};
     assert_int_equal(line.count, GP_COUNT(unexpanded));
     for (size_t i = 0; i < line.count; i++)
-        assert_string_equal(line.words[i], unexpanded[i]);
+        assert_string_equal(line.items[i], unexpanded[i]);
     assert_fails_with(gp_command_line_split(test_arena, "a 'b", &line, &test_error),
                       "never closed");
     assert_fails_with(gp_command_line_split(test_arena, "a | b", &line, &test_error), "no shell");

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <wordexp.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -15,69 +14,20 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/words.h"
 
-/* wordexp would expand or refuse these, so control characters stand for them while it splits. */
-#define SPECIALS "$`~*?[{}()"
-#define MASKS "\20\21\22\23\24\25\26\27\30\31"
-
-/* What follows a backslash is quoted anyway, and wordexp must see it to drop the backslash. */
-static char *translate(char *text, const char *from, const char *to, bool skips_escaped)
+bool gp_command_line_split(gp_arena *arena, const char *text, gp_texts *line, gp_error *error)
 {
-    for (char *at = text; at && *at; at++) {
-        const char *found = strchr(from, *at);
-        if (found)
-            *at = to[found - from];
-        at += skips_escaped && *at == '\\' && at[1];
-    }
-    return text;
-}
-
-static bool fail_split(int status, gp_error *error)
-{
-    if (status == WRDE_NOSPACE)
-        return gp_fail_memory(error);
-    if (status == WRDE_SYNTAX)
-        return gp_fail(error, GP_ERROR_INPUT,
-                       "a quote in the command is never closed, or it ends in a backslash");
-    return gp_fail(error, GP_ERROR_INPUT,
-                   "no shell runs the command, so |, &, ;, <, > or a line break would be a plain "
-                   "argument; quote it, or put the command in a script");
-}
-
-/* A shell would set a variable, as in "TILE=16 ./bench". */
-static bool check_program(const char *word, gp_error *error)
-{
-    size_t name_length = strcspn(word, "=/");
-    return word[name_length] != '=' ||
+    if (!gp_words_split(arena, text, line, error))
+        return false;
+    if (line->count == 0)
+        return gp_fail(error, GP_ERROR_INPUT, "the command is empty");
+    /* A shell would set a variable, as in "TILE=16 ./bench". */
+    const char *program = line->items[0];
+    return program[strcspn(program, "=/")] != '=' ||
            gp_fail(error, GP_ERROR_INPUT,
                    "no shell runs the command, so '%s' would be a program; put 'env' before it",
-                   word);
-}
-
-bool gp_command_line_split(gp_arena *arena, const char *text, gp_command_line *line,
-                           gp_error *error)
-{
-    if (strpbrk(text, MASKS))
-        return gp_fail(error, GP_ERROR_INPUT, "the command holds a control character");
-    size_t length = strlen(text);
-    while (length > 0 && text[length - 1] == '\n')
-        length--;
-    const char *masked = translate(gp_arena_copy(arena, text, length), SPECIALS, MASKS, true);
-    wordexp_t split = {0};
-    int status = masked ? wordexp(masked, &split, WRDE_NOCMD) : WRDE_NOSPACE;
-    *line = (gp_command_line){GP_NEW_ARRAY(arena, const char *, split.we_wordc), split.we_wordc};
-    for (size_t i = 0; status == 0 && i < line->count; i++) {
-        char *word = translate(gp_arena_strdup(arena, split.we_wordv[i]), MASKS, SPECIALS, false);
-        if (word && line->words)
-            line->words[i] = word;
-        else
-            status = WRDE_NOSPACE;
-    }
-    wordfree(&split);
-    if (status != 0)
-        return fail_split(status, error);
-    return line->count > 0 ? check_program(line->words[0], error)
-                           : gp_fail(error, GP_ERROR_INPUT, "the command is empty");
+                   program);
 }
 
 /* The length of "{NAME}" if the text starts with it, else 0. */
@@ -89,10 +39,10 @@ static size_t match_placeholder(const char *text, const char *name)
     return matches ? length + 2 : 0;
 }
 
-bool gp_command_line_uses(const gp_command_line *line, const char *name)
+static bool uses_placeholder(const gp_texts *line, const char *name)
 {
     for (size_t i = 0; i < line->count; i++)
-        for (const char *next = line->words[i]; *next; next++)
+        for (const char *next = line->items[i]; *next; next++)
             if (match_placeholder(next, name))
                 return true;
     return false;
@@ -120,13 +70,13 @@ static size_t fill_next(const char *text, const gp_space *space, const gp_point 
     return 1;
 }
 
-const char **gp_command_line_fill(gp_arena *arena, const gp_command_line *line,
-                                  const gp_space *space, const gp_point *point)
+const char **gp_command_line_fill(gp_arena *arena, const gp_texts *line, const gp_space *space,
+                                  const gp_point *point)
 {
     const char **words = GP_NEW_ARRAY(arena, const char *, line->count + 1);
     for (size_t i = 0; words && i < line->count; i++) {
         gp_buffer word = {0};
-        for (const char *next = line->words[i]; *next;)
+        for (const char *next = line->items[i]; *next;)
             next += fill_next(next, space, point, &word);
         words[i] = gp_buffer_finish(&word, arena);
         if (!words[i])
@@ -143,7 +93,7 @@ enum {
 typedef struct {
     gp_bench bench;
     gp_command_options options;
-    gp_command_line line;
+    gp_texts line;
 } command_bench;
 
 /* Adds the last line that the program printed, which is likely to say why it failed. */
@@ -188,7 +138,7 @@ static bool run_once(const command_bench *command, const char *const *arguments,
     double elapsed_ms = (gp_now() - start) * 1000;
     gp_reaper_end(&reaper);
 
-    bool program_varies = strcmp(arguments[0], command->line.words[0]) != 0;
+    bool program_varies = strcmp(arguments[0], command->line.items[0]) != 0;
     if (!ok && program_varies && error->code == GP_ERROR_SYSTEM)
         ok = gp_measurement_fail(measurement, GP_TUNE_FAILED, "%s", error->message);
     else if (ok && !gp_process_succeeded(&result))
@@ -270,9 +220,9 @@ static bool take_fingerprint(command_bench *command, gp_error *error)
     uint64_t files = 0;
     uint64_t words = gp_hash_text(metric->pattern ? metric->pattern : "", metric->is_score);
     for (size_t i = 0; i < command->line.count; i++) {
-        const char *word = command->line.words[i];
+        const char *word = command->line.items[i];
         command->bench.runs_shell |= i > 0 && *word == '-' && word[strlen(word) - 1] == 'c' &&
-                                     strstr(gp_path_name(command->line.words[i - 1]), "sh");
+                                     strstr(gp_path_name(command->line.items[i - 1]), "sh");
         words = gp_hash_text(word, words);
         files = hash_if_code(named_file(word), files);
     }
@@ -346,10 +296,10 @@ static bool add_inner_code(file_finder *finder, const char *text)
 static bool list_files(const gp_bench *bench, const gp_point *point, gp_paths *files,
                        gp_error *error)
 {
-    const gp_command_line *line = &((const command_bench *)bench)->line;
+    const gp_texts *line = &((const command_bench *)bench)->line;
     file_finder finder = {bench->space.arena, files, ".", "", error};
     const char **words =
-        point ? gp_command_line_fill(finder.arena, line, &bench->space, point) : line->words;
+        point ? gp_command_line_fill(finder.arena, line, &bench->space, point) : line->items;
     if (!words)
         return gp_fail_memory(error);
     for (size_t i = 0; i < line->count; i++)
@@ -359,12 +309,12 @@ static bool list_files(const gp_bench *bench, const gp_point *point, gp_paths *f
 }
 
 /* A script says more than its interpreter does. */
-static const char *find_program(const gp_command_line *line)
+static const char *find_program(const gp_texts *line)
 {
     for (size_t i = 0; i < line->count; i++)
-        if (is_source(line->words[i]))
-            return named_file(line->words[i]);
-    return line->words[0];
+        if (is_source(line->items[i]))
+            return named_file(line->items[i]);
+    return line->items[0];
 }
 
 static bool set_up(command_bench *command, gp_error *error)
@@ -373,7 +323,7 @@ static bool set_up(command_bench *command, gp_error *error)
     if (!gp_command_line_split(bench->space.arena, command->options.command, &command->line, error))
         return false;
     for (size_t i = 0; i < bench->space.axis_count; i++)
-        if (!gp_command_line_uses(&command->line, bench->space.axes[i].name))
+        if (!uses_placeholder(&command->line, bench->space.axes[i].name))
             return gp_fail(error, GP_ERROR_INPUT, "the command never uses {%s}",
                            bench->space.axes[i].name);
     const gp_metric *metric = &command->options.metric;

@@ -27,24 +27,15 @@ bool gp_metric_check(const gp_metric *metric, gp_error *error);
 bool gp_metric_read(const gp_metric *metric, const char *output, const char *errors,
                     gp_measurement *measurement, gp_error *error);
 
-/* The command that `--command` names: split as a shell would, but never expanded or run by one. */
-typedef struct {
-    const char **words; /* at least one */
-    size_t count;
-} gp_command_line;
-
-/* Quotes and backslashes work. An operator such as |, or NAME=VALUE as the program, is refused. */
-bool gp_command_line_split(gp_arena *arena, const char *text, gp_command_line *line,
-                           gp_error *error);
-
-bool gp_command_line_uses(const gp_command_line *line, const char *name);
+/* gp_words_split for `--command`. It also refuses no words, and NAME=VALUE as the program. */
+bool gp_command_line_split(gp_arena *arena, const char *text, gp_texts *line, gp_error *error);
 
 /*
  * The words, ending with NULL, with each {NAME} of a parameter or size replaced. Other braces stay,
  * and a value is never split or searched again. NULL when memory runs out.
  */
-const char **gp_command_line_fill(gp_arena *arena, const gp_command_line *line,
-                                  const gp_space *space, const gp_point *point);
+const char **gp_command_line_fill(gp_arena *arena, const gp_texts *line, const gp_space *space,
+                                  const gp_point *point);
 
 /* A bench that runs an outside program. The program checks itself: exit status 0 means correct. */
 typedef struct {

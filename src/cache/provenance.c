@@ -56,13 +56,6 @@ json_t *gp_dependencies_to_json(const gp_dependency *files, size_t count)
     return object;
 }
 
-static const char *describe(gp_arena *arena, const gp_yaml_node *config)
-{
-    gp_buffer text = {0};
-    gp_config_describe(config, &text);
-    return gp_buffer_finish(&text, arena);
-}
-
 static const char *get_text(const json_t *record, const char *name)
 {
     const char *text = json_string_value(json_object_get(record, name));
@@ -73,7 +66,7 @@ static const char *get_text(const json_t *record, const char *name)
 static bool find_described(const gp_store *store, const json_t *record, gp_store_entry **entry)
 {
     *entry = gp_store_find(store, get_text(record, "function"), get_text(record, "key"));
-    const char *config = *entry ? describe(store->arena, (*entry)->config) : "";
+    const char *config = *entry ? gp_config_describe(store->arena, (*entry)->config) : "";
     if (config && strcmp(config, get_text(record, "config")) != 0)
         *entry = NULL;
     return config != NULL;
@@ -254,7 +247,7 @@ static json_t *make_record(const gp_store *store, const char *function, const gp
                      " sb ss* sb ss*  ss* ss* ss* so}",
                      "function", function,
                      "key", entry->key->text,
-                     "config", describe(store->arena, entry->config),
+                     "config", gp_config_describe(store->arena, entry->config),
                      "shader", from->fingerprint.shader,
                      "job", from->fingerprint.job,
                      "driver", from->fingerprint.driver,

@@ -269,28 +269,26 @@ bool gp_config_add(gp_arena *arena, gp_yaml_node *config, const char *name,
     return true;
 }
 
-static void describe_value(const gp_yaml_node *value, gp_buffer *out)
+static void describe_items(const gp_yaml_node *node, gp_buffer *out)
 {
-    if (value->kind == GP_YAML_SCALAR) {
-        gp_buffer_add_text(out, value->text);
-    } else if (value->kind == GP_YAML_MAPPING) {
-        gp_buffer_add_char(out, '{');
-        gp_config_describe(value, out);
-        gp_buffer_add_char(out, '}');
-    } else {
-        gp_buffer_add_char(out, '[');
-        for (size_t i = 0; i < value->count; i++) {
+    for (size_t i = 0; i < node->count; i++) {
+        const gp_yaml_node *item = node->items[i];
+        if (node->kind == GP_YAML_MAPPING)
+            gp_buffer_printf(out, "%s%s=", i ? " " : "", node->keys[i]->text);
+        else
             gp_buffer_add_text(out, i ? "," : "");
-            describe_value(value->items[i], out);
-        }
-        gp_buffer_add_char(out, ']');
+        gp_buffer_add_text(out, item->text);
+        if (item->kind == GP_YAML_SCALAR)
+            continue;
+        gp_buffer_add_char(out, item->kind == GP_YAML_MAPPING ? '{' : '[');
+        describe_items(item, out);
+        gp_buffer_add_char(out, item->kind == GP_YAML_MAPPING ? '}' : ']');
     }
 }
 
-void gp_config_describe(const gp_yaml_node *config, gp_buffer *out)
+const char *gp_config_describe(gp_arena *arena, const gp_yaml_node *config)
 {
-    for (size_t i = 0; i < config->count; i++) {
-        gp_buffer_printf(out, "%s%s=", i ? " " : "", config->keys[i]->text);
-        describe_value(config->items[i], out);
-    }
+    gp_buffer text = {0};
+    describe_items(config, &text);
+    return gp_buffer_finish(&text, arena);
 }

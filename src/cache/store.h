@@ -78,7 +78,7 @@ gp_yaml_node *gp_config_create(gp_arena *arena);
 bool gp_config_add(gp_arena *arena, gp_yaml_node *config, const char *name,
                    const gp_yaml_node *value, gp_error *error);
 
-/* Adds "A=1 B=two". */
-void gp_config_describe(const gp_yaml_node *config, gp_buffer *out);
+/* "A=1 B=two". NULL when memory runs out. */
+const char *gp_config_describe(gp_arena *arena, const gp_yaml_node *config);
 
 #endif

@@ -43,7 +43,7 @@ typedef struct {
     const char *report;
 
     cli_executor_options executor;
-    cli_job_options shader;
+    gp_load_options shader;
 } cli_autotune_options;
 
 /* What is tuned: one bench for each combination of the sizes that --set lists. */
@@ -80,16 +80,14 @@ cli_status cli_autotune_compare_shapes(gp_arena *arena, const cli_autotune_subje
 
 /* What autotune prints, as text or as JSON. */
 
-/* For gp_tuning_options. The context points at a bool that says whether to print JSON. */
+/* For gp_tuning_options. The context is the cli_autotune_options. */
 void cli_autotune_on_trial(const gp_tuning *tuning, const gp_tune_trial *trial, void *context);
 void cli_autotune_on_progress(const gp_tuning *tuning, void *context);
 
 /* The ranked table, the failures and the winner. */
-bool cli_autotune_print_result(const gp_tuning *tuning, const char *key, bool json,
-                               gp_error *error);
+void cli_autotune_print_result(const gp_tune_entry *entry, bool json);
 
-bool cli_autotune_print_hit(const gp_bench *bench, const char *key, const gp_entry_lookup *hit,
-                            bool json, gp_error *error);
+void cli_autotune_print_hit(const gp_tune_entry *entry, bool json);
 
 /* The files that autotune writes besides the cache: --csv and --report. */
 
@@ -111,7 +109,7 @@ bool cli_autotune_name_summary(gp_arena *arena, const cli_autotune_subject *subj
                                const gp_tune_entry *entry, cli_autotune_files *files,
                                gp_error *error);
 
-bool cli_autotune_write_files(const cli_autotune_files *files, const gp_tuning *tuning,
+bool cli_autotune_write_files(cli_autotune_files *files, const gp_tune_entry *entry,
                               gp_error *error);
 
 #endif

@@ -72,9 +72,8 @@ bool cli_autotune_read_settings(gp_arena *arena, cli_autotune_subject *subject, 
     gp_space_init(&subject->sizes, arena, NULL, 0);
     gp_space_init(&subject->parameters, arena, NULL, 0);
     gp_recipe recipe = {0};
-    gp_load_options load = cli_load_options(&options->shader);
     if (subject->job && strcmp(subject->job, "-") != 0 && options->settings.count > 0 &&
-        !gp_recipe_load(arena, subject->job, &load, &recipe, error))
+        !gp_recipe_load(arena, subject->job, &options->shader, &recipe, error))
         return false;
     for (size_t i = 0; i < options->settings.count; i++) {
         const char *setting = options->settings.items[i];
@@ -92,15 +91,11 @@ bool cli_autotune_read_settings(gp_arena *arena, cli_autotune_subject *subject, 
 static bool list_settings(gp_arena *arena, const gp_space *sizes, const gp_point *point,
                           gp_texts *list, gp_error *error)
 {
-    const char **items = GP_NEW_ARRAY(arena, const char *, sizes->axis_count);
-    if (!items)
-        return gp_fail_memory(error);
-    *list = (gp_texts){items, sizes->axis_count};
     for (size_t i = 0; i < sizes->axis_count; i++) {
-        items[i] = gp_arena_printf(arena, "%s=%s", sizes->axes[i].name,
-                                   gp_point_choice(sizes, point, i)->text);
-        if (!items[i])
-            return gp_fail_memory(error);
+        const char *value = gp_point_choice(sizes, point, i)->text;
+        if (!gp_texts_add(arena, list, gp_arena_printf(arena, "%s=%s", sizes->axes[i].name, value),
+                          error))
+            return false;
     }
     return true;
 }
@@ -111,7 +106,7 @@ static bool load_recipe(gp_arena *arena, const cli_autotune_subject *subject, co
     gp_load_options *load = GP_NEW(arena, gp_load_options);
     if (!load || !recipe)
         return gp_fail_memory(error);
-    *load = cli_load_options(&subject->options->shader);
+    *load = subject->options->shader;
     if (!list_settings(arena, &subject->sizes, sizes, &load->settings, error) ||
         !gp_recipe_load(arena, subject->job, load, recipe, error))
         return false;
@@ -208,15 +203,12 @@ static gp_bench *make_command_bench(gp_arena *arena, const cli_autotune_subject 
 /* Shard N is shard 0, so that an array may count from either 0 or 1. */
 static bool choose_shard(gp_space *space, const char *text, gp_error *error)
 {
-    char *index_text = gp_arena_strdup(space->arena, text);
-    char *slash = index_text ? strchr(index_text, '/') : NULL;
-    int64_t index = -1;
-    int64_t count = 0;
-    if (slash)
-        *slash = '\0';
-    if (!slash || !gp_text_to_integer(index_text, &index) ||
-        !gp_text_to_integer(slash + 1, &count) || count < 1 || count > MAX_SHARDS || index < 0 ||
-        index > count)
+    size_t slash = strcspn(text, "/");
+    uint64_t index = 0;
+    uint64_t count = 0;
+    if (!text[slash] || !gp_text_to_unsigned(text, slash, &index, NULL) ||
+        !gp_text_to_unsigned(text + slash + 1, strlen(text + slash + 1), &count, NULL) ||
+        count < 1 || count > MAX_SHARDS || index > count)
         return gp_fail(error, GP_ERROR_INPUT, "--shard takes I/N, such as 2/8, not '%s'", text);
     return gp_space_take_shard(space, (uint32_t)(index % count), (uint32_t)count, error);
 }
@@ -272,6 +264,9 @@ static gp_tuning_options make_tuning_options(const cli_autotune_options *options
         .repeats = (size_t)options->repeats,
         .finalists = (size_t)options->finalists,
         .rounds = options->rounds ? (size_t)options->rounds : usual_rounds,
+        .on_trial = cli_autotune_on_trial,
+        .on_progress = cli_autotune_on_progress,
+        .context = (void *)options,
     };
 }
 

@@ -43,29 +43,32 @@ static gp_cost_text format_median(const gp_bench *bench, const gp_estimate *cost
     return gp_cost_format(gp_cost_as_shown(cost, bench->is_score).median, bench->is_score);
 }
 
-static void describe_trial(const gp_bench *bench, const gp_tune_trial *trial, gp_buffer *out)
+static const char *describe_point(const gp_space *space, const gp_point *point)
 {
-    gp_point_describe(&bench->space, &trial->point, out);
-    if (trial->status == GP_TUNE_OK)
-        gp_buffer_printf(out, ": %s", format_median(bench, &trial->cost).text);
-    else
-        gp_buffer_printf(out, ": %s: %s", gp_tune_status_name(trial->status), trial->message);
+    gp_buffer buffer = {0};
+    gp_point_describe(space, point, &buffer);
+    const char *text = gp_buffer_finish(&buffer, space->arena);
+    if (!text)
+        cli_output_fail();
+    return text ?: "";
 }
 
 void cli_autotune_on_trial(const gp_tuning *tuning, const gp_tune_trial *trial, void *context)
 {
-    bool is_failed_baseline =
-        trial->status != GP_TUNE_OK && gp_bench_is_baseline(tuning->bench, &trial->point);
-    if (cli_is_verbose() || is_failed_baseline) {
-        gp_buffer text = {0};
-        describe_trial(tuning->bench, trial, &text);
-        cli_note("%s%s", is_failed_baseline ? "the baseline fails: " : "", gp_buffer_text(&text));
-        gp_buffer_release(&text);
-    }
-    if (*(const bool *)context && !cli_is_quiet()) {
+    const cli_autotune_options *options = context;
+    const gp_bench *bench = tuning->bench;
+    bool is_baseline = gp_bench_is_baseline(bench, &trial->point);
+    if (trial->status != GP_TUNE_OK && (is_baseline || cli_is_verbose()))
+        cli_note("%s%s: %s: %s", is_baseline ? "the baseline fails: " : "",
+                 describe_point(&bench->space, &trial->point), gp_tune_status_name(trial->status),
+                 trial->message);
+    else if (cli_is_verbose())
+        cli_note("%s: %s", describe_point(&bench->space, &trial->point),
+                 format_median(bench, &trial->cost).text);
+    if (options->json && cli_autotune_prints_result(options) && !cli_is_quiet()) {
         cli_progress_clear();
-        cli_print_json(trial_to_json(tuning->bench, trial), NULL);
-        if (!tuning->bench->is_exact)
+        cli_print_json(trial_to_json(bench, trial));
+        if (!bench->is_exact)
             fflush(stdout);
     }
 }
@@ -155,15 +158,12 @@ static json_t *with_doubts(json_t *result, bool is_checked, const char *unchecke
     return unchecked ? cli_json_with_text(result, "unchecked", unchecked) : result;
 }
 
-static void describe_doubts(const char *unchecked, bool is_unsteady, gp_buffer *out)
+static void print_doubts(const char *unchecked, bool is_unsteady)
 {
     if (unchecked)
-        gp_buffer_printf(out, "\n      it could not be checked for undefined behaviour: %s",
-                         unchecked);
+        printf("      it could not be checked for undefined behaviour: %s\n", unchecked);
     if (is_unsteady)
-        gp_buffer_add_text(
-            out,
-            "\n      the times were unsteady, so another may be faster; tune on a quiet machine");
+        puts("      the times were unsteady, so another may be faster; tune on a quiet machine");
 }
 
 static const char *why_unchecked(const gp_tune_trial *trial)
@@ -268,37 +268,27 @@ static void print_failures(const gp_tuning *tuning, gp_tune_status status)
     const gp_tune_trial *first = tuning->trials;
     while (first->status != status)
         first++;
-    gp_buffer point = {0};
-    gp_point_describe(&tuning->bench->space, &first->point, &point);
     printf("  %s%zu %s%s, %s%s: %s\n",
            cli_paint(status == GP_TUNE_UNSUPPORTED ? CLI_YELLOW : CLI_RED), count,
            gp_tune_status_name(status), cli_paint(CLI_PLAIN), count > 1 ? "such as " : "",
-           gp_buffer_text(&point), first->message);
-    gp_buffer_release(&point);
+           describe_point(&tuning->bench->space, &first->point), first->message);
 }
 
-/* Releases `remark`. */
-static bool print_best(const gp_space *space, const gp_point *point, gp_buffer *remark,
-                       gp_error *error)
+/* What is said of it follows on the next line. */
+static void print_best(const gp_space *space, const gp_point *point)
 {
-    gp_buffer text = {0};
-    gp_point_describe(space, point, &text);
-    bool ok = gp_buffer_check(&text, error) && gp_buffer_check(remark, error);
-    if (ok)
-        printf("best: %s%s%s\n      %s\n", cli_paint(CLI_GREEN), gp_buffer_text(&text),
-               cli_paint(CLI_PLAIN), gp_buffer_text(remark));
-    gp_buffer_release(&text);
-    gp_buffer_release(remark);
-    return ok;
+    printf("best: %s%s%s\n      ", cli_paint(CLI_GREEN), describe_point(space, point),
+           cli_paint(CLI_PLAIN));
 }
 
-bool cli_autotune_print_result(const gp_tuning *tuning, const char *key, bool json, gp_error *error)
+void cli_autotune_print_result(const gp_tune_entry *entry, bool json)
 {
+    const gp_tuning *tuning = &entry->tuning;
     cli_progress_clear();
     if (json)
-        return cli_print_json(result_to_json(tuning, key), error);
-    if (tuning->trial_count == 0)
-        return true;
+        cli_print_json(result_to_json(tuning, entry->key));
+    if (json || tuning->trial_count == 0)
+        return;
     print_heading(tuning->bench);
     if (!cli_is_quiet()) {
         print_table(tuning);
@@ -308,38 +298,39 @@ bool cli_autotune_print_result(const gp_tuning *tuning, const char *key, bool js
     }
     const gp_tune_trial *winner = gp_tuning_winner(tuning);
     if (!winner)
-        return true;
-    gp_buffer remark = {0};
-    gp_describe_winner(tuning, &remark);
-    describe_doubts(why_unchecked(winner), tuning->is_unsteady, &remark);
-    return print_best(&tuning->bench->space, &winner->point, &remark, error);
+        return;
+    const char *remark = gp_describe_winner(tuning);
+    if (!remark)
+        cli_output_fail();
+    print_best(&tuning->bench->space, &winner->point);
+    puts(remark ?: "");
+    print_doubts(why_unchecked(winner), tuning->is_unsteady);
 }
 
-bool cli_autotune_print_hit(const gp_bench *bench, const char *key, const gp_entry_lookup *hit,
-                            bool json, gp_error *error)
+void cli_autotune_print_hit(const gp_tune_entry *entry, bool json)
 {
+    const gp_bench *bench = entry->bench;
+    const gp_entry_lookup *hit = &entry->lookup;
     const gp_provenance *tuned = hit->provenance;
     gp_estimate cost =
         tuned ? (gp_estimate){tuned->cost, tuned->low, tuned->high, 0} : UNKNOWN_COST;
     const gp_provenance *known = tuned ? tuned : &(gp_provenance){0};
     if (json) {
         json_t *summary =
-            cli_json_join(summary_to_json(bench, key, &hit->point, &cost),
+            cli_json_join(summary_to_json(bench, entry->key, &hit->point, &cost),
                           json_pack("{si si sb}", "evaluations", 0, "reused", 0, "cached", true));
-        return cli_print_json(
-            with_doubts(summary, known->is_checked, known->unchecked, known->is_unsteady), error);
+        cli_print_json(
+            with_doubts(summary, known->is_checked, known->unchecked, known->is_unsteady));
+        return;
     }
     print_heading(bench);
-    gp_buffer remark = {0};
+    print_best(&bench->space, &hit->point);
     if (tuned)
-        gp_buffer_printf(
-            &remark, "%s, cached as the best of %" PRId64 "; --resume searches on, --force anew",
-            format_median(bench, &cost).text, tuned->evaluations);
+        printf("%s, cached as the best of %" PRId64 "; --resume searches on, --force anew\n",
+               format_median(bench, &cost).text, tuned->evaluations);
     else
-        gp_buffer_add_text(&remark,
-                           "cached, but not by autotune and so unchecked; --force searches");
-    describe_doubts(known->unchecked, known->is_unsteady, &remark);
-    return print_best(&bench->space, &hit->point, &remark, error);
+        puts("cached, but not by autotune and so unchecked; --force searches");
+    print_doubts(known->unchecked, known->is_unsteady);
 }
 
 /* "-n1024", of the sizes that have several values. */
@@ -429,9 +420,10 @@ bool cli_autotune_name_files(const cli_autotune_subject *subject, const gp_tune_
            gp_outputs_check(&summary, 1, files->inputs, error);
 }
 
-bool cli_autotune_write_files(const cli_autotune_files *files, const gp_tuning *tuning,
+bool cli_autotune_write_files(cli_autotune_files *files, const gp_tune_entry *entry,
                               gp_error *error)
 {
+    const gp_tuning *tuning = &entry->tuning;
     const gp_bench *bench = tuning->bench;
     gp_buffer csv = {0};
     gp_buffer page = {0};
@@ -444,6 +436,7 @@ bool cli_autotune_write_files(const cli_autotune_files *files, const gp_tuning *
     outputs[0].contents = gp_buffer_bytes(&csv);
     outputs[1].contents = gp_buffer_bytes(&page);
     bool ok = gp_buffer_check(&csv, error) && gp_buffer_check(&page, error) &&
+              gp_watch_add_paths(&entry->watch, bench->space.arena, &files->inputs, error) &&
               gp_outputs_write(outputs, GP_COUNT(outputs), files->inputs, error);
     gp_buffer_release(&csv);
     gp_buffer_release(&page);

@@ -56,12 +56,6 @@ static totals add_up(const gp_suite *suites, size_t count)
     return sum;
 }
 
-static void add_part(gp_buffer *line, const char *separator, const char *text)
-{
-    gp_buffer_add_text(line, separator);
-    gp_text_add_printable(line, text);
-}
-
 /* What a loader says starts with the file's name, which need not come twice. */
 static bool starts_with_file(const char *reason, const char *file)
 {
@@ -74,24 +68,22 @@ static void show_line(const gp_batch_entry *entry, bool with_executor)
     const char *reason = entry->result.reason;
     if (cli_is_quiet() && (status == CLI_YES || status == CLI_UNSUPPORTED))
         return;
-    gp_buffer line = {0};
-    add_part(&line, " ", entry->file);
+    printf("%s%s%s", cli_paint_status(status), names_of(status).heading, cli_paint(CLI_PLAIN));
+    cli_print(" %s", entry->file);
     if (with_executor)
-        add_part(&line, " on ", entry->executor);
+        cli_print(" on %s", entry->executor);
     if (status == CLI_NO)
-        add_part(&line, ": ", entry->result.label);
+        cli_print(": %s", entry->result.label);
     if (!with_executor && status != CLI_NO && starts_with_file(reason, entry->file))
-        add_part(&line, "", reason + strlen(entry->file));
+        cli_print("%s", reason + strlen(entry->file));
     else if (reason)
-        add_part(&line, ": ", reason);
-    printf("%s%s%s%s\n", cli_paint_status(status), names_of(status).heading, cli_paint(CLI_PLAIN),
-           gp_buffer_text(&line));
-    gp_buffer_release(&line);
+        cli_print(": %s", reason);
+    putchar('\n');
     if (entry->details && cli_is_verbose())
         cli_print_indented(stdout, 4, entry->details);
 }
 
-static bool show_json(const gp_batch_entry *entry, gp_error *error)
+static json_t *entry_to_json(const gp_batch_entry *entry)
 {
     const char *word = cli_status_word(cli_result_status(entry->result));
     json_t *object = json_pack("{so so ss ss so}", "file", cli_json_text(entry->file), "executor",
@@ -99,18 +91,18 @@ static bool show_json(const gp_batch_entry *entry, gp_error *error)
                                entry->result.label, "seconds", cli_json_measure(entry->seconds));
     object = cli_json_with_text(object, "reason", entry->result.reason);
     object = cli_json_with_text(object, "details", entry->details);
-    object = cli_json_with_text(object, "note", entry->note);
-    return cli_print_json(object, error);
+    return cli_json_with_text(object, "note", entry->note);
 }
 
 static bool show_entry(void *context, const gp_batch_entry *entry, size_t done, size_t file_count,
                        gp_error *error)
 {
+    (void)error;
     const cli_batch *batch = context;
     cli_progress_clear();
-    if (batch->json && !show_json(entry, error))
-        return false;
-    if (!batch->json && !batch->is_silent)
+    if (batch->json)
+        cli_print_json(entry_to_json(entry));
+    else if (!batch->is_silent)
         show_line(entry, batch->run.executors->count > 1);
     fflush(stdout);
     if (entry->note && !batch->json)
@@ -122,18 +114,14 @@ static bool show_entry(void *context, const gp_batch_entry *entry, size_t done, 
 static void show_summary(const gp_suite *suite, double seconds)
 {
     totals sum = add_up(suite, 1);
-    gp_buffer name = {0};
-    gp_text_add_printable(&name, suite->executor);
-    printf("%s: %zu passed, %zu failed, %zu skipped", gp_buffer_text(&name), sum.passed, sum.failed,
-           sum.skipped);
+    cli_print("%s: %zu passed, %zu failed, %zu skipped", suite->executor, sum.passed, sum.failed,
+              sum.skipped);
     if (sum.errors != 0)
         printf(", %zu in error", sum.errors);
     printf(" in %.1f s\n", seconds);
-    gp_buffer_release(&name);
 }
 
-static bool show_summary_json(const gp_suite *suite, gp_paths not_run, double seconds,
-                              gp_error *error)
+static json_t *summary_to_json(const gp_suite *suite, gp_paths not_run, double seconds)
 {
     totals sum = add_up(suite, 1);
     json_t *object = json_pack("{so sI sI sI sI so}", "executor", cli_json_text(suite->executor),
@@ -143,7 +131,7 @@ static bool show_summary_json(const gp_suite *suite, gp_paths not_run, double se
     json_t *files = json_array();
     for (size_t i = 0; i < not_run.count; i++)
         files = cli_json_append(files, cli_json_text(not_run.items[i]));
-    return cli_print_json(cli_json_with(object, "not_run", files), error);
+    return cli_json_with(object, "not_run", files);
 }
 
 static void add_lines(gp_buffer *out, const char *text)
@@ -226,10 +214,10 @@ static bool sum_up(const cli_batch *batch, const gp_batch_results *results, doub
                    gp_error *error)
 {
     for (size_t i = 0; i < batch->run.executors->count && !batch->is_silent; i++) {
-        if (!batch->json)
+        if (batch->json)
+            cli_print_json(summary_to_json(&results->suites[i], results->not_run, seconds));
+        else
             show_summary(&results->suites[i], seconds);
-        else if (!show_summary_json(&results->suites[i], results->not_run, seconds, error))
-            return false;
     }
     fflush(stdout);
     for (size_t i = 0; i < results->not_run.count && !batch->json; i++)

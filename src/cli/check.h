@@ -13,7 +13,7 @@
 #include "judge/batch.h"
 
 typedef struct {
-    cli_job_options job;
+    gp_load_options job;
     int64_t jobs;
     int64_t sample;
     const char *order_seed;

@@ -190,13 +190,12 @@ static bool show_text(const file_batch *all, const char *path, const gp_check *c
     return cli_check_print(all->session, &out, error);
 }
 
-static bool show_json(const char *path, const char *result, const gp_check *check, gp_error *error)
+static void show_json(const char *path, const char *result, const gp_check *check)
 {
     cli_check_summary summary = {0};
     cli_check_summary_add(&summary, path, result, check);
-    bool ok = cli_print_json(cli_check_summary_finish(&summary), error);
+    cli_print_json(cli_check_summary_finish(&summary));
     fflush(stdout);
-    return ok;
 }
 
 static void add_to_totals(file_batch *all, cli_status status, const gp_check *check)
@@ -235,9 +234,10 @@ static bool show_check(file_batch *all, const gp_batch_entry *entry, file_check 
                             check->dispatches > 1);
     if (all->session->options->directory)
         cli_check_summary_add(&all->session->summary, entry->file, cli_status_word(status), check);
-    return all->session->options->json
-               ? show_json(entry->file, cli_status_word(status), check, error)
-               : show_text(all, entry->file, check, error);
+    if (!all->session->options->json)
+        return show_text(all, entry->file, check, error);
+    show_json(entry->file, cli_status_word(status), check);
+    return true;
 }
 
 static bool show_file(void *context, const gp_batch_entry *entry, size_t done, size_t file_count,
@@ -287,7 +287,7 @@ static cli_status run_batch(file_batch *all, gp_paths operands)
     if (!gp_executors_open((const char *[]){"reference"}, 1, &executors, &error))
         return cli_trouble(&error);
     cli_batch batch = {.run = {.operands = operands,
-                               .load = cli_load_options(&session->options->job),
+                               .load = session->options->job,
                                .executors = &executors,
                                .threads = (size_t)session->options->jobs,
                                .junit = session->options->junit,

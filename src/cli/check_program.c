@@ -144,9 +144,8 @@ static bool run_program(cli_check_session *session, const cli_check_round *round
                         const char *const *arguments, gp_account *account, gp_error *error)
 {
     const cli_check_options *options = session->options;
-    gp_load_options load = cli_load_options(&options->job);
     gp_job tolerant = {0};
-    if (!gp_options_apply(session->arena, &load, &tolerant, error))
+    if (!gp_options_apply(session->arena, &options->job, &tolerant, error))
         return false;
     gp_program_options how = {
         .program = {arguments, &cli_starting_signals},

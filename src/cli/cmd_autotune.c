@@ -86,9 +86,10 @@ static const cli_option output_options[] = {
 
 static bool has_job_options(const cli_autotune_options *options)
 {
-    const cli_job_options *shader = &options->shader;
+    const gp_load_options *shader = &options->shader;
     return options->executor.on.count > 0 || shader->entry || shader->defines.count > 0 ||
-           shader->include.count > 0 || shader->optimize || shader->target || shader->no_validate;
+           shader->include.count > 0 || shader->optimize || shader->target ||
+           shader->skip_validation;
 }
 
 static const char *find_misuse(const cli_autotune_options *options, size_t operand_count)
@@ -116,30 +117,20 @@ static const char *find_misuse(const cli_autotune_options *options, size_t opera
 /* One tuning, for one choice of sizes. */
 typedef struct {
     const cli_autotune_subject *subject;
-    const gp_point *sizes;
     gp_tune_entry entry;
     cli_autotune_files files;
-    bool prints_json;
     gp_error error;
 } tuning_run;
 
-static bool write_files(tuning_run *run)
-{
-    return gp_watch_add_paths(&run->entry.watch, run->entry.bench->space.arena, &run->files.inputs,
-                              &run->error) &&
-           cli_autotune_write_files(&run->files, &run->entry.tuning, &run->error);
-}
-
-static bool answer_from_cache(tuning_run *run)
+static cli_status answer_from_cache(tuning_run *run)
 {
     const cli_autotune_options *options = run->subject->options;
-    gp_tune_entry *entry = &run->entry;
-    if (cli_autotune_prints_result(options) &&
-        !cli_autotune_print_hit(entry->bench, entry->key, &entry->lookup, options->json,
-                                &run->error))
-        return false;
-    return (!options->csv && !options->report) ||
-           (gp_tune_entry_recall(entry, &run->error) && write_files(run));
+    if (cli_autotune_prints_result(options))
+        cli_autotune_print_hit(&run->entry, options->json);
+    bool ok = (!options->csv && !options->report) ||
+              (gp_tune_entry_recall(&run->entry, &run->error) &&
+               cli_autotune_write_files(&run->files, &run->entry, &run->error));
+    return ok ? CLI_YES : cli_trouble(&run->error);
 }
 
 static cli_status explain_no_winner(const gp_tuning *tuning)
@@ -165,19 +156,18 @@ static void tell_of_cache(const gp_tune_entry *entry)
                  entry->cache);
 }
 
-static bool show_result(tuning_run *run)
+/* An interrupted search shows its best so far, but only a finished one prints JSON. */
+static bool show_result(tuning_run *run, bool is_finished)
 {
     const cli_autotune_options *options = run->subject->options;
-    return (!cli_autotune_prints_result(options) ||
-            cli_autotune_print_result(&run->entry.tuning, run->entry.key, options->json,
-                                      &run->error)) &&
-           write_files(run);
+    if (cli_autotune_prints_result(options) && (is_finished || !options->json))
+        cli_autotune_print_result(&run->entry, options->json);
+    return cli_autotune_write_files(&run->files, &run->entry, &run->error);
 }
 
-/* It shows its best so far, but only a finished search goes into the cache or prints JSON. */
 static cli_status end_interrupted(tuning_run *run)
 {
-    if (!(run->subject->options->json ? write_files(run) : show_result(run)))
+    if (!show_result(run, false))
         return cli_trouble(&run->error);
     const char *advice = run->entry.journal.starts_anew ? "; --resume goes on from here"
                                                         : "; the same command resumes the search";
@@ -197,44 +187,23 @@ static cli_status search(tuning_run *run)
         cli_note("%s", entry->bench->caveats[i]);
     const gp_tuning *tuning = &entry->tuning;
     cli_status status = gp_tuning_winner(tuning) ? CLI_YES : explain_no_winner(tuning);
-    return show_result(run) ? status : cli_trouble(&run->error);
-}
-
-static bool open_entry(gp_arena *arena, tuning_run *run)
-{
-    const cli_autotune_options *options = run->subject->options;
-    gp_tune_entry *entry = &run->entry;
-    gp_reuse reuse = options->force    ? GP_REUSE_NOTHING
-                     : options->resume ? GP_REUSE_TRIALS
-                                       : GP_REUSE_WINNER;
-    if (!cli_autotune_open(arena, run->subject, run->sizes, reuse, entry, &run->error))
-        return false;
-    entry->options.on_trial = cli_autotune_on_trial;
-    entry->options.on_progress = cli_autotune_on_progress;
-    entry->options.context = &run->prints_json;
-    return cli_autotune_name_files(run->subject, entry, &run->files, &run->error);
-}
-
-static cli_status tune_once(gp_arena *arena, tuning_run *run)
-{
-    if (!open_entry(arena, run))
-        return cli_trouble(&run->error);
-    if (run->entry.lookup.is_hit)
-        return answer_from_cache(run) ? CLI_YES : cli_trouble(&run->error);
-    return search(run);
+    return show_result(run, true) ? status : cli_trouble(&run->error);
 }
 
 static cli_status tune_sizes(const cli_autotune_subject *subject, const gp_point *sizes)
 {
-    const cli_autotune_options *options = subject->options;
-    tuning_run run = {subject, sizes,
-                      .prints_json = options->json && cli_autotune_prints_result(options)};
+    gp_reuse reuse = subject->options->force    ? GP_REUSE_NOTHING
+                     : subject->options->resume ? GP_REUSE_TRIALS
+                                                : GP_REUSE_WINNER;
+    tuning_run run = {subject};
     gp_arena *arena = gp_arena_create();
-    if (!arena) {
-        gp_fail_memory(&run.error);
-        return cli_trouble(&run.error);
-    }
-    cli_status status = tune_once(arena, &run);
+    cli_status status;
+    if ((arena || gp_fail_memory(&run.error)) &&
+        cli_autotune_open(arena, subject, sizes, reuse, &run.entry, &run.error) &&
+        cli_autotune_name_files(subject, &run.entry, &run.files, &run.error))
+        status = run.entry.lookup.is_hit ? answer_from_cache(&run) : search(&run);
+    else
+        status = cli_trouble(&run.error);
     gp_arena_destroy(arena);
     return status;
 }

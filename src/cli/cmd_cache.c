@@ -67,15 +67,6 @@ typedef struct {
     gp_error error;
 } request;
 
-static cli_status print_and_release(request *call, gp_buffer *text)
-{
-    bool ok = gp_buffer_check(text, &call->error);
-    if (ok && text->size > 0)
-        cli_print_indented(stdout, 0, gp_buffer_text(text));
-    gp_buffer_release(text);
-    return ok ? CLI_YES : cli_trouble(&call->error);
-}
-
 /* A score's sign is turned back. */
 static double shown_cost(const gp_provenance *tuned)
 {
@@ -98,41 +89,38 @@ static json_t *entry_to_json(const char *function, const gp_store_entry *entry, 
     return cli_json_join(object, timing);
 }
 
-static void add_entry_lines(const gp_store_entry *entry, const char *stale, gp_buffer *out)
+static void print_entry(gp_arena *arena, const gp_store_entry *entry, const char *stale)
 {
     const gp_provenance *tuned = entry->provenance;
-    gp_buffer_add_text(out, "  ");
-    gp_text_add_printable(out, *entry->key->text ? entry->key->text : "(the empty key)");
-    gp_buffer_add_text(out, "\n    ");
-    gp_config_describe(entry->config, out);
+    const char *config = gp_config_describe(arena, entry->config);
+    if (!config)
+        cli_output_fail();
+    cli_print("  %s\n", *entry->key->text ? entry->key->text : "(the empty key)");
+    cli_print("    %s", config ?: "");
     if (tuned)
-        gp_buffer_printf(out, "  (%s, best of %" PRId64 "%s%s)",
-                         gp_cost_format(shown_cost(tuned), tuned->is_score).text,
-                         tuned->evaluations, tuned->is_unsteady ? ", unsteady" : "",
-                         tuned->is_checked ? ", checked on the reference" : "");
+        printf("  (%s, best of %" PRId64 "%s%s)",
+               gp_cost_format(shown_cost(tuned), tuned->is_score).text, tuned->evaluations,
+               tuned->is_unsteady ? ", unsteady" : "",
+               tuned->is_checked ? ", checked on the reference" : "");
+    putchar('\n');
     if (tuned && tuned->unchecked)
-        gp_buffer_printf(out, "\n    not checked on the reference: %s", tuned->unchecked);
+        cli_print("    not checked on the reference: %s\n", tuned->unchecked);
     if (stale)
-        gp_buffer_printf(out, "\n    stale, as %s", stale);
-    gp_buffer_add_char(out, '\n');
+        cli_print("    stale, as %s\n", stale);
 }
 
-static cli_status list_function(request *call, const gp_store_function *function)
+static void list_function(request *call, const gp_store_function *function)
 {
-    gp_buffer text = {0};
-    if (!call->options->json) {
-        gp_text_add_printable(&text, function->name->text);
-        gp_buffer_add_char(&text, '\n');
-    }
+    if (!call->options->json)
+        cli_print("%s\n", function->name->text);
     for (size_t i = 0; i < function->entry_count; i++) {
         const gp_store_entry *entry = &function->entries[i];
         const char *stale = gp_store_staleness(&call->store, function, entry, NULL);
-        if (!call->options->json)
-            add_entry_lines(entry, stale, &text);
-        else if (!cli_print_json(entry_to_json(function->name->text, entry, stale), &call->error))
-            return cli_trouble(&call->error);
+        if (call->options->json)
+            cli_print_json(entry_to_json(function->name->text, entry, stale));
+        else
+            print_entry(call->arena, entry, stale);
     }
-    return print_and_release(call, &text);
 }
 
 static cli_status tell_of_miss(const request *call, const char *reason)
@@ -175,16 +163,14 @@ static cli_status run_list(request *call)
     const gp_store *store = &call->store;
     if (!read_cache(call))
         return cli_trouble(&call->error);
-    if (call->count > 0) {
-        const gp_store_function *function = gp_store_find_function(store, call->function);
-        return function ? list_function(call, function) : tell_of_miss(call, "");
-    }
+    if (call->function && !gp_store_find_function(store, call->function))
+        return tell_of_miss(call, "");
     if (store->function_count == 0)
         cli_note("%s holds no entries", call->path);
-    cli_status status = CLI_YES;
-    for (size_t i = 0; status == CLI_YES && i < store->function_count; i++)
-        status = list_function(call, &store->functions[i]);
-    return status;
+    for (size_t i = 0; i < store->function_count; i++)
+        if (!call->function || strcmp(store->functions[i].name->text, call->function) == 0)
+            list_function(call, &store->functions[i]);
+    return CLI_YES;
 }
 
 /* The shell splits the output of $(...) at blanks, and takes no quotes off. */
@@ -209,14 +195,10 @@ static bool add_define(request *call, const char *name, const gp_yaml_node *node
     gp_typed_scalar value = gp_scalar_resolve(node);
     if (value.kind == GP_SCALAR_IS_NULL)
         return true;
-    gp_buffer flag = {0};
-    if (value.kind == GP_SCALAR_IS_INTEGER || value.kind == GP_SCALAR_IS_BOOLEAN)
-        gp_buffer_printf(&flag, "-D%s=%" PRId64, name, value.integer);
-    else
-        gp_buffer_printf(&flag, "-D%s=%s", name, value.text);
-    bool ok = gp_buffer_check(&flag, error) && add_flag(call, gp_buffer_text(&flag), out);
-    gp_buffer_release(&flag);
-    return ok;
+    const char *flag = value.kind == GP_SCALAR_IS_INTEGER || value.kind == GP_SCALAR_IS_BOOLEAN
+                           ? gp_arena_printf(call->arena, "-D%s=%" PRId64, name, value.integer)
+                           : gp_arena_printf(call->arena, "-D%s=%s", name, value.text);
+    return flag ? add_flag(call, flag, out) : gp_fail_memory(error);
 }
 
 static bool format_config(request *call, const gp_yaml_node *config, gp_buffer *out)
@@ -235,14 +217,16 @@ static bool format_config(request *call, const gp_yaml_node *config, gp_buffer *
 
 static cli_status print_config(request *call, const gp_yaml_node *config)
 {
-    if (call->options->json)
-        return cli_print_json(gp_scalar_to_json(config), &call->error) ? CLI_YES
-                                                                       : cli_trouble(&call->error);
+    if (call->options->json) {
+        cli_print_json(gp_scalar_to_json(config));
+        return CLI_YES;
+    }
     gp_buffer text = {0};
-    if (format_config(call, config, &text))
-        return print_and_release(call, &text);
+    bool ok = format_config(call, config, &text) && gp_buffer_check(&text, &call->error);
+    if (ok)
+        cli_print_indented(stdout, 0, gp_buffer_text(&text));
     gp_buffer_release(&text);
-    return cli_trouble(&call->error);
+    return ok ? CLI_YES : cli_trouble(&call->error);
 }
 
 /* It passes over stale entries, and `stale` then tells of the first. */
@@ -424,27 +408,25 @@ static json_t *shape_to_json(const gp_shape_table *table, const gp_shape_row *sh
     json_t *trials = json_array();
     for (size_t i = 0; i < table->config_count; i++) {
         const gp_shape_cell *cell = &shape->cells[i];
-        json_t *slowdown =
-            isfinite(cell->slowdown) ? cli_json_measure(cell->slowdown) : json_null();
         trials = cli_json_append(trials, json_pack("{ss ss so}", "config", table->configs[i],
-                                                   "status", cell->status, "slowdown", slowdown));
+                                                   "status", cell->status, "slowdown",
+                                                   cli_json_measure(cell->slowdown)));
     }
     return json_pack("{so ss so so}", "sizes", sizes, "config", table->configs[choice], "slowdown",
                      cli_json_measure(shape->cells[choice].slowdown), "trials", trials);
 }
 
-static bool print_table(request *call, const gp_shape_table *table, const gp_cover *cover)
+static json_t *table_to_json(const gp_shape_table *table, const gp_cover *cover)
 {
     json_t *shapes = json_array();
     for (size_t i = 0; i < table->shape_count; i++)
         shapes =
             cli_json_append(shapes, shape_to_json(table, &table->shapes[i], cover->choices[i]));
     size_t best = gp_best_for_all_shapes(table);
-    return cli_print_json(
-        json_pack("{ss ss? sI so ss? so}", "function", table->function, "device", table->device,
-                  "configs", (json_int_t)cover->count, "slowdown", cli_json_measure(cover->worst),
-                  "one_for_all", best == SIZE_MAX ? NULL : table->configs[best], "shapes", shapes),
-        &call->error);
+    return json_pack("{ss ss? sI so ss? so}", "function", table->function, "device", table->device,
+                     "configs", (json_int_t)cover->count, "slowdown",
+                     cli_json_measure(cover->worst), "one_for_all",
+                     best == SIZE_MAX ? NULL : table->configs[best], "shapes", shapes);
 }
 
 /* Not over a header that a shader includes, nor over one that somebody wrote. */
@@ -497,7 +479,10 @@ static bool export_entries(request *call, const gp_store_entry *const *entries, 
          gp_fail_memory(&call->error));
     if (ok)
         tell_of_doubts(&table, &cover);
-    ok = ok && (call->options->json ? print_table : write_header)(call, &table, &cover);
+    if (ok && call->options->json)
+        cli_print_json(table_to_json(&table, &cover));
+    else if (ok)
+        ok = write_header(call, &table, &cover);
     gp_shape_table_release(&table);
     return ok;
 }

@@ -195,8 +195,8 @@ static const char *find_option_for_files(const cli_check_options *options)
                       : option->type == CLI_INTEGER ? sizeof(int64_t)
                                                     : sizeof(void *);
         bool is_given = memcmp((const char *)&options->job + option->offset, zeros, size) != 0;
-        if (is_given && option->offset != offsetof(cli_job_options, subgroup_size) &&
-            option->offset != offsetof(cli_job_options, tolerance))
+        if (is_given && option->offset != offsetof(gp_load_options, subgroup_size) &&
+            option->offset != offsetof(gp_load_options, tolerance))
             return option->name;
     }
     return options->trace ? "trace" : NULL;

@@ -11,12 +11,6 @@ typedef struct {
     bool profiles;
 } devices_options;
 
-static const char *printable(gp_arena *arena, const char *text)
-{
-    const char *copy = gp_text_copy_printable(arena, text);
-    return copy ? copy : "?";
-}
-
 static json_t *json_triple(const uint32_t values[3])
 {
     return json_pack("[III]", (json_int_t)values[0], (json_int_t)values[1], (json_int_t)values[2]);
@@ -72,7 +66,7 @@ static void print_details(const gp_device *device)
     printf("\n\n");
 }
 
-static void print_table(gp_arena *arena, const gp_executors *executors)
+static void print_table(const gp_executors *executors)
 {
     int name_width = 0;
     int kind_width = 0;
@@ -86,13 +80,13 @@ static void print_table(gp_arena *arena, const gp_executors *executors)
     for (size_t i = 0; i < executors->count; i++) {
         gp_executor *executor = executors->items[i];
         const gp_device *device = gp_executor_device(executor, NULL);
-        printf("%-2zu %s%-*s%s  %-*s  %-*s  %s\n", i, cli_paint(CLI_BOLD), name_width,
-               gp_executor_name(executor), cli_paint(CLI_PLAIN), kind_width,
-               gp_device_kind_name(device->kind), device_width, printable(arena, device->name),
-               printable(arena, device->driver));
+        printf("%-2zu %s%-*s%s", i, cli_paint(CLI_BOLD), name_width, gp_executor_name(executor),
+               cli_paint(CLI_PLAIN));
+        cli_print("  %-*s  %-*s  %s\n", kind_width, gp_device_kind_name(device->kind), device_width,
+                  device->name, device->driver);
         if (!cli_is_verbose() || gp_executor_is_reference(executor))
             continue;
-        printf("   manifest   %s\n", printable(arena, gp_executor_spec(executor)));
+        cli_print("   manifest   %s\n", gp_executor_spec(executor));
         printf("   timestamps %s\n", device->has_timestamps ? "yes" : "no");
         print_details(device);
     }
@@ -132,7 +126,8 @@ static bool show_profile(gp_arena *arena, const char *name, bool as_json, gp_err
                   gp_device_kind_name(device.kind));
     object = cli_json_join(object, json_facts(&device));
     json_object_del(object, "timestamps");
-    return cli_print_json(object, error);
+    cli_print_json(object);
+    return true;
 }
 
 /* Without names, the shipped ones. */
@@ -172,25 +167,21 @@ static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
 
     bool ok = true;
     if (!options->json) {
-        print_table(arena, &executors);
+        print_table(&executors);
         printf("\nProfiles for check --as:\n");
         ok = show_profiles(arena, operands, false, &error);
     }
-    for (size_t i = 0; options->json && ok && i < executors.count; i++)
-        ok = cli_print_json(json_executor(i, executors.items[i]), &error);
+    for (size_t i = 0; options->json && i < executors.count; i++)
+        cli_print_json(json_executor(i, executors.items[i]));
     explain_omissions(&omissions, executors.count > 1);
     gp_executors_close(&executors);
     return ok ? CLI_YES : cli_trouble(&error);
 }
 
 static const cli_option option_table[] = {
-    {.name = "json",
-     .type = CLI_FLAG,
-     .offset = offsetof(devices_options, json),
+    {"json", 0, CLI_FLAG, offsetof(devices_options, json),
      .help = "print one object for each executor, with its limits and features"},
-    {.name = "profiles",
-     .type = CLI_FLAG,
-     .offset = offsetof(devices_options, profiles),
+    {"profiles", 0, CLI_FLAG, offsetof(devices_options, profiles),
      .help = "list only profiles: those that are named, or else the shipped ones"},
     {0},
 };

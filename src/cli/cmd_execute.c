@@ -107,7 +107,7 @@ static cli_status serve_queue(const cli_executor_options *options, const char *d
 
 typedef struct {
     cli_executor_options executor;
-    cli_job_options job;
+    gp_load_options job;
     bool json;
     gp_texts dumps;
     const char *emit_job;
@@ -336,33 +336,29 @@ static void show_run(gp_arena *arena, const gp_execution *e, const gp_run *run)
 }
 
 /* Contents are shown under -v; else only if asked for, nothing is expected and all agree. */
-static bool show_as_text(gp_arena *arena, const gp_execution *e, bool with_contents,
-                         gp_error *error)
+static void show_as_text(gp_arena *arena, const gp_execution *e, bool with_contents)
 {
     bool differ = false;
     for (const gp_run *run = e->runs; run < e->runs + e->count; run++) {
         differ |= run->differences.count > 0;
         show_run(arena, e, run);
         cli_show_statistics(e->job, &run->report);
-        if (cli_is_verbose() && run->report.outcome == GP_OUTCOME_OK &&
-            !cli_show_contents(e->job, &run->report, true, error))
-            return false;
+        if (cli_is_verbose() && run->report.outcome == GP_OUTCOME_OK)
+            cli_show_contents(arena, e->job, &run->report, true);
     }
     bool is_checked = e->job->expectation_count > 0;
-    if (!with_contents || is_checked || differ || !e->baseline || cli_is_verbose())
-        return true;
-    return cli_show_contents(e->job, e->baseline, false, error);
+    if (with_contents && !is_checked && !differ && e->baseline && !cli_is_verbose())
+        cli_show_contents(arena, e->job, e->baseline, false);
 }
 
 static json_t *run_to_json(gp_arena *arena, const gp_execution *e, const gp_run *run)
 {
     gp_result result = gp_execution_result(arena, e, run);
-    json_t *object = cli_report_to_json(e->job, &run->report, true);
+    json_t *object = cli_report_to_json(arena, e->job, &run->report, true);
     object = cli_json_with_text(object, "job", e->job->name);
     object = cli_json_with_text(object, "label", result.label);
     object = cli_json_with_text(object, "reason", run->assessment.reason);
-    object =
-        cli_json_join(object, json_pack("{sb}", "passed", cli_result_status(result) == CLI_YES));
+    object = cli_json_with(object, "passed", json_boolean(cli_result_status(result) == CLI_YES));
     if (run->assessment.unmet.count > 0)
         object = cli_json_with(object, "unmet", cli_differences_to_json(&run->assessment.unmet));
     if (run->differences.count > 0) {
@@ -383,8 +379,8 @@ static void complain_of_run(gp_arena *arena, const gp_run *run)
                      gp_differences_summary(arena, &run->differences));
 }
 
-static bool show(gp_arena *arena, const execute_options *options, const gp_execution *e,
-                 bool is_piped, gp_error *error)
+static void show(gp_arena *arena, const execute_options *options, const gp_execution *e,
+                 bool is_piped)
 {
     for (const gp_run *run = e->runs; run < e->runs + e->count; run++) {
         if (run->report.note)
@@ -395,14 +391,13 @@ static bool show(gp_arena *arena, const execute_options *options, const gp_execu
             cli_note("%s has no statistics to give", run->report.executor);
     }
     if (!is_piped && !options->json)
-        return show_as_text(arena, e, options->dumps.count == 0 && !options->statistics, error);
+        show_as_text(arena, e, options->dumps.count == 0 && !options->statistics);
     for (const gp_run *run = e->runs; run < e->runs + e->count; run++) {
         if (is_piped)
             complain_of_run(arena, run);
-        else if (!cli_print_json(run_to_json(arena, e, run), error))
-            return false;
+        else if (options->json)
+            cli_print_json(run_to_json(arena, e, run));
     }
-    return true;
 }
 
 static bool validate(gp_arena *arena, gp_job *job, gp_load_log *log, gp_error *error)
@@ -433,9 +428,11 @@ static cli_status run_one(gp_arena *arena, const execute_options *options, const
               cli_dumps_parse(arena, &job, options->dumps, &dumps, &error) &&
               check_outputs(arena, options, log.sources, NULL, &error) &&
               gp_execute(arena, executors, &job, batch->timeout, &execution, &error) &&
-              write_files(arena, options, &execution, dumps, log.sources, &error) &&
-              show(arena, options, &execution, is_piped, &error);
-    return ok ? execution_status(arena, &execution) : cli_trouble(&error);
+              write_files(arena, options, &execution, dumps, log.sources, &error);
+    if (!ok)
+        return cli_trouble(&error);
+    show(arena, options, &execution, is_piped);
+    return execution_status(arena, &execution);
 }
 
 static cli_status run_files(gp_arena *arena, const execute_options *options, gp_texts operands,
@@ -447,7 +444,7 @@ static cli_status run_files(gp_arena *arena, const execute_options *options, gp_
         return cli_trouble(&error);
     gp_batch batch = {
         .operands = operands,
-        .load = cli_load_options(&options->job),
+        .load = options->job,
         .executors = &executors,
         .timeout = cli_timeout(&options->executor),
         .threads = (size_t)options->jobs,
@@ -466,7 +463,7 @@ static cli_status serve(const execute_options *options, gp_texts operands)
 {
     if (operands.count > 0 || (options->stdio && options->queue))
         return cli_usage_error("--serve and --stdio each stand alone, without a FILE");
-    bool validate = !options->job.no_validate;
+    bool validate = !options->job.skip_validation;
     return options->stdio ? serve_stdio(&options->executor, validate)
                           : serve_queue(&options->executor, options->queue, validate);
 }

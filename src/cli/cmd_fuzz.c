@@ -171,11 +171,8 @@ static const char *describe_criteria(gp_arena *arena, const fuzz_options *all,
 static cli_status conclude(gp_arena *arena, const fuzz_options *options,
                            const gp_campaign_state *state)
 {
-    gp_error error;
     cli_progress_clear();
-    if (options->json ? !cli_show_campaign_as_json(arena, options->output, state, &error)
-                      : !cli_show_campaign(arena, options->output, state, &error))
-        return cli_trouble(&error);
+    (options->json ? cli_show_campaign_as_json : cli_show_campaign)(arena, options->output, state);
     if (gp_interrupted())
         cli_note("interrupted; the same command goes on from here");
     uint64_t unsupported = state->tally.of[GP_TALLY_UNSUPPORTED];

@@ -14,7 +14,7 @@ enum {
 typedef struct {
     cli_executor_options executors;
     cli_judge_options judge;
-    cli_job_options job;
+    gp_load_options job;
     const char *queue;
     const char *name;
     int64_t reports;
@@ -77,10 +77,8 @@ static cli_status announce(gp_arena *arena, const interesting_options *options,
         return cannot_judge(error.message);
 
     bool whole = cli_is_verbose() || (options->queue && !options->json);
-    if (options->json && !cli_show_verdict_as_json(arena, verdict, whole, &error))
-        return cli_trouble(&error);
-    if (!options->json && !cli_is_quiet() && !cli_show_verdict(arena, verdict, whole, &error))
-        return cli_trouble(&error);
+    if (options->json || !cli_is_quiet())
+        cli_show_verdict(arena, verdict, whole, options->json);
     return verdict->kind == GP_VERDICT_INTERESTING ? CLI_YES : CLI_NO;
 }
 
@@ -93,7 +91,7 @@ static cli_status judge_file(gp_arena *arena, const interesting_options *options
     if (!has_enough(options, count_executors(judge), &error))
         return cannot_judge(error.message);
     gp_load_log log;
-    if (!cli_load_job(arena, path, cli_load_options(&options->job), &job, &log, &error)) {
+    if (!cli_load_job(arena, path, options->job, &job, &log, &error)) {
         if (error.code != GP_ERROR_INVALID_MODULE)
             return cannot_judge(error.message);
         verdict = (gp_verdict){GP_VERDICT_UNFIT, {GP_OUTCOME_INVALID, error.message}};

@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "cli/console.h"
+#include "cli/json_value.h"
 #include "cli/ptx_listing.h"
 #include "fatbin/arch.h"
 
@@ -92,14 +93,13 @@ static bool on_module(void *context, const gp_extract_module *module, gp_error *
         return cli_runs_on_add(&run->runs_on, module, error);
     if (run->sizes.arena)
         return cli_sizes_add(&run->sizes, module, error);
-    if (run->json)
-        return cli_ptx_print_json(module, run->request->with_kernels, error);
     bool is_first =
         module->input->module_count == 0 || module->member_number != run->last_member_number;
     run->last_member_number = module->member_number;
-    if (run->request->mode == GP_EXTRACT_LIST)
-        return cli_ptx_print_row(module, is_first, run->request->path_count > 1 || *module->member,
-                                 error);
+    if (run->json)
+        cli_print_json(cli_ptx_json_module(module, run->request->with_kernels));
+    else if (run->request->mode == GP_EXTRACT_LIST)
+        cli_ptx_print_row(module, is_first, run->request->path_count > 1 || *module->member);
     return run->request->mode != GP_EXTRACT_STREAM || cli_ptx_print_contents(module, error);
 }
 
@@ -141,23 +141,16 @@ static void note_skipped(const gp_extract_input *input, bool with_undecodable)
                  input->duplicate_count == 1 ? "" : "s");
 }
 
-static void print_report(ptx_run *run, const gp_extract_input *input)
-{
-    gp_error error;
-    if (run->shares_terminal)
-        cli_progress_clear();
-    if ((run->runs_on.arena && !cli_runs_on_print(&run->runs_on, input, &error)) ||
-        (run->sizes.arena && !cli_sizes_print(&run->sizes, input, &error))) {
-        cli_trouble(&error);
-        run->has_faults = true;
-    }
-}
-
 static void on_input_done(void *context, const gp_extract_input *input)
 {
     ptx_run *run = context;
     const char *label = gp_file_label(input->path);
-    print_report(run, input);
+    if (run->shares_terminal)
+        cli_progress_clear();
+    if (run->runs_on.arena)
+        cli_runs_on_print(&run->runs_on, input);
+    if (run->sizes.arena)
+        cli_sizes_print(&run->sizes, input);
     if (input->fault_count > FAULTS_SHOWN && !cli_is_verbose())
         cli_complain("%s: %" PRIu64 " faults in all; -v shows each", label, input->fault_count);
     note_skipped(input, run->request->with_undecodable);
@@ -295,17 +288,11 @@ static bool read_request(gp_arena *arena, const ptx_options *options, gp_texts o
 /* The wording is that of d4r's script, even for one module. */
 static void print_summary(const ptx_run *run)
 {
-    gp_buffer summary = {0};
     const char *directory = run->request->directory;
-    gp_buffer_printf(&summary, "%" PRIu64 " PTX modules written to %s", run->ptx_count, directory);
     cli_progress_clear();
-    cli_print_indented(stdout, 0, gp_buffer_text(&summary));
-    if (run->request->selection.with_cubins) {
-        gp_buffer_truncate(&summary, 0);
-        gp_buffer_printf(&summary, "%" PRIu64 " cubins written to %s", run->cubin_count, directory);
-        cli_print_indented(stdout, 0, gp_buffer_text(&summary));
-    }
-    gp_buffer_release(&summary);
+    cli_print("%" PRIu64 " PTX modules written to %s\n", run->ptx_count, directory);
+    if (run->request->selection.with_cubins)
+        cli_print("%" PRIu64 " cubins written to %s\n", run->cubin_count, directory);
 }
 
 static cli_status extract(ptx_run *run)

@@ -18,7 +18,7 @@ typedef struct {
     int64_t loop_budget;
     gp_texts only;
     gp_texts skip;
-    cli_job_options shader;
+    gp_load_options shader;
 } recondition_options;
 
 #define FIELD(name) offsetof(recondition_options, name)
@@ -135,30 +135,28 @@ static bool print_table(gp_arena *arena, FILE *out, gp_spirv input,
     return true;
 }
 
-static bool print_json(const char *path, gp_spirv input, gp_spirv output,
-                       const gp_recondition_report *report, gp_error *error)
+static json_t *report_to_json(const char *path, const gp_reconditioning *run)
 {
     json_t *rules = json_object();
     for (gp_rule rule = 0; rule < GP_RULE_COUNT; rule++)
         rules = cli_json_with(rules, gp_rule_name(rule),
-                              json_integer((json_int_t)report->guards[rule]));
-    json_t *object = json_pack("{so sI sI sI so}", "file", cli_json_text(path),
-                               "instructions_before", (json_int_t)gp_spirv_instruction_count(input),
-                               "instructions_after", (json_int_t)gp_spirv_instruction_count(output),
-                               "guards", (json_int_t)report->guard_count, "rules", rules);
-    return cli_print_json(object, error);
+                              json_integer((json_int_t)run->report.guards[rule]));
+    return json_pack("{so sI sI sI so}", "file", cli_json_text(path), "instructions_before",
+                     (json_int_t)gp_spirv_instruction_count(run->input), "instructions_after",
+                     (json_int_t)gp_spirv_instruction_count(run->output), "guards",
+                     (json_int_t)run->report.guard_count, "rules", rules);
 }
 
 static bool recondition_file(gp_arena *arena, const recondition_options *options,
                              const gp_recondition_options *request, const char *path,
                              gp_error *error)
 {
-    gp_load_options load = cli_load_options(&options->shader);
+    gp_load_options load = options->shader;
     gp_load_log log = {arena};
     load.log = &log;
     gp_reconditioning run = {.options = request,
                              .normalise = !options->keep_debug,
-                             .validate = !options->shader.no_validate};
+                             .validate = !options->shader.skip_validation};
     if (!gp_shader_load(arena, path, &load, &run.input, error))
         return false;
     gp_paths sources = log.sources;
@@ -172,9 +170,10 @@ static bool recondition_file(gp_arena *arena, const recondition_options *options
     if (!write_module(arena, output, run.output, sources, error))
         return false;
     if (options->json)
-        return print_json(path, run.input, run.output, &run.report, error);
+        cli_print_json(report_to_json(path, &run));
     FILE *out = cli_is_standard_output(options->output) ? stderr : stdout;
-    return cli_is_quiet() || print_table(arena, out, run.input, &run.report, error);
+    return options->json || cli_is_quiet() ||
+           print_table(arena, out, run.input, &run.report, error);
 }
 
 static cli_status run_recondition(gp_arena *arena, const void *parsed, gp_texts operands)

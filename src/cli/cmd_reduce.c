@@ -23,7 +23,7 @@ typedef struct {
     cli_executor_options executors;
     cli_judge_options judge;
     cli_witness_options witnesses;
-    cli_job_options job;
+    gp_load_options job;
     const char *output;
     double time;
     int64_t threads;
@@ -100,22 +100,15 @@ static json_t *witnesses_as_json(const gp_reduction *reduction)
     return array;
 }
 
-static void show_guilty_pass(gp_arena *arena, const gp_blame *blame)
+static void show_outcome(gp_arena *arena, const gp_reduction *reduction,
+                         const gp_bug_report *report)
 {
-    const char *line = gp_arena_printf(arena, "the fault is in %s; it takes only: %s",
-                                       blame->guilty_pass, blame->command);
-    cli_print_indented(stdout, 2, line ?: blame->guilty_pass);
-}
-
-static bool show_outcome(gp_arena *arena, const gp_reduction *reduction,
-                         const gp_bug_report *report, gp_error *error)
-{
-    if (!cli_show_verdict(arena, &reduction->verdict, false, error))
-        return false;
+    cli_show_verdict(arena, &reduction->verdict, false, false);
     if (reduction->has_tried_spirv_opt && reduction->blame.command)
         printf("  spirv-opt alone reproduces it: %s\n", reduction->blame.command);
     if (reduction->verdict.is_about_tool && reduction->blame.guilty_pass)
-        show_guilty_pass(arena, &reduction->blame);
+        cli_print("  the fault is in %s; it takes only: %s\n", reduction->blame.guilty_pass,
+                  reduction->blame.command);
     show_witnesses(reduction, "vanishes with ", true);
     show_witnesses(reduction, "passes on ", false);
     printf("reduced from %zu to %zu instructions in %.1f s, judging %zu candidates\n",
@@ -123,13 +116,11 @@ static bool show_outcome(gp_arena *arena, const gp_reduction *reduction,
            reduction->judged);
     for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
         if (!report->omissions[i])
-            cli_print_indented(stdout, 2, report->files[i].path);
+            cli_print("  %s\n", report->files[i].path);
     }
-    return true;
 }
 
-static bool show_outcome_as_json(const gp_reduction *reduction, const gp_bug_report *report,
-                                 gp_error *error)
+static json_t *outcome_as_json(const gp_reduction *reduction, const gp_bug_report *report)
 {
     json_t *files = json_array();
     for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++) {
@@ -137,17 +128,16 @@ static bool show_outcome_as_json(const gp_reduction *reduction, const gp_bug_rep
             files = cli_json_append(files, cli_json_text(report->files[i].path));
     }
     const gp_run *culprit = reduction->culprit;
-    json_t *object = json_pack(
-        "{so ss sI sI sI so sb sb so so so so}", "executor",
-        cli_json_text(culprit->report.executor), "failure", gp_failure_name(culprit->failure),
-        "first_instructions", (json_int_t)reduction->first_instructions, "instructions",
-        (json_int_t)reduction->instructions, "judged", (json_int_t)reduction->judged, "seconds",
-        cli_json_measure(reduction->seconds), "complete", reduction->end == GP_REDUCTION_COMPLETE,
-        "confirmed", reduction->is_confirmed, "guilty_pass",
-        cli_json_text(reduction->blame.guilty_pass), "tool",
-        cli_json_text(reduction->blame.command), "witnesses", witnesses_as_json(reduction), "files",
-        files);
-    return cli_print_json(object, error);
+    return json_pack("{so ss sI sI sI so sb sb so so so so}", "executor",
+                     cli_json_text(culprit->report.executor), "failure",
+                     gp_failure_name(culprit->failure), "first_instructions",
+                     (json_int_t)reduction->first_instructions, "instructions",
+                     (json_int_t)reduction->instructions, "judged", (json_int_t)reduction->judged,
+                     "seconds", cli_json_measure(reduction->seconds), "complete",
+                     reduction->end == GP_REDUCTION_COMPLETE, "confirmed", reduction->is_confirmed,
+                     "guilty_pass", cli_json_text(reduction->blame.guilty_pass), "tool",
+                     cli_json_text(reduction->blame.command), "witnesses",
+                     witnesses_as_json(reduction), "files", files);
 }
 
 static void note_shortcomings(const gp_reduction *reduction, const gp_bug_report *report)
@@ -174,9 +164,10 @@ static cli_status deliver(gp_arena *arena, const reduce_options *options,
     if (!gp_bug_report_write(arena, reduction, report, &error))
         return cli_trouble(&error);
     note_shortcomings(reduction, report);
-    if (options->json ? !show_outcome_as_json(reduction, report, &error)
-                      : !show_outcome(arena, reduction, report, &error))
-        return cli_trouble(&error);
+    if (options->json)
+        cli_print_json(outcome_as_json(reduction, report));
+    else
+        show_outcome(arena, reduction, report);
     if (reduction->end == GP_REDUCTION_BROKEN)
         return CLI_TROUBLE;
     return reduction->is_confirmed ? CLI_YES : CLI_NO;
@@ -184,14 +175,11 @@ static cli_status deliver(gp_arena *arena, const reduce_options *options,
 
 static cli_status decline(gp_arena *arena, const reduce_options *options, const gp_verdict *verdict)
 {
-    gp_error error;
-    cli_progress_clear();
     cli_complain("nothing to reduce: %s", gp_verdict_summary(arena, verdict));
     if (verdict->kind == GP_VERDICT_UNJUDGED)
         return CLI_TROUBLE;
-    bool shown = options->json ? cli_show_verdict_as_json(arena, verdict, cli_is_verbose(), &error)
-                               : cli_show_verdict(arena, verdict, cli_is_verbose(), &error);
-    return shown ? CLI_NO : cli_trouble(&error);
+    cli_show_verdict(arena, verdict, cli_is_verbose(), options->json);
+    return CLI_NO;
 }
 
 static void mark_flaky(gp_verdict *verdict)
@@ -240,14 +228,13 @@ static cli_status reduce_file(gp_arena *arena, const reduce_options *options, co
     gp_load_log log;
     gp_bug_report report;
     gp_verdict verdict;
-    gp_load_options load_options = cli_load_options(&options->job);
     gp_reduce_options settings;
     /* Of several drivers, a repeat may change which is the culprit. */
     gp_judge first = *judge;
     first.skip_repeat |= judge->driver_count == 1 && gp_executor_is_local_driver(judge->drivers[0]);
     if (!cli_reduce_options(arena, &options->witnesses, &settings, &error) ||
-        !cli_load_job(arena, path, load_options, &job, &log, &error) ||
-        !name_report(arena, options->output, log.sources, load_options.seed, &report, &error) ||
+        !cli_load_job(arena, path, options->job, &job, &log, &error) ||
+        !name_report(arena, options->output, log.sources, options->job.seed, &report, &error) ||
         !gp_judge_job(arena, &first, &job, &verdict, &error))
         return cli_trouble(&error);
     settings.was_seen_once = first.skip_repeat && !judge->skip_repeat;

@@ -18,6 +18,7 @@ static struct {
     bool has_progress;
     bool progress_is_shown;
     double next_progress;
+    _Atomic bool output_has_failed;
 } console;
 
 static bool is_capable_terminal(int descriptor)
@@ -151,6 +152,34 @@ const char *cli_paint(cli_colour colour)
     return console.has_colour ? sequences[colour] : "";
 }
 
+void cli_output_fail(void)
+{
+    console.output_has_failed = true;
+}
+
+bool cli_output_has_failed(void)
+{
+    return console.output_has_failed;
+}
+
+void cli_print(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        cli_output_fail();
+        return;
+    }
+    gp_text_make_printable(text);
+    if (format[strlen(format) - 1] == '\n')
+        text[length - 1] = '\n';
+    fputs(text, stdout);
+    free(text);
+}
+
 void cli_print_indented(FILE *out, int indent, const char *text)
 {
     while (*text) {
@@ -159,6 +188,8 @@ void cli_print_indented(FILE *out, int indent, const char *text)
         if (line) {
             gp_text_make_printable(line);
             fprintf(out, "%*s%s\n", indent, "", line);
+        } else {
+            cli_output_fail();
         }
         free(line);
         text += length + (text[length] == '\n');

@@ -1,4 +1,4 @@
-/* Talking to the user. Results go to standard output; all of this goes to standard error. */
+/* Talking to the user. Results go to standard output; notes and progress go to standard error. */
 #ifndef CLI_CONSOLE_H
 #define CLI_CONSOLE_H
 
@@ -46,6 +46,13 @@ typedef enum {
 
 /* The escape sequence for standard output, or "" when that is no terminal or NO_COLOR is set. */
 const char *cli_paint(cli_colour colour);
+
+/* Printing results fails stickily, as stdout itself does: main asks once if memory ran out. */
+void cli_output_fail(void);
+bool cli_output_has_failed(void);
+
+/* printf for foreign text. All is made printable, but for a line end that ends the format. */
+void cli_print(const char *format, ...) GP_PRINTF(1, 2);
 
 /* Prints foreign text, of one line or many, made printable and with each line indented. */
 void cli_print_indented(FILE *out, int indent, const char *text);

@@ -23,9 +23,7 @@ static void show_description(const gp_finding *finding)
            has_fault ? "]" : "", finding->is_complete ? "" : " (out of time)");
 }
 
-/* The campaign's texts are printable already, but the directory is as the user typed it. */
-static bool show_findings(gp_arena *arena, const char *directory, const gp_campaign_state *state,
-                          gp_error *error)
+static void show_findings(gp_arena *arena, const char *directory, const gp_campaign_state *state)
 {
     size_t longest = 0;
     for (size_t i = 0; i < state->finding_count; i++)
@@ -35,16 +33,15 @@ static bool show_findings(gp_arena *arena, const char *directory, const gp_campa
            "REDUCED", "PRESUMED", "INSTRUCTIONS", "SHAPE [FAULT]", cli_paint(CLI_PLAIN));
     for (size_t i = 0; i < state->finding_count; i++) {
         const gp_finding *finding = &state->findings[i];
-        char *path = gp_path_join(arena, directory, finding->folder);
+        const char *path = gp_path_join(arena, directory, finding->folder);
         if (!path)
-            return gp_fail_memory(error);
-        gp_text_make_printable(path);
-        printf("%-*s  %8" PRIu64 "  %7" PRIu64 "  %8" PRIu64 "  %12" PRIu64 "  ", width, path,
-               finding->seeds.items[0], finding->reduced, finding->presumed, finding->instructions);
+            cli_output_fail();
+        cli_print("%-*s  %8" PRIu64 "  %7" PRIu64 "  %8" PRIu64 "  %12" PRIu64 "  ", width,
+                  path ?: "", finding->seeds.items[0], finding->reduced, finding->presumed,
+                  finding->instructions);
         show_description(finding);
     }
     putchar('\n');
-    return true;
 }
 
 static size_t count_known(const gp_campaign_state *state, gp_standing standing)
@@ -125,28 +122,25 @@ static void show_totals(const gp_campaign_state *state)
                (double)tally[GP_TALLY_REDUCING] / percent);
 }
 
-bool cli_show_campaign(gp_arena *arena, const char *directory, const gp_campaign_state *state,
-                       gp_error *error)
+void cli_show_campaign(gp_arena *arena, const char *directory, const gp_campaign_state *state)
 {
-    if (state->finding_count > 0 && !show_findings(arena, directory, state, error))
-        return false;
+    if (state->finding_count > 0)
+        show_findings(arena, directory, state);
     if (state->known_count > 0)
         show_known(state);
     for (size_t i = 0; i < state->hangs_count; i++)
         show_hangs(&state->hangs[i]);
     show_totals(state);
-    return true;
 }
 
-bool cli_show_campaign_as_json(gp_arena *arena, const char *directory,
-                               const gp_campaign_state *state, gp_error *error)
+void cli_show_campaign_as_json(gp_arena *arena, const char *directory,
+                               const gp_campaign_state *state)
 {
     for (size_t i = 0; i < state->finding_count; i++) {
         const gp_finding *finding = &state->findings[i];
         const char *path = gp_path_join(arena, directory, finding->folder);
         json_t *object = path ? gp_finding_as_json(finding) : NULL;
-        if (!cli_print_json(cli_json_with_text(object, "path", path), error))
-            return false;
+        cli_print_json(cli_json_with_text(object, "path", path));
     }
     json_t *known = json_array();
     for (size_t i = 0; i < state->known_count; i++)
@@ -157,5 +151,5 @@ bool cli_show_campaign_as_json(gp_arena *arena, const char *directory,
     json_t *totals = json_pack("{sI sI so so so}", "findings", (json_int_t)state->finding_count,
                                "seeds", (json_int_t)gp_tally_seeds(&state->tally), "tally",
                                gp_tally_as_json(&state->tally), "known", known, "hangs", hangs);
-    return cli_print_json(totals, error);
+    cli_print_json(totals);
 }

@@ -4,11 +4,10 @@
 
 #include "fuzz/state.h"
 
-bool cli_show_campaign(gp_arena *arena, const char *directory, const gp_campaign_state *state,
-                       gp_error *error);
+void cli_show_campaign(gp_arena *arena, const char *directory, const gp_campaign_state *state);
 
 /* An object for each new finding, and then one of totals. */
-bool cli_show_campaign_as_json(gp_arena *arena, const char *directory,
-                               const gp_campaign_state *state, gp_error *error);
+void cli_show_campaign_as_json(gp_arena *arena, const char *directory,
+                               const gp_campaign_state *state);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "cli/console.h"
 
-#define FIELD(name) offsetof(cli_job_options, name)
+#define FIELD(name) offsetof(gp_load_options, name)
 
 /* clang-format off */
 #define SHADER_OPTIONS \
@@ -16,7 +16,7 @@
      .help = "let glslc optimise for speed; -Os for size, -O0 not at all"}, \
     {"target-env", 0, CLI_TEXT, FIELD(target), .value = "ENV", \
      .help = "compile for vulkan1.0 to vulkan1.4, or spv1.0 to spv1.6 [vulkan1.1]"}, \
-    {"no-validate", 0, CLI_FLAG, FIELD(no_validate), \
+    {"no-validate", 0, CLI_FLAG, FIELD(skip_validation), \
      .help = "do not validate the modules"}
 /* clang-format on */
 
@@ -46,33 +46,6 @@ const cli_option cli_job_option_table[] = {
     SHADER_OPTIONS,
     {0},
 };
-
-static gp_texts texts_of(gp_texts list)
-{
-    return (gp_texts){list.items, list.count};
-}
-
-gp_load_options cli_load_options(const cli_job_options *options)
-{
-    return (gp_load_options){
-        .job = options->job,
-        .entry = options->entry,
-        .target = options->target,
-        .groups = options->groups,
-        .subgroup_size = options->subgroup_size,
-        .tolerance = options->tolerance,
-        .buffers = texts_of(options->buffers),
-        .constants = texts_of(options->constants),
-        .push = texts_of(options->push),
-        .defines = texts_of(options->defines),
-        .include = texts_of(options->include),
-        .optimize = options->optimize,
-        .settings = texts_of(options->settings),
-        .seed = (uint64_t)options->seed,
-        .robust = options->robust,
-        .skip_validation = options->no_validate,
-    };
-}
 
 bool cli_load_job(gp_arena *arena, const char *path, gp_load_options options, gp_job *job,
                   gp_load_log *log, gp_error *error)

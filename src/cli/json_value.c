@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/console.h"
 
 static int add_piece(const char *piece, size_t size, void *out)
 {
@@ -75,16 +76,16 @@ static void add_value(gp_buffer *out, json_t *value)
         add_leaf(out, value, 0);
 }
 
-bool cli_print_json(json_t *value, gp_error *error)
+void cli_print_json(json_t *value)
 {
     gp_buffer line = {0};
     add_value(&line, value);
     json_decref(value);
-    bool ok = gp_buffer_check(&line, error);
-    if (ok)
+    if (line.failed)
+        cli_output_fail();
+    else
         puts(gp_buffer_text(&line));
     gp_buffer_release(&line);
-    return ok;
 }
 
 json_t *cli_json_text(const char *text)
@@ -136,7 +137,7 @@ json_t *cli_json_verbatim(gp_buffer *text)
                         ? NULL
                         : json_stringn_nocheck((const char *)marked.data, marked.size);
     gp_buffer_release(&marked);
-    gp_buffer_truncate(text, 0);
+    gp_buffer_release(text);
     return value;
 }
 

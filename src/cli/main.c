@@ -242,6 +242,10 @@ int main(int argc, char **argv)
 
     cli_status status = dispatch(argv + (argc > 0));
     cli_progress_clear();
+    if (cli_output_has_failed()) {
+        cli_complain("out of memory");
+        status = CLI_TROUBLE;
+    }
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_complain("cannot write to standard output: %s", strerror(errno));
         status = CLI_TROUBLE;

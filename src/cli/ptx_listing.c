@@ -36,13 +36,9 @@ static cell ptx_version_of(const gp_fatbin_entry *entry)
     return version;
 }
 
-void cli_ptx_add_file_name(gp_buffer *out, const gp_extract_input *input, const char *member)
+void cli_ptx_print_file_name(const gp_extract_input *input, const char *member)
 {
-    gp_text_add_printable(out, gp_file_label(input->path));
-    if (*member) {
-        gp_buffer_add_char(out, '!');
-        gp_text_add_printable(out, member);
-    }
+    cli_print("%s%s%s", gp_file_label(input->path), *member ? "!" : "", member);
 }
 
 json_t *cli_ptx_json_file(const gp_extract_input *input, const char *member)
@@ -51,69 +47,49 @@ json_t *cli_ptx_json_file(const gp_extract_input *input, const char *member)
     return cli_json_with_text(object, "member", *member ? member : NULL);
 }
 
-bool cli_ptx_print_text(gp_buffer *text, gp_error *error)
-{
-    bool ok = gp_buffer_check(text, error);
-    if (ok)
-        fputs(gp_buffer_text(text), stdout);
-    gp_buffer_release(text);
-    return ok;
-}
-
-static void add_titles(const gp_extract_module *module, bool name_file, gp_buffer *out)
+static void print_titles(const gp_extract_module *module, bool name_file)
 {
     if (name_file) {
-        cli_ptx_add_file_name(out, module->input, module->member);
-        gp_buffer_add_text(out, ":\n");
+        cli_ptx_print_file_name(module->input, module->member);
+        printf(":\n");
     }
-    gp_buffer_printf(out, "%s%-8s %10s  %-5s  %-7s  %-4s  %-11s %9s %9s  %s%s\n",
-                     cli_paint(CLI_BOLD), "INDEX", "OFFSET", "KIND", "ARCH", "PTX", "COMPRESSION",
-                     "STORED", "DECODED", "SOURCE  OPTIONS", cli_paint(CLI_PLAIN));
+    printf("%s%-8s %10s  %-5s  %-7s  %-4s  %-11s %9s %9s  %s%s\n", cli_paint(CLI_BOLD), "INDEX",
+           "OFFSET", "KIND", "ARCH", "PTX", "COMPRESSION", "STORED", "DECODED", "SOURCE  OPTIONS",
+           cli_paint(CLI_PLAIN));
 }
 
-static void add_columns(const gp_fatbin_entry *entry, gp_buffer *out)
+static void print_columns(const gp_fatbin_entry *entry)
 {
     cell index;
     snprintf(index.text, sizeof index.text, "%04" PRIu64 "-%02" PRIu64, entry->container,
              entry->index);
-    gp_buffer_printf(out, "%-8s %10" PRIu64 "  %-5s  %-7s  %-4s  %-11s %9" PRIu64 " %9" PRIu64 "  ",
-                     index.text, entry->offset, gp_fatbin_kind_name(entry->kind),
-                     gp_fatbin_name_arch(entry->arch).text, ptx_version_of(entry).text,
-                     compression_names[entry->compression], entry->payload_size,
-                     entry->decoded_size);
+    printf("%-8s %10" PRIu64 "  %-5s  %-7s  %-4s  %-11s %9" PRIu64 " %9" PRIu64 "  ", index.text,
+           entry->offset, gp_fatbin_kind_name(entry->kind), gp_fatbin_name_arch(entry->arch).text,
+           ptx_version_of(entry).text, compression_names[entry->compression], entry->payload_size,
+           entry->decoded_size);
     /* Rows are printed as they come, so a long source name pushes the options aside. */
-    const char *source = entry->source_name[0] ? entry->source_name : "-";
-    gp_text_add_printable(out, source);
-    gp_buffer_printf(out, "%*s  ", SOURCE_WIDTH - (int)strnlen(source, SOURCE_WIDTH), "");
-    gp_text_add_printable(out, entry->ptxas_options[0] ? entry->ptxas_options : "-");
-    gp_buffer_add_char(out, '\n');
+    cli_print("%-*s  %s\n", SOURCE_WIDTH, entry->source_name[0] ? entry->source_name : "-",
+              entry->ptxas_options[0] ? entry->ptxas_options : "-");
 }
 
-static void add_kernels(gp_bytes kernels, gp_buffer *out)
+static void print_kernels(gp_bytes kernels)
 {
     gp_buffer scratch = {0};
     for (const char *name = NULL; (name = gp_fatbin_next_kernel(kernels, name));) {
         const char *demangled = gp_fatbin_demangle(name, &scratch);
-        gp_buffer_add_text(out, "    ");
-        gp_text_add_printable(out, name);
-        if (demangled != name) {
-            gp_buffer_add_text(out, "\n        ");
-            gp_text_add_printable(out, demangled);
-        }
-        gp_buffer_add_char(out, '\n');
+        cli_print("    %s\n", name);
+        if (demangled != name)
+            cli_print("        %s\n", demangled);
     }
     gp_buffer_release(&scratch);
 }
 
-bool cli_ptx_print_row(const gp_extract_module *module, bool is_first, bool name_file,
-                       gp_error *error)
+void cli_ptx_print_row(const gp_extract_module *module, bool is_first, bool name_file)
 {
-    gp_buffer out = {0};
     if (is_first)
-        add_titles(module, name_file, &out);
-    add_columns(module->entry, &out);
-    add_kernels(module->kernels, &out);
-    return cli_ptx_print_text(&out, error);
+        print_titles(module, name_file);
+    print_columns(module->entry);
+    print_kernels(module->kernels);
 }
 
 static json_t *json_with_kernels(json_t *object, gp_bytes kernels)
@@ -136,7 +112,7 @@ static json_t *json_with_kernels(json_t *object, gp_bytes kernels)
     return object;
 }
 
-static json_t *json_module(const gp_extract_module *module, bool with_kernels)
+json_t *cli_ptx_json_module(const gp_extract_module *module, bool with_kernels)
 {
     const gp_fatbin_entry *entry = module->entry;
     gp_fatbin_file_name name = gp_fatbin_name_file(module->input->prefix, entry);
@@ -162,11 +138,6 @@ static json_t *json_module(const gp_extract_module *module, bool with_kernels)
     for (size_t i = 0; i < GP_COUNT(fields); i++)
         object = cli_json_with(object, fields[i].key, fields[i].value);
     return with_kernels ? json_with_kernels(object, module->kernels) : object;
-}
-
-bool cli_ptx_print_json(const gp_extract_module *module, bool with_kernels, gp_error *error)
-{
-    return cli_print_json(json_module(module, with_kernels), error);
 }
 
 bool cli_ptx_print_contents(const gp_extract_module *module, gp_error *error)

@@ -7,20 +7,16 @@
 #include "base/map.h"
 #include "fatbin/extract.h"
 
-/* Adds "INPUT" or "INPUT!MEMBER", made printable. */
-void cli_ptx_add_file_name(gp_buffer *out, const gp_extract_input *input, const char *member);
+/* "INPUT" or "INPUT!MEMBER" */
+void cli_ptx_print_file_name(const gp_extract_input *input, const char *member);
 
 /* An object with the key "file", and "member" unless that is "". */
 json_t *cli_ptx_json_file(const gp_extract_input *input, const char *member);
 
-/* Prints the text and releases it. */
-bool cli_ptx_print_text(gp_buffer *text, gp_error *error);
-
 /* A file's first row gets the column titles, and above them its name if that is asked for. */
-bool cli_ptx_print_row(const gp_extract_module *module, bool is_first, bool name_file,
-                       gp_error *error);
+void cli_ptx_print_row(const gp_extract_module *module, bool is_first, bool name_file);
 
-bool cli_ptx_print_json(const gp_extract_module *module, bool with_kernels, gp_error *error);
+json_t *cli_ptx_json_module(const gp_extract_module *module, bool with_kernels);
 
 /* Byte for byte, except that a terminal gets it made printable. */
 bool cli_ptx_print_contents(const gp_extract_module *module, gp_error *error);
@@ -41,7 +37,7 @@ typedef struct {
 } cli_runs_on;
 
 bool cli_runs_on_add(cli_runs_on *report, const gp_extract_module *module, gp_error *error);
-bool cli_runs_on_print(cli_runs_on *report, const gp_extract_input *input, gp_error *error);
+void cli_runs_on_print(cli_runs_on *report, const gp_extract_input *input);
 
 typedef struct {
     gp_map indices; /* by name, counting from 1 */
@@ -56,6 +52,6 @@ typedef struct {
 } cli_sizes;
 
 bool cli_sizes_add(cli_sizes *report, const gp_extract_module *module, gp_error *error);
-bool cli_sizes_print(cli_sizes *report, const gp_extract_input *input, gp_error *error);
+void cli_sizes_print(cli_sizes *report, const gp_extract_input *input);
 
 #endif

@@ -70,11 +70,9 @@ bool cli_runs_on_add(cli_runs_on *report, const gp_extract_module *module, gp_er
         if (known->kind == entry->kind && gp_fatbin_compare_archs(known->arch, entry->arch) == 0)
             return true;
     }
-    target *added = GP_PUSH(report->arena, within->targets, within->target_count);
-    if (!added)
-        return gp_fail_memory(error);
-    *added = (target){entry->kind, entry->arch};
-    return true;
+    target added = {entry->kind, entry->arch};
+    return GP_APPEND(report->arena, within->targets, within->target_count, added) ||
+           gp_fail_memory(error);
 }
 
 static support support_of(const fatbin *code, uint32_t gpu)
@@ -102,53 +100,46 @@ static bool is_known(const verdict *found)
     return found->input->fault_count == 0 && judged_count(found) > 0;
 }
 
-static void add_summary(const verdict *found, gp_buffer *out)
+static void print_summary(const verdict *found)
 {
     const uint64_t *counts = found->counts;
     const char *answer = counts[MISSING] ? "no" : "yes";
-    cli_ptx_add_file_name(out, found->input, found->first->member);
-    gp_buffer_printf(out, ": sm_%" PRIu32 ": %s: ", found->gpu,
-                     is_known(found) ? answer : "unknown");
+    cli_ptx_print_file_name(found->input, found->first->member);
+    printf(": sm_%" PRIu32 ": %s: ", found->gpu, is_known(found) ? answer : "unknown");
     if (found->input->fault_count > 0)
-        gp_buffer_add_text(out, "not all could be read; ");
-    gp_buffer_printf(out,
-                     "of %" PRIu64 " fatbin%s, %" PRIu64 " with a cubin for it, %" PRIu64
-                     " with PTX only, %" PRIu64 " with neither",
-                     judged_count(found), judged_count(found) == 1 ? "" : "s", counts[BY_CUBIN],
-                     counts[BY_PTX], counts[MISSING]);
+        printf("not all could be read; ");
+    printf("of %" PRIu64 " fatbin%s, %" PRIu64 " with a cubin for it, %" PRIu64
+           " with PTX only, %" PRIu64 " with neither",
+           judged_count(found), judged_count(found) == 1 ? "" : "s", counts[BY_CUBIN],
+           counts[BY_PTX], counts[MISSING]);
     if (counts[NOT_LOADABLE] > 0)
-        gp_buffer_printf(out, "; %" PRIu64 " more with only LTO-IR or unknown kinds, not judged",
-                         counts[NOT_LOADABLE]);
-    gp_buffer_add_char(out, '\n');
+        printf("; %" PRIu64 " more with only LTO-IR or unknown kinds, not judged",
+               counts[NOT_LOADABLE]);
+    putchar('\n');
 }
 
-static void add_missing(const fatbin *code, gp_buffer *out)
+static void print_missing(const fatbin *code)
 {
-    gp_buffer_printf(out, "    %04" PRIu64 " at offset %" PRIu64, code->number, code->offset);
-    if (code->source_name[0]) {
-        gp_buffer_add_text(out, ", from ");
-        gp_text_add_printable(out, code->source_name);
-        gp_buffer_add_char(out, ',');
-    }
-    gp_buffer_add_text(out, " has");
+    printf("    %04" PRIu64 " at offset %" PRIu64, code->number, code->offset);
+    if (code->source_name[0])
+        cli_print(", from %s,", code->source_name);
+    printf(" has");
     for (size_t i = 0; i < code->target_count; i++) {
         const target *next = &code->targets[i];
         if (i == 0 || next->kind != next[-1].kind)
-            gp_buffer_printf(out, "%s %s", i == 0 ? "" : ",", gp_fatbin_kind_name(next->kind));
-        gp_buffer_printf(out, " %s", gp_fatbin_name_arch(next->arch).text);
+            printf("%s %s", i == 0 ? "" : ",", gp_fatbin_kind_name(next->kind));
+        printf(" %s", gp_fatbin_name_arch(next->arch).text);
     }
-    gp_buffer_add_char(out, '\n');
+    putchar('\n');
 }
 
-static bool print_text(const verdict *found, gp_error *error)
+static void print_text(const verdict *found)
 {
-    gp_buffer out = {0};
-    add_summary(found, &out);
+    print_summary(found);
     for (const fatbin *next = found->first; next < found->end; next++) {
         if (support_of(next, found->gpu) == MISSING)
-            add_missing(next, &out);
+            print_missing(next);
     }
-    return cli_ptx_print_text(&out, error);
 }
 
 static json_t *json_missing(const fatbin *code)
@@ -165,7 +156,7 @@ static json_t *json_missing(const fatbin *code)
                      targets);
 }
 
-static bool print_json(const verdict *found, gp_error *error)
+static void print_json(const verdict *found)
 {
     json_t *missing = json_array();
     for (const fatbin *next = found->first; next < found->end; next++) {
@@ -178,8 +169,7 @@ static bool print_json(const verdict *found, gp_error *error)
                   "runs", is_known(found) ? json_boolean(counts[MISSING] == 0) : json_null(),
                   "by_cubin", (json_int_t)counts[BY_CUBIN], "by_ptx", (json_int_t)counts[BY_PTX],
                   "not_judged", (json_int_t)counts[NOT_LOADABLE], "missing", missing);
-    return cli_print_json(
-        cli_json_join(cli_ptx_json_file(found->input, found->first->member), answer), error);
+    cli_print_json(cli_json_join(cli_ptx_json_file(found->input, found->first->member), answer));
 }
 
 static int compare_targets(const void *first, const void *second)
@@ -189,7 +179,7 @@ static int compare_targets(const void *first, const void *second)
     return a->kind != b->kind ? a->kind - b->kind : gp_fatbin_compare_archs(a->arch, b->arch);
 }
 
-static bool judge(cli_runs_on *report, verdict found, gp_error *error)
+static void judge(cli_runs_on *report, verdict found)
 {
     for (const fatbin *next = found.first; next < found.end; next++)
         found.counts[support_of(next, found.gpu)]++;
@@ -197,24 +187,21 @@ static bool judge(cli_runs_on *report, verdict found, gp_error *error)
         report->no_count++;
     else if (judged_count(&found) > 0)
         report->yes_count++;
-    return report->json ? print_json(&found, error) : print_text(&found, error);
+    (report->json ? print_json : print_text)(&found);
 }
 
-bool cli_runs_on_print(cli_runs_on *report, const gp_extract_input *input, gp_error *error)
+void cli_runs_on_print(cli_runs_on *report, const gp_extract_input *input)
 {
     const fatbin *all = report->fatbins;
     for (size_t i = 0; i < report->fatbin_count; i++)
         qsort(all[i].targets, all[i].target_count, sizeof(target), compare_targets);
-    bool ok = true;
-    for (size_t first = 0, end = 0; ok && first < report->fatbin_count; first = end) {
+    for (size_t first = 0, end = 0; first < report->fatbin_count; first = end) {
         while (end < report->fatbin_count && all[end].member_number == all[first].member_number)
             end++;
-        for (size_t i = 0; ok && i < report->gpu_count; i++)
-            ok = judge(report, (verdict){input, all + first, all + end, report->gpus[i].number},
-                       error);
+        for (size_t i = 0; i < report->gpu_count; i++)
+            judge(report, (verdict){input, all + first, all + end, report->gpus[i].number});
     }
     gp_arena_reset(report->arena);
     report->fatbins = NULL;
     report->fatbin_count = 0;
-    return ok;
 }

@@ -49,10 +49,9 @@ static bool add_to_row(cli_sizes *report, table_type type, const char *key, row 
         return false;
     if (*index == 0) {
         const char *name = gp_arena_strdup(report->arena, amount.name);
-        row *added = name ? GP_PUSH(report->arena, table->rows, table->row_count) : NULL;
-        if (!added)
+        if (!name ||
+            !GP_APPEND(report->arena, table->rows, table->row_count, (row){name, amount.kind}))
             return false;
-        *added = (row){name, amount.kind};
         *index = table->row_count;
     }
     row *sum = &table->rows[*index - 1];
@@ -122,48 +121,44 @@ static row sum_from(const cli_size_table *table, size_t first)
     return sum;
 }
 
-static void add_numbers(row shown, row total, gp_buffer *out)
+static void print_numbers(row shown, row total)
 {
-    gp_buffer_printf(out, "%12" PRIu64 " %5.1f%% %12" PRIu64 " %8" PRIu64 "  ", shown.stored,
-                     100.0 * (double)shown.stored / (double)GP_MAX(total.stored, 1), shown.decoded,
-                     shown.entries);
+    printf("%12" PRIu64 " %5.1f%% %12" PRIu64 " %8" PRIu64 "  ", shown.stored,
+           100.0 * (double)shown.stored / (double)GP_MAX(total.stored, 1), shown.decoded,
+           shown.entries);
 }
 
-static void add_table(const cli_size_table *table, table_type type, row total, gp_buffer *out)
+static void print_table(const cli_size_table *table, table_type type, row total)
 {
-    gp_buffer_printf(out, "\n%s%12s %6s %12s %8s  %s%s\n", cli_paint(CLI_BOLD), "STORED", "SHARE",
-                     "EXPANDED", "ENTRIES", table_names[type].title, cli_paint(CLI_PLAIN));
+    printf("\n%s%12s %6s %12s %8s  %s%s\n", cli_paint(CLI_BOLD), "STORED", "SHARE", "EXPANDED",
+           "ENTRIES", table_names[type].title, cli_paint(CLI_PLAIN));
     bool is_cut = type == BY_KERNEL && table->row_count > KERNELS_SHOWN + 1 && !cli_is_verbose();
     gp_buffer scratch = {0};
     for (size_t i = 0; i < (is_cut ? KERNELS_SHOWN : table->row_count); i++) {
         const row *next = &table->rows[i];
         const char *name =
             type == BY_KERNEL ? gp_fatbin_demangle(next->name, &scratch) : next->name;
-        add_numbers(*next, total, out);
-        gp_text_add_printable(out, *name ? name : "(outside kernels)");
-        gp_buffer_printf(out, "%s%s\n", next->kind ? " " : "", next->kind ? next->kind : "");
+        print_numbers(*next, total);
+        cli_print("%s%s%s\n", *name ? name : "(outside kernels)", next->kind ? " " : "",
+                  next->kind ?: "");
     }
     gp_buffer_release(&scratch);
     if (is_cut) {
-        add_numbers(sum_from(table, KERNELS_SHOWN), total, out);
-        gp_buffer_printf(out, "(%zu more; -v shows each)\n", table->row_count - KERNELS_SHOWN);
+        print_numbers(sum_from(table, KERNELS_SHOWN), total);
+        printf("(%zu more; -v shows each)\n", table->row_count - KERNELS_SHOWN);
     }
 }
 
-static bool print_text(const cli_sizes *report, const gp_extract_input *input, row total,
-                       gp_error *error)
+static void print_text(const cli_sizes *report, const gp_extract_input *input, row total)
 {
-    gp_buffer out = {0};
-    cli_ptx_add_file_name(&out, input, "");
-    gp_buffer_printf(
-        &out, ": %" PRIu64 " bytes stored and %" PRIu64 " expanded, in %" PRIu64 " %s\n",
-        total.stored, total.decoded, total.entries, total.entries == 1 ? "entry" : "entries");
+    cli_ptx_print_file_name(input, "");
+    printf(": %" PRIu64 " bytes stored and %" PRIu64 " expanded, in %" PRIu64 " %s\n", total.stored,
+           total.decoded, total.entries, total.entries == 1 ? "entry" : "entries");
     for (table_type type = BY_MEMBER; type <= BY_KERNEL; type++) {
         if (report->tables[type].row_count > 0)
-            add_table(&report->tables[type], type, total, &out);
+            print_table(&report->tables[type], type, total);
     }
-    gp_buffer_add_char(&out, '\n');
-    return cli_ptx_print_text(&out, error);
+    putchar('\n');
 }
 
 static json_t *json_numbers(row shown)
@@ -190,17 +185,16 @@ static json_t *json_table(const cli_size_table *table, table_type type)
     return rows;
 }
 
-static bool print_json(const cli_sizes *report, const gp_extract_input *input, row total,
-                       gp_error *error)
+static void print_json(const cli_sizes *report, const gp_extract_input *input, row total)
 {
     json_t *object = cli_json_join(cli_ptx_json_file(input, ""), json_numbers(total));
     for (table_type type = BY_MEMBER; type <= BY_KERNEL; type++)
         object = cli_json_with(object, table_names[type].list_key,
                                json_table(&report->tables[type], type));
-    return cli_print_json(object, error);
+    cli_print_json(object);
 }
 
-bool cli_sizes_print(cli_sizes *report, const gp_extract_input *input, gp_error *error)
+void cli_sizes_print(cli_sizes *report, const gp_extract_input *input)
 {
     for (table_type type = BY_MEMBER; type <= BY_KERNEL; type++) {
         cli_size_table *table = &report->tables[type];
@@ -208,9 +202,8 @@ bool cli_sizes_print(cli_sizes *report, const gp_extract_input *input, gp_error 
             qsort(table->rows, table->row_count, sizeof(row), compare_largest_first);
     }
     row total = sum_from(&report->tables[BY_KIND], 0);
-    bool ok = total.entries == 0 || (report->json ? print_json(report, input, total, error)
-                                                  : print_text(report, input, total, error));
+    if (total.entries > 0)
+        (report->json ? print_json : print_text)(report, input, total);
     gp_arena_reset(report->arena);
     memset(report->tables, 0, sizeof report->tables);
-    return ok;
 }

@@ -44,29 +44,19 @@ const char *cli_paint_status(cli_status status)
     return cli_paint(status == CLI_UNSUPPORTED ? CLI_YELLOW : CLI_RED);
 }
 
-static void print_foreign(const char *before, const char *text)
-{
-    gp_buffer printable = {0};
-    gp_text_add_printable(&printable, text);
-    printf("%s%s", before, gp_buffer_text(&printable));
-    gp_buffer_release(&printable);
-}
-
 void cli_show_heading(const gp_report *report, const char *label, const char *reason,
                       cli_status status)
 {
-    print_foreign("", report->executor ? report->executor : "executor");
+    cli_print("%s", report->executor ?: "executor");
     printf(": %s%s%s", cli_paint_status(status), label, cli_paint(CLI_PLAIN));
     if (reason)
-        print_foreign(": ", reason);
+        cli_print(": %s", reason);
     if (report->sample_count > 0)
         printf(" in %.3f ms", (double)report->samples_ns[0] / 1e6);
     putchar('\n');
-    if (report->device && cli_is_verbose()) {
-        print_foreign("  on ", report->device);
-        print_foreign(report->driver ? ", " : "", report->driver ? report->driver : "");
-        putchar('\n');
-    }
+    if (report->device && cli_is_verbose())
+        cli_print("  on %s%s%s\n", report->device, report->driver ? ", " : "",
+                  report->driver ?: "");
     if (report->details)
         cli_print_indented(stdout, 2, report->details);
 }
@@ -141,45 +131,38 @@ static size_t show_rows(const gp_view *view, const gp_contents *contents, const 
     return left_out;
 }
 
-static bool show_resource(gp_arena *arena, const gp_view *view, const gp_contents *contents,
+static void show_resource(gp_arena *arena, const gp_view *view, const gp_contents *contents,
                           bool whole)
 {
     if (view->resource->is_hidden || contents->bytes.size == 0 ||
         contents->bytes.size != view->resource->contents.size)
-        return true;
+        return;
     const uint8_t *types = gp_view_types(arena, view);
-    if (!types)
-        return false;
+    if (!types) {
+        cli_output_fail();
+        return;
+    }
     printf("%s%s%s\n", cli_paint(CLI_BOLD), view->label, cli_paint(CLI_PLAIN));
     size_t left_out = show_rows(view, contents, types,
                                 whole || !isatty(STDOUT_FILENO) ? SIZE_MAX : ROWS_ON_A_TERMINAL);
     if (left_out > 0)
         printf("  and %zu more; -v shows them all\n", left_out);
-    return true;
 }
 
-static bool show_resources(gp_arena *arena, const gp_job *job, const gp_report *report, bool whole)
+void cli_show_contents(gp_arena *arena, const gp_job *job, const gp_report *report, bool whole)
 {
     gp_view *views;
-    if (!gp_job_views(arena, job, &views, NULL))
-        return false;
+    if (!gp_job_views(arena, job, &views, NULL)) {
+        cli_output_fail();
+        return;
+    }
     bool has_outputs = false;
     for (size_t i = 0; i < job->resource_count; i++)
         has_outputs |= job->resources[i].is_output;
     for (size_t i = 0; i < GP_MIN(job->resource_count, report->contents_count); i++) {
-        bool is_wanted = whole || (has_outputs ? job->resources[i].is_output : views[i].is_written);
-        if (is_wanted && !show_resource(arena, &views[i], &report->contents[i], whole))
-            return false;
+        if (whole || (has_outputs ? job->resources[i].is_output : views[i].is_written))
+            show_resource(arena, &views[i], &report->contents[i], whole);
     }
-    return true;
-}
-
-bool cli_show_contents(const gp_job *job, const gp_report *report, bool whole, gp_error *error)
-{
-    gp_arena *arena = gp_arena_create();
-    bool ok = arena && show_resources(arena, job, report, whole);
-    gp_arena_destroy(arena);
-    return ok || gp_fail_memory(error);
 }
 
 static void show_executable(const gp_job *job, const gp_statistic *first)
@@ -188,11 +171,9 @@ static void show_executable(const gp_job *job, const gp_statistic *first)
     if (job->step_count > 1)
         printf("step %u, ", first->step + 1);
     if (job->shader_count > 1 && first->step < job->step_count &&
-        job->steps[first->step].kind == GP_STEP_DISPATCH) {
-        print_foreign("", job->shaders[job->steps[first->step].pipeline.shader].name);
-        printf(", ");
-    }
-    print_foreign("", first->executable);
+        job->steps[first->step].kind == GP_STEP_DISPATCH)
+        cli_print("%s, ", job->shaders[job->steps[first->step].pipeline.shader].name);
+    cli_print("%s", first->executable);
     printf("%s\n", cli_paint(CLI_PLAIN));
 }
 
@@ -206,24 +187,23 @@ void cli_show_statistics(const gp_job *job, const gp_report *report)
         if (i == 0 || each[-1].step != each->step ||
             strcmp(each[-1].executable, each->executable) != 0)
             show_executable(job, each);
-        print_foreign("    ", each->name);
         gp_scalar_text value = {"no"};
         if (each->type || each->bits)
             value = each->type ? gp_scalar_format(each->type, each->bits) : (gp_scalar_text){"yes"};
-        printf("%*s  %10s", (int)(width - strlen(each->name)), "", value.text);
+        cli_print("    %-*s  %10s", (int)width, each->name, value.text);
         if (cli_is_verbose())
-            print_foreign("  ", each->description);
+            cli_print("  %s", each->description);
         putchar('\n');
     }
 }
 
 /* The heading of the report's own outcome, and then its whole contents if it has any. */
-static bool show_report(const gp_job *job, const gp_report *report, gp_error *error)
+static void show_report(gp_arena *arena, const gp_job *job, const gp_report *report)
 {
-    bool is_ok = report->outcome == GP_OUTCOME_OK;
     cli_status status = cli_result_status((gp_result){report->outcome});
     cli_show_heading(report, gp_outcome_name(report->outcome), report->message, status);
-    return !is_ok || cli_show_contents(job, report, true, error);
+    if (report->outcome == GP_OUTCOME_OK)
+        cli_show_contents(arena, job, report, true);
 }
 
 void cli_show_differences(const gp_differences *differences, const char *expected_word)
@@ -231,15 +211,11 @@ void cli_show_differences(const gp_differences *differences, const char *expecte
     size_t kept = gp_differences_kept(differences);
     for (size_t i = 0; i < kept; i++) {
         const gp_difference *difference = &differences->first[i];
-        printf("  %s", difference->place);
-        print_foreign(": ", difference->actual);
-        print_foreign(", ", expected_word);
-        printf(" %s", difference->expected);
+        cli_print("  %s: %s, %s %s", difference->place, difference->actual, expected_word,
+                  difference->expected);
         if (difference->origin &&
-            (i == 0 || difference->origin != differences->first[i - 1].origin)) {
-            print_foreign(" (", difference->origin);
-            putchar(')');
-        }
+            (i == 0 || difference->origin != differences->first[i - 1].origin))
+            cli_print(" (%s)", difference->origin);
         putchar('\n');
     }
     if (differences->count > kept)
@@ -282,28 +258,21 @@ static void show_basis(const gp_verdict *verdict)
            tolerance.absolute, tolerance.relative);
 }
 
-static bool show_reports(const gp_verdict *verdict, gp_error *error)
+void cli_show_verdict(gp_arena *arena, const gp_verdict *verdict, bool whole, bool json)
 {
     const gp_prepared_job *prepared = &verdict->prepared;
-    if (prepared->has_reference_report &&
-        !show_report(prepared->given, &prepared->reference, error))
-        return false;
-    for (size_t i = 0; i < verdict->run_count; i++) {
-        if (!show_report(prepared->given, &verdict->runs[i].report, error))
-            return false;
+    if (json) {
+        cli_print_json(cli_verdict_to_json(arena, verdict, whole));
+        return;
     }
-    return true;
-}
-
-bool cli_show_verdict(gp_arena *arena, const gp_verdict *verdict, bool whole, gp_error *error)
-{
-    if (whole && !show_reports(verdict, error))
-        return false;
+    if (whole && prepared->has_reference_report)
+        show_report(arena, prepared->given, &prepared->reference);
+    for (size_t i = 0; whole && i < verdict->run_count; i++)
+        show_report(arena, prepared->given, &verdict->runs[i].report);
     bool is_interesting = verdict->kind == GP_VERDICT_INTERESTING;
     printf("%s%s%s: %s\n", cli_paint(CLI_BOLD), is_interesting ? "interesting" : "not interesting",
            cli_paint(CLI_PLAIN), gp_verdict_summary(arena, verdict));
     for (size_t i = 0; i < verdict->run_count; i++)
-        show_run(arena, &verdict->prepared, &verdict->runs[i]);
+        show_run(arena, prepared, &verdict->runs[i]);
     show_basis(verdict);
-    return true;
 }

@@ -21,7 +21,7 @@ void cli_show_heading(const gp_report *report, const char *label, const char *re
  * The contents of a report whose outcome is OK, by member. Unless `whole`, only the resources that
  * are outputs, or else could have changed, and on a terminal only their first rows.
  */
-bool cli_show_contents(const gp_job *job, const gp_report *report, bool whole, gp_error *error);
+void cli_show_contents(gp_arena *arena, const gp_job *job, const gp_report *report, bool whole);
 
 /* A table for each of the report's executables; with the driver's descriptions under -v. */
 void cli_show_statistics(const gp_job *job, const gp_report *report);
@@ -32,19 +32,21 @@ void cli_show_statistics(const gp_job *job, const gp_report *report);
  */
 void cli_show_differences(const gp_differences *differences, const char *expected_word);
 
-/* Its line, then each failure with its first differing values; `whole` adds every report. */
-bool cli_show_verdict(gp_arena *arena, const gp_verdict *verdict, bool whole, gp_error *error);
+/*
+ * One JSON object; or its line, and then each failure with its first differing values. `whole` adds
+ * every report.
+ */
+void cli_show_verdict(gp_arena *arena, const gp_verdict *verdict, bool whole, bool json);
 
-/* One JSON object. */
-bool cli_show_verdict_as_json(gp_arena *arena, const gp_verdict *verdict, bool whole,
-                              gp_error *error);
-
-/* These two give NULL when memory runs out. */
+/* These give NULL when memory runs out. */
 
 /* {"count": N, "first": [{"offset", "place", "type", "actual", "expected", "origin"}]} */
 json_t *cli_differences_to_json(const gp_differences *differences);
 
 /* An object of "executor", "outcome" and on, with "buffers" if asked. */
-json_t *cli_report_to_json(const gp_job *job, const gp_report *report, bool with_contents);
+json_t *cli_report_to_json(gp_arena *arena, const gp_job *job, const gp_report *report,
+                           bool with_contents);
+
+json_t *cli_verdict_to_json(gp_arena *arena, const gp_verdict *verdict, bool whole);
 
 #endif

@@ -39,13 +39,16 @@ static void add_number(gp_buffer *out, gp_scalar_type type, uint64_t bits)
         gp_buffer_add_text(out, isnan(value) ? "\"nan\"" : value > 0 ? "\"inf\"" : "\"-inf\"");
 }
 
-static json_t *double_to_json(double value)
+static json_t *number_to_json(gp_scalar_type type, uint64_t bits)
 {
     gp_buffer text = {0};
-    add_number(&text, GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, value));
-    json_t *number = cli_json_verbatim(&text);
-    gp_buffer_release(&text);
-    return number;
+    add_number(&text, type, bits);
+    return cli_json_verbatim(&text);
+}
+
+static json_t *double_to_json(double value)
+{
+    return number_to_json(GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, value));
 }
 
 static void add_to_list(gp_buffer *list, gp_scalar_type type, const uint8_t *value)
@@ -66,9 +69,7 @@ static json_t *values_to_json(gp_scalar_type type, gp_bytes bytes)
     size_t step = gp_scalar_size(type);
     for (size_t offset = 0; offset + step <= bytes.size; offset += step)
         add_to_list(&list, type, bytes.data + offset);
-    json_t *values = close_list(&list);
-    gp_buffer_release(&list);
-    return values;
+    return close_list(&list);
 }
 
 /* The members of a resource, as they are gathered in order of offset. */
@@ -109,7 +110,6 @@ static json_t *members_to_json(const gp_view *view, const uint8_t *types, gp_byt
         all.object = cli_json_join(all.object, NULL);
     gp_buffer_release(&path);
     gp_buffer_release(&all.name);
-    gp_buffer_release(&all.list);
     return all.object;
 }
 
@@ -181,32 +181,24 @@ static json_t *resource_to_json(gp_arena *arena, const gp_view *view, const gp_c
     return with_spans(with_members(object, arena, view, contents->bytes), contents);
 }
 
-static json_t *resources_to_json(const gp_job *job, const gp_report *report)
+static json_t *resources_to_json(gp_arena *arena, const gp_job *job, const gp_report *report)
 {
-    gp_arena *arena = gp_arena_create();
     gp_view *views = NULL;
-    json_t *list = arena && gp_job_views(arena, job, &views, NULL) ? json_array() : NULL;
+    json_t *list = gp_job_views(arena, job, &views, NULL) ? json_array() : NULL;
     for (size_t i = 0; list && i < GP_MIN(job->resource_count, report->contents_count); i++) {
         if (!job->resources[i].is_hidden && job->resources[i].kind != GP_RESOURCE_SAMPLER)
             list = cli_json_append(list, resource_to_json(arena, &views[i], &report->contents[i]));
     }
-    gp_arena_destroy(arena);
     return list;
 }
 
 static json_t *statistic_to_json(const gp_statistic *statistic)
 {
-    gp_buffer text = {0};
-    if (statistic->type)
-        add_number(&text, statistic->type, statistic->bits);
-    else
-        gp_buffer_add_text(&text, statistic->bits ? "true" : "false");
-    json_t *object = json_pack("{sI so so so so}", "step", (json_int_t)statistic->step + 1,
-                               "executable", cli_json_text(statistic->executable), "name",
-                               cli_json_text(statistic->name), "value", cli_json_verbatim(&text),
-                               "description", cli_json_text(statistic->description));
-    gp_buffer_release(&text);
-    return object;
+    json_t *value = statistic->type ? number_to_json(statistic->type, statistic->bits)
+                                    : json_boolean(statistic->bits);
+    return json_pack("{sI so so so so}", "step", (json_int_t)statistic->step + 1, "executable",
+                     cli_json_text(statistic->executable), "name", cli_json_text(statistic->name),
+                     "value", value, "description", cli_json_text(statistic->description));
 }
 
 static json_t *statistics_to_json(const gp_report *report)
@@ -217,7 +209,8 @@ static json_t *statistics_to_json(const gp_report *report)
     return list;
 }
 
-json_t *cli_report_to_json(const gp_job *job, const gp_report *report, bool with_contents)
+json_t *cli_report_to_json(gp_arena *arena, const gp_job *job, const gp_report *report,
+                           bool with_contents)
 {
     json_t *object = json_pack("{so}", "executor", cli_json_text(report->executor));
     object = cli_json_with_text(object, "device", report->device);
@@ -240,7 +233,7 @@ json_t *cli_report_to_json(const gp_job *job, const gp_report *report, bool with
     if (job->wants_statistics)
         object = cli_json_with(object, "statistics", statistics_to_json(report));
     if (with_contents && report->outcome == GP_OUTCOME_OK)
-        object = cli_json_with(object, "buffers", resources_to_json(job, report));
+        object = cli_json_with(object, "buffers", resources_to_json(arena, job, report));
     return object;
 }
 
@@ -256,33 +249,33 @@ static const char *verdict_word(const gp_verdict *verdict)
     return kinds[verdict->kind];
 }
 
-static json_t *run_to_json(const gp_job *job, const gp_run *run, bool whole)
+static json_t *run_to_json(gp_arena *arena, const gp_job *job, const gp_run *run, bool whole)
 {
     const char *failure = run->failure ? gp_failure_name(run->failure) : NULL;
     json_t *judgement =
         json_pack("{ss? sb sb so so}", "failure", failure, "counts", run->counts, "flaky",
                   run->is_flaky, "compared_with", cli_json_text(run->compared_with), "differences",
                   cli_differences_to_json(&run->differences));
-    return cli_json_join(cli_report_to_json(job, &run->report, whole), judgement);
+    return cli_json_join(cli_report_to_json(arena, job, &run->report, whole), judgement);
 }
 
-bool cli_show_verdict_as_json(gp_arena *arena, const gp_verdict *verdict, bool whole,
-                              gp_error *error)
+json_t *cli_verdict_to_json(gp_arena *arena, const gp_verdict *verdict, bool whole)
 {
     const gp_prepared_job *prepared = &verdict->prepared;
-    json_t *reference = prepared->has_reference_report
-                            ? cli_report_to_json(prepared->given, &prepared->reference, whole)
-                            : json_null();
+    json_t *reference =
+        prepared->has_reference_report
+            ? cli_report_to_json(arena, prepared->given, &prepared->reference, whole)
+            : json_null();
     json_t *reports = json_array();
     for (size_t i = 0; i < verdict->run_count; i++)
-        reports = cli_json_append(reports, run_to_json(prepared->given, &verdict->runs[i], whole));
+        reports =
+            cli_json_append(reports, run_to_json(arena, prepared->given, &verdict->runs[i], whole));
     const gp_report *counted = &prepared->reference;
-    json_t *object = json_pack(
-        "{sb ss so sI sI sI so so}", "interesting", verdict->kind == GP_VERDICT_INTERESTING,
-        "verdict", verdict_word(verdict), "summary",
-        cli_json_text(gp_verdict_summary(arena, verdict)), "guards",
-        (json_int_t)prepared->guard_count, "written_bytes", (json_int_t)counted->written_size,
-        "unspecified_bytes", (json_int_t)counted->unspecified_size, "reference", reference,
-        "reports", reports);
-    return cli_print_json(object, error);
+    return json_pack("{sb ss so sI sI sI so so}", "interesting",
+                     verdict->kind == GP_VERDICT_INTERESTING, "verdict", verdict_word(verdict),
+                     "summary", cli_json_text(gp_verdict_summary(arena, verdict)), "guards",
+                     (json_int_t)prepared->guard_count, "written_bytes",
+                     (json_int_t)counted->written_size, "unspecified_bytes",
+                     (json_int_t)counted->unspecified_size, "reference", reference, "reports",
+                     reports);
 }

@@ -282,8 +282,10 @@ static double interval_x(const scale *range, double value)
     return 6 + place_on(range, value) * (INTERVAL_WIDTH - 12);
 }
 
-/* The band behind each interval is the winner's, so that a tie shows as an overlap. */
-/* The interval of the trial in this place, on a scale that the first `count` places share. */
+/*
+ * The interval of the trial in this place, on a scale that the first `count` places share. The band
+ * behind it is the winner's, so that a tie shows as an overlap.
+ */
 static void chart_interval(gp_buffer *out, const gp_tuning *tuning, size_t place, size_t count)
 {
     bool is_score = tuning->bench->is_score;
@@ -379,13 +381,11 @@ static void add_result(const gp_tuning *tuning, gp_buffer *out)
                     "</p>\n");
         return;
     }
-    gp_buffer text = {0};
-    gp_describe_winner(tuning, &text);
+    const char *remark = gp_describe_winner(tuning);
+    out->failed |= !remark;
     gp_buffer_add_text(out, "<code>");
     add_html_point(out, &tuning->bench->space, &winner->point);
-    add_between(out, "</code><br>", gp_buffer_text(&text), "</p>\n");
-    out->failed |= text.failed;
-    gp_buffer_release(&text);
+    add_between(out, "</code><br>", remark ?: "", "</p>\n");
 }
 
 static void add_ranked_row(const gp_tuning *tuning, size_t place, size_t count, gp_buffer *out)

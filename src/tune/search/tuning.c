@@ -95,25 +95,27 @@ const char *gp_tuning_remark(const gp_tuning *tuning, const gp_tune_trial *trial
     return trial->is_tied ? "tie" : "";
 }
 
-void gp_describe_winner(const gp_tuning *tuning, gp_buffer *out)
+const char *gp_describe_winner(const gp_tuning *tuning)
 {
+    gp_buffer text = {0};
     const gp_tune_trial *winner = gp_tuning_winner(tuning);
     const gp_tune_trial *baseline = tuning->baseline;
     bool is_score = tuning->bench->is_score;
     gp_estimate cost = gp_cost_as_shown(&winner->cost, is_score);
-    gp_buffer_add_text(out, gp_cost_format(cost.median, is_score).text);
+    gp_buffer_add_text(&text, gp_cost_format(cost.median, is_score).text);
     if (cost.low < cost.high)
-        gp_buffer_printf(out, " (%s to %s)", gp_cost_format(cost.low, is_score).text,
+        gp_buffer_printf(&text, " (%s to %s)", gp_cost_format(cost.low, is_score).text,
                          gp_cost_format(cost.high, is_score).text);
     if (baseline == winner)
-        gp_buffer_add_text(out, ", which is the baseline");
+        gp_buffer_add_text(&text, ", which is the baseline");
     else if (baseline && baseline->status != GP_TUNE_OK)
-        gp_buffer_printf(out, "; the baseline fails (%s)", gp_tune_status_name(baseline->status));
+        gp_buffer_printf(&text, "; the baseline fails (%s)", gp_tune_status_name(baseline->status));
     else if (baseline && !isnan(gp_tuning_gain(tuning)))
         gp_buffer_printf(
-            out, ", %.2f times as %s as the baseline (%s)", gp_tuning_gain(tuning),
+            &text, ", %.2f times as %s as the baseline (%s)", gp_tuning_gain(tuning),
             is_score ? "high" : "fast",
             gp_cost_format(gp_cost_as_shown(&baseline->cost, is_score).median, is_score).text);
+    return gp_buffer_finish(&text, tuning->bench->space.arena);
 }
 
 /* The share of a time limit that is kept for the finals. */

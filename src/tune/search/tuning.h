@@ -97,7 +97,7 @@ size_t gp_count_shown_places(const gp_tuning *tuning);
 /* "tie", "baseline", both, or "". */
 const char *gp_tuning_remark(const gp_tuning *tuning, const gp_tune_trial *trial);
 
-/* Adds "1.2 ms (1.1 ms to 1.3 ms), 3.10 times as fast as the baseline (3.7 ms)". */
-void gp_describe_winner(const gp_tuning *tuning, gp_buffer *out);
+/* "1.2 ms (1.1 ms to 1.3 ms), 3.10 times as fast as the baseline (3.7 ms)"; NULL without memory. */
+const char *gp_describe_winner(const gp_tuning *tuning);
 
 #endif

@@ -35,6 +35,16 @@ SCRIPTS=$DATA/amber
     assert_status 2
     assert_output "broken.amber:11: "
     assert_output "undeclared"
+
+    sed 's/\* factor/*\xc2\xa0factor/' "$SCRIPTS/steps.amber" >pasted.amber
+    run -2 gpuprobe check pasted.amber
+    assert_output "pasted.amber:11: "
+    assert_output "no-break space"
+
+    printf '#!amber\n\nSHADER compute s SPIRV-ASM\nOpCapability Shader\nOpOops\nEND\n' >text.amber
+    printf 'PIPELINE compute p\nATTACH s\nEND\n' >>text.amber
+    run -2 gpuprobe execute --on reference text.amber
+    assert_output "text.amber:5:"
 }
 
 @test "a script is read as Windows saves it, and from standard input" {

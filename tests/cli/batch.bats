@@ -100,6 +100,18 @@ print(root[0][0].get("name"), root[0][0][0].tag)'
     assert_output "2 passed, 0 failed"
 }
 
+@test "a module that glslc left unfinished is compiled again" {
+    mkdir bin glsl
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\n%s "$@" || exit\n[ "$1" != -c ] || truncate -s -4 ./*.spv\n' \
+        "$(command -v glslc)" >bin/glslc
+    chmod +x bin/glslc
+    glsl_script glsl/a.amber 'value = 7'
+    glsl_script glsl/b.amber 'value += 7'
+    PATH=$PWD/bin:$PATH run -0 gpuprobe execute --on reference glsl
+    assert_output "2 passed, 0 failed"
+}
+
 @test "a hang costs one file" {
     glsl_script all/a.amber 'while (atomicAdd(value, 0) == 0) {}'
     glsl_script all/b.amber 'value = 7'

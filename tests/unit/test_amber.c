@@ -258,7 +258,7 @@ TEST(a_fault_is_named_with_its_line)
         {PIPELINE("") "REPEAT 4000000000\nRUN p 1 1 1\nEND", "passes the limit of"},
         {"SHADER compute s GLSL\nvoid main() {}\n", ":1: this SHADER has no END"},
         {"\nSHADER compute s SPIRV-ASM\n\nOpNonsense\nEND\nPIPELINE compute p\nATTACH s\nEND",
-         "t.amber:4: Invalid Opcode name"},
+         "t.amber:4:1: Invalid Opcode name"},
         {"SHADER compute s SPIRV-HEX\n07230203\nEND\nPIPELINE compute p\nATTACH s\nEND",
          "takes bytes"},
         {"VIRTUAL_FILE a\n#include \"a\"\nEND\nSHADER compute s HLSL VIRTUAL_FILE a",

@@ -72,11 +72,10 @@ static gp_recipe load_recipe(const char *text)
 
 static gp_job from_module(gp_spirv code)
 {
-    gp_job job = {
-        "a",      &(gp_shader){"a"}, 1, .steps = &(gp_step){.groups = {1, 1, 1}}, .step_count = 1,
-        .seed = 7};
+    gp_job job = {"a", &(gp_shader){"a"}, 1, .steps = &(gp_step){.groups = {1, 1, 1}},
+                  .step_count = 1};
     gp_job fitted;
-    assert_ok(gp_job_with_shader(test_arena, &job, 0, code, 0, &fitted, &test_error));
+    assert_ok(gp_job_with_shader(test_arena, &job, 0, code, 7, &fitted, &test_error));
     return fitted;
 }
 
@@ -137,7 +136,7 @@ TEST(another_shader_drops_bindings_and_keeps_resources)
 {
     gp_job job = from_module(padded_module());
     gp_job changed;
-    assert_ok(gp_job_with_shader(test_arena, &job, 0, TEST_SHADER(0), 0, &changed, &test_error));
+    assert_ok(gp_job_with_shader(test_arena, &job, 0, TEST_SHADER(0), 7, &changed, &test_error));
     assert_int_equal(changed.steps[0].pipeline.binding_count, 0);
     assert_ptr_equal(changed.resources[0].contents.data, job.resources[0].contents.data);
     assert_ok(gp_job_drop_unused(test_arena, &changed, &test_error));

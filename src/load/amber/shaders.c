@@ -1,34 +1,14 @@
 #include "load/amber/script.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/process.h"
-#include "base/text.h"
 #include "spirv/validate.h"
 
 enum {
     OPTIMIZER_SECONDS = 120
 };
-
-/* Whether the compiler is told which lines of the script the shader has. */
-static bool is_numbered(const gp_amber_script *script, const gp_amber_shader *shader)
-{
-    return script->options->line_information && shader->lines_before &&
-           shader->language != GP_AMBER_ASSEMBLY;
-}
-
-/* GLSL's #version must stay first. NULL when memory runs out. */
-static const char *number_lines(gp_arena *arena, const char *text, unsigned lines_before)
-{
-    const char *rest = text;
-    unsigned number = lines_before + 1;
-    const char *version = strstr(text, "#version");
-    for (; version && *rest && (rest <= version || rest[-1] != '\n'); rest++)
-        number += *rest == '\n';
-    return gp_arena_printf(arena, "%.*s#line %u\n%s", (int)(rest - text), text, number, rest);
-}
 
 bool gp_amber_source(gp_amber_script *script, const gp_amber_shader *shader, gp_source *source)
 {
@@ -41,41 +21,17 @@ bool gp_amber_source(gp_amber_script *script, const gp_amber_shader *shader, gp_
         .language = languages[shader->language],
         .text = (const char *)shader->source.data,
         .name = shader->label,
+        .lines_before = shader->lines_before,
         .directory = script->directory,
         .line_information = script->options->line_information,
         .headers = &script->options->log->sources,
     };
-    if (is_numbered(script, shader)) {
-        source->text = number_lines(script->reader.arena, source->text, shader->lines_before);
-        if (!gp_amber_allocated(&script->reader, source->text))
-            return false;
-    }
     const char *environment = shader->environment ? shader->environment : "spv1.0";
     if (!gp_target_parse(environment, &source->target, script->reader.error)) {
         script->reader.line = shader->line;
         gp_amber_pass_error(&script->reader);
     }
     return !script->reader.failed;
-}
-
-/* A compiler counts lines from the shader's first; the user needs the script's. */
-static void pass_compile_error(gp_amber_script *script, const gp_amber_shader *shader)
-{
-    gp_amber_reader *reader = &script->reader;
-    gp_error *error = reader->error;
-    size_t label_length = strlen(shader->label);
-    if (error && shader->lines_before && gp_text_starts_with(error->message, shader->label) &&
-        error->message[label_length] == ':' &&
-        isdigit((unsigned char)error->message[label_length + 1])) {
-        char *rest;
-        reader->line = (unsigned)strtoul(error->message + label_length + 1, &rest, 10);
-        if (!is_numbered(script, shader) || reader->line <= shader->lines_before)
-            reader->line += shader->lines_before;
-        rest += strspn(rest, ":0123456789");
-        rest += strspn(rest, " ");
-        memmove(error->message, rest, strlen(rest) + 1);
-    }
-    gp_amber_pass_error(reader);
 }
 
 static bool suits_its_version(const gp_source *source, gp_spirv code)
@@ -100,8 +56,10 @@ static bool compile_text(gp_amber_script *script, const gp_amber_shader *shader,
         is_compiled =
             gp_compile(reader->arena, &source, script->options->memo, code, reader->error);
     }
-    if (!is_compiled)
-        pass_compile_error(script, shader);
+    /* The compiler's message is at a line of the script already, if the text lies there. */
+    if (!is_compiled && !shader->lines_before)
+        gp_amber_pass_error(reader);
+    reader->failed |= !is_compiled;
     return is_compiled;
 }
 

@@ -17,10 +17,6 @@
 
 #define COMPILE_TIMEOUT 300.0
 
-enum {
-    MAX_FIXED_ARGUMENTS = 24,
-};
-
 typedef struct {
     gp_arena *arena;
     const gp_source *source;
@@ -32,6 +28,7 @@ typedef struct {
     int file;      /* for the output that the compiler cannot print */
     bool out_of_memory;
     bool lacks_entry;
+    unsigned failed_line; /* of the source's own text, from 1; or 0 */
 } compilation;
 
 gp_target gp_target_or_default(gp_target target)
@@ -70,8 +67,8 @@ GP_PRINTF(2, 3) static void add_argument(compilation *c, const char *format, ...
     va_start(values, format);
     const char *argument = gp_arena_vprintf(c->arena, format, values);
     va_end(values);
-    c->out_of_memory |= !argument;
-    c->arguments[c->argument_count++] = argument;
+    c->out_of_memory |=
+        !argument || !GP_APPEND(c->arena, c->arguments, c->argument_count, argument);
 }
 
 static uint32_t spirv_minor(gp_target target)
@@ -121,18 +118,19 @@ static void add_glslang_arguments(compilation *c)
     add_argument(c, "/proc/self/fd/%d", c->file);
 }
 
-/* Adds a line of a compiler's, with the source's name in place of its word for standard input. */
-static void add_message(gp_buffer *out, const char *line, const char *name)
+/* If a compiler's message is about standard input, moves past that place and gives its line. */
+static unsigned take_line(const char **message)
 {
-    static const char *const aliases[] = {"<stdin>", "ERROR: stdin", "ERROR: 0:"};
-    for (size_t i = 0; i < GP_COUNT(aliases); i++) {
-        if (gp_text_starts_with(line, aliases[i])) {
-            line = strchr(line + strlen(aliases[i]) - 1, ':') ?: "";
-            gp_buffer_printf(out, "%s%.*s", name, (int)strcspn(line, "\n"), line);
-            return;
+    static const char *const places[] = {"<stdin>:", "ERROR: stdin:", "ERROR: 0:"};
+    for (size_t i = 0; i < GP_COUNT(places); i++) {
+        if (gp_text_starts_with(*message, places[i])) {
+            char *rest;
+            unsigned line = (unsigned)strtoul(*message + strlen(places[i]), &rest, 10);
+            *message = rest + strspn(rest, ": ");
+            return line;
         }
     }
-    gp_buffer_printf(out, "%s: %.*s", name, (int)strcspn(line, "\n"), line);
+    return 0;
 }
 
 static const char *first_error_line(const char *text)
@@ -145,11 +143,10 @@ static const char *first_error_line(const char *text)
     return found;
 }
 
-/* Whether the line that a message names, as in ":12:", has more than ASCII before any comment. */
-static bool blames_foreign_character(const char *message, const char *text)
+/* Whether a line has more than ASCII before any comment. */
+static bool has_foreign_character(const char *text, unsigned line)
 {
-    for (long line = *message == ':' ? strtol(message + 1, NULL, 10) : 0; line > 0 && *text;
-         text++) {
+    for (; line > 0 && *text; text++) {
         if (line == 1 &&
             (*text == '\n' || gp_text_starts_with(text, "//") || gp_text_starts_with(text, "/*")))
             break;
@@ -160,25 +157,42 @@ static bool blames_foreign_character(const char *message, const char *text)
     return false;
 }
 
-static bool fail_compilation(const compilation *c, const gp_process_result *result, gp_error *error)
+static bool is_numbered(const gp_source *source)
 {
-    const char *name = c->source->name;
+    return source->line_information && source->lines_before > 0;
+}
+
+/* GLSL's #version must stay first. */
+const char *gp_source_numbered_text(gp_arena *arena, const gp_source *source)
+{
+    const char *text = source->text;
+    if (!is_numbered(source))
+        return text;
+    const char *rest = text;
+    unsigned number = source->lines_before + 1;
+    const char *version = strstr(text, "#version");
+    for (; version && *rest && (rest <= version || rest[-1] != '\n'); rest++)
+        number += *rest == '\n';
+    return gp_arena_printf(arena, "%.*s#line %u\n%s", (int)(rest - text), text, number, rest);
+}
+
+static bool fail_compilation(compilation *c, const gp_process_result *result, gp_error *error)
+{
     if (result->timed_out)
-        return gp_fail(error, GP_ERROR_INPUT, "%s: %s did not end within %g s", name,
-                       c->arguments[0], COMPILE_TIMEOUT);
+        return gp_fail(error, GP_ERROR_INPUT, "%s did not end within %g s", c->arguments[0],
+                       COMPILE_TIMEOUT);
     if (WIFSIGNALED(result->status))
-        return gp_fail(error, GP_ERROR_INPUT, "%s: %s died of signal %d", name, c->arguments[0],
+        return gp_fail(error, GP_ERROR_INPUT, "%s died of signal %d", c->arguments[0],
                        WTERMSIG(result->status));
     const gp_buffer *messages = result->errors.size > 0 ? &result->errors : &result->output;
-    gp_buffer line = {0};
-    add_message(&line, first_error_line(gp_buffer_text(messages)), name);
-    if (!line.failed &&
-        blames_foreign_character(gp_buffer_text(&line) + strlen(name), c->source->text))
-        gp_buffer_add_text(&line,
-                           "; the line has a character outside ASCII, perhaps a no-break space");
-    gp_error_set(error, GP_ERROR_INPUT, "%s", gp_buffer_text(&line));
-    gp_buffer_release(&line);
-    return false;
+    const char *message = first_error_line(gp_buffer_text(messages));
+    c->failed_line = take_line(&message);
+    if (is_numbered(c->source) && c->failed_line > c->source->lines_before)
+        c->failed_line -= c->source->lines_before;
+    return gp_fail(error, GP_ERROR_INPUT, "%.*s%s", (int)strcspn(message, "\n"), message,
+                   has_foreign_character(c->source->text, c->failed_line)
+                       ? "; the line has a character outside ASCII, perhaps a no-break space"
+                       : "");
 }
 
 /* Both compilers merely warn of this, and give a module that does nothing. */
@@ -186,9 +200,8 @@ static bool check_entry(compilation *c, const gp_process_result *result, gp_erro
 {
     const char *messages = gp_buffer_text(c->is_glslc ? &result->errors : &result->output);
     c->lacks_entry = strstr(messages, "Entry point not found") != NULL;
-    return !c->lacks_entry ||
-           gp_fail(error, GP_ERROR_INPUT, "%s: it has no function '%s'; name its entry point",
-                   c->source->name, c->entry);
+    return !c->lacks_entry || gp_fail(error, GP_ERROR_INPUT,
+                                      "it has no function '%s'; name its entry point", c->entry);
 }
 
 /* Undoes the quoting of a Makefile's rule, in place. */
@@ -250,7 +263,7 @@ static bool load_output(const compilation *c, const gp_process_result *result,
     gp_bytes module = c->is_glslc ? gp_buffer_bytes(&result->output) : written;
     gp_bytes rule = c->is_glslc ? written : gp_buffer_bytes(&result->errors);
     if (!gp_spirv_load(c->arena, module.data, module.size, &compiled->code, error))
-        return gp_fail_in(error, "%s: the output of %s", c->source->name, c->arguments[0]);
+        return gp_fail_in(error, "the output of %s", c->arguments[0]);
     return read_dependencies(c, rule, &compiled->headers, error);
 }
 
@@ -274,13 +287,14 @@ static bool run_compiler(compilation *c, gp_compiled *compiled, gp_error *error)
     add_directory(c, source->directory ? source->directory : ".");
     for (size_t i = 0; i < source->include.count; i++)
         add_directory(c, source->include.items[i]);
-    if (c->out_of_memory)
+    const char *text = gp_source_numbered_text(c->arena, source);
+    if (c->out_of_memory || !text || !GP_APPEND(c->arena, c->arguments, c->argument_count, NULL))
         return gp_fail_memory(error);
 
     /* Compilers look for headers in their working directory first, so it must hold none. */
     gp_process_options options = {
         .arguments = c->arguments, .directory = "/proc/self/fdinfo", .inherited = c->file};
-    gp_bytes input = {(const uint8_t *)source->text, strlen(source->text)};
+    gp_bytes input = {(const uint8_t *)text, strlen(text)};
     gp_process_result result = {0};
     bool ok = gp_process_run(&options, input, COMPILE_TIMEOUT, &result, error) &&
               (gp_process_succeeded(&result) || fail_compilation(c, &result, error)) &&
@@ -292,20 +306,13 @@ static bool run_compiler(compilation *c, gp_compiled *compiled, gp_error *error)
 static bool compile_entry(compilation *c, gp_compiled *compiled, gp_error *error)
 {
     c->argument_count = 0;
-    c->arguments =
-        GP_NEW_ARRAY(c->arena, const char *,
-                     MAX_FIXED_ARGUMENTS + c->source->define_count + c->source->include.count);
-    if (!c->arguments)
-        return gp_fail_memory(error);
     c->is_glslc = gp_program_exists("glslc");
     if (!c->is_glslc && !gp_program_exists("glslangValidator"))
         return gp_fail(
             error, GP_ERROR_SYSTEM,
-            "%s: compiling it needs glslc or glslangValidator on PATH; install one, or give SPIR-V",
-            c->source->name);
+            "compiling it needs glslc or glslangValidator on PATH; install one, or give SPIR-V");
     if (!c->is_glslc && c->source->optimization)
-        return gp_fail(error, GP_ERROR_SYSTEM, "%s: optimising it needs glslc on PATH",
-                       c->source->name);
+        return gp_fail(error, GP_ERROR_SYSTEM, "optimising it needs glslc on PATH");
     c->file = gp_memory_file("compiled", (gp_bytes){0}, error);
     if (c->file < 0)
         return false;
@@ -344,7 +351,25 @@ static bool compile_high_level(gp_arena *arena, const gp_source *source, gp_comp
     if (compile_entry(&c, compiled, error))
         return true;
     c.entry = c.lacks_entry && !source->entry ? only_kernel(arena, source->text) : NULL;
-    return c.entry && compile_entry(&c, compiled, error);
+    if (c.entry && compile_entry(&c, compiled, error))
+        return true;
+    unsigned line = source->lines_before + c.failed_line;
+    return line ? gp_fail_in(error, "%s:%u", source->name, line)
+                : gp_fail_in(error, "%s", source->name);
+}
+
+/* A text that fails is assembled again below as many empty lines as its file has before it. */
+static bool assemble(gp_arena *arena, const gp_source *source, gp_spirv *code, gp_error *error)
+{
+    if (gp_spirv_assemble(arena, source->name, source->text, strlen(source->text),
+                          source->target.spirv, code, error))
+        return true;
+    char *padded = source->lines_before ? gp_arena_printf(arena, "%*s%s", (int)source->lines_before,
+                                                          "", source->text)
+                                        : NULL;
+    return padded &&
+           gp_spirv_assemble(arena, source->name, memset(padded, '\n', source->lines_before),
+                             strlen(padded), source->target.spirv, code, error);
 }
 
 /* Both compilers put the name of the main file in the module's first OpString. */
@@ -417,8 +442,7 @@ bool gp_compile(gp_arena *arena, const gp_source *source, gp_compile_memo *memo,
                 gp_error *error)
 {
     if (source->language == GP_LANGUAGE_ASSEMBLY)
-        return gp_spirv_assemble(arena, source->name, source->text, strlen(source->text),
-                                 source->target.spirv, code, error);
+        return assemble(arena, source, code, error);
     gp_compiled compiled = {0};
     if (memo && gp_compile_memo_get(memo, source, &compiled)) {
         if (!GP_COPY_ARRAY(arena, compiled.code.words, compiled.code.count))

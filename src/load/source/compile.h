@@ -35,6 +35,7 @@ typedef struct {
     gp_language language;
     const char *text;      /* UTF-8 */
     const char *name;      /* for messages and line information */
+    unsigned lines_before; /* in that file, if the text lies within it */
     const char *directory; /* where #include looks; may be NULL */
     gp_paths include;      /* where it looks after that */
     gp_optimization optimization;
@@ -45,6 +46,10 @@ typedef struct {
     bool line_information;
     gp_paths *headers; /* if not NULL, gets the files that the compiler included, at any depth */
 } gp_source;
+
+/* What the compiler is given: for line information, it is told which lines of its file the text
+ * has. NULL when memory runs out. */
+const char *gp_source_numbered_text(gp_arena *arena, const gp_source *source);
 
 typedef struct {
     gp_spirv code;
@@ -65,8 +70,8 @@ void gp_compile_memo_put(gp_compile_memo *memo, const gp_source *source, gp_comp
 
 /*
  * The words are put in `arena`. `memo` may be NULL. A fault in the source is a GP_ERROR_INPUT that
- * quotes the compiler's first error, and so is a source that makes it crash or hang. A missing
- * compiler is a GP_ERROR_SYSTEM.
+ * quotes the compiler's first error, at its line in the file, and so is a source that makes it
+ * crash or hang. A missing compiler is a GP_ERROR_SYSTEM.
  */
 bool gp_compile(gp_arena *arena, const gp_source *source, gp_compile_memo *memo, gp_spirv *code,
                 gp_error *error);

@@ -34,7 +34,7 @@ static gp_buffer key_of(const gp_source *source)
     gp_buffer_add_u32(&key, source->language);
     gp_buffer_add_u32(&key, target.vulkan_minor);
     gp_buffer_add_u32(&key, target.spirv);
-    gp_buffer_add_u32(&key, source->line_information);
+    gp_buffer_add_u32(&key, source->line_information ? 1 + source->lines_before : 0);
     add_field(&key, source->text);
     add_field(&key, source->language == GP_LANGUAGE_HLSL ? source->entry : NULL);
     gp_buffer_add_u32(&key, source->optimization);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -46,6 +45,7 @@ static void add_source(plan *work, const gp_source *source)
     if (added)
         *added = (gp_source){.language = GP_LANGUAGE_GLSL,
                              .text = text,
+                             .lines_before = work->line_information ? source->lines_before : 0,
                              .target = source->target,
                              .line_information = work->line_information};
 }
@@ -85,7 +85,7 @@ static int compare_sources(const void *first, const void *second)
     const gp_source *a = first;
     const gp_source *b = second;
     int order = memcmp(&a->target, &b->target, sizeof a->target);
-    return order ? order : strcmp(a->text, b->text);
+    return order ?: (int)(a->lines_before - b->lines_before) ?: strcmp(a->text, b->text);
 }
 
 static void drop_repeats(plan *work)
@@ -132,10 +132,10 @@ static const char **prepare(gp_arena *arena, const plan *work, share part)
         return NULL;
     memcpy(arguments, fixed, sizeof fixed);
     for (size_t i = 0; i < part.count; i++) {
-        const char *text = work->sources[part.first + i].text;
+        const char *text = gp_source_numbered_text(arena, &work->sources[part.first + i]);
         const char *path =
             gp_arena_printf(arena, "%s/%zu.comp", work->scratch.path, part.first + i);
-        if (!path || !gp_file_write(path, text, strlen(text), NULL))
+        if (!text || !path || !gp_file_write(path, text, strlen(text), NULL))
             return NULL;
         arguments[GP_COUNT(fixed) + i] = path;
     }
@@ -143,6 +143,24 @@ static const char **prepare(gp_arena *arena, const plan *work, share part)
     return arguments;
 }
 
+/* A file is cut short if glslc was killed or could not write. Then a function is open or missing.
+ */
+static bool is_whole(gp_arena *arena, gp_spirv code)
+{
+    gp_module *module;
+    if (!gp_module_scan(arena, code, &module, NULL))
+        return false;
+    SpvOp last = SpvOpNop;
+    GP_EACH_INST (inst, module) {
+        if (inst->op == SpvOpFunctionCall &&
+            gp_def(module, gp_operand(inst, 0))->op != SpvOpFunction)
+            return false;
+        last = inst->op;
+    }
+    return last == SpvOpFunctionEnd;
+}
+
+/* glslc goes on after a source with a fault, and writes nothing for that one. */
 static void collect(gp_arena *arena, const plan *work, share part)
 {
     for (size_t i = part.first; i < part.first + part.count; i++) {
@@ -150,18 +168,9 @@ static void collect(gp_arena *arena, const plan *work, share part)
         gp_bytes bytes;
         gp_spirv code;
         if (path && gp_file_read(arena, path, GP_SPIRV_MAX_BYTES, &bytes, NULL) &&
-            gp_spirv_load(arena, bytes.data, bytes.size, &code, NULL))
+            gp_spirv_load(arena, bytes.data, bytes.size, &code, NULL) && is_whole(arena, code))
             gp_compile_memo_put(work->memo, &work->sources[i], (gp_compiled){.code = code});
     }
-}
-
-/*
- * glslc goes on after a source with a fault, and writes nothing for that one. If it was killed or
- * could not write, a module may be cut short, so none is taken.
- */
-static bool wrote_whole_files(const gp_process_result *result)
-{
-    return WIFEXITED(result->status) && !strstr(gp_buffer_text(&result->errors), "output file");
 }
 
 static void compile_share(void *context, size_t item, size_t thread)
@@ -175,8 +184,7 @@ static void compile_share(void *context, size_t item, size_t thread)
     };
     gp_process_result result = {0};
     if (options.arguments &&
-        gp_process_run(&options, (gp_bytes){0}, COMPILE_SECONDS, &result, NULL) &&
-        wrote_whole_files(&result))
+        gp_process_run(&options, (gp_bytes){0}, COMPILE_SECONDS, &result, NULL))
         collect(arena, work, work->shares[item]);
     gp_process_result_release(&result);
     gp_arena_destroy(arena);

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Write what the layer takes from vk.xml: its tables of functions, and the
-code that logs and replays each command of a command buffer.
+"""Write what the layer takes from vk.xml: its tables of functions, the usual
+hooks, and the code that logs and replays each command of a command buffer.
 
 usage: generate_commands.py VK_XML header|source > FILE
 """
@@ -58,6 +58,11 @@ class Command:
     def short(self) -> str:
         """The same whether or not it has been promoted to the core."""
         return self.names[0].removeprefix("vk").removesuffix("KHR")
+
+    @property
+    def destroys(self) -> bool:
+        return (len(self.parameters) == 3 and self.result == "void"
+                and self.parameters[2].type == "VkAllocationCallbacks")
 
     @property
     def sets_state(self) -> bool:
@@ -197,6 +202,9 @@ def header(registry: Registry) -> Iterator[str]:
         yield "    };"
         yield f"    PFN_vkVoidFunction all[{len(commands)}];"
         yield f"}} {level}_functions;"
+    yield from (f"__typeof__(*(PFN_{c.names[0]})0) hook_{c.short} "
+                '__attribute__((visibility("hidden")));'
+                for c in registry.level("device"))
     for command in registry.recorded:
         yield "\ntypedef struct {\n    logged_command header;"
         for field in command.parameters[1:]:
@@ -204,6 +212,31 @@ def header(registry: Registry) -> Iterator[str]:
             yield f"    {text if field.stars else text.removeprefix('const ')};"
         yield f"}} logged_{command.short};"
         yield f"{log_head(command)};"
+
+
+def hook(command: Command, device: str, body: list[str]) -> str:
+    """Passes the call on to `device` after the body."""
+    declarations = ", ".join(p.declaration for p in command.parameters)
+    names = ", ".join(p.name for p in command.parameters)
+    return function(
+        f"{command.result} hook_{command.short}({declarations})",
+        [*body, f"{'' if command.result == 'void' else 'return '}"
+                f"{device}->vk.{command.short}({names});"])
+
+
+def hooks(registry: Registry) -> Iterator[str]:
+    commands = registry.level("device")
+    yield from (f"#pragma weak hook_{c.short}" for c in commands)
+    for command in filter(lambda c: c.destroys, commands):
+        device, gone, _ = command.parameters
+        kind = registry.root.findall(f"types/type[name='{gone.type}']")[0]
+        yield hook(command, "owner", [
+            f"layer_device *owner = device_of({device.name});",
+            f"device_forget(owner, {kind.get('objtypeenum')}, "
+            f"HANDLE({gone.name}));"])
+    yield "\nconst PFN_vkVoidFunction device_hooks[] = {"
+    yield from (f"    (PFN_vkVoidFunction)hook_{c.short}," for c in commands)
+    yield "};"
 
 
 def command_source(command: Command, copiers: Copiers) -> Iterator[str]:
@@ -216,15 +249,10 @@ def command_source(command: Command, copiers: Copiers) -> Iterator[str]:
           if p.is_array else f"it->{p.name} = {p.name};" for p in rest),
         *(["deep_copier *copier = &log->copier;"] if deepening else []),
         *deepening])
-    declarations = ", ".join(p.declaration for p in command.parameters)
     handle = command.parameters[0].name
     names = "".join(f", {p.name}" for p in rest)
-    yield function(
-        f"static VKAPI_ATTR {command.result} VKAPI_CALL "
-        f"hook_{name}({declarations})",
-        [f"command_log *log = log_of({handle});", f"log_{name}(log{names});",
-         f"{'' if command.result == 'void' else 'return '}"
-         f"log->copier.device->vk.{name}({handle}{names});"])
+    yield hook(command, "log->copier.device", [
+        f"command_log *log = log_of({handle});", f"log_{name}(log{names});"])
     stored = "".join(f", ((const logged_{name} *)it)->{p.name}" for p in rest)
     yield function(
         f"static void replay_{name}(const device_functions *vk, "
@@ -245,12 +273,13 @@ def source(registry: Registry) -> Iterator[str]:
     for name in SUBMISSIONS:
         copiers.of_struct(name)
     yield '#include <string.h>\n\n#include "layer/inside/recording.h"\n'
+    yield from hooks(registry)
     yield from copiers.definitions()
     yield from commands
     yield "\nconst command_kind command_kinds[DEVICE_FUNCTION_COUNT] = {"
     for c in registry.recorded:
-        yield (f"    [FUNCTION_{c.short}] = {{(PFN_vkVoidFunction)hook_{c.short}"
-               f", replay_{c.short}, {int(c.sets_state)}}},")
+        yield (f"    [FUNCTION_{c.short}] = "
+               f"{{replay_{c.short}, {int(c.sets_state)}}},")
     yield "};"
     for level in ["instance", "device"]:
         yield from table("function_name", f"{level}_function_name", sorted(

@@ -101,9 +101,8 @@ static bool remember(layer_device *device, uint64_t key, descriptor item)
     return true;
 }
 
-static VKAPI_ATTR void VKAPI_CALL get_descriptor(VkDevice handle,
-                                                 const VkDescriptorGetInfoEXT *info, size_t size,
-                                                 void *bytes)
+void hook_GetDescriptorEXT(VkDevice handle, const VkDescriptorGetInfoEXT *info, size_t size,
+                           void *bytes)
 {
     layer_device *device = device_of(handle);
     device->vk.GetDescriptorEXT(handle, info, size, bytes);
@@ -121,11 +120,6 @@ static VKAPI_ATTR void VKAPI_CALL get_descriptor(VkDevice handle,
     size_t *usual = &device->descriptors->sizes[info->type];
     *usual = *usual ? GP_MIN(*usual, size) : size;
 }
-
-const hook descriptor_buffer_hooks[] = {
-    HOOK(GetDescriptorEXT, get_descriptor),
-    {0},
-};
 
 /* ---- Where a dispatch's descriptors lie ---- */
 

@@ -8,7 +8,7 @@
 
 typedef struct {
     object base;
-    set_object *sets;
+    LIST_HEAD(, set_object) sets;
 } pool_object;
 
 descriptor_source source_of(VkDescriptorType type)
@@ -113,10 +113,10 @@ static void place_in_buffers(const layer_device *device, VkDescriptorSetLayout h
     }
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_set_layout(VkDevice handle,
-                                                        const VkDescriptorSetLayoutCreateInfo *info,
-                                                        const VkAllocationCallbacks *allocator,
-                                                        VkDescriptorSetLayout *created)
+VkResult hook_CreateDescriptorSetLayout(VkDevice handle,
+                                        const VkDescriptorSetLayoutCreateInfo *info,
+                                        const VkAllocationCallbacks *allocator,
+                                        VkDescriptorSetLayout *created)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.CreateDescriptorSetLayout(handle, info, allocator, created);
@@ -127,14 +127,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_set_layout(VkDevice handle,
         place_in_buffers(device, *created, layout);
     device_remember(device, VK_OBJECT_TYPE_DESCRIPTOR_SET_LAYOUT, HANDLE(*created), layout);
     return result;
-}
-
-static VKAPI_ATTR void VKAPI_CALL destroy_set_layout(VkDevice handle, VkDescriptorSetLayout layout,
-                                                     const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_DESCRIPTOR_SET_LAYOUT, HANDLE(layout));
-    device->vk.DestroyDescriptorSetLayout(handle, layout, allocator);
 }
 
 static void release_pipeline_layout(object *self)
@@ -148,10 +140,9 @@ static void release_pipeline_layout(object *self)
                                                  layout->has_allocator ? &layout->allocator : NULL);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_pipeline_layout(VkDevice handle,
-                                                             const VkPipelineLayoutCreateInfo *info,
-                                                             const VkAllocationCallbacks *allocator,
-                                                             VkPipelineLayout *created)
+VkResult hook_CreatePipelineLayout(VkDevice handle, const VkPipelineLayoutCreateInfo *info,
+                                   const VkAllocationCallbacks *allocator,
+                                   VkPipelineLayout *created)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.CreatePipelineLayout(handle, info, allocator, created);
@@ -179,8 +170,8 @@ void pipeline_layout_drop(pipeline_layout_object *layout)
 }
 
 /* A program may destroy one once its commands are recorded, but a replay records them again. */
-static VKAPI_ATTR void VKAPI_CALL destroy_pipeline_layout(VkDevice handle, VkPipelineLayout given,
-                                                          const VkAllocationCallbacks *allocator)
+void hook_DestroyPipelineLayout(VkDevice handle, VkPipelineLayout given,
+                                const VkAllocationCallbacks *allocator)
 {
     layer_device *device = device_of(handle);
     LOCKED(&device->lock);
@@ -203,12 +194,7 @@ static VKAPI_ATTR void VKAPI_CALL destroy_pipeline_layout(VkDevice handle, VkPip
 
 static void release_set(object *self)
 {
-    set_object *set = (set_object *)self;
-    if (set->place_in_pool)
-        *set->place_in_pool = set->next_in_pool;
-    if (set->next_in_pool)
-        set->next_in_pool->place_in_pool = set->place_in_pool;
-    object_drop(set->layout);
+    object_drop(((set_object *)self)->layout);
 }
 
 set_object *set_create(set_layout_object *layout, uint32_t variable_count)
@@ -355,10 +341,9 @@ static void copy_descriptors(const layer_device *device, const VkCopyDescriptorS
         memmove(to.start, from.start, count * to.stride);
 }
 
-static VKAPI_ATTR void VKAPI_CALL update_sets(VkDevice handle, uint32_t write_count,
-                                              const VkWriteDescriptorSet *writes,
-                                              uint32_t copy_count,
-                                              const VkCopyDescriptorSet *copies)
+void hook_UpdateDescriptorSets(VkDevice handle, uint32_t write_count,
+                               const VkWriteDescriptorSet *writes, uint32_t copy_count,
+                               const VkCopyDescriptorSet *copies)
 {
     layer_device *device = device_of(handle);
     LOCKED(&device->lock);
@@ -376,25 +361,20 @@ static void add_set(layer_device *device, pool_object *pool, VkDescriptorSet han
         table_find(&device->objects, VK_OBJECT_TYPE_DESCRIPTOR_SET_LAYOUT, HANDLE(layout_handle));
     set_object *set = device_track(device, VK_OBJECT_TYPE_DESCRIPTOR_SET, HANDLE(handle),
                                    layout ? set_create(layout, variable_count) : NULL);
+    if (set)
+        LIST_INSERT_HEAD(&pool->sets, set, in_pool);
+}
+
+static void forget_set(layer_device *device, set_object *set)
+{
     if (!set)
         return;
-    set->next_in_pool = pool->sets;
-    set->place_in_pool = &pool->sets;
-    if (pool->sets)
-        pool->sets->place_in_pool = &set->next_in_pool;
-    pool->sets = set;
+    LIST_REMOVE(set, in_pool);
+    table_remove(&device->objects, VK_OBJECT_TYPE_DESCRIPTOR_SET, set->base.handle);
 }
 
-static void release_pool(object *self)
-{
-    pool_object *pool = (pool_object *)self;
-    if (pool->sets)
-        pool->sets->place_in_pool = NULL;
-}
-
-static VKAPI_ATTR VkResult VKAPI_CALL allocate_sets(VkDevice handle,
-                                                    const VkDescriptorSetAllocateInfo *info,
-                                                    VkDescriptorSet *sets)
+VkResult hook_AllocateDescriptorSets(VkDevice handle, const VkDescriptorSetAllocateInfo *info,
+                                     VkDescriptorSet *sets)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.AllocateDescriptorSets(handle, info, sets);
@@ -407,19 +387,20 @@ static VKAPI_ATTR VkResult VKAPI_CALL allocate_sets(VkDevice handle,
     pool_object *pool = table_find(&device->objects, VK_OBJECT_TYPE_DESCRIPTOR_POOL, pool_handle);
     if (!pool)
         pool = device_track(device, VK_OBJECT_TYPE_DESCRIPTOR_POOL, pool_handle,
-                            object_create(sizeof *pool, release_pool));
+                            object_create(sizeof *pool, NULL));
     for (uint32_t i = 0; pool && i < info->descriptorSetCount; i++)
         add_set(device, pool, sets[i], info->pSetLayouts[i],
                 counts && i < counts->descriptorSetCount ? counts->pDescriptorCounts[i] : 0);
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL free_sets(VkDevice handle, VkDescriptorPool pool,
-                                                uint32_t count, const VkDescriptorSet *sets)
+VkResult hook_FreeDescriptorSets(VkDevice handle, VkDescriptorPool pool, uint32_t count,
+                                 const VkDescriptorSet *sets)
 {
     layer_device *device = device_of(handle);
+    LOCKED(&device->lock);
     for (uint32_t i = 0; i < count; i++)
-        device_forget(device, VK_OBJECT_TYPE_DESCRIPTOR_SET, HANDLE(sets[i]));
+        forget_set(device, find_set(device, sets[i]));
     return device->vk.FreeDescriptorSets(handle, pool, count, sets);
 }
 
@@ -428,21 +409,21 @@ static void forget_pool(layer_device *device, VkDescriptorPool handle)
     LOCKED(&device->lock);
     const pool_object *pool =
         table_find(&device->objects, VK_OBJECT_TYPE_DESCRIPTOR_POOL, HANDLE(handle));
-    while (pool && pool->sets)
-        table_remove(&device->objects, VK_OBJECT_TYPE_DESCRIPTOR_SET, pool->sets->base.handle);
+    while (pool && !LIST_EMPTY(&pool->sets))
+        forget_set(device, LIST_FIRST(&pool->sets));
     table_remove(&device->objects, VK_OBJECT_TYPE_DESCRIPTOR_POOL, HANDLE(handle));
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL reset_pool(VkDevice handle, VkDescriptorPool pool,
-                                                 VkDescriptorPoolResetFlags flags)
+VkResult hook_ResetDescriptorPool(VkDevice handle, VkDescriptorPool pool,
+                                  VkDescriptorPoolResetFlags flags)
 {
     layer_device *device = device_of(handle);
     forget_pool(device, pool);
     return device->vk.ResetDescriptorPool(handle, pool, flags);
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_pool(VkDevice handle, VkDescriptorPool pool,
-                                               const VkAllocationCallbacks *allocator)
+void hook_DestroyDescriptorPool(VkDevice handle, VkDescriptorPool pool,
+                                const VkAllocationCallbacks *allocator)
 {
     layer_device *device = device_of(handle);
     forget_pool(device, pool);
@@ -451,9 +432,10 @@ static VKAPI_ATTR void VKAPI_CALL destroy_pool(VkDevice handle, VkDescriptorPool
 
 /* ---- Templates ---- */
 
-static VKAPI_ATTR VkResult VKAPI_CALL
-create_template(VkDevice handle, const VkDescriptorUpdateTemplateCreateInfo *info,
-                const VkAllocationCallbacks *allocator, VkDescriptorUpdateTemplate *created)
+VkResult hook_CreateDescriptorUpdateTemplate(VkDevice handle,
+                                             const VkDescriptorUpdateTemplateCreateInfo *info,
+                                             const VkAllocationCallbacks *allocator,
+                                             VkDescriptorUpdateTemplate *created)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.CreateDescriptorUpdateTemplate(handle, info, allocator, created);
@@ -472,18 +454,8 @@ create_template(VkDevice handle, const VkDescriptorUpdateTemplateCreateInfo *inf
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_template(VkDevice handle,
-                                                   VkDescriptorUpdateTemplate template,
-                                                   const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_DESCRIPTOR_UPDATE_TEMPLATE, HANDLE(template));
-    device->vk.DestroyDescriptorUpdateTemplate(handle, template, allocator);
-}
-
-static VKAPI_ATTR void VKAPI_CALL update_with_template(VkDevice handle, VkDescriptorSet set,
-                                                       VkDescriptorUpdateTemplate given,
-                                                       const void *data)
+void hook_UpdateDescriptorSetWithTemplate(VkDevice handle, VkDescriptorSet set,
+                                          VkDescriptorUpdateTemplate given, const void *data)
 {
     layer_device *device = device_of(handle);
     LOCKED(&device->lock);
@@ -493,19 +465,3 @@ static VKAPI_ATTR void VKAPI_CALL update_with_template(VkDevice handle, VkDescri
     for (uint32_t i = 0; template && i < template->entry_count; i++)
         update(device, find_set(device, set), &template->entries[i], data);
 }
-
-const hook descriptor_hooks[] = {
-    HOOK(CreateDescriptorSetLayout, create_set_layout),
-    HOOK(DestroyDescriptorSetLayout, destroy_set_layout),
-    HOOK(CreatePipelineLayout, create_pipeline_layout),
-    HOOK(DestroyPipelineLayout, destroy_pipeline_layout),
-    HOOK(AllocateDescriptorSets, allocate_sets),
-    HOOK(FreeDescriptorSets, free_sets),
-    HOOK(ResetDescriptorPool, reset_pool),
-    HOOK(DestroyDescriptorPool, destroy_pool),
-    HOOK(UpdateDescriptorSets, update_sets),
-    HOOK(CreateDescriptorUpdateTemplate, create_template),
-    HOOK(DestroyDescriptorUpdateTemplate, destroy_template),
-    HOOK(UpdateDescriptorSetWithTemplate, update_with_template),
-    {0},
-};

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct set_object {
     object base;
     set_layout_object *layout;
-    struct set_object *next_in_pool, **place_in_pool;
+    LIST_ENTRY(set_object) in_pool;
     uint8_t *inline_bytes;
     uint32_t descriptor_count, inline_size; /* less than the layout's if its last count varies */
     descriptor descriptors[];

@@ -34,16 +34,14 @@ void disguise_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 
         gp_advertise_properties(profile, properties);
 }
 
-static VKAPI_ATTR void VKAPI_CALL get_properties(VkPhysicalDevice physical,
-                                                 VkPhysicalDeviceProperties *properties)
+static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *properties)
 {
     VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     disguise_properties(physical, &all);
     *properties = all.properties;
 }
 
-static VKAPI_ATTR void VKAPI_CALL get_features_2(VkPhysicalDevice physical,
-                                                 VkPhysicalDeviceFeatures2 *features)
+static void get_features_2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *features)
 {
     gp_advertise_clear(features);
     instance_of(physical)->vk.GetPhysicalDeviceFeatures2(physical, features);
@@ -51,8 +49,7 @@ static VKAPI_ATTR void VKAPI_CALL get_features_2(VkPhysicalDevice physical,
     gp_advertise_features(the_profile(), features, &withheld);
 }
 
-static VKAPI_ATTR void VKAPI_CALL get_features(VkPhysicalDevice physical,
-                                               VkPhysicalDeviceFeatures *features)
+static void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures *features)
 {
     VkPhysicalDeviceFeatures2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
     get_features_2(physical, &all);
@@ -83,9 +80,8 @@ VkExtensionProperties *disguise_extensions(gp_arena *arena, VkPhysicalDevice phy
     return list;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL get_extensions(VkPhysicalDevice physical, const char *layer,
-                                                     uint32_t *count,
-                                                     VkExtensionProperties *extensions)
+static VkResult get_extensions(VkPhysicalDevice physical, const char *layer, uint32_t *count,
+                               VkExtensionProperties *extensions)
 {
     if (layer && *layer)
         return instance_of(physical)->vk.EnumerateDeviceExtensionProperties(physical, layer, count,
@@ -116,8 +112,7 @@ typedef struct {
     struct gp_flexible_shape shape;
 } flexible_answer;
 
-static VKAPI_ATTR VkResult VKAPI_CALL get_shapes(VkPhysicalDevice physical, uint32_t *count,
-                                                 shape_answer *answers)
+static VkResult get_shapes(VkPhysicalDevice physical, uint32_t *count, shape_answer *answers)
 {
     (void)physical;
     VkResult result = give_count(the_profile()->shape_count, count, answers);
@@ -126,8 +121,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL get_shapes(VkPhysicalDevice physical, uint
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL get_flexible_shapes(VkPhysicalDevice physical,
-                                                          uint32_t *count, flexible_answer *answers)
+static VkResult get_flexible_shapes(VkPhysicalDevice physical, uint32_t *count,
+                                    flexible_answer *answers)
 {
     (void)physical;
     VkResult result = give_count(the_profile()->flexible_shape_count, count, answers);

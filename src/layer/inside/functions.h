@@ -27,8 +27,13 @@ typedef struct {
 extern const function_name instance_function_names[], device_function_names[];
 extern const size_t instance_function_name_count, device_function_name_count;
 
+/*
+ * To intercept vkX, define hook_X; the others are weak symbols, and NULL here. Unless a file
+ * defines it, the hook of a command logs it, and that of a destructor forgets the object.
+ */
+extern const PFN_vkVoidFunction device_hooks[DEVICE_FUNCTION_COUNT];
+
 typedef struct {
-    PFN_vkVoidFunction hook; /* logs it and passes it on */
     void (*replay)(const device_functions *vk, VkCommandBuffer target, const logged_command *it);
     bool sets_state; /* and does nothing else, so that it may be done again */
 } command_kind;

@@ -68,9 +68,8 @@ static image_object *make_image(VkImage handle, const VkImageCreateInfo *info, b
     return image;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo *given,
-                                                   const VkAllocationCallbacks *allocator,
-                                                   VkImage *created)
+VkResult hook_CreateImage(VkDevice handle, const VkImageCreateInfo *given,
+                          const VkAllocationCallbacks *allocator, VkImage *created)
 {
     layer_device *device = device_of(handle);
     VkImageCreateInfo info = *given;
@@ -82,17 +81,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_image(VkDevice handle, const VkImag
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_image(VkDevice handle, VkImage image,
-                                                const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_IMAGE, HANDLE(image));
-    device->vk.DestroyImage(handle, image, allocator);
-}
-
-static VKAPI_ATTR void VKAPI_CALL get_requirements(VkDevice handle,
-                                                   const VkDeviceImageMemoryRequirements *given,
-                                                   VkMemoryRequirements2 *requirements)
+void hook_GetDeviceImageMemoryRequirements(VkDevice handle,
+                                           const VkDeviceImageMemoryRequirements *given,
+                                           VkMemoryRequirements2 *requirements)
 {
     const layer_device *device = device_of(handle);
     VkImageCreateInfo info = *given->pCreateInfo;
@@ -111,8 +102,8 @@ static void note_binding(layer_device *device, VkImage handle, VkDeviceMemory me
         image->place = (memory_place){table_link(&device->objects, HANDLE(memory)), offset};
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL bind_memory(VkDevice handle, VkImage image,
-                                                  VkDeviceMemory memory, VkDeviceSize offset)
+VkResult hook_BindImageMemory(VkDevice handle, VkImage image, VkDeviceMemory memory,
+                              VkDeviceSize offset)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.BindImageMemory(handle, image, memory, offset);
@@ -121,8 +112,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL bind_memory(VkDevice handle, VkImage image
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL bind_memory_2(VkDevice handle, uint32_t count,
-                                                    const VkBindImageMemoryInfo *infos)
+VkResult hook_BindImageMemory2(VkDevice handle, uint32_t count, const VkBindImageMemoryInfo *infos)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.BindImageMemory2(handle, count, infos);
@@ -242,10 +232,8 @@ static VkImageUsageFlags usage_to_restore(layer_device *device, const VkImageVie
     return is_needed ? usage : 0;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_view(VkDevice handle,
-                                                  const VkImageViewCreateInfo *given,
-                                                  const VkAllocationCallbacks *allocator,
-                                                  VkImageView *created)
+VkResult hook_CreateImageView(VkDevice handle, const VkImageViewCreateInfo *given,
+                              const VkAllocationCallbacks *allocator, VkImageView *created)
 {
     layer_device *device = device_of(handle);
     VkImageViewCreateInfo info = *given;
@@ -272,20 +260,10 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_view(VkDevice handle,
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_view(VkDevice handle, VkImageView view,
-                                               const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_IMAGE_VIEW, HANDLE(view));
-    device->vk.DestroyImageView(handle, view, allocator);
-}
-
 /* ---- Swapchains ---- */
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_swapchain(VkDevice handle,
-                                                       const VkSwapchainCreateInfoKHR *given,
-                                                       const VkAllocationCallbacks *allocator,
-                                                       VkSwapchainKHR *created)
+VkResult hook_CreateSwapchain(VkDevice handle, const VkSwapchainCreateInfoKHR *given,
+                              const VkAllocationCallbacks *allocator, VkSwapchainKHR *created)
 {
     layer_device *device = device_of(handle);
     VkSwapchainCreateInfoKHR info = *given;
@@ -315,8 +293,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_swapchain(VkDevice handle,
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL get_swapchain_images(VkDevice handle, VkSwapchainKHR owner,
-                                                           uint32_t *count, VkImage *images)
+VkResult hook_GetSwapchainImages(VkDevice handle, VkSwapchainKHR owner, uint32_t *count,
+                                 VkImage *images)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.GetSwapchainImages(handle, owner, count, images);
@@ -347,24 +325,10 @@ static void forget_swapchain(layer_device *device, uint64_t swapchain)
     table_remove(objects, VK_OBJECT_TYPE_SWAPCHAIN_KHR, swapchain);
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_swapchain(VkDevice handle, VkSwapchainKHR swapchain,
-                                                    const VkAllocationCallbacks *allocator)
+void hook_DestroySwapchain(VkDevice handle, VkSwapchainKHR swapchain,
+                           const VkAllocationCallbacks *allocator)
 {
     layer_device *device = device_of(handle);
     forget_swapchain(device, HANDLE(swapchain));
     device->vk.DestroySwapchain(handle, swapchain, allocator);
 }
-
-const hook image_hooks[] = {
-    HOOK(CreateImage, create_image),
-    HOOK(DestroyImage, destroy_image),
-    HOOK(GetDeviceImageMemoryRequirements, get_requirements),
-    HOOK(BindImageMemory, bind_memory),
-    HOOK(BindImageMemory2, bind_memory_2),
-    HOOK(CreateImageView, create_view),
-    HOOK(DestroyImageView, destroy_view),
-    HOOK(CreateSwapchain, create_swapchain),
-    HOOK(GetSwapchainImages, get_swapchain_images),
-    HOOK(DestroySwapchain, destroy_swapchain),
-    {0},
-};

@@ -8,6 +8,7 @@
 #define GP_LAYER_INSIDE_LAYER_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 #include <vulkan/vk_layer.h>
 
 #include "layer/inside/objects.h"
@@ -99,23 +100,5 @@ const void *chain_find(const void *chain, VkStructureType type);
  * runs out, or a structure before it is unknown.
  */
 void *chain_edit(gp_arena *arena, const void **chain, VkStructureType type);
-
-/* Each file lists the functions that it intercepts, and ends the list with {0}. */
-typedef struct {
-    uint32_t function;
-    PFN_vkVoidFunction code;
-} hook;
-
-#define HOOK(name, code)                                                                           \
-    {                                                                                              \
-        FUNCTION_##name, (PFN_vkVoidFunction)(1 ? (code) : ((device_functions *)0)->name)          \
-    }
-#define INSTANCE_HOOK(name, code)                                                                  \
-    {                                                                                              \
-        FUNCTION_##name, (PFN_vkVoidFunction)(1 ? (code) : ((instance_functions *)0)->name)        \
-    }
-
-extern const hook resource_hooks[], image_hooks[], descriptor_hooks[], descriptor_buffer_hooks[],
-    pipeline_hooks[], recording_hooks[], queue_hooks[], schedule_hooks[], wait_hooks[];
 
 #endif

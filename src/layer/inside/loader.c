@@ -120,9 +120,8 @@ static void load_instance_functions(layer_instance *instance, const VkInstanceCr
     }
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *given,
-                                                      const VkAllocationCallbacks *allocator,
-                                                      VkInstance *handle)
+static VkResult create_instance(const VkInstanceCreateInfo *given,
+                                const VkAllocationCallbacks *allocator, VkInstance *handle)
 {
     VkLayerInstanceCreateInfo *chain = find_loader_info(
         given->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO, VK_LAYER_LINK_INFO);
@@ -156,8 +155,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_instance(VkInstance handle,
-                                                   const VkAllocationCallbacks *allocator)
+static void destroy_instance(VkInstance handle, const VkAllocationCallbacks *allocator)
 {
     PFN_vkDestroyInstance destroy = instance_of(handle)->vk.DestroyInstance;
     remove_owner(VK_OBJECT_TYPE_INSTANCE, handle);
@@ -201,10 +199,8 @@ static bool set_up_device(layer_device *device, const VkDeviceCreateInfo *info)
            schedule_create(device) && add_owner(VK_OBJECT_TYPE_DEVICE, device->handle, device);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical,
-                                                    const VkDeviceCreateInfo *given,
-                                                    const VkAllocationCallbacks *allocator,
-                                                    VkDevice *handle)
+static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *given,
+                              const VkAllocationCallbacks *allocator, VkDevice *handle)
 {
     VkLayerDeviceCreateInfo *chain = find_loader_info(
         given->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, VK_LAYER_LINK_INFO);
@@ -237,8 +233,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical,
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_device(VkDevice handle,
-                                                 const VkAllocationCallbacks *allocator)
+void hook_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
 {
     layer_device *device = object_hold(device_of(handle));
     PFN_vkDestroyDevice destroy = device->vk.DestroyDevice;
@@ -254,58 +249,24 @@ static int compare_name(const void *name, const void *entry)
     return strcmp(name, ((const function_name *)entry)->name);
 }
 
-static PFN_vkVoidFunction find_hook(const hook *hooks, uint32_t function)
-{
-    while (hooks->code && hooks->function != function)
-        hooks++;
-    return hooks->code;
-}
-
 static const function_name *find_device_function(const char *name)
 {
     return bsearch(name, device_function_names, device_function_name_count, sizeof(function_name),
                    compare_name);
 }
 
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_address(VkDevice handle, const char *name);
-
-static PFN_vkVoidFunction device_hook(const function_name *known, PFN_vkVoidFunction otherwise)
-{
-    static const hook own[] = {
-        HOOK(GetDeviceProcAddr, device_address), HOOK(DestroyDevice, destroy_device), {0}};
-    static const hook *const lists[] = {
-        own,
-        resource_hooks,
-        image_hooks,
-        descriptor_hooks,
-        descriptor_buffer_hooks,
-        pipeline_hooks,
-        recording_hooks,
-        queue_hooks,
-        schedule_hooks,
-        wait_hooks,
-    };
-    for (size_t i = 0; i < GP_COUNT(lists); i++) {
-        PFN_vkVoidFunction found = find_hook(lists[i], known->function);
-        if (found)
-            return found;
-    }
-    return command_kinds[known->function].hook ? command_kinds[known->function].hook : otherwise;
-}
-
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_address(VkDevice handle, const char *name)
+PFN_vkVoidFunction hook_GetDeviceProcAddr(VkDevice handle, const char *name)
 {
     PFN_vkVoidFunction next = device_of(handle)->vk.GetDeviceProcAddr(handle, name);
     const function_name *known = find_device_function(name);
     if (!next)
         return NULL;
     if (known)
-        return device_hook(known, next);
+        return device_hooks[known->function] ?: next;
     return strncmp(name, "vkCmd", strlen("vkCmd")) == 0 ? unknown_command_hook(name) : next;
 }
 
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL physical_address(VkInstance handle,
-                                                                 const char *name)
+static PFN_vkVoidFunction physical_address(VkInstance handle, const char *name)
 {
     const layer_instance *instance = instance_of(handle);
     PFN_vkVoidFunction found = disguise_hook(name);
@@ -314,15 +275,14 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL physical_address(VkInstance hand
     return instance->next_physical_address(handle, name);
 }
 
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_address(VkInstance handle,
-                                                                 const char *name)
+static PFN_vkVoidFunction instance_address(VkInstance handle, const char *name)
 {
     static const struct {
         const char *name;
         PFN_vkVoidFunction code;
     } own[] = {
         {"vkGetInstanceProcAddr", (PFN_vkVoidFunction)instance_address},
-        {"vkGetDeviceProcAddr", (PFN_vkVoidFunction)device_address},
+        {"vkGetDeviceProcAddr", (PFN_vkVoidFunction)hook_GetDeviceProcAddr},
         {"vk_layerGetPhysicalDeviceProcAddr", (PFN_vkVoidFunction)physical_address},
         {"vkCreateInstance", (PFN_vkVoidFunction)create_instance},
         {"vkDestroyInstance", (PFN_vkVoidFunction)destroy_instance},
@@ -338,17 +298,18 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_address(VkInstance hand
     PFN_vkVoidFunction disguised = disguise_hook(name);
     PFN_vkVoidFunction next = disguised ? disguised : instance->next_address(handle, name);
     const function_name *known = find_device_function(name);
-    return next && known ? device_hook(known, next) : next;
+    PFN_vkVoidFunction hook = next && known ? device_hooks[known->function] : NULL;
+    return hook ?: next;
 }
 
-__attribute__((visibility("default"))) VKAPI_ATTR VkResult VKAPI_CALL
+__attribute__((visibility("default"))) VkResult
 vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *pVersionStruct)
 {
     if (pVersionStruct->loaderLayerInterfaceVersion < 2)
         return VK_ERROR_INITIALIZATION_FAILED;
     pVersionStruct->loaderLayerInterfaceVersion = 2;
     pVersionStruct->pfnGetInstanceProcAddr = instance_address;
-    pVersionStruct->pfnGetDeviceProcAddr = device_address;
+    pVersionStruct->pfnGetDeviceProcAddr = hook_GetDeviceProcAddr;
     pVersionStruct->pfnGetPhysicalDeviceProcAddr = physical_address;
     return VK_SUCCESS;
 }

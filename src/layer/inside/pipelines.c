@@ -83,10 +83,8 @@ static module_object *name_by_symbol(module_object *module, const void *code)
     return module;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_module(VkDevice handle,
-                                                    const VkShaderModuleCreateInfo *info,
-                                                    const VkAllocationCallbacks *allocator,
-                                                    VkShaderModule *created)
+VkResult hook_CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo *info,
+                                 const VkAllocationCallbacks *allocator, VkShaderModule *created)
 {
     layer_device *device = device_of(handle);
     entry_points found = find_entry_points(info->pCode, info->codeSize / sizeof(uint32_t));
@@ -97,14 +95,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_module(VkDevice handle,
         device_remember(device, VK_OBJECT_TYPE_SHADER_MODULE, HANDLE(*created),
                         name_by_symbol(make_module(info->pCode, info->codeSize), info->pCode));
     return result;
-}
-
-static VKAPI_ATTR void VKAPI_CALL destroy_module(VkDevice handle, VkShaderModule module,
-                                                 const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_SHADER_MODULE, HANDLE(module));
-    device->vk.DestroyShaderModule(handle, module, allocator);
 }
 
 /* ---- What a pipeline is ---- */
@@ -374,11 +364,9 @@ static VkResult create_stand_ins(layer_device *device, VkPipelineCache cache, ui
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_pipelines(VkDevice handle, VkPipelineCache cache,
-                                                       uint32_t count,
-                                                       const VkComputePipelineCreateInfo *given,
-                                                       const VkAllocationCallbacks *allocator,
-                                                       VkPipeline *created)
+VkResult hook_CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
+                                     const VkComputePipelineCreateInfo *given,
+                                     const VkAllocationCallbacks *allocator, VkPipeline *created)
 {
     layer_device *device = device_of(handle);
     gp_arena *arena = gp_arena_create();
@@ -399,14 +387,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_pipelines(VkDevice handle, VkPipeli
     }
     gp_arena_destroy(arena);
     return result;
-}
-
-static VKAPI_ATTR void VKAPI_CALL destroy_pipeline(VkDevice handle, VkPipeline pipeline,
-                                                   const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_PIPELINE, HANDLE(pipeline));
-    device->vk.DestroyPipeline(handle, pipeline, allocator);
 }
 
 #ifdef VK_EXT_shader_object
@@ -443,10 +423,8 @@ static void make_stand_in(VkShaderCreateInfoEXT *info)
     info->pSpecializationInfo = NULL;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_shaders(VkDevice handle, uint32_t count,
-                                                     const VkShaderCreateInfoEXT *given,
-                                                     const VkAllocationCallbacks *allocator,
-                                                     VkShaderEXT *created)
+VkResult hook_CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateInfoEXT *given,
+                               const VkAllocationCallbacks *allocator, VkShaderEXT *created)
 {
     layer_device *device = device_of(handle);
     gp_arena *arena = gp_arena_create();
@@ -476,24 +454,4 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_shaders(VkDevice handle, uint32_t c
     gp_arena_destroy(arena);
     return result;
 }
-
-static VKAPI_ATTR void VKAPI_CALL destroy_shader(VkDevice handle, VkShaderEXT shader,
-                                                 const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, SHADER_OBJECT_TYPE, HANDLE(shader));
-    device->vk.DestroyShaderEXT(handle, shader, allocator);
-}
 #endif
-
-const hook pipeline_hooks[] = {
-    HOOK(CreateShaderModule, create_module),
-    HOOK(DestroyShaderModule, destroy_module),
-    HOOK(CreateComputePipelines, create_pipelines),
-    HOOK(DestroyPipeline, destroy_pipeline),
-#ifdef VK_EXT_shader_object
-    HOOK(CreateShadersEXT, create_shaders),
-    HOOK(DestroyShaderEXT, destroy_shader),
-#endif
-    {0},
-};

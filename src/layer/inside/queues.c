@@ -286,23 +286,21 @@ static void note_queue(layer_device *device, VkQueue handle, uint32_t family)
     }
 }
 
-static VKAPI_ATTR void VKAPI_CALL get_queue(VkDevice handle, uint32_t family, uint32_t index,
-                                            VkQueue *queue)
+void hook_GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQueue *queue)
 {
     layer_device *device = device_of(handle);
     device->vk.GetDeviceQueue(handle, family, index, queue);
     note_queue(device, *queue, family);
 }
 
-static VKAPI_ATTR void VKAPI_CALL get_queue_2(VkDevice handle, const VkDeviceQueueInfo2 *info,
-                                              VkQueue *queue)
+void hook_GetDeviceQueue2(VkDevice handle, const VkDeviceQueueInfo2 *info, VkQueue *queue)
 {
     layer_device *device = device_of(handle);
     device->vk.GetDeviceQueue2(handle, info, queue);
     note_queue(device, *queue, info->queueFamilyIndex);
 }
 
-static VKAPI_ATTR void VKAPI_CALL begin_label(VkQueue handle, const VkDebugUtilsLabelEXT *label)
+void hook_QueueBeginDebugUtilsLabelEXT(VkQueue handle, const VkDebugUtilsLabelEXT *label)
 {
     layer_device *device = device_of(handle);
     layer_queue *queue = queue_of(device, handle);
@@ -311,7 +309,7 @@ static VKAPI_ATTR void VKAPI_CALL begin_label(VkQueue handle, const VkDebugUtils
     device->vk.QueueBeginDebugUtilsLabelEXT(handle, label);
 }
 
-static VKAPI_ATTR void VKAPI_CALL end_label(VkQueue handle)
+void hook_QueueEndDebugUtilsLabelEXT(VkQueue handle)
 {
     layer_device *device = device_of(handle);
     layer_queue *queue = queue_of(device, handle);
@@ -320,19 +318,10 @@ static VKAPI_ATTR void VKAPI_CALL end_label(VkQueue handle)
     device->vk.QueueEndDebugUtilsLabelEXT(handle);
 }
 
-static VKAPI_ATTR void VKAPI_CALL insert_label(VkQueue handle, const VkDebugUtilsLabelEXT *label)
+void hook_QueueInsertDebugUtilsLabelEXT(VkQueue handle, const VkDebugUtilsLabelEXT *label)
 {
     layer_device *device = device_of(handle);
     layer_queue *queue = queue_of(device, handle);
     LOCKED(&queue->lock);
     device->vk.QueueInsertDebugUtilsLabelEXT(handle, label);
 }
-
-const hook queue_hooks[] = {
-    HOOK(GetDeviceQueue, get_queue),
-    HOOK(GetDeviceQueue2, get_queue_2),
-    HOOK(QueueBeginDebugUtilsLabelEXT, begin_label),
-    HOOK(QueueEndDebugUtilsLabelEXT, end_label),
-    HOOK(QueueInsertDebugUtilsLabelEXT, insert_label),
-    {0},
-};

@@ -5,7 +5,7 @@
 
 typedef struct {
     object base;
-    command_log *logs;
+    LIST_HEAD(, command_log) logs;
 } pool_object;
 
 /* A command names no device, so the logs of all devices are in one table. */
@@ -152,10 +152,7 @@ static void clear_log(command_log *log)
 static void release_log(object *self)
 {
     command_log *log = (command_log *)self;
-    if (log->place_in_pool)
-        *log->place_in_pool = log->next_in_pool;
-    if (log->next_in_pool)
-        log->next_in_pool->place_in_pool = log->place_in_pool;
+    LIST_REMOVE(log, in_pool);
     clear_log(log);
     gp_arena_destroy(log->copier.arena);
 }
@@ -176,11 +173,7 @@ static bool add_log(layer_device *device, pool_object *pool, VkCommandBuffer han
         return false;
     log->copier = (deep_copier){device, gp_arena_create()};
     log->is_secondary = level == VK_COMMAND_BUFFER_LEVEL_SECONDARY;
-    log->next_in_pool = pool->logs;
-    log->place_in_pool = &pool->logs;
-    if (pool->logs)
-        pool->logs->place_in_pool = &log->next_in_pool;
-    pool->logs = log;
+    LIST_INSERT_HEAD(&pool->logs, log, in_pool);
     bool has_arena = log->copier.arena;
     pthread_rwlock_wrlock(&logs_lock);
     bool is_added = table_add(&logs, VK_OBJECT_TYPE_COMMAND_BUFFER, (uintptr_t)handle, log);
@@ -195,8 +188,8 @@ static pool_object *find_pool(const layer_device *device, VkCommandPool handle)
 
 static void empty_pool(const pool_object *pool)
 {
-    while (pool && pool->logs)
-        remove_log(pool->logs->base.handle);
+    while (pool && !LIST_EMPTY(&pool->logs))
+        remove_log(LIST_FIRST(&pool->logs)->base.handle);
 }
 
 void recordings_release(layer_device *device)
@@ -210,8 +203,8 @@ void recordings_release(layer_device *device)
 
 /* ---- Their hooks ---- */
 
-static VKAPI_ATTR void VKAPI_CALL free_buffers(VkDevice handle, VkCommandPool pool, uint32_t count,
-                                               const VkCommandBuffer *buffers)
+void hook_FreeCommandBuffers(VkDevice handle, VkCommandPool pool, uint32_t count,
+                             const VkCommandBuffer *buffers)
 {
     layer_device *device = device_of(handle);
     LOCKED(&device->lock);
@@ -234,33 +227,32 @@ static bool add_logs(layer_device *device, const VkCommandBufferAllocateInfo *in
     return ok;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL allocate_buffers(VkDevice handle,
-                                                       const VkCommandBufferAllocateInfo *info,
-                                                       VkCommandBuffer *buffers)
+VkResult hook_AllocateCommandBuffers(VkDevice handle, const VkCommandBufferAllocateInfo *info,
+                                     VkCommandBuffer *buffers)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.AllocateCommandBuffers(handle, info, buffers);
     if (result != VK_SUCCESS || add_logs(device, info, buffers))
         return result;
-    free_buffers(handle, info->commandPool, info->commandBufferCount, buffers);
+    hook_FreeCommandBuffers(handle, info->commandPool, info->commandBufferCount, buffers);
     memset(buffers, 0, info->commandBufferCount * sizeof(VkCommandBuffer));
     return VK_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL reset_pool(VkDevice handle, VkCommandPool given,
-                                                 VkCommandPoolResetFlags flags)
+VkResult hook_ResetCommandPool(VkDevice handle, VkCommandPool given, VkCommandPoolResetFlags flags)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.ResetCommandPool(handle, given, flags);
     LOCKED(&device->lock);
     const pool_object *pool = find_pool(device, given);
-    for (command_log *log = pool ? pool->logs : NULL; log; log = log->next_in_pool)
+    for (command_log *log = pool ? LIST_FIRST(&pool->logs) : NULL; log;
+         log = LIST_NEXT(log, in_pool))
         clear_log(log);
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_pool(VkDevice handle, VkCommandPool pool,
-                                               const VkAllocationCallbacks *allocator)
+void hook_DestroyCommandPool(VkDevice handle, VkCommandPool pool,
+                             const VkAllocationCallbacks *allocator)
 {
     layer_device *device = device_of(handle);
     LOCKED(&device->lock);
@@ -277,8 +269,7 @@ static layer_device *start_again(command_log *log)
     return device;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL reset_buffer(VkCommandBuffer handle,
-                                                   VkCommandBufferResetFlags flags)
+VkResult hook_ResetCommandBuffer(VkCommandBuffer handle, VkCommandBufferResetFlags flags)
 {
     return start_again(log_of(handle))->vk.ResetCommandBuffer(handle, flags);
 }
@@ -287,8 +278,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL reset_buffer(VkCommandBuffer handle,
  * A replay runs a render pass's secondary buffers from a second primary one. Unless they allow
  * simultaneous use, that makes the program's own invalid.
  */
-static VKAPI_ATTR VkResult VKAPI_CALL begin_buffer(VkCommandBuffer handle,
-                                                   const VkCommandBufferBeginInfo *given)
+VkResult hook_BeginCommandBuffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo *given)
 {
     command_log *log = log_of(handle);
     const layer_device *device = start_again(log);
@@ -305,8 +295,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL begin_buffer(VkCommandBuffer handle,
 
 /* ---- Commands that are logged in a simpler form ---- */
 
-static VKAPI_ATTR void VKAPI_CALL execute_commands(VkCommandBuffer handle, uint32_t count,
-                                                   const VkCommandBuffer *buffers)
+void hook_CmdExecuteCommands(VkCommandBuffer handle, uint32_t count, const VkCommandBuffer *buffers)
 {
     command_log *log = log_of(handle);
     for (uint32_t i = 0; i < count; i++) {
@@ -368,10 +357,9 @@ static void log_template(command_log *log, VkDescriptorUpdateTemplate handle,
     log_CmdPushDescriptorSet(log, template->bind_point, layout, set, template->entry_count, writes);
 }
 
-static VKAPI_ATTR void VKAPI_CALL push_with_template(VkCommandBuffer handle,
-                                                     VkDescriptorUpdateTemplate template,
-                                                     VkPipelineLayout layout, uint32_t set,
-                                                     const void *data)
+void hook_CmdPushDescriptorSetWithTemplate(VkCommandBuffer handle,
+                                           VkDescriptorUpdateTemplate template,
+                                           VkPipelineLayout layout, uint32_t set, const void *data)
 {
     command_log *log = log_of(handle);
     log_template(log, template, layout, set, data);
@@ -379,26 +367,11 @@ static VKAPI_ATTR void VKAPI_CALL push_with_template(VkCommandBuffer handle,
 }
 
 #ifdef VK_KHR_maintenance6
-static VKAPI_ATTR void VKAPI_CALL
-push_with_template_2(VkCommandBuffer handle, const VkPushDescriptorSetWithTemplateInfoKHR *info)
+void hook_CmdPushDescriptorSetWithTemplate2(VkCommandBuffer handle,
+                                            const VkPushDescriptorSetWithTemplateInfoKHR *info)
 {
     command_log *log = log_of(handle);
     log_template(log, info->descriptorUpdateTemplate, info->layout, info->set, info->pData);
     log->copier.device->vk.CmdPushDescriptorSetWithTemplate2(handle, info);
 }
 #endif
-
-const hook recording_hooks[] = {
-    HOOK(AllocateCommandBuffers, allocate_buffers),
-    HOOK(FreeCommandBuffers, free_buffers),
-    HOOK(ResetCommandPool, reset_pool),
-    HOOK(DestroyCommandPool, destroy_pool),
-    HOOK(ResetCommandBuffer, reset_buffer),
-    HOOK(BeginCommandBuffer, begin_buffer),
-    HOOK(CmdExecuteCommands, execute_commands),
-    HOOK(CmdPushDescriptorSetWithTemplate, push_with_template),
-#ifdef VK_KHR_maintenance6
-    HOOK(CmdPushDescriptorSetWithTemplate2, push_with_template_2),
-#endif
-    {0},
-};

@@ -20,7 +20,7 @@ struct command_log {
     object base;
     deep_copier copier;
     logged_command *first, *last;
-    command_log *next_in_pool, **place_in_pool;
+    LIST_ENTRY(command_log) in_pool;
     bool is_secondary, continues_render_pass;
     bool is_reusable; /* by a second primary buffer */
     uint32_t depth;   /* of the secondary buffers within it */

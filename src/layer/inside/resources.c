@@ -19,10 +19,8 @@ typedef struct {
      VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |                     \
      VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
 
-static VKAPI_ATTR VkResult VKAPI_CALL allocate_memory(VkDevice handle,
-                                                      const VkMemoryAllocateInfo *info,
-                                                      const VkAllocationCallbacks *allocator,
-                                                      VkDeviceMemory *memory)
+VkResult hook_AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkDeviceMemory *memory)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.AllocateMemory(handle, info, allocator, memory);
@@ -30,14 +28,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL allocate_memory(VkDevice handle,
         device_remember(device, VK_OBJECT_TYPE_DEVICE_MEMORY, HANDLE(*memory),
                         object_create(sizeof(object), NULL));
     return result;
-}
-
-static VKAPI_ATTR void VKAPI_CALL free_memory(VkDevice handle, VkDeviceMemory memory,
-                                              const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_DEVICE_MEMORY, HANDLE(memory));
-    device->vk.FreeMemory(handle, memory, allocator);
 }
 
 /* ---- Buffers ---- */
@@ -69,10 +59,8 @@ static bool allow_copies(VkBufferCreateInfo *info, gp_arena **arena)
     return edited;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_buffer(VkDevice handle,
-                                                    const VkBufferCreateInfo *given,
-                                                    const VkAllocationCallbacks *allocator,
-                                                    VkBuffer *created)
+VkResult hook_CreateBuffer(VkDevice handle, const VkBufferCreateInfo *given,
+                           const VkAllocationCallbacks *allocator, VkBuffer *created)
 {
     layer_device *device = device_of(handle);
     gp_arena *arena = NULL;
@@ -93,17 +81,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_buffer(VkDevice handle,
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer,
-                                                 const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_BUFFER, HANDLE(buffer));
-    device->vk.DestroyBuffer(handle, buffer, allocator);
-}
-
-static VKAPI_ATTR void VKAPI_CALL get_requirements(VkDevice handle,
-                                                   const VkDeviceBufferMemoryRequirements *given,
-                                                   VkMemoryRequirements2 *requirements)
+void hook_GetDeviceBufferMemoryRequirements(VkDevice handle,
+                                            const VkDeviceBufferMemoryRequirements *given,
+                                            VkMemoryRequirements2 *requirements)
 {
     gp_arena *arena = NULL;
     VkBufferCreateInfo info = *given->pCreateInfo;
@@ -122,8 +102,8 @@ static void note_binding(layer_device *device, VkBuffer handle, VkDeviceMemory m
         buffer->place = (memory_place){table_link(&device->objects, HANDLE(memory)), offset};
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL bind_memory(VkDevice handle, VkBuffer buffer,
-                                                  VkDeviceMemory memory, VkDeviceSize offset)
+VkResult hook_BindBufferMemory(VkDevice handle, VkBuffer buffer, VkDeviceMemory memory,
+                               VkDeviceSize offset)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.BindBufferMemory(handle, buffer, memory, offset);
@@ -132,8 +112,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL bind_memory(VkDevice handle, VkBuffer buff
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL bind_memory_2(VkDevice handle, uint32_t count,
-                                                    const VkBindBufferMemoryInfo *infos)
+VkResult hook_BindBufferMemory2(VkDevice handle, uint32_t count,
+                                const VkBindBufferMemoryInfo *infos)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.BindBufferMemory2(handle, count, infos);
@@ -142,8 +122,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL bind_memory_2(VkDevice handle, uint32_t co
     return result;
 }
 
-static VKAPI_ATTR VkDeviceAddress VKAPI_CALL get_address(VkDevice handle,
-                                                         const VkBufferDeviceAddressInfo *info)
+VkDeviceAddress hook_GetBufferDeviceAddress(VkDevice handle, const VkBufferDeviceAddressInfo *info)
 {
     layer_device *device = device_of(handle);
     VkDeviceAddress address = device->vk.GetBufferDeviceAddress(handle, info);
@@ -155,10 +134,8 @@ static VKAPI_ATTR VkDeviceAddress VKAPI_CALL get_address(VkDevice handle,
     return address;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_view(VkDevice handle,
-                                                  const VkBufferViewCreateInfo *info,
-                                                  const VkAllocationCallbacks *allocator,
-                                                  VkBufferView *created)
+VkResult hook_CreateBufferView(VkDevice handle, const VkBufferViewCreateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkBufferView *created)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.CreateBufferView(handle, info, allocator, created);
@@ -174,14 +151,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_view(VkDevice handle,
         view->range = info->range;
     }
     return result;
-}
-
-static VKAPI_ATTR void VKAPI_CALL destroy_view(VkDevice handle, VkBufferView view,
-                                               const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_BUFFER_VIEW, HANDLE(view));
-    device->vk.DestroyBufferView(handle, view, allocator);
 }
 
 /* ---- Samplers ---- */
@@ -220,10 +189,8 @@ static void describe_sampler(const VkSamplerCreateInfo *info, sampler_object *sa
         sampler->obstacle = "a sampler has a setting that jobs lack, such as a custom border";
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_sampler(VkDevice handle,
-                                                     const VkSamplerCreateInfo *info,
-                                                     const VkAllocationCallbacks *allocator,
-                                                     VkSampler *created)
+VkResult hook_CreateSampler(VkDevice handle, const VkSamplerCreateInfo *info,
+                            const VkAllocationCallbacks *allocator, VkSampler *created)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.CreateSampler(handle, info, allocator, created);
@@ -234,14 +201,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_sampler(VkDevice handle,
         describe_sampler(info, sampler);
     device_remember(device, VK_OBJECT_TYPE_SAMPLER, HANDLE(*created), sampler);
     return result;
-}
-
-static VKAPI_ATTR void VKAPI_CALL destroy_sampler(VkDevice handle, VkSampler sampler,
-                                                  const VkAllocationCallbacks *allocator)
-{
-    layer_device *device = device_of(handle);
-    device_forget(device, VK_OBJECT_TYPE_SAMPLER, HANDLE(sampler));
-    device->vk.DestroySampler(handle, sampler, allocator);
 }
 
 /* ---- Names ---- */
@@ -256,8 +215,7 @@ static void note_name(layer_device *device, VkObjectType type, uint64_t handle, 
     named->name = name && *name ? strdup(name) : NULL;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL set_name(VkDevice handle,
-                                               const VkDebugUtilsObjectNameInfoEXT *info)
+VkResult hook_SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT *info)
 {
     layer_device *device = device_of(handle);
     note_name(device, info->objectType, info->objectHandle, info->pObjectName);
@@ -265,28 +223,10 @@ static VKAPI_ATTR VkResult VKAPI_CALL set_name(VkDevice handle,
 }
 
 /* The two enums agree on the types of Vulkan 1.0. */
-static VKAPI_ATTR VkResult VKAPI_CALL set_marker_name(VkDevice handle,
-                                                      const VkDebugMarkerObjectNameInfoEXT *info)
+VkResult hook_DebugMarkerSetObjectNameEXT(VkDevice handle,
+                                          const VkDebugMarkerObjectNameInfoEXT *info)
 {
     layer_device *device = device_of(handle);
     note_name(device, (VkObjectType)info->objectType, info->object, info->pObjectName);
     return device->vk.DebugMarkerSetObjectNameEXT(handle, info);
 }
-
-const hook resource_hooks[] = {
-    HOOK(AllocateMemory, allocate_memory),
-    HOOK(FreeMemory, free_memory),
-    HOOK(CreateBuffer, create_buffer),
-    HOOK(DestroyBuffer, destroy_buffer),
-    HOOK(GetDeviceBufferMemoryRequirements, get_requirements),
-    HOOK(BindBufferMemory, bind_memory),
-    HOOK(BindBufferMemory2, bind_memory_2),
-    HOOK(GetBufferDeviceAddress, get_address),
-    HOOK(CreateBufferView, create_view),
-    HOOK(DestroyBufferView, destroy_view),
-    HOOK(CreateSampler, create_sampler),
-    HOOK(DestroySampler, destroy_sampler),
-    HOOK(SetDebugUtilsObjectNameEXT, set_name),
-    HOOK(DebugMarkerSetObjectNameEXT, set_marker_name),
-    {0},
-};

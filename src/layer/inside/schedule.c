@@ -282,14 +282,13 @@ static VkResult submit_batches(VkQueue handle, uint32_t count, const VkSubmitInf
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL submit(VkQueue handle, uint32_t count,
-                                             const VkSubmitInfo *infos, VkFence fence)
+VkResult hook_QueueSubmit(VkQueue handle, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 {
     return submit_batches(handle, count, infos, NULL, fence);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL submit_2(VkQueue handle, uint32_t count,
-                                               const VkSubmitInfo2 *infos, VkFence fence)
+VkResult hook_QueueSubmit2(VkQueue handle, uint32_t count, const VkSubmitInfo2 *infos,
+                           VkFence fence)
 {
     return submit_batches(handle, count, NULL, infos, fence);
 }
@@ -304,7 +303,7 @@ static void release_all(layer_device *device)
     release_held(device, true);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL present(VkQueue handle, const VkPresentInfoKHR *info)
+VkResult hook_QueuePresent(VkQueue handle, const VkPresentInfoKHR *info)
 {
     layer_device *device = device_of(handle);
     layer_queue *queue = queue_of(device, handle);
@@ -313,8 +312,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL present(VkQueue handle, const VkPresentInf
     return device_check(device, device->vk.QueuePresent(handle, info));
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL bind_sparse(VkQueue handle, uint32_t count,
-                                                  const VkBindSparseInfo *infos, VkFence fence)
+VkResult hook_QueueBindSparse(VkQueue handle, uint32_t count, const VkBindSparseInfo *infos,
+                              VkFence fence)
 {
     layer_device *device = device_of(handle);
     LOCKED(&device->lock);
@@ -342,10 +341,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL bind_sparse(VkQueue handle, uint32_t count
 
 /* ---- Semaphores and events ---- */
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_semaphore(VkDevice handle,
-                                                       const VkSemaphoreCreateInfo *info,
-                                                       const VkAllocationCallbacks *allocator,
-                                                       VkSemaphore *created)
+VkResult hook_CreateSemaphore(VkDevice handle, const VkSemaphoreCreateInfo *info,
+                              const VkAllocationCallbacks *allocator, VkSemaphore *created)
 {
     layer_device *device = device_of(handle);
     const VkSemaphoreTypeCreateInfo *type =
@@ -357,8 +354,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_semaphore(VkDevice handle,
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_semaphore(VkDevice handle, VkSemaphore semaphore,
-                                                    const VkAllocationCallbacks *allocator)
+void hook_DestroySemaphore(VkDevice handle, VkSemaphore semaphore,
+                           const VkAllocationCallbacks *allocator)
 {
     layer_device *device = device_of(handle);
     LOCKED(&device->lock);
@@ -367,8 +364,7 @@ static VKAPI_ATTR void VKAPI_CALL destroy_semaphore(VkDevice handle, VkSemaphore
     device->vk.DestroySemaphore(handle, semaphore, allocator);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL signal_semaphore(VkDevice handle,
-                                                       const VkSemaphoreSignalInfo *info)
+VkResult hook_SignalSemaphore(VkDevice handle, const VkSemaphoreSignalInfo *info)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.SignalSemaphore(handle, info);
@@ -388,9 +384,7 @@ static void share_semaphore(layer_device *device, VkSemaphore handle, bool is_re
     release_held(device, false);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL export_semaphore(VkDevice handle,
-                                                       const VkSemaphoreGetFdInfoKHR *info,
-                                                       int *file)
+VkResult hook_GetSemaphoreFd(VkDevice handle, const VkSemaphoreGetFdInfoKHR *info, int *file)
 {
     layer_device *device = device_of(handle);
     release_all(device);
@@ -398,8 +392,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL export_semaphore(VkDevice handle,
     return device->vk.GetSemaphoreFd(handle, info, file);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL import_semaphore(VkDevice handle,
-                                                       const VkImportSemaphoreFdInfoKHR *info)
+VkResult hook_ImportSemaphoreFd(VkDevice handle, const VkImportSemaphoreFdInfoKHR *info)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.ImportSemaphoreFd(handle, info);
@@ -407,15 +400,14 @@ static VKAPI_ATTR VkResult VKAPI_CALL import_semaphore(VkDevice handle,
     return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL export_fence(VkDevice handle, const VkFenceGetFdInfoKHR *info,
-                                                   int *file)
+VkResult hook_GetFenceFd(VkDevice handle, const VkFenceGetFdInfoKHR *info, int *file)
 {
     layer_device *device = device_of(handle);
     release_all(device);
     return device->vk.GetFenceFd(handle, info, file);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL set_event(VkDevice handle, VkEvent event)
+VkResult hook_SetEvent(VkDevice handle, VkEvent event)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.SetEvent(handle, event);
@@ -423,26 +415,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL set_event(VkDevice handle, VkEvent event)
     return result;
 }
 
-static VKAPI_ATTR void VKAPI_CALL destroy_event(VkDevice handle, VkEvent event,
-                                                const VkAllocationCallbacks *allocator)
+void hook_DestroyEvent(VkDevice handle, VkEvent event, const VkAllocationCallbacks *allocator)
 {
     layer_device *device = device_of(handle);
     close_event(device, event);
     device->vk.DestroyEvent(handle, event, allocator);
 }
-
-const hook schedule_hooks[] = {
-    HOOK(QueueSubmit, submit),
-    HOOK(QueueSubmit2, submit_2),
-    HOOK(QueuePresent, present),
-    HOOK(QueueBindSparse, bind_sparse),
-    HOOK(CreateSemaphore, create_semaphore),
-    HOOK(DestroySemaphore, destroy_semaphore),
-    HOOK(SignalSemaphore, signal_semaphore),
-    HOOK(GetSemaphoreFd, export_semaphore),
-    HOOK(ImportSemaphoreFd, import_semaphore),
-    HOOK(GetFenceFd, export_fence),
-    HOOK(SetEvent, set_event),
-    HOOK(DestroyEvent, destroy_event),
-    {0},
-};

@@ -23,7 +23,7 @@ static VkResult note_reached(layer_device *device, VkResult result, VkFence fenc
     return device_check(device, result);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL get_fence_status(VkDevice handle, VkFence fence)
+VkResult hook_GetFenceStatus(VkDevice handle, VkFence fence)
 {
     layer_device *device = device_of(handle);
     if (schedule_holds(device, fence, NULL))
@@ -45,7 +45,7 @@ static VkResult wait_while_held(layer_device *device, uint32_t count, const VkFe
         if (!has_held)
             return VK_NOT_READY;
         for (uint32_t i = 0; !wants_all && i < count; i++) {
-            VkResult result = get_fence_status(device->handle, fences[i]);
+            VkResult result = hook_GetFenceStatus(device->handle, fences[i]);
             if (result != VK_NOT_READY)
                 return result;
         }
@@ -58,9 +58,8 @@ static VkResult wait_while_held(layer_device *device, uint32_t count, const VkFe
     }
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL wait_for_fences(VkDevice handle, uint32_t count,
-                                                      const VkFence *fences, VkBool32 wants_all,
-                                                      uint64_t timeout)
+VkResult hook_WaitForFences(VkDevice handle, uint32_t count, const VkFence *fences,
+                            VkBool32 wants_all, uint64_t timeout)
 {
     layer_device *device = device_of(handle);
     VkResult result = wait_while_held(device, count, fences, wants_all, &timeout);
@@ -75,9 +74,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL wait_for_fences(VkDevice handle, uint32_t 
     return device_check(device, result);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL wait_for_semaphores(VkDevice handle,
-                                                          const VkSemaphoreWaitInfo *info,
-                                                          uint64_t timeout)
+VkResult hook_WaitSemaphores(VkDevice handle, const VkSemaphoreWaitInfo *info, uint64_t timeout)
 {
     layer_device *device = device_of(handle);
     if (schedule_failure(device) != VK_SUCCESS)
@@ -90,8 +87,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL wait_for_semaphores(VkDevice handle,
     return device_check(device, result);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL get_semaphore_value(VkDevice handle, VkSemaphore semaphore,
-                                                          uint64_t *value)
+VkResult hook_GetSemaphoreCounterValue(VkDevice handle, VkSemaphore semaphore, uint64_t *value)
 {
     layer_device *device = device_of(handle);
     VkResult result = device->vk.GetSemaphoreCounterValue(handle, semaphore, value);
@@ -99,7 +95,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL get_semaphore_value(VkDevice handle, VkSem
                         (semaphore_point){semaphore, result == VK_SUCCESS ? *value : 0});
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL wait_for_queue(VkQueue handle)
+VkResult hook_QueueWaitIdle(VkQueue handle)
 {
     layer_device *device = device_of(handle);
     layer_queue *queue = queue_of(device, handle);
@@ -114,7 +110,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL wait_for_queue(VkQueue handle)
     return result == VK_SUCCESS ? schedule_failure(device) : result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL wait_for_device(VkDevice handle)
+VkResult hook_DeviceWaitIdle(VkDevice handle)
 {
     layer_device *device = device_of(handle);
     while (schedule_holds(device, VK_NULL_HANDLE, NULL))
@@ -128,13 +124,3 @@ static VKAPI_ATTR VkResult VKAPI_CALL wait_for_device(VkDevice handle)
     schedule_note_idle(device);
     return schedule_failure(device);
 }
-
-const hook wait_hooks[] = {
-    HOOK(GetFenceStatus, get_fence_status),
-    HOOK(WaitForFences, wait_for_fences),
-    HOOK(WaitSemaphores, wait_for_semaphores),
-    HOOK(GetSemaphoreCounterValue, get_semaphore_value),
-    HOOK(QueueWaitIdle, wait_for_queue),
-    HOOK(DeviceWaitIdle, wait_for_device),
-    {0},
-};

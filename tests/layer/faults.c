@@ -457,6 +457,11 @@ static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos,
 {
     submission whole = begin_submission();
     for (uint32_t i = 0; i < count; i++) {
+        const VkTimelineSemaphoreSubmitInfo *values = infos[i].pNext;
+        if (values && values->sType == VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO)
+            layer_require(values->waitSemaphoreValueCount == 0 ||
+                              values->waitSemaphoreValueCount == infos[i].waitSemaphoreCount,
+                          "each value has its semaphore, as Mesa asserts");
         for (uint32_t j = 0; j < infos[i].commandBufferCount; j++)
             misbehave_in_commands(infos[i].pCommandBuffers[j], &whole);
     }

@@ -157,10 +157,17 @@ static VkResult submit_first_form(const batch_replay *replay, bool is_last, queu
     values.pNext = NULL;
     info.commandBufferCount = (uint32_t)replay->ready_count;
     info.pCommandBuffers = replay->ready;
-    info.waitSemaphoreCount = replay->has_waited ? 0 : info.waitSemaphoreCount;
     if (!is_last) {
         info.pNext = given ? &values : NULL;
         info.signalSemaphoreCount = values.signalSemaphoreValueCount = 0;
+    }
+    if (replay->has_waited) {
+        /* Vulkan ignores values without semaphores, but Mesa asserts that there are none. */
+        VkTimelineSemaphoreSubmitInfo *own = chain_edit(
+            replay->arena, &info.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+        if (own)
+            own->waitSemaphoreValueCount = 0;
+        info.waitSemaphoreCount = 0;
     }
     piece->info = &info;
     return queue_submit(replay->device, piece);

@@ -50,6 +50,13 @@ use_current_validation() {
     assert_not_accused ycbcr-sampler discarded
 }
 
+@test "a program that keeps its shaders' binaries is not left with a stand-in's" {
+    export SHADER_CACHE=$PWD/binary
+    gpuprobe check --subgroup-size 32 -- "$SCENARIOS" shader-objects
+    [[ -s binary ]]
+    "$SCENARIOS" shader-objects
+}
+
 @test "each reproducer of a program's fault shows the kind that its row names" {
     PATH=$CURRENT_TOOLS:$PATH
     rows=$(sed -nE 's/.*`([a-z-]+)` \|.*\((program-bugs\/.*yaml)\) \|$/\1 \2/p' "$ROOT/docs/program-bugs.md" | sort -u)

@@ -1,6 +1,7 @@
 /* The ways to give a shader its code, its constants and its names. */
 #include "harness.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define STORAGE_USAGE VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
@@ -86,6 +87,32 @@ static int inline_modules(gpu *gpu)
 #endif
 }
 
+#ifdef VK_KHR_maintenance5
+/* If $SHADER_CACHE names a file, it keeps the driver's binary from one run to the next. */
+static VkShaderEXT create_shader(const gpu *gpu, const VkShaderCreateInfoEXT *info)
+{
+    static _Alignas(16) char bytes[1 << 16];
+    PFN_vkCreateShadersEXT create = EXTENSION_FUNCTION(gpu, vkCreateShadersEXT);
+    const char *path = getenv("SHADER_CACHE");
+    FILE *cache = path ? fopen(path, "a+e") : NULL;
+    VkShaderCreateInfoEXT cached = *info;
+    cached.codeType = VK_SHADER_CODE_TYPE_BINARY_EXT;
+    cached.pCode = bytes;
+    cached.codeSize = cache ? fread(bytes, 1, sizeof bytes, cache) : 0;
+    VkShaderEXT shader;
+    if (cached.codeSize == 0 || create(gpu->device, 1, &cached, NULL, &shader) != VK_SUCCESS)
+        MUST(create(gpu->device, 1, info, NULL, &shader));
+    if (cache && cached.codeSize == 0) {
+        size_t size = sizeof bytes;
+        MUST(EXTENSION_FUNCTION(gpu, vkGetShaderBinaryDataEXT)(gpu->device, shader, &size, bytes));
+        fwrite(bytes, 1, size, cache);
+    }
+    if (cache)
+        fclose(cache);
+    return shader;
+}
+#endif
+
 /* The object takes the place of a pipeline that was bound before. */
 static int shader_objects(gpu *gpu)
 {
@@ -108,8 +135,7 @@ static int shader_objects(gpu *gpu)
                                   .pPushConstantRanges =
                                       &(VkPushConstantRange){stage, 0, PUSH_CONSTANT_BYTES},
                                   .pSpecializationInfo = specialize(gpu, &storage)};
-    VkShaderEXT shader;
-    MUST(EXTENSION_FUNCTION(gpu, vkCreateShadersEXT)(gpu->device, 1, &info, NULL, &shader));
+    VkShaderEXT shader = create_shader(gpu, &info);
     OWN(gpu, EXTENSION_FUNCTION(gpu, vkDestroyShaderEXT), shader);
     free((void *)code.pCode);
 

@@ -454,4 +454,16 @@ VkResult hook_CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCr
     gp_arena_destroy(arena);
     return result;
 }
+
+/* A program that kept a stand-in's binary would run it another day. No driver takes zeros. */
+VkResult hook_GetShaderBinaryDataEXT(VkDevice handle, VkShaderEXT shader, size_t *size, void *data)
+{
+    layer_device *device = device_of(handle);
+    VkResult result = device->vk.GetShaderBinaryDataEXT(handle, shader, size, data);
+    LOCKED(&device->lock);
+    if (result == VK_SUCCESS && data && parent_policy()->substitutes &&
+        table_find(&device->objects, SHADER_OBJECT_TYPE, HANDLE(shader)))
+        memset(data, 0, *size);
+    return result;
+}
 #endif

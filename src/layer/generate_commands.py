@@ -15,6 +15,10 @@ Element = ElementTree.Element
 
 # The registry says that these set state, but doing them again would show.
 NOT_REPEATABLE = re.compile("Label|Marker|Checkpoint|Performance|PerTile")
+# The registry does not say what the first two point to. The last is read as
+# it stands when the command is recorded, and may be freed afterwards.
+NOT_COPIABLE = re.compile(
+    "VkClusterAccelerationStructureOpInputNV|StdVideo.*\\*|stateCommandBuffer")
 SUBMISSIONS = ["VkSubmitInfo", "VkSubmitInfo2"]
 HALF_TRANSFER = ("drop_half_transfer(&it->srcQueueFamilyIndex, "
                  "&it->dstQueueFamilyIndex);")
@@ -148,7 +152,7 @@ class Copiers:
             return []
         if (field.stars > 1 or (kind == "void" and not field.length)
                 or (field.stars and "const" not in field.declaration)
-                or kind == "VkClusterAccelerationStructureOpInputNV"):
+                or NOT_COPIABLE.search(field.declaration)):
             return ["copier->failed = true;"]
         if kind == "VkPipelineLayout" and not field.stars:
             return [f"hold_pipeline_layout(copier, {place});"]

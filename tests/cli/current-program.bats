@@ -50,6 +50,11 @@ use_current_validation() {
     assert_not_accused ycbcr-sampler discarded
 }
 
+@test "a command that reads a second command buffer is not recorded again" {
+    assert_not_accused preprocessed
+    assert_report "cannot record again"
+}
+
 @test "a program that keeps its shaders' binaries is not left with a stand-in's" {
     export SHADER_CACHE=$PWD/binary
     gpuprobe check --subgroup-size 32 -- "$SCENARIOS" shader-objects

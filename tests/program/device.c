@@ -22,6 +22,11 @@ static const struct {
 #ifdef VK_KHR_maintenance6
     {"VK_KHR_maintenance6", VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_6_FEATURES_KHR},
 #endif
+#ifdef VK_KHR_maintenance9
+    {"VK_KHR_maintenance9", VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_9_FEATURES_KHR},
+    {"VK_EXT_device_generated_commands",
+     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DEVICE_GENERATED_COMMANDS_FEATURES_EXT},
+#endif
 };
 
 typedef struct extension_features {

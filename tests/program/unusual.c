@@ -65,6 +65,51 @@ static int host_event(gpu *gpu)
     return 1;
 }
 
+/* A command takes its state from a second buffer, which is gone before the submission. */
+static int preprocessed(gpu *gpu)
+{
+#ifdef VK_KHR_maintenance9
+    if (!has_extension(gpu, "VK_EXT_device_generated_commands"))
+        return UNSUPPORTED;
+    scaling work = make_scaling(gpu);
+    VkIndirectCommandsLayoutTokenEXT token = {TYPE(INDIRECT_COMMANDS_LAYOUT_TOKEN_EXT),
+                                              .type = VK_INDIRECT_COMMANDS_TOKEN_TYPE_DISPATCH_EXT};
+    VkIndirectCommandsLayoutCreateInfoEXT layout = {
+        TYPE(INDIRECT_COMMANDS_LAYOUT_CREATE_INFO_EXT),
+        .flags = VK_INDIRECT_COMMANDS_LAYOUT_USAGE_EXPLICIT_PREPROCESS_BIT_EXT,
+        .shaderStages = VK_SHADER_STAGE_COMPUTE_BIT,
+        .indirectStride = 12,
+        .tokenCount = 1,
+        .pTokens = &token};
+    buffer stream = make_buffer(gpu, 16 * BYTES, VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
+    VkGeneratedCommandsPipelineInfoEXT pipeline = {TYPE(GENERATED_COMMANDS_PIPELINE_INFO_EXT),
+                                                   .pipeline = work.kernel.pipeline};
+    VkGeneratedCommandsInfoEXT info = {
+        TYPE(GENERATED_COMMANDS_INFO_EXT), &pipeline,
+        VK_SHADER_STAGE_COMPUTE_BIT,       .indirectAddress = address_of(gpu, &stream),
+        .indirectAddressSize = BYTES,      .preprocessAddress = address_of(gpu, &stream) + BYTES,
+        .preprocessSize = 15 * BYTES,      .maxSequenceCount = 1};
+    MUST(EXTENSION_FUNCTION(gpu, vkCreateIndirectCommandsLayoutEXT)(gpu->device, &layout, NULL,
+                                                                    &info.indirectCommandsLayout));
+    OWN(gpu, EXTENSION_FUNCTION(gpu, vkDestroyIndirectCommandsLayoutEXT),
+        info.indirectCommandsLayout);
+
+    VkCommandBuffer commands = begin_commands(gpu);
+    uint32_t kept = gpu->owned_count;
+    VkCommandBuffer state = begin_commands(gpu);
+    bind_pipeline(state, &work.kernel);
+    EXTENSION_FUNCTION(gpu, vkCmdPreprocessGeneratedCommandsEXT)(commands, &info, state);
+    destroy_owned(gpu, kept);
+    record_scaling(commands, &work, 8);
+    run_commands(gpu, commands);
+    expect_scaled(gpu, &work.operands, 8);
+    return 1;
+#else
+    (void)gpu;
+    return UNSUPPORTED;
+#endif
+}
+
 /* Invalid, and for a run in which no driver gets the dispatch. */
 static int unwritten_descriptor(gpu *gpu)
 {
@@ -82,6 +127,7 @@ const scenario unusual_scenarios[] = {
     {"host-event", host_event},
     {"ycbcr-sampler", sample_with_conversion},
     {"half-transfer", sample_after_half_transfer},
+    {"preprocessed", preprocessed},
     {"unwritten-descriptor", unwritten_descriptor},
     {0},
 };

@@ -115,6 +115,7 @@ static void code_envelope(gp_codec *codec, envelope *sent)
     gp_codec_u32(codec, 16, &message->max_subgroup_size);
     GP_CODEC_ARRAY(codec, 17, message->left_out, message->left_out_count, code_range);
     GP_CODEC_ARRAY(codec, 18, sent->pieces, sent->piece_count, code_piece);
+    gp_codec_bool(codec, 19, &message->has_absent_images);
 }
 
 /* ---- Sending ---- */

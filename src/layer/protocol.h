@@ -153,6 +153,7 @@ typedef struct {
     /* Buffers with addresses that no value in the job points into, and that it therefore lacks. */
     gp_address_range *left_out;
     size_t left_out_count;
+    bool has_absent_images; /* a null binding may stand for one that could not be copied */
 
     /*
      * DONE, RESULT: one for each of the job's resources, empty for one that is unchanged or no

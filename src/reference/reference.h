@@ -83,6 +83,7 @@ typedef struct {
     /* The starts and sizes of buffers that the job lacks. An access there is unsupported. */
     const uint64_t (*absent_buffers)[2];
     size_t absent_buffer_count;
+    bool has_absent_images; /* so is the use of an image whose binding is null */
 
     /*
      * If not NULL, one for each resource, to be filled in the report's arena once a run has ended:

@@ -50,6 +50,11 @@ use_current_validation() {
     assert_not_accused ycbcr-sampler discarded
 }
 
+@test "an image that another queue family had last is not taken for an unbound one" {
+    assert_not_accused foreign-image
+    assert_report "another queue family's"
+}
+
 @test "a command that reads a second command buffer is not recorded again" {
     assert_not_accused preprocessed
     assert_report "cannot record again"

@@ -227,5 +227,6 @@ kernel make_sampling_kernel(gpu *gpu);
 VkDescriptorSet make_sampling_set(gpu *gpu, const kernel *kernel, VkImageView x, const buffer *y);
 int sample_with_conversion(gpu *gpu);
 int sample_after_half_transfer(gpu *gpu);
+int sample_foreign_image(gpu *gpu);
 
 #endif

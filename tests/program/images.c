@@ -18,6 +18,7 @@ typedef struct part {
     VkImage image;
     VkImageAspectFlags aspect;
     uint32_t level, layer, side;
+    uint32_t depth; /* of a 3D image, else 0 */
 } part;
 
 static VkImageCreateInfo image_info(VkFormat format, uint32_t side, VkImageUsageFlags usage)
@@ -87,14 +88,15 @@ static void record_transition(VkCommandBuffer commands, part part, VkImageLayout
     VkImageAspectFlags aspects = part.aspect == VK_IMAGE_ASPECT_STENCIL_BIT
                                      ? VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT
                                      : COLOR;
-    VkImageMemoryBarrier barrier = {TYPE(IMAGE_MEMORY_BARRIER),
-                                    .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                                    .dstAccessMask =
-                                        VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-                                    .oldLayout = from,
-                                    .newLayout = to,
-                                    .image = part.image,
-                                    .subresourceRange = {aspects, part.level, 1, part.layer, 1}};
+    VkImageMemoryBarrier barrier = {
+        TYPE(IMAGE_MEMORY_BARRIER),
+        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+        .oldLayout = from,
+        .newLayout = to,
+        .image = part.image,
+        .subresourceRange = {aspects, part.level, 1, part.layer,
+                             part.depth ? VK_REMAINING_ARRAY_LAYERS : 1}};
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                          VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 1, &barrier);
 }
@@ -102,7 +104,7 @@ static void record_transition(VkCommandBuffer commands, part part, VkImageLayout
 static VkBufferImageCopy region_of(part part)
 {
     return (VkBufferImageCopy){.imageSubresource = {part.aspect, part.level, part.layer, 1},
-                               .imageExtent = {part.side, part.side, 1}};
+                               .imageExtent = {part.side, part.side, part.depth ?: 1}};
 }
 
 /* Fills a part of BYTES bytes with fresh words, and leaves it in the layout. */
@@ -269,8 +271,22 @@ int sample_after_half_transfer(gpu *gpu)
     return 1;
 }
 
+static void hand_to_next_family(gpu *gpu, VkImage image)
+{
+    VkImageMemoryBarrier barrier = {TYPE(IMAGE_MEMORY_BARRIER),
+                                    .oldLayout = READ_ONLY,
+                                    .newLayout = READ_ONLY,
+                                    .dstQueueFamilyIndex = 1,
+                                    .image = image,
+                                    .subresourceRange = {COLOR, 0, 1, 0, 1}};
+    VkCommandBuffer commands = begin_commands(gpu);
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 1, &barrier);
+    run_commands(gpu, commands);
+}
+
 /* Before the element in use, one is in another layout, one is destroyed and one is unwritten. */
-static int bindless_images(gpu *gpu)
+static int sample_from_array(gpu *gpu, bool is_foreign)
 {
     if (!gpu->features12.descriptorBindingPartiallyBound)
         return UNSUPPORTED;
@@ -294,8 +310,42 @@ static int bindless_images(gpu *gpu)
             write_image(gpu, write, (VkDescriptorImageInfo){NULL, view, READ_ONLY});
     }
     destroy_owned(gpu, kept);
+    if (is_foreign)
+        hand_to_next_family(gpu, used.handle);
     run_dispatch(gpu, &kernel, set, 3);
     expect_buffer(gpu, &y, 0, scaled(input, 3));
+    return 1;
+}
+
+static int bindless_images(gpu *gpu)
+{
+    return sample_from_array(gpu, false);
+}
+
+/* Under maintenance9, a family may use another's image. These drivers only pretend to have two. */
+int sample_foreign_image(gpu *gpu)
+{
+    return sample_from_array(gpu, true);
+}
+
+/* Under maintenance9, each slice of such an image has a layout of its own. */
+static int volume_image(gpu *gpu)
+{
+    VkImageCreateInfo info = image_info(
+        VK_FORMAT_R32_UINT, SIDE / 2, VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT);
+    info.flags = VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT;
+    info.imageType = VK_IMAGE_TYPE_3D;
+    info.extent.depth = SIDE / 2;
+    part x = {create_image(gpu, info), COLOR, .side = SIDE / 2, .depth = SIDE / 2};
+    words input = fill(gpu, x, READ_ONLY);
+    VkImageViewCreateInfo view = view_info(x, info.format);
+    view.viewType = VK_IMAGE_VIEW_TYPE_3D;
+    binding bindings[] = {{VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER},
+                          {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER}};
+    kernel kernel = make_kernel(gpu, "volume.comp", make_set_layout(gpu, 0, bindings, 2));
+    buffer y = make_buffer(gpu, BYTES, STORAGE_USAGE);
+    run_dispatch(gpu, &kernel, make_sampling_set(gpu, &kernel, create_view(gpu, view), &y), 1);
+    expect_buffer(gpu, &y, 0, scaled(input, 1));
     return 1;
 }
 
@@ -404,6 +454,7 @@ const scenario image_scenarios[] = {
     {"sampled-images", sampled_images},
     {"stencil-image", stencil_image},
     {"bindless-images", bindless_images},
+    {"volume-image", volume_image},
     {"swizzled-images", swizzled_images},
     {"planes", planes},
     {0},

@@ -127,6 +127,7 @@ const scenario unusual_scenarios[] = {
     {"host-event", host_event},
     {"ycbcr-sampler", sample_with_conversion},
     {"half-transfer", sample_after_half_transfer},
+    {"foreign-image", sample_foreign_image},
     {"preprocessed", preprocessed},
     {"unwritten-descriptor", unwritten_descriptor},
     {0},

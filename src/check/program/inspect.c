@@ -218,6 +218,7 @@ bool gp_inspect(const gp_dispatch *dispatch, const gp_sanitizer_options *options
     gp_sanitizer_options own = *options;
     own.run.absent_buffers = (const uint64_t(*)[2])absent;
     own.run.absent_buffer_count = sent->left_out_count;
+    own.run.has_absent_images = sent->has_absent_images;
     own.run.written = gp_dispatch_has_outputs(dispatch) ? written : NULL;
     if (!gp_check_job(in.arena, in.job, dispatch->name, &own, &inspection->check, error))
         return false;

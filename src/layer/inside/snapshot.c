@@ -331,7 +331,9 @@ const char *snapshot_plan(dispatch_snapshot *snapshot)
     place_buffers(&planner);
     place_images(&planner);
     check_aliasing(&planner);
-    if (planner.has_null_descriptors && device_has_feature(snapshot->device, "nullDescriptor") &&
+    /* With the feature, an absent image would read as zeros. */
+    if (planner.has_null_descriptors && !snapshot->message->has_absent_images &&
+        device_has_feature(snapshot->device, "nullDescriptor") &&
         !require_feature(snapshot->arena, job, "nullDescriptor"))
         refuse(&planner, OUT_OF_MEMORY);
     if (snapshot->size > parent_policy()->max_size)

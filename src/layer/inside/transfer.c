@@ -111,6 +111,8 @@ static void record_barrier(const layer_device *device, VkCommandBuffer commands)
 static void record_transition(const layer_device *device, VkCommandBuffer commands,
                               const copy_region *region, VkImageLayout from, VkImageLayout to)
 {
+    /* Under maintenance9, a barrier's layers may count a 3D image's slices. */
+    uint32_t layers = region->extent.depth > 1 ? VK_REMAINING_ARRAY_LAYERS : 1;
     VkImageMemoryBarrier barrier = {
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
         .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
@@ -121,7 +123,7 @@ static void record_transition(const layer_device *device, VkCommandBuffer comman
         .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
         .image = region->image,
         .subresourceRange = {region->layout_aspects, region->part.mipLevel, 1,
-                             region->part.baseArrayLayer, 1},
+                             region->part.baseArrayLayer, layers},
     };
     if (from != to)
         device->vk.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,

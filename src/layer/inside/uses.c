@@ -58,6 +58,7 @@ typedef struct {
     object_link sampler;
     bool is_written;
     bool may_be_stale; /* in an array that need not be wholly valid */
+    bool is_absent;    /* its image exists, but cannot be copied now */
 } element_use;
 
 /* These three are false if the descriptor leads to nothing, or no longer does. */
@@ -105,7 +106,8 @@ static bool use_image(job_planner *planner, element_use *use)
     bool is_elsewhere = is_known && !image_has_layout(image, &view->range, layout);
     bool is_foreign = image->info.sharingMode == VK_SHARING_MODE_EXCLUSIVE && is_known &&
                       image->family != planner->snapshot->family;
-    if (use->may_be_stale && (is_elsewhere || is_foreign))
+    use->is_absent = use->may_be_stale && (is_elsewhere || is_foreign);
+    if (use->is_absent)
         return false;
     bool is_in_doubt = use->may_be_stale ? !is_known : is_elsewhere && image->layouts;
     if (layout == VK_IMAGE_LAYOUT_UNDEFINED || (layout != VK_IMAGE_LAYOUT_GENERAL && is_in_doubt))
@@ -194,13 +196,14 @@ static void add_elements(job_planner *planner, const bound_range *found, const b
                        use.binding.kind != GP_BINDING_SAMPLER;
         bool is_valid = !is_null && holds_its_kind(&use, used) && use_descriptor(planner, &use);
         planner->has_null_descriptors |= is_null;
+        planner->snapshot->message->has_absent_images |= use.is_absent;
         if (pipeline->binding_count < MAX_BINDINGS && !is_valid)
             add_null_binding(planner, use.binding);
         else if (pipeline->binding_count < MAX_BINDINGS)
             APPEND(planner, pipeline->bindings, pipeline->binding_count, use.binding);
         else if (is_valid || used->count)
             refuse(planner, "it can reach more descriptors than a job may have");
-        end = is_valid || is_null || used->count ? pipeline->binding_count : end;
+        end = is_valid || is_null || use.is_absent || used->count ? pipeline->binding_count : end;
     }
     pipeline->binding_count = GP_MIN(pipeline->binding_count, end);
 }

@@ -79,6 +79,10 @@ static void stop_outside(gp_machine *machine, uint32_t origin, const gp_memory_v
     if (!view->variable)
         gp_fault_in(machine, GP_FAULT_OUT_OF_RANGE, origin, action(request),
                     "%s through a null pointer", action(request));
+    else if (view->object == GP_NO_OBJECT && view->memory_class == GP_CLASS_IMAGE &&
+             machine->options.has_absent_images)
+        gp_stop(machine, GP_OUTCOME_UNSUPPORTED,
+                "it uses an image that is unbound, in another layout or another queue family's");
     else if (view->object == GP_NO_OBJECT)
         gp_fault_in(machine, GP_FAULT_OUT_OF_RANGE, origin, action(request),
                     "%s of an unbound descriptor of %s", action(request),

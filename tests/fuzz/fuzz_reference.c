@@ -1,11 +1,14 @@
 /*
  * Any bytes as a module, binary or assembly, valid or not. The reference must survive it, give a
- * sound report, and give the same one again with a trace.
+ * sound report, and give the same one again with a trace. `check` must survive it too, with the
+ * source text, names and printf formats that it carries.
  */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
+#include "check/check.h"
+#include "check/coverage.h"
 #include "job/wire/wire.h"
 #include "load/fit/bind.h"
 #include "reference/reference.h"
@@ -87,6 +90,21 @@ static void run_twice(gp_arena *arena, const gp_job *job)
         abort();
 }
 
+static void check(gp_arena *arena, const gp_job *job)
+{
+    gp_sanitizer_options options = {.run.step_limit = STEP_LIMIT,
+                                    .has_order_seed = true,
+                                    .wants_coverage = true,
+                                    .wants_trace = true};
+    gp_line_coverage lines = {.index.arena = arena};
+    gp_buffer tracefile = {0};
+    gp_check result;
+    if (gp_check_job(arena, job, "input", &options, &result, NULL) && result.coverage &&
+        gp_line_coverage_add(&lines, result.coverage))
+        gp_line_coverage_write(&lines, &tracefile);
+    gp_buffer_release(&tracefile);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     gp_arena *arena = gp_arena_create();
@@ -97,8 +115,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                       ? gp_spirv_load(arena, data, size, &code, NULL)
                       : gp_spirv_assemble(arena, "input", (const char *)data, size,
                                           GP_SPIRV_VERSION(1, 3), &code, NULL);
-    if (loaded && is_small(arena, code) && gp_job_with_shader(arena, &job, 0, code, 0, &job, NULL))
+    if (loaded && is_small(arena, code) && gp_job_with_shader(arena, &job, 0, code, 0, &job, NULL)) {
         run_twice(arena, &job);
+        check(arena, &job);
+    }
     gp_arena_destroy(arena);
     return 0;
 }

@@ -116,7 +116,7 @@ INSTALLED := $(PROGRAM):bin/gpuprobe $(LIBRARY):lib/libgpuprobe.a \
 	$(foreach page,$(wildcard man/*.1),$(page):share/man/man1/$(notdir $(page))) \
 	$(foreach page,$(wildcard man/*.5),$(page):share/man/man5/$(notdir $(page))) \
 	$(foreach file,README.md CHANGELOG.md LICENSE third_party/README.md \
-		$(wildcard docs/*.md docs/*/*.* examples/*.* examples/*/*.*),$(file):share/doc/gpuprobe/$(file))
+		$(wildcard docs/*.md docs/*/*.* examples/*.* examples/*/*.* man/*),$(file):share/doc/gpuprobe/$(file))
 
 $(BUILD)/completion.%: $(PROGRAM)
 	@$(PROGRAM) completion $* >$@

@@ -25,6 +25,11 @@ assert_main_job_runs() {
         doc/gpuprobe/CHANGELOG.md doc/gpuprobe/docs/internals/architecture.md; do
         [[ -s $prefix/share/$file ]]
     done
+    for page in "$prefix"/share/doc/gpuprobe/{.,docs,docs/internals}/*.md; do
+        while read -r target; do
+            [[ -e ${page%/*}/$target ]]
+        done < <(grep -oP '\]\(\K[^):# ]+(?=[)#])' "$page")
+    done
     grep -qx prefix=/opt/gp "$prefix/lib/pkgconfig/gpuprobe.pc"
     assert_main_job_runs "$prefix"
     make_goal uninstall DESTDIR="$PWD/stage area" PREFIX=/opt/gp

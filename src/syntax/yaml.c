@@ -128,6 +128,12 @@ static bool fail_syntax(composer *c)
     if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer[0] == '\t')
         return gp_yaml_fail(c->error, &place,
                             "a tab indents this line, which YAML forbids; use spaces");
+    /* Nor does a no-break space, as web pages have. It makes its line or the next one fail. */
+    const char *space = strstr(c->text, ":\u00a0");
+    gp_yaml_node cause = node_at(c, mark_of_offset(c->text, space ? (size_t)(space - c->text) : 0));
+    if (space && place.line - cause.line <= 1)
+        return gp_yaml_fail(c->error, &cause,
+                            "a no-break space follows this colon; use a plain one");
     if (!parser->context)
         return gp_yaml_fail(c->error, &place, "bad YAML: %s", parser->problem);
     return gp_yaml_fail(c->error, &place, "bad YAML: %s %s that starts on line %zu",

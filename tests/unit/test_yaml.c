@@ -44,7 +44,7 @@ TEST(faults_name_their_place)
     assert_fails_with(parse("a: 1\n---\nb: 2\n"), "a.yaml:3:1: a second YAML document");
     assert_fails_with(parse("{[1]: 2}"), "a key must be");
     assert_fails_with(
-        parse("a: 1\nb:\xc2\xa0x\nc: 3"),
+        parse("a: 1\nb:x\nc: 3"),
         "could not find expected ':' while scanning a simple key that starts on line 2");
     assert_fails_with(parse("<<: 1"), "merges a mapping");
 }
@@ -64,6 +64,8 @@ TEST(a_tab_that_indents_is_named)
 {
     assert_fails_with(parse("a:\n\t- b: 1\n\t\tc: 2\n"), "a.yaml:2:1: a tab indents");
     assert_fails_with(parse("a: 1\n\tb: 2\n"), "a.yaml:2:1: a tab indents");
+    assert_fails_with(parse("a: 1\nb:\u00a02\nc: 3\n"), "a.yaml:2:2: a no-break space");
+    assert_fails_with(parse("a: [\nb: }\n# c:\u00a0\n"), "bad YAML");
     assert_fails_with(parse("a:\t1\nb: @\n"), "a.yaml:2:4: bad YAML");
     assert_fails_with(parse("a:\n  b:\n\tc: 1\n"), "a.yaml:3:1: a tab indents");
 }

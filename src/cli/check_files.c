@@ -125,6 +125,20 @@ static bool add_load_notes(file_check *file, const gp_load_log *log, gp_error *e
     return true;
 }
 
+/* The fault may be that of the sizes and values that were chosen for the shader. */
+static bool note_made_up(file_check *file, const gp_load_log *log, gp_error *error)
+{
+    gp_check *check = &file->check;
+    cli_finding_counts counts = cli_count_findings(check->findings, check->finding_count);
+    if (!log->made_up || counts.errors + counts.warnings == 0)
+        return true;
+    const char *note = gp_arena_printf(
+        file->arena, "sizes and values were made up for %s; --buffer and --push give the real ones",
+        log->made_up);
+    return (note && GP_APPEND(file->arena, check->notes, check->note_count, note)) ||
+           gp_fail_memory(error);
+}
+
 static bool check_file(void *context, gp_arena *arena, const gp_executors *executors,
                        const gp_job *job, const gp_load_log *log, gp_batch_entry *entry,
                        gp_error *error)
@@ -146,6 +160,7 @@ static bool check_file(void *context, gp_arena *arena, const gp_executors *execu
     gp_job own = *job;
     if (!check_job(file, &own, gp_file_label(entry->file), &options, profile, error) ||
         !add_load_notes(file, log, error) || !share_results(all, job, log, &file->check, error) ||
+        !note_made_up(file, log, error) ||
         !(gp_check_drop_echoes(file->arena, &file->check) || gp_fail_memory(error)) ||
         (all->session->options->directory && !prepare_saving(file, &own, profile, error)))
         return false;

@@ -109,6 +109,8 @@ static void print_overview(FILE *out)
         fprintf(out, "  %-13s%s\n", (*command)->name, (*command)->summary);
     fputs("\n"
           "Examples:\n"
+          "  gpuprobe check -o found -- ./my-program\n"
+          "  gpuprobe check kernel.comp\n"
           "  gpuprobe execute kernel.comp\n"
           "  gpuprobe reduce failing.yaml -o bug.spv\n"
           "  spirv-reduce in.spv -o out.spv -- gpuprobe interesting\n"

@@ -13,6 +13,7 @@ typedef struct {
     gp_paths sources;   /* every file that the loader or the compiler read */
     const char **notes; /* for the user; no two are alike */
     size_t note_count;
+    const char *made_up; /* the inputs of a bare shader that no option gave; or NULL */
 } gp_load_log;
 
 bool gp_load_note(gp_load_log *log, gp_error *error, const char *format, ...) GP_PRINTF(3, 4);

@@ -49,6 +49,28 @@ shader() {
     [[ -z $output ]]
 }
 
+@test "a finding in a bare shader says which inputs were made up" {
+    shader far.comp 'y[t + n] = 1.0;' 'layout(push_constant) uniform P { uint n; };'
+    run -1 gpuprobe check far.comp --push 100
+    assert_output "far.comp: sizes and values were made up for binding 0; --buffer"
+    run -1 gpuprobe check far.comp --push 100 --buffer '0=f32[4]'
+    [[ $output != *"made up"* ]]
+    run -0 gpuprobe check far.comp
+    [[ $output == "far.comp: no errors (1 workgroup)" ]]
+    run -2 gpuprobe check far.comp --buffer 'y=f32[4]'
+    assert_output "a binding goes by its number; the module uses 0.0 (Y)"
+}
+
+@test "a constant with two defaults is named until it is set" {
+    printf '%s\n' '#version 450' 'layout(constant_id = 3) const uint SIZE = 32;' \
+        'layout(local_size_x_id = 3) in;' 'layout(binding = 0) buffer Y { uint y[]; };' \
+        'void main() { y[gl_LocalInvocationIndex] = SIZE; }' >twice.comp
+    run -0 gpuprobe check twice.comp
+    assert_output "specialization constant 3 is not set, and is declared twice"
+    run -0 gpuprobe check twice.comp --const SIZE=8
+    [[ $output == "twice.comp: no errors (1 workgroup)" ]]
+}
+
 @test "a race between equal values is an error, and says so" {
     shader same.comp 'y[0] = 1.0;'
     run -1 gpuprobe check same.comp

@@ -247,6 +247,9 @@ SHADER
     refused 'text.spv: not SPIR-V' text.spv
     cp text.spv text
     refused 'text: not SPIR-V, assembly' text
+    cp text.spv text.wgsl
+    refused 'compile a shader in another language to SPIR-V' text.wgsl
+    refused "a program is checked with 'gpuprobe check -- PROGRAM'" "$BASH"
     : >empty.comp
     refused 'empty.comp: it is empty' empty.comp
     head -c 302 scale.spv >cut.spv

@@ -115,7 +115,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                       ? gp_spirv_load(arena, data, size, &code, NULL)
                       : gp_spirv_assemble(arena, "input", (const char *)data, size,
                                           GP_SPIRV_VERSION(1, 3), &code, NULL);
-    if (loaded && is_small(arena, code) && gp_job_with_shader(arena, &job, 0, code, 0, &job, NULL)) {
+    if (loaded && is_small(arena, code) &&
+        gp_job_with_shader(arena, &job, 0, code, 0, &job, NULL)) {
         run_twice(arena, &job);
         check(arena, &job);
     }

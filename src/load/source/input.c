@@ -6,6 +6,19 @@
 #include "base/path.h"
 #include "base/text.h"
 
+static bool fail_kind(const char *path, gp_bytes bytes, gp_error *error)
+{
+    gp_file_kind kind = gp_file_kind_by_magic(bytes);
+    const char *advice = "if it is text of one of these kinds, end its name in .spvasm, .comp, "
+                         ".hlsl, .yaml or .amber";
+    if (kind == GP_FILE_ELF || kind == GP_FILE_SOURCE)
+        advice = "a program is checked with 'gpuprobe check -- PROGRAM'";
+    else if (gp_file_kind_by_name(path) == GP_FILE_SOURCE)
+        advice = "compile a shader in another language to SPIR-V for Vulkan first";
+    return gp_fail(error, GP_ERROR_INPUT,
+                   "not SPIR-V, assembly, GLSL, HLSL, a job or AmberScript; %s", advice);
+}
+
 static bool classify(gp_arena *arena, const char *path, gp_input *input, gp_error *error)
 {
     if (input->bytes.size == 0)
@@ -23,10 +36,7 @@ static bool classify(gp_arena *arena, const char *path, gp_input *input, gp_erro
     if (kind == GP_FILE_UNKNOWN || kind > GP_FILE_AMBER)
         kind = text ? gp_file_kind_by_text(text) : GP_FILE_UNKNOWN;
     if (kind == GP_FILE_UNKNOWN)
-        return gp_fail(
-            error, GP_ERROR_INPUT,
-            "not SPIR-V, assembly, GLSL, a job or AmberScript; if it is text of one of these "
-            "kinds, end its name in .spvasm, .comp, .yaml or .amber");
+        return fail_kind(path, input->bytes, error);
     input->kind = kind;
     return text || kind == GP_FILE_SPIRV;
 }

@@ -129,12 +129,19 @@ static bool handle_unknown(gp_maker *m, const declared_list *list, const gp_yaml
     return false;
 }
 
+/* The count of the pipeline's constants if it lacks this one. */
+static size_t find_constant(const gp_pipeline *pipeline, uint32_t id)
+{
+    size_t index = 0;
+    while (index < pipeline->constant_count && pipeline->constants[index].id != id)
+        index++;
+    return index;
+}
+
 static bool set_constant(gp_maker *m, gp_constant constant)
 {
     gp_pipeline *pipeline = m->pipeline;
-    size_t index = 0;
-    while (index < pipeline->constant_count && pipeline->constants[index].id != constant.id)
-        index++;
+    size_t index = find_constant(pipeline, constant.id);
     if (index == pipeline->constant_count &&
         !GP_PUSH(m->scope.arena, pipeline->constants, pipeline->constant_count))
         return gp_fail_memory(m->scope.error);
@@ -222,11 +229,30 @@ static bool set_workgroup(gp_maker *m, const gp_yaml_node *node)
     return (!needs_patch || patch_workgroup(m, size)) && reflect(m);
 }
 
+/*
+ * glslang makes local_size_x_id a constant of its own, with the default 1. A shader that declares
+ * the same id with another default is written for a host that sets it.
+ */
+static bool note_split_defaults(gp_maker *m)
+{
+    for (size_t i = 1; i < m->reflection->spec_constant_count; i++) {
+        const gp_spec_constant *a = &m->reflection->spec_constants[i - 1], *b = a + 1;
+        if (a->id == b->id && a->default_bits != b->default_bits &&
+            find_constant(m->pipeline, a->id) == m->pipeline->constant_count &&
+            !gp_maker_note(m,
+                           "%s: specialization constant %u is not set, and is declared twice with "
+                           "different defaults; set it, as with --const %u=N",
+                           m->job->shaders[m->pipeline->shader].name, a->id, a->id))
+            return false;
+    }
+    return true;
+}
+
 bool gp_make_constants(gp_maker *m)
 {
     declared_list list = {0};
     const gp_yaml_node *workgroup = gp_dispatch_setting(m, "workgroup");
     return (m->dispatch.shader || read_constants(m, m->text->file, &list)) &&
            read_constants(m, m->dispatch.node, &list) && read_constants(m, m->text->flags, &list) &&
-           reflect(m) && (!workgroup || set_workgroup(m, workgroup));
+           reflect(m) && (!workgroup || set_workgroup(m, workgroup)) && note_split_defaults(m);
 }

@@ -183,7 +183,7 @@ bool gp_options_apply(gp_arena *arena, const gp_load_options *options, gp_job *j
     return make_tolerance(&m);
 }
 
-/* A bare shader's inputs are all made up, but what a job file lacks is likely forgotten. */
+/* What a job file lacks is likely forgotten. A bare shader is expected to lack inputs. */
 static bool note_made_up(gp_maker *m, const char *place, const gp_pipeline *given)
 {
     gp_buffer missing = {0};
@@ -195,12 +195,17 @@ static bool note_made_up(gp_maker *m, const char *place, const gp_pipeline *give
     }
     if (m->reflection->push && given->push.size == 0)
         gp_buffer_printf(&missing, "%sthe push constants", missing.size ? ", " : "");
-    bool ok = missing.size == 0 ||
-              gp_maker_note(m, "%s: values are made up for what the %s leaves out: %s%s", place,
-                            m->dispatch.node ? "step" : "job", gp_buffer_text(&missing),
-                            missing.size < MAX_LISTED_BYTES ? "" : ", ...");
-    gp_buffer_release(&missing);
-    return ok;
+    if (missing.size >= MAX_LISTED_BYTES)
+        gp_buffer_add_text(&missing, ", ...");
+    gp_load_log *log = m->text->options.log;
+    const char *list = gp_buffer_finish(&missing, log->arena);
+    if (!list)
+        return gp_fail_memory(m->scope.error);
+    if (*list && !m->text->file)
+        log->made_up = list;
+    return !*list || !m->text->file ||
+           gp_maker_note(m, "%s: values are made up for what the %s leaves out: %s", place,
+                         m->dispatch.node ? "step" : "job", list);
 }
 
 static bool make_bindings(gp_maker *m)
@@ -213,7 +218,7 @@ static bool make_bindings(gp_maker *m)
     gp_pipeline given = *m->pipeline;
     if (!gp_pipeline_bind(&m->supplier, m->step))
         return gp_fail_in(m->scope.error, "%s", place);
-    return !m->text->file || note_made_up(m, place, &given);
+    return note_made_up(m, place, &given);
 }
 
 static bool find_fixed_addresses(gp_maker *m)

@@ -340,12 +340,30 @@ static bool make_entry(gp_maker *m, const gp_yaml_node *node, gp_resource_kind k
     return !entry.is_bound || add_binding(m, &entry.binding);
 }
 
+/* Constants go by name, so people try that for buffers too. Keeps the error if it is no name. */
+static bool fail_place(gp_maker *m, const gp_yaml_node *binding)
+{
+    if (!binding || !gp_expression_is_name(binding->text))
+        return false;
+    gp_buffer known = {0};
+    for (size_t i = 0; i < m->reflection->descriptor_count && known.size < 200; i++) {
+        const gp_descriptor *used = &m->reflection->descriptors[i];
+        gp_buffer_printf(&known, "%s%u.%u", i ? ", " : "; the module uses ", used->set,
+                         used->binding);
+        if (used->name)
+            gp_buffer_printf(&known, " (%s)", used->name);
+    }
+    gp_yaml_fail(m->scope.error, binding, "a binding goes by its number%s", gp_buffer_text(&known));
+    gp_buffer_release(&known);
+    return false;
+}
+
 /* One option serves for all three lists, so the module says what it gives. */
 static bool make_option_entry(gp_maker *m, const gp_yaml_node *node)
 {
     gp_binding place = {0};
     if (!read_place(m, node, &place))
-        return false;
+        return fail_place(m, gp_recipe_find(node, "binding"));
     gp_resource_kind kind = GP_RESOURCE_BUFFER;
     if (gp_recipe_find(node, "binding"))
         kind = gp_resource_kind_for(gp_aliases_at(m->reflection, place.set, place.binding));

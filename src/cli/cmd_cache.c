@@ -155,8 +155,8 @@ static bool read_cache(request *call)
            (call->count == 0 || resolve_function(call, &call->store));
 }
 
-static const char NO_SUCH_KEY[] =
-    "no entry has this key; 'cache list' shows the keys, whose inner quotes belong to them";
+#define NO_SUCH_KEY                                                                                \
+    "no entry has this key; 'cache list' shows the keys, whose inner quotes belong to them"
 
 static cli_status run_list(request *call)
 {
@@ -265,8 +265,10 @@ static cli_status run_get(request *call)
                      call->path, call->function, stale);
         return CLI_NO;
     }
+    if (!entry && call->options->nearest)
+        return tell_of_miss(call, call->error.message);
     if (!entry)
-        return tell_of_miss(call, call->options->nearest ? call->error.message : NO_SUCH_KEY);
+        return tell_of_miss(call, NO_SUCH_KEY "; --nearest takes sizes alone, such as n=1024");
     if (stale)
         cli_note("%s entry is stale, as %s", call->options->allow_stale ? "the" : "a nearer",
                  stale);

@@ -169,7 +169,7 @@ static void add_fault(const writer *w)
 {
     add_spirv_opt(w);
     add_witnesses(w, "\n## Switches that make it vanish\n\n", true, GP_TRIAL_PASSED);
-    add_witnesses(w, "\n## Switches that do not\n\n", true, GP_TRIAL_FAILED);
+    add_witnesses(w, "\n## Switches with which it still fails\n\n", true, GP_TRIAL_FAILED);
     add_witnesses(w, "\n## Drivers that pass\n\n", false, GP_TRIAL_PASSED);
     add_witnesses(w, "\n## Other drivers that fail\n\n", false, GP_TRIAL_FAILED);
 }

@@ -45,7 +45,7 @@ assert $1, cache" cache.yml "$DATA/tuning/cache.yml"
 
 @test "a miss exits 1 and prints no result" {
     run -1 --separate-stderr gpuprobe cache get bench.py 'n = 1024'
-    [[ -z $output && $stderr == *'inner quotes'* ]]
+    [[ -z $output && $stderr == *'inner quotes'*'--nearest takes sizes'* ]]
     run -1 gpuprobe cache get bench.pi k
     assert_output "did you mean 'bench.py'"
     run -1 gpuprobe cache remove bench.py k

@@ -302,6 +302,12 @@ SHADER
         --buffer 0=@y.reference.npy --dump 1=y.npy
 }
 
+@test "a .npy file needs no @" {
+    gpuprobe execute scale.spv --on reference --buffer 0=1,2,3 --push 0,1 --dump 0=x.npy
+    gpuprobe execute scale.spv --on reference --buffer 0=x.npy --push 0,1 --dump 0=x.txt
+    [[ $(<x.txt) == $'1\n2\n3' ]]
+}
+
 @test "a dump to a device or to /dev/stdout keeps that name, and holds nothing else" {
     execute scale.spv --dump 1=file
     execute scale.spv --on reference --dump 1=/dev/stdout >piped

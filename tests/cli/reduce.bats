@@ -99,7 +99,7 @@ reduce_sum() {
     assert_output "vanishes with NO_COUNTS=1"
     grep -q OpBitCount bug.spvasm
     grep -A2 'Switches that make it vanish' bug.md | grep -q NO_COUNTS=1
-    grep -A2 'Switches that do not' bug.md | grep -q IDLE=before,flag
+    grep -A2 'Switches with which it still fails' bug.md | grep -q IDLE=before,flag
     grep -q 'Settings: *IDLE=before$' bug.md
 }
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/file_kind.h"
+
 /* When memory runs out `failed` is set, and each new node is a stand-in without children. */
 typedef struct {
     gp_arena *arena;
@@ -140,7 +142,8 @@ static void put_contents(builder *b, gp_yaml_node *buffer, piece text, bool has_
 {
     if (text.length == 0)
         return;
-    if (skip_prefix(&text, "@"))
+    gp_file_kind kind = gp_file_kind_by_name(text.start);
+    if (skip_prefix(&text, "@") || kind == GP_FILE_NPY || kind == GP_FILE_PNG)
         put(b, buffer, "file", new_scalar(b, text));
     else if (put_generator(b, buffer, "random", text) || put_generator(b, buffer, "series", text))
         return;

@@ -115,7 +115,7 @@ END
         --buffer '{binding: 1, size: [2, 1]}'
     [[ $(values 0 invert.spv --buffer 0=@inverted.png) == '[255,245,235,255,0,127,254,255]' ]]
     refused "unknown key 'count' in an image" invert.spv --buffer '0=u8[4]'
-    refused "unknown key 'size' in a buffer" scale.spv --buffer '{binding: 0, size: [2, 1]}'
+    refused "a buffer has a 'count' of values" scale.spv --buffer '{binding: 0, size: [2, 1]}'
     refused "did you mean 'binding'" invert.spv --buffer '{bindng: 0}'
 }
 
@@ -318,4 +318,18 @@ GLSL
     grep -q OpFunctionCall out.spvasm
     refused 'cannot be the name of a macro' k.comp -D 'TIMES(a)b=1'
     refused 'expected true, s for size' k.comp -Ofast
+}
+
+@test "a block of mixed types takes one plain value for each scalar" {
+    printf '%s\n' '#version 450' 'layout(binding = 0) uniform U { int n; vec2 v; uint k[2]; };' \
+        'layout(binding = 1) buffer Y { float y[5]; };' \
+        'void main() { y = float[](n, v.x, v.y, k[0], k[1]); }' >mixed.comp
+    glslc mixed.comp -o mixed.spv
+    [[ $(values 1 mixed.spv --buffer 0=-3,0.5,2,7,9) == '[-3,0.5,2,7,9]' ]]
+    refused 'the block has 5 scalars, of several types' mixed.spv --buffer 0=-3,0.5
+}
+
+@test "an error that follows from an extension which the compiler lacks names it" {
+    printf '%s\n' '#version 450' '#extension GL_EXT_of_tomorrow : enable' 'void main() { novel(); }' >new.comp
+    refused 'lacks GL_EXT_of_tomorrow, which a newer one may have' new.comp
 }

@@ -176,6 +176,8 @@ const char *gp_source_numbered_text(gp_arena *arena, const gp_source *source)
     return gp_arena_printf(arena, "%.*s#line %u\n%s", (int)(rest - text), text, number, rest);
 }
 
+#define UNKNOWN_EXTENSION "extension not supported: "
+
 static bool fail_compilation(compilation *c, const gp_process_result *result, gp_error *error)
 {
     if (result->timed_out)
@@ -189,6 +191,15 @@ static bool fail_compilation(compilation *c, const gp_process_result *result, gp
     c->failed_line = take_line(&message);
     if (is_numbered(c->source) && c->failed_line > c->source->lines_before)
         c->failed_line -= c->source->lines_before;
+    /* An extension that is only enabled gets a warning, and the first use of it the error. */
+    const char *lacking = strstr(gp_buffer_text(messages), UNKNOWN_EXTENSION);
+    if (lacking) {
+        lacking += strlen(UNKNOWN_EXTENSION);
+        return gp_fail(error, GP_ERROR_INPUT,
+                       "%.*s; this %s lacks %.*s, which a newer one may have",
+                       (int)strcspn(message, "\n"), message, c->arguments[0],
+                       (int)strcspn(lacking, " \n"), lacking);
+    }
     return gp_fail(error, GP_ERROR_INPUT, "%.*s%s", (int)strcspn(message, "\n"), message,
                    has_foreign_character(c->source->text, c->failed_line)
                        ? "; the line has a character outside ASCII, perhaps a no-break space"

@@ -11,6 +11,10 @@
 #include "data/scalar.h"
 #include "job/resource.h"
 
+enum {
+    MAX_SLOT_BYTES = 65536, /* as much as most devices take in a uniform buffer */
+};
+
 /* The start of a resource, as a list or a file gives it. */
 typedef struct {
     const gp_yaml_node *node;
@@ -52,18 +56,30 @@ static bool choose_key(gp_maker *m, const gp_resource_entry *entry, const char *
     return true;
 }
 
+/* A block of several types takes its values as the push constants do. */
 bool gp_read_entry_items(gp_maker *m, const gp_resource_entry *entry, const gp_yaml_node *node,
                          gp_items *items)
 {
     items->type = entry->type;
     items->block = gp_resource_entry_block(entry);
-    if (!gp_read_items(&m->scope, node, items))
+    bool has_slots =
+        items->type == GP_TYPE_UNKNOWN && items->block && items->block->size <= MAX_SLOT_BYTES;
+    if ((has_slots && !gp_list_slots(&m->scope, items->block, 0, items)) ||
+        !gp_read_items(&m->scope, node, items))
         return false;
+    if (items->used_slots && !gp_move_to_slots(items))
+        return gp_yaml_fail(m->scope.error, node,
+                            "the block has %zu scalars, of several types; give a value for each, "
+                            "add 'type:', or type them as in {f32: 0.5}",
+                            items->slot_count);
+    if (items->used_slots)
+        items->end = items->block->size;
     /* A reduced module may have lost members, so the loader must ask the job's own shader. */
-    return !items->skipped_padding || !m->text->has_other_shader ||
+    return !(items->skipped_padding || items->used_slots) || !m->text->has_other_shader ||
            !gp_recipe_find(m->text->file, "shader") ||
-           gp_yaml_fail(m->scope.error, node,
-                        "these rows need the job's own shader; write their padding out");
+           gp_yaml_fail(
+               m->scope.error, node,
+               "these values need the job's own shader; write their types and padding out");
 }
 
 static bool read_beginning(gp_maker *m, gp_resource_entry *entry, beginning *start)

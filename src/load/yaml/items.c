@@ -5,6 +5,7 @@
 #include "base/bits.h"
 #include "data/scalar.h"
 #include "job/resource.h"
+#include "load/walk.h"
 
 #define NO_VALUE UINT64_MAX
 
@@ -169,5 +170,46 @@ bool gp_read_items(gp_scope *scope, const gp_yaml_node *node, gp_items *items)
     /* An array's last element counts only with its padding. */
     if (items->skipped_padding)
         items->end += gp_padding_at(items->block, items->end);
+    return true;
+}
+
+typedef struct {
+    gp_arena *arena;
+    gp_item *items;
+    size_t count;
+} slot_list;
+
+static bool add_slots(void *context, const gp_scalar_run *run)
+{
+    slot_list *slots = context;
+    for (uint64_t i = 0; i < run->count; i++) {
+        gp_item *slot = GP_PUSH(slots->arena, slots->items, slots->count);
+        if (!slot)
+            return false;
+        *slot = (gp_item){.type = run->type, .offset = run->offset + i * run->stride};
+    }
+    return true;
+}
+
+bool gp_list_slots(gp_scope *scope, const gp_layout *layout, uint64_t offset, gp_items *items)
+{
+    slot_list slots = {.arena = scope->arena};
+    if (!gp_layout_walk(layout, offset, offset + layout->size, add_slots, &slots))
+        return gp_fail_memory(scope->error);
+    items->slots = slots.items;
+    items->slot_count = slots.count;
+    return true;
+}
+
+bool gp_move_to_slots(gp_items *items)
+{
+    if (items->count != items->slot_count || items->has_offsets)
+        return false;
+    for (size_t i = 0; i < items->count; i++) {
+        if (gp_scalar_size(items->items[i].type) != gp_scalar_size(items->slots[i].type))
+            return false;
+    }
+    for (size_t i = 0; i < items->count; i++)
+        items->items[i].offset = items->slots[i].offset;
     return true;
 }

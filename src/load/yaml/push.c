@@ -7,7 +7,6 @@
 #include "base/bits.h"
 #include "data/scalar.h"
 #include "job/resource.h"
-#include "load/walk.h"
 
 typedef struct {
     gp_maker *m;
@@ -16,47 +15,13 @@ typedef struct {
     bool *is_given; /* for each member */
 } push_writer;
 
-typedef struct {
-    gp_arena *arena;
-    gp_item *items;
-    size_t count;
-} slot_list;
-
-static bool add_slots(void *context, const gp_scalar_run *run)
-{
-    slot_list *slots = context;
-    for (uint64_t i = 0; i < run->count; i++) {
-        gp_item *slot = GP_PUSH(slots->arena, slots->items, slots->count);
-        if (!slot)
-            return false;
-        *slot = (gp_item){.type = run->type, .offset = run->offset + i * run->stride};
-    }
-    return true;
-}
-
 /* Reads values for the scalars of a layout, which give their types to those that state none. */
 static bool read_for(push_writer *w, const gp_yaml_node *node, const gp_layout *layout,
                      uint64_t offset, gp_items *items)
 {
-    slot_list slots = {.arena = w->m->scope.arena};
-    if (!gp_layout_walk(layout, offset, w->block->size, add_slots, &slots))
-        return gp_fail_memory(w->m->scope.error);
-    *items = (gp_items){.slots = slots.items, .slot_count = slots.count};
-    return gp_read_items(&w->m->scope, node, items);
-}
-
-/* With one value of the right size for each scalar, the layout's padding need not be spelt out. */
-static bool move_to_slots(gp_items *items)
-{
-    if (items->count != items->slot_count || items->has_offsets)
-        return false;
-    for (size_t i = 0; i < items->count; i++) {
-        if (gp_scalar_size(items->items[i].type) != gp_scalar_size(items->slots[i].type))
-            return false;
-    }
-    for (size_t i = 0; i < items->count; i++)
-        items->items[i].offset = items->slots[i].offset;
-    return true;
+    *items = (gp_items){0};
+    return gp_list_slots(&w->m->scope, layout, offset, items) &&
+           gp_read_items(&w->m->scope, node, items);
 }
 
 static bool store(push_writer *w, const gp_items *items)
@@ -72,7 +37,7 @@ static bool write_in_order(push_writer *w, const gp_yaml_node *node)
     if (!read_for(w, node, w->block, 0, &items))
         return false;
     memset(w->is_given, true, w->block->count);
-    if (move_to_slots(&items))
+    if (gp_move_to_slots(&items))
         return store(w, &items);
     if (items.used_slots)
         return gp_yaml_fail(error, node,
@@ -126,7 +91,7 @@ static bool write_member(push_writer *w, const gp_yaml_node *key, const gp_yaml_
     gp_items items;
     if (!read_for(w, node, member->layout, member->offset, &items))
         return false;
-    if (!move_to_slots(&items))
+    if (!gp_move_to_slots(&items))
         return gp_yaml_fail(w->m->scope.error, node, "'%s' takes %zu %s of its own type", key->text,
                             items.slot_count, items.slot_count == 1 ? "value" : "values");
     w->is_given[member - w->block->members] = true;

@@ -39,6 +39,10 @@ static bool check_keys(const gp_yaml_node *entry, gp_resource_kind kind, gp_erro
     static const char *const second_binding_keys[] = {"same_as",         "binding",  "set",
                                                       "element",         RANGE_KEYS, VIEW_KEYS,
                                                       "null_descriptor", "sampler",  NULL};
+    const gp_yaml_node *size = gp_yaml_find(entry, "size");
+    if (size && kind == GP_RESOURCE_BUFFER)
+        return gp_yaml_fail(error, size,
+                            "a buffer has a 'count' of values; only 'images' have a 'size'");
     return gp_yaml_check_keys(entry, sections[kind].what, sections[kind].keys, error) &&
            (!gp_yaml_find(entry, "same_as") ||
             gp_yaml_check_keys(entry, "a second binding", second_binding_keys, error));

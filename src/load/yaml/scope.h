@@ -84,6 +84,12 @@ typedef struct {
     bool has_offsets; /* it says where items go */
 } gp_items;
 
+/* Gives `items` a slot for each scalar of a layout that starts at `offset`. */
+bool gp_list_slots(gp_scope *scope, const gp_layout *layout, uint64_t offset, gp_items *items);
+
+/* Moves the items past the padding, if there is one of the right size for each slot. */
+bool gp_move_to_slots(gp_items *items);
+
 /* How many bytes of padding lie at `offset`, before another of the block's values. */
 uint64_t gp_padding_at(const gp_layout *block, uint64_t offset);
 

@@ -33,20 +33,14 @@ static const char *finish_text(const checker *c, gp_buffer *text)
     return kept;
 }
 
-static bool add_line(gp_arena *arena, const char ***lines, size_t *count, const char *line)
-{
-    const char **added = line ? GP_PUSH(arena, *lines, *count) : NULL;
-    return added && (*added = line);
-}
-
 static bool add_note(const checker *c, gp_finding *finding, const char *note)
 {
-    return add_line(c->arena, &finding->notes, &finding->note_count, note);
+    return gp_texts_add(c->arena, &finding->notes, note, NULL);
 }
 
 static bool remark(const checker *c, const char *note)
 {
-    return add_line(c->arena, &c->check->notes, &c->check->note_count, note);
+    return gp_texts_add(c->arena, &c->check->notes, note, NULL);
 }
 
 /* ---- Faults ---- */
@@ -275,11 +269,9 @@ static bool add_printout(checker *c, const gp_printout *printout)
     for (char *tab = text; (tab = strchr(tab, '\t'));)
         *tab = ' ';
     do {
-        gp_output_line *added = GP_PUSH(c->arena, c->check->printed, c->check->printed_count);
         line.text = gp_text_copy_printable(c->arena, strsep(&text, "\n"));
-        if (!added || !line.text)
+        if (!line.text || !GP_APPEND(c->arena, c->check->printed, c->check->printed_count, line))
             return false;
-        *added = line;
     } while (text && *text);
     return true;
 }
@@ -335,9 +327,9 @@ static bool add_traced_step(checker *c, const gp_traced_step *step, gp_buffer *v
     if (!gp_job_text_place(&c->text, &step->site, &line.place))
         return false;
     if (check->trace_count == 0 || !is_same_line(&check->trace[check->trace_count - 1], &line)) {
-        if (!end_traced_line(c, values) || !GP_PUSH(c->arena, check->trace, check->trace_count))
+        if (!end_traced_line(c, values) ||
+            !GP_APPEND(c->arena, check->trace, check->trace_count, line))
             return false;
-        check->trace[check->trace_count - 1] = line;
     }
     /* A variable without a name is the compiler's own, and means nothing beside the source. */
     if (line.place.line == 0 || !step->element || step->element[0] != '%')
@@ -441,12 +433,9 @@ gp_finding *gp_check_add_finding(gp_arena *arena, gp_check *check, const char *k
 {
     gp_finding finding = {kind,       is_error,           message,
                           .count = 1, .places = {{path}}, .place_count = 1};
-    gp_finding *added = message && gp_finding_keep(arena, &finding)
-                            ? GP_PUSH(arena, check->findings, check->finding_count)
-                            : NULL;
-    if (added)
-        *added = finding;
-    return added;
+    bool is_added = message && gp_finding_keep(arena, &finding) &&
+                    GP_APPEND(arena, check->findings, check->finding_count, finding);
+    return is_added ? &check->findings[check->finding_count - 1] : NULL;
 }
 
 bool gp_check_has_errors(const gp_check *check)
@@ -525,6 +514,6 @@ bool gp_check_drop_echoes(gp_arena *arena, gp_check *check)
             check->findings[check->finding_count++] = check->findings[i];
     }
     return check->finding_count == count ||
-           add_line(arena, &check->notes, &check->note_count,
-                    "the results are not as expected, which a race may explain");
+           gp_texts_add(arena, &check->notes,
+                        "the results are not as expected, which a race may explain", NULL);
 }

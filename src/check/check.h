@@ -21,8 +21,7 @@ typedef struct {
 
     gp_finding *findings;
     size_t finding_count;
-    const char **notes; /* what the user should know about the check itself */
-    size_t note_count;
+    gp_texts notes; /* what the user should know about the check itself */
 
     const char *profile; /* that it was checked for, or NULL */
     uint64_t dispatches;

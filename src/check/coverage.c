@@ -40,9 +40,8 @@ static bool count_runs(gp_line_coverage *coverage, covered key, uint64_t runs)
     if (is_new) {
         *index = coverage->count;
         if ((key.function && !(key.function = gp_text_copy_printable(arena, key.function))) ||
-            !GP_PUSH(arena, coverage->items, coverage->count))
+            !GP_APPEND(arena, coverage->items, coverage->count, key))
             return false;
-        coverage->items[*index] = key;
     }
     covered *item = &coverage->items[*index];
     if (item->shader != coverage->shaders_added)

@@ -1,6 +1,5 @@
 #include "check/finding.h"
 
-#include "base/text.h"
 #include "reference/sanitizer.h"
 
 const char *gp_finding_kind(size_t index)
@@ -21,13 +20,12 @@ static bool keep_text(gp_arena *arena, const char **text)
     return !*text || (*text = gp_text_copy_printable(arena, *text));
 }
 
-static bool keep_texts(gp_arena *arena, const char ***texts, size_t count)
+static bool keep_texts(gp_arena *arena, gp_texts *texts)
 {
-    const char **originals = *texts;
-    *texts = NULL;
-    for (size_t copied = 0; copied < count;) {
-        const char **copy = GP_PUSH(arena, *texts, copied);
-        if (!copy || !(*copy = gp_text_copy_printable(arena, originals[copied - 1])))
+    gp_texts originals = *texts;
+    *texts = (gp_texts){0};
+    for (size_t i = 0; i < originals.count; i++) {
+        if (!gp_texts_add(arena, texts, gp_text_copy_printable(arena, originals.items[i]), NULL))
             return false;
     }
     return true;
@@ -53,12 +51,12 @@ bool gp_finding_keep(gp_arena *arena, gp_finding *finding)
             return false;
     }
     return keep_text(arena, &finding->message) && keep_text(arena, &finding->element) &&
-           keep_texts(arena, &finding->notes, finding->note_count) &&
+           keep_texts(arena, &finding->notes) &&
            keep_places(arena, finding->places, finding->place_count) &&
            keep_text(arena, &finding->dispatch.name) &&
-           keep_texts(arena, &finding->dispatch.labels, finding->dispatch.label_count) &&
-           keep_text(arena, &finding->driver) && keep_text(arena, &finding->profile) &&
-           keep_text(arena, &finding->command) && keep_text(arena, &finding->job);
+           keep_texts(arena, &finding->dispatch.labels) && keep_text(arena, &finding->driver) &&
+           keep_text(arena, &finding->profile) && keep_text(arena, &finding->command) &&
+           keep_text(arena, &finding->job);
 }
 
 bool gp_finding_add_note(gp_arena *arena, gp_finding *finding, const char *format, ...)
@@ -67,10 +65,7 @@ bool gp_finding_add_note(gp_arena *arena, gp_finding *finding, const char *forma
     va_start(arguments, format);
     char *note = gp_arena_vprintf(arena, format, arguments);
     va_end(arguments);
-    const char **added = note ? GP_PUSH(arena, finding->notes, finding->note_count) : NULL;
-    if (!added)
-        return false;
-    gp_text_make_printable(note);
-    *added = note;
-    return true;
+    if (note)
+        gp_text_make_printable(note);
+    return gp_texts_add(arena, &finding->notes, note, NULL);
 }

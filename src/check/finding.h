@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
+#include "base/text.h"
 
 /* A line of a source, or else an instruction of a module without lines. */
 typedef struct {
@@ -33,11 +33,10 @@ typedef struct {
 
 /* Where in a program it first showed. */
 typedef struct {
-    uint64_t number;     /* from 1; 0 for a pipeline alone */
-    const char *name;    /* NULL unless the finding is a program's */
-    const char **labels; /* outermost first */
-    size_t label_count;
-    uint64_t count; /* of the dispatches that show it */
+    uint64_t number;  /* from 1; 0 for a pipeline alone */
+    const char *name; /* NULL unless the finding is a program's */
+    gp_texts labels;  /* outermost first */
+    uint64_t count;   /* of the dispatches that show it */
 } gp_finding_dispatch;
 
 /* All that went wrong in one way at one place. */
@@ -58,8 +57,7 @@ typedef struct {
     const char *element;        /* "tile[3][2].y", or NULL */
     gp_finding_event events[2]; /* where it shows, and then what led to it */
     size_t event_count;
-    const char **notes; /* more lines: "both wrote the same value" */
-    size_t note_count;
+    gp_texts notes; /* more lines: "both wrote the same value" */
 
     /*
      * What a suppression names: a race's two places, or else the one place where the trouble

@@ -40,10 +40,8 @@ static bool record_profile(gp_arena *arena, const gp_loaded_profile *profile, gp
     job->profile = gp_buffer_finish(&name, arena);
     if (!job->profile || profile->is_shipped)
         return job->profile != NULL;
-    gp_output *added = GP_PUSH(arena, data->items, data->count);
-    if (added)
-        *added = (gp_output){file, .is_derived = true, .contents = profile->text};
-    return added != NULL;
+    return GP_APPEND(arena, data->items, data->count,
+                     (gp_output){file, .is_derived = true, .contents = profile->text});
 }
 
 bool gp_saved_job_make(gp_arena *arena, const gp_job *job, const gp_loaded_profile *profile,

@@ -66,10 +66,9 @@ static bool index_text(gp_arena *arena, shader_text *shader, const char *name, g
     while (line && *line && place[0] != 0) {
         if (!follow_directive(shader, line, place)) {
             uint64_t *index = gp_map_insert(&shader->lines, place, sizeof place, NULL);
-            if (!index || !GP_PUSH(arena, shader->starts, shader->start_count))
+            if (!index || !GP_APPEND(arena, shader->starts, shader->start_count, line))
                 return false;
             *index = shader->start_count - 1;
-            shader->starts[*index] = line;
             place[1]++;
         }
         line = strchrnul(line, '\n');

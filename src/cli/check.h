@@ -51,8 +51,9 @@ typedef struct {
     gp_line_coverage coverage;
     gp_buffer written_suppressions;
     gp_map written_lines;
-    cli_check_summary summary;
-    bool is_incomplete; /* something was not checked, so its findings are not known */
+    json_t *summary;
+    bool has_seen_dispatch; /* of a program */
+    bool is_incomplete;     /* something was not checked, so its findings are not known */
     bool has_failed_to_save;
     bool is_broken_off; /* so nothing is written */
 } cli_check_session;

@@ -66,9 +66,8 @@ static bool prepare_saving(file_check *file, const gp_job *job, const gp_loaded_
         gp_saved_job_make(file->arena, job, profile, &file->saved, &cause))
         return true;
     file->saved = (gp_saved_job){0};
-    const char **note = GP_PUSH(file->arena, check->notes, check->note_count);
-    return (note && (*note = gp_arena_printf(file->arena, "no job is saved: %s", cause.message))) ||
-           gp_fail_memory(error);
+    return gp_texts_add(file->arena, &check->notes,
+                        gp_arena_printf(file->arena, "no job is saved: %s", cause.message), error);
 }
 
 /* An error counts even if the check could not be finished. */
@@ -119,8 +118,8 @@ static bool add_load_notes(file_check *file, const gp_load_log *log, gp_error *e
 {
     for (size_t i = 0; i < log->note_count; i++) {
         const char *note = gp_text_copy_printable(file->arena, log->notes[i]);
-        if (!note || !GP_APPEND(file->arena, file->check.notes, file->check.note_count, note))
-            return gp_fail_memory(error);
+        if (!gp_texts_add(file->arena, &file->check.notes, note, error))
+            return false;
     }
     return true;
 }
@@ -135,8 +134,7 @@ static bool note_made_up(file_check *file, const gp_load_log *log, gp_error *err
     const char *note = gp_arena_printf(
         file->arena, "sizes and values were made up for %s; --buffer and --push give the real ones",
         log->made_up);
-    return (note && GP_APPEND(file->arena, check->notes, check->note_count, note)) ||
-           gp_fail_memory(error);
+    return gp_texts_add(file->arena, &check->notes, note, error);
 }
 
 static bool check_file(void *context, gp_arena *arena, const gp_executors *executors,
@@ -207,9 +205,8 @@ static bool show_text(const file_batch *all, const char *path, const gp_check *c
 
 static void show_json(const char *path, const char *result, const gp_check *check)
 {
-    cli_check_summary summary = {0};
-    cli_check_summary_add(&summary, path, result, check);
-    cli_print_json(cli_check_summary_finish(&summary));
+    json_t *summary = cli_check_summary_add(cli_check_summary_start(), path, result, check);
+    cli_print_json(cli_check_summary_finish(summary));
     fflush(stdout);
 }
 
@@ -237,8 +234,8 @@ static bool show_check(file_batch *all, const gp_batch_entry *entry, file_check 
     const char *name = gp_file_label(entry->file);
     cli_status status = cli_result_status(entry->result);
     add_to_totals(all, status, check);
-    for (size_t i = 0; i < check->note_count; i++)
-        cli_note("%s: %s", name, without_name(check->notes[i], entry->file));
+    for (size_t i = 0; i < check->notes.count; i++)
+        cli_note("%s: %s", name, without_name(check->notes.items[i], entry->file));
     if (status == CLI_TROUBLE && !entry->data && strstr(check->message, name))
         cli_complain("%s", check->message);
     else if (status == CLI_TROUBLE)
@@ -248,7 +245,8 @@ static bool show_check(file_batch *all, const gp_batch_entry *entry, file_check 
     cli_check_note_findings(all->session, all->round, check->findings, check->finding_count,
                             check->dispatches > 1);
     if (all->session->options->directory)
-        cli_check_summary_add(&all->session->summary, entry->file, cli_status_word(status), check);
+        all->session->summary = cli_check_summary_add(all->session->summary, entry->file,
+                                                      cli_status_word(status), check);
     if (!all->session->options->json)
         return show_text(all, entry->file, check, error);
     show_json(entry->file, cli_status_word(status), check);

@@ -16,14 +16,6 @@ static json_t *sizes_to_json(uint32_t sizes)
     return list;
 }
 
-static json_t *texts_to_json(const char *const *texts, size_t count)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        list = cli_json_append(list, cli_json_text(texts[i]));
-    return list;
-}
-
 static json_t *with_triple(json_t *object, const char *key, const uint32_t id[3])
 {
     return cli_json_with(
@@ -71,7 +63,7 @@ static json_t *with_dispatch(json_t *object, const gp_finding *finding)
         object = with_number(object, "dispatch", dispatch->number);
     object = cli_json_with_text(object, "pipeline", dispatch->name);
     object = cli_json_with_text(object, "driver", finding->driver);
-    return cli_json_with(object, "labels", texts_to_json(dispatch->labels, dispatch->label_count));
+    return cli_json_with(object, "labels", cli_json_texts(dispatch->labels));
 }
 
 static json_t *finding_to_json(const gp_finding *finding, const char *file)
@@ -94,7 +86,7 @@ static json_t *finding_to_json(const gp_finding *finding, const char *file)
     for (size_t i = 0; i < finding->event_count; i++)
         events = cli_json_append(events, event_to_json(&finding->events[i]));
     object = cli_json_with(object, "events", events);
-    return cli_json_with(object, "notes", texts_to_json(finding->notes, finding->note_count));
+    return cli_json_with(object, "notes", cli_json_texts(finding->notes));
 }
 
 static json_t *with_output(json_t *object, const gp_check *check)
@@ -121,39 +113,16 @@ static json_t *file_to_json(const char *file, const char *result, const gp_check
     object = cli_json_with_text(object, "reason", check->message);
     object = cli_json_with_text(object, "profile", check->profile);
     object = cli_json_with(object, "subgroup_sizes", sizes_to_json(check->subgroup_sizes));
-    object = cli_json_with(object, "notes", texts_to_json(check->notes, check->note_count));
+    object = cli_json_with(object, "notes", cli_json_texts(check->notes));
     return with_output(object, check);
 }
 
-static json_t *count_unchecked(json_t *unchecked, const gp_check *check)
-{
-    json_t *reason = cli_json_text(check->message);
-    const char *key = json_string_value(reason) ?: "unknown";
-    uint64_t before = (uint64_t)json_integer_value(json_object_get(unchecked, key));
-    unchecked = with_number(unchecked, key, before + check->dispatches);
-    json_decref(reason);
-    return unchecked;
-}
+/* ---- The summary ---- */
 
-static void start(cli_check_summary *summary)
+/* A reference for the functions of json_value.h, which release what they are given. */
+static json_t *member_of(const json_t *object, const char *key)
 {
-    if (!summary->is_started)
-        *summary = (cli_check_summary){.is_started = true,
-                                       .unchecked = json_object(),
-                                       .findings = json_array(),
-                                       .files = json_array()};
-}
-
-static void add_findings(cli_check_summary *summary, const char *input, const gp_finding *findings,
-                         size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (findings[i].is_suppressed)
-            summary->suppressed++;
-        else
-            summary->findings =
-                cli_json_append(summary->findings, finding_to_json(&findings[i], input));
-    }
+    return json_incref(json_object_get(object, key));
 }
 
 static json_t *add_to_number(json_t *object, const char *key, uint64_t more)
@@ -162,63 +131,78 @@ static json_t *add_to_number(json_t *object, const char *key, uint64_t more)
                        (uint64_t)json_integer_value(json_object_get(object, key)) + more);
 }
 
-void cli_check_summary_add_program(cli_check_summary *summary, const char *const *arguments,
-                                   const gp_account *account)
+json_t *cli_check_summary_start(void)
 {
-    start(summary);
-    summary->dispatches += account->dispatches;
-    summary->checked += account->checked;
-    summary->compared += account->compared;
-    summary->workgroups += account->workgroups;
-    summary->checked_workgroups += account->checked_workgroups;
-    summary->unchecked = cli_json_with_reasons(summary->unchecked, account->unchecked);
-    add_findings(summary, arguments[0], account->findings, account->finding_count);
-
-    json_t *object = summary->program ?: json_object();
-    object = add_to_number(object, "repeats", account->repeats);
-    object = add_to_number(object, "sampled", account->sampled);
-    object = cli_json_with(object, "uncompared",
-                           cli_json_with_reasons(json_object(), account->uncompared));
-    object = cli_json_with_text(object, "program", arguments[0]);
-    if (json_integer_value(json_object_get(object, "status")) == 0)
-        object = with_number(object, "status", (uint64_t)cli_shell_status(account->status));
-    object =
-        cli_json_with(object, "devices", texts_to_json(account->devices, account->device_count));
-    summary->program = cli_json_with(object, "withheld",
-                                     texts_to_json(account->withheld, account->withheld_count));
+    return json_pack("{si si si s{} s[] si si si}", "dispatches", 0, "checked", 0, "compared", 0,
+                     "unchecked", "findings", "suppressed", 0, "workgroups", 0,
+                     "checked_workgroups", 0);
 }
 
-void cli_check_summary_add(cli_check_summary *summary, const char *file, const char *result,
-                           const gp_check *check)
+static json_t *add_findings(json_t *summary, const char *input, const gp_finding *findings,
+                            size_t count)
 {
-    start(summary);
-    summary->dispatches += check->dispatches;
-    summary->workgroups += check->workgroups;
-    summary->checked_workgroups += check->checked_workgroups;
+    json_t *list = member_of(summary, "findings");
+    for (size_t i = 0; i < count; i++) {
+        if (findings[i].is_suppressed)
+            summary = add_to_number(summary, "suppressed", 1);
+        else
+            list = cli_json_append(list, finding_to_json(&findings[i], input));
+    }
+    return cli_json_with(summary, "findings", list);
+}
+
+static json_t *add_unchecked(json_t *summary, gp_reasons reasons)
+{
+    return cli_json_with(summary, "unchecked",
+                         cli_json_with_reasons(member_of(summary, "unchecked"), reasons));
+}
+
+json_t *cli_check_summary_add_program(json_t *summary, const char *program,
+                                      const gp_account *account)
+{
+    summary = add_to_number(summary, "dispatches", account->end.dispatches);
+    summary = add_to_number(summary, "checked", account->checked);
+    summary = add_to_number(summary, "compared", account->compared);
+    summary = add_to_number(summary, "workgroups", account->workgroups);
+    summary = add_to_number(summary, "checked_workgroups", account->checked_workgroups);
+    summary = add_to_number(summary, "repeats", account->end.repeats);
+    summary = add_to_number(summary, "sampled", account->sampled);
+    summary = add_unchecked(summary, account->unchecked);
+    summary = add_findings(summary, program, account->findings, account->finding_count);
+    summary = cli_json_with(summary, "uncompared",
+                            cli_json_with_reasons(json_object(), account->uncompared));
+    summary = cli_json_with_text(summary, "program", program);
+    if (json_integer_value(json_object_get(summary, "status")) == 0)
+        summary = with_number(summary, "status", (uint64_t)cli_shell_status(account->end.status));
+    summary = cli_json_with(summary, "devices", cli_json_texts(account->devices));
+    return cli_json_with(summary, "withheld", cli_json_texts(account->withheld));
+}
+
+json_t *cli_check_summary_add(json_t *summary, const char *file, const char *result,
+                              const gp_check *check)
+{
+    summary = add_to_number(summary, "dispatches", check->dispatches);
+    summary = add_to_number(summary, "workgroups", check->workgroups);
+    summary = add_to_number(summary, "checked_workgroups", check->checked_workgroups);
+    json_t *reason = cli_json_text(check->message);
+    gp_reason_count unchecked = {json_string_value(reason) ?: "unknown", check->dispatches};
     if (check->outcome == GP_OUTCOME_OK)
-        summary->checked += check->dispatches;
+        summary = add_to_number(summary, "checked", check->dispatches);
     else if (check->dispatches > 0)
-        summary->unchecked = count_unchecked(summary->unchecked, check);
-    add_findings(summary, file, check->findings, check->finding_count);
-    summary->files = cli_json_append(summary->files, file_to_json(file, result, check));
+        summary = add_unchecked(summary, (gp_reasons){&unchecked, 1});
+    json_decref(reason);
+    summary = add_findings(summary, file, check->findings, check->finding_count);
+    json_t *files = member_of(summary, "files") ?: json_array();
+    return cli_json_with(summary, "files",
+                         cli_json_append(files, file_to_json(file, result, check)));
 }
 
-json_t *cli_check_summary_finish(cli_check_summary *summary)
+json_t *cli_check_summary_finish(json_t *summary)
 {
-    start(summary);
-    json_t *object = json_pack(
-        "{sI sI sI so so sI sI sI}", "dispatches", (json_int_t)summary->dispatches, "checked",
-        (json_int_t)summary->checked, "compared", (json_int_t)summary->compared, "unchecked",
-        summary->unchecked, "findings", summary->findings, "suppressed",
-        (json_int_t)summary->suppressed, "workgroups", (json_int_t)summary->workgroups,
-        "checked_workgroups", (json_int_t)summary->checked_workgroups);
-    if (summary->program)
-        object = cli_json_join(object, summary->program);
-    else if (json_array_size(summary->files) == 1)
-        object = cli_json_join(object, json_incref(json_array_get(summary->files, 0)));
-    else
-        object = cli_json_with(object, "files", json_incref(summary->files));
-    json_decref(summary->files);
-    *summary = (cli_check_summary){0};
-    return object;
+    const json_t *files = json_object_get(summary, "files");
+    if (json_array_size(files) != 1)
+        return summary;
+    json_t *only = json_incref(json_array_get(files, 0));
+    json_object_del(summary, "files");
+    return cli_json_join(summary, only);
 }

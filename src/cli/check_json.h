@@ -6,27 +6,18 @@
 
 #include "check/program/account.h"
 
-/* The totals of any number of checks. Starts as {0}. */
-typedef struct {
-    uint64_t dispatches, checked, compared;
-    uint64_t workgroups, checked_workgroups;
-    uint64_t suppressed;
-    json_t *unchecked; /* from a reason to a count of dispatches */
-    json_t *findings;
-    json_t *files;
-    json_t *program; /* what only a program has; or NULL */
-    bool is_started;
-} cli_check_summary;
+/* The totals of any number of checks. Each step takes over the object, as in json_value.h. */
+json_t *cli_check_summary_start(void);
 
 /* `result` is "pass", "fail", "skip" or "error". */
-void cli_check_summary_add(cli_check_summary *summary, const char *file, const char *result,
-                           const gp_check *check);
+json_t *cli_check_summary_add(json_t *summary, const char *file, const char *result,
+                              const gp_check *check);
 
 /* Adds one run of a program. */
-void cli_check_summary_add_program(cli_check_summary *summary, const char *const *arguments,
-                                   const gp_account *account);
+json_t *cli_check_summary_add_program(json_t *summary, const char *program,
+                                      const gp_account *account);
 
-/* Empties the summary. NULL if memory ran out. */
-json_t *cli_check_summary_finish(cli_check_summary *summary);
+/* The members of a single file become the summary's own. */
+json_t *cli_check_summary_finish(json_t *summary);
 
 #endif

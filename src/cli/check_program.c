@@ -22,18 +22,17 @@ static void show_progress(const gp_program_progress *now)
 
 /* ---- The account ---- */
 
-static void add_list(gp_buffer *out, const char *heading, const char *const *items, size_t count,
-                     const char *separator)
+static void add_list(gp_buffer *out, const char *heading, gp_texts list, const char *separator)
 {
-    for (size_t i = 0; i < count; i++)
-        gp_buffer_printf(out, "%s%s%s", i == 0 ? heading : separator, items[i],
-                         i + 1 == count ? "\n" : "");
+    for (size_t i = 0; i < list.count; i++)
+        gp_buffer_printf(out, "%s%s%s", i == 0 ? heading : separator, list.items[i],
+                         i + 1 == list.count ? "\n" : "");
 }
 
 static void add_counts(gp_buffer *out, const gp_account *account, bool has_driver)
 {
-    gp_buffer_printf(out, "  %" PRIu64 " dispatch%s: %" PRIu64 " checked", account->dispatches,
-                     account->dispatches == 1 ? "" : "es", account->checked);
+    gp_buffer_printf(out, "  %" PRIu64 " dispatch%s: %" PRIu64 " checked", account->end.dispatches,
+                     account->end.dispatches == 1 ? "" : "es", account->checked);
     if (has_driver)
         gp_buffer_printf(out, ", %" PRIu64 " of them compared with the driver's results",
                          account->compared);
@@ -44,11 +43,11 @@ static void add_counts(gp_buffer *out, const gp_account *account, bool has_drive
                          " workgroups ran (%.3g%%); --all runs every one\n",
                          account->sampled, account->checked_workgroups, account->workgroups,
                          100.0 * (double)account->checked_workgroups / (double)account->workgroups);
-    if (account->repeats > 0)
+    if (account->end.repeats > 0)
         gp_buffer_printf(out,
                          "  %" PRIu64
                          " passed over: repeats of an earlier dispatch, which --all checks too\n",
-                         account->repeats);
+                         account->end.repeats);
     cli_add_reasons(out, "not compared", account->uncompared);
     cli_add_reasons(out, "not checked", account->unchecked);
     if (!has_driver && account->unchecked.count > 0)
@@ -65,19 +64,19 @@ static void add_account(const cli_check_text *text, const cli_check_round *round
     cli_add_finding_counts(text, round->counts);
     if (round->profile)
         gp_buffer_printf(out, ", as %s\n", round->profile->profile.name);
-    else if (account->device_count == 0)
+    else if (account->devices.count == 0)
         gp_buffer_add_char(out, '\n');
     else
-        add_list(out, ", on ", account->devices, account->device_count, " and on ");
+        add_list(out, ", on ", account->devices, " and on ");
     add_counts(out, account, !round->profile);
     add_list(out,
              "  not offered, for want of support in gpuprobe or the driver: ", account->withheld,
-             account->withheld_count, ", ");
+             ", ");
     if (account->has_more_findings)
         gp_buffer_printf(out, "  the list of findings stops at %d\n", GP_MAX_FAULTS);
-    if (account->status != 0)
+    if (account->end.status != 0)
         gp_buffer_printf(out, "  the program ended with %s\n",
-                         cli_status_text(account->status).text);
+                         cli_status_text(account->end.status).text);
     if (!text->directory && round->counts.errors + round->counts.warnings > 0)
         gp_buffer_add_text(out, "  -o DIR saves a job for each finding\n");
 }
@@ -88,7 +87,7 @@ static bool show_report(const cli_check_session *session, const cli_check_round 
     gp_buffer out = {0};
     cli_check_text text = cli_check_text_for(session, &out);
     cli_add_findings(&text, account->findings, account->finding_count, cli_is_verbose());
-    if (out.size > 0 || (!cli_is_quiet() && account->dispatches > 0))
+    if (out.size > 0 || (!cli_is_quiet() && account->end.dispatches > 0))
         add_account(&text, round, program, account);
     return cli_check_print(session, &out, error);
 }
@@ -112,16 +111,16 @@ static bool add_cases(gp_arena *arena, cli_check_round *round, const char *progr
 {
     gp_buffer text = {0};
     gp_batch_entry whole = {.file = program, .seconds = seconds};
-    if (account->dispatches == 0 || account->trouble.message[0])
+    if (account->end.dispatches == 0 || account->trouble.message[0])
         whole.result = (gp_result){GP_OUTCOME_INVALID, .label = "error",
-                                   account->dispatches == 0
+                                   account->end.dispatches == 0
                                        ? "no dispatch was seen"
                                        : gp_arena_strdup(arena, account->trouble.message)};
-    else if (account->status != 0)
+    else if (account->end.status != 0)
         whole.result = (gp_result){
             .is_wrong = true,
             "failed",
-            gp_arena_printf(arena, "it ended with %s", cli_status_text(account->status).text)};
+            gp_arena_printf(arena, "it ended with %s", cli_status_text(account->end.status).text)};
     add_account(&(cli_check_text){&text, .directory = ""}, round, program, account);
     bool ok = add_case(arena, &round->suite, whole, &text);
     for (size_t i = 0; ok && i < account->finding_count; i++) {
@@ -176,25 +175,26 @@ cli_status cli_check_program(cli_check_session *session, cli_check_round *round,
     session->is_broken_off = !run_program(session, round, arguments, &account, &error);
     if (session->is_broken_off)
         return cli_trouble(&error);
-    round->program_status = account.status;
+    round->program_status = account.end.status;
     round->checked = account.checked;
     round->unchecked = gp_reasons_total(account.unchecked);
-    round->is_last = account.was_stopped || gp_interrupted();
+    round->is_last = account.end.was_stopped || gp_interrupted();
     cli_check_note_findings(session, round, account.findings, account.finding_count, false);
-    cli_check_summary_add_program(&session->summary, arguments, &account);
+    session->summary = cli_check_summary_add_program(session->summary, arguments[0], &account);
+    session->has_seen_dispatch |= account.end.dispatches > 0;
     if (!add_cases(session->arena, round, arguments[0], &account, gp_now() - start))
         return cli_trouble(&(gp_error){GP_ERROR_MEMORY, "out of memory"});
     if (!session->options->json && !show_report(session, round, arguments[0], &account, &error))
         return cli_trouble(&error);
 
     session->is_incomplete |=
-        account.trouble.message[0] || account.dispatches == 0 || round->is_last;
+        account.trouble.message[0] || account.end.dispatches == 0 || round->is_last;
     if (account.trouble.message[0])
         return cli_trouble(&account.trouble);
     if (round->counts.errors > 0)
         return CLI_NO;
-    if (account.dispatches == 0)
-        cli_complain_of_no_dispatch(arguments[0], account.processes, account.status);
+    if (account.end.dispatches == 0)
+        cli_complain_of_no_dispatch(arguments[0], account.end.processes, account.end.status);
     /* Nothing ran such dispatches, so all that followed them had the wrong inputs. */
     return round->profile && round->unchecked > 0 ? CLI_UNSUPPORTED : CLI_YES;
 }

@@ -115,8 +115,8 @@ static void add_dispatch(gp_buffer *out, const gp_finding *finding)
     else if (dispatch->name)
         gp_buffer_printf(out, "  %s dispatch %" PRIu64 " (%s)",
                          dispatch->count > 1 ? "first in" : "in", dispatch->number, dispatch->name);
-    for (size_t i = 0; i < dispatch->label_count; i++)
-        gp_buffer_printf(out, "%s\"%s\"", i == 0 ? ", under " : " > ", dispatch->labels[i]);
+    for (size_t i = 0; i < dispatch->labels.count; i++)
+        gp_buffer_printf(out, "%s\"%s\"", i == 0 ? ", under " : " > ", dispatch->labels.items[i]);
     gp_buffer_add_text(out, dispatch->name ? "\n" : "");
 }
 
@@ -135,8 +135,8 @@ void cli_add_finding(const cli_check_text *text, const gp_finding *finding)
     add_dispatch(out, finding);
     for (size_t i = 0; i < finding->event_count; i++)
         add_event(text, &finding->events[i]);
-    for (size_t i = 0; i < finding->note_count; i++)
-        gp_buffer_printf(out, "  %s\n", finding->notes[i]);
+    for (size_t i = 0; i < finding->notes.count; i++)
+        gp_buffer_printf(out, "  %s\n", finding->notes.items[i]);
     if (finding->subgroup_sizes != 0) {
         gp_buffer_add_text(out, "  with subgroups of ");
         add_sizes(out, finding->subgroup_sizes, " and ");

@@ -88,13 +88,10 @@ static void show_progress(uint64_t dispatches, size_t jobs)
 
 static json_t *job_to_json(const gp_captured_job *job)
 {
-    json_t *labels = json_array();
-    for (size_t i = 0; i < job->dispatch.label_count; i++)
-        labels = cli_json_append(labels, cli_json_text(job->dispatch.labels[i]));
     return json_pack("{ss sI so so sb}", "job", job->file, "dispatch",
                      (json_int_t)job->dispatch.number, "pipeline",
-                     cli_json_text(job->dispatch.name), "labels", labels, "finished",
-                     !job->is_unfinished);
+                     cli_json_text(job->dispatch.name), "labels",
+                     cli_json_texts(job->dispatch.labels), "finished", !job->is_unfinished);
 }
 
 static bool write_summary(gp_output summary, const gp_capture *capture, gp_error *error)
@@ -102,11 +99,12 @@ static bool write_summary(gp_output summary, const gp_capture *capture, gp_error
     json_t *jobs = json_array();
     for (size_t i = 0; i < capture->job_count; i++)
         jobs = cli_json_append(jobs, job_to_json(&capture->jobs[i]));
-    json_t *object = json_pack("{sI sI so sI si so}", "dispatches", (json_int_t)capture->dispatches,
-                               "captured", (json_int_t)capture->job_count, "uncaptured",
-                               cli_json_with_reasons(json_object(), capture->failures),
-                               "past_limit", (json_int_t)capture->past_limit, "status",
-                               cli_shell_status(capture->status), "jobs", jobs);
+    json_t *object =
+        json_pack("{sI sI so sI si so}", "dispatches", (json_int_t)capture->end.dispatches,
+                  "captured", (json_int_t)capture->job_count, "uncaptured",
+                  cli_json_with_reasons(json_object(), capture->failures), "past_limit",
+                  (json_int_t)capture->past_limit, "status", cli_shell_status(capture->end.status),
+                  "jobs", jobs);
     char *text = json_dumps(object, JSON_INDENT(2));
     gp_buffer out = {.failed = !text};
     gp_buffer_printf(&out, "%s\n", text ?: "");
@@ -122,7 +120,7 @@ static void show_account(const capture_options *options, const gp_capture *captu
 {
     gp_buffer out = {0};
     gp_buffer_printf(&out, "captured %zu of %" PRIu64 " dispatch%s in ", capture->job_count,
-                     capture->dispatches, capture->dispatches == 1 ? "" : "es");
+                     capture->end.dispatches, capture->end.dispatches == 1 ? "" : "es");
     gp_text_add_printable(&out, options->directory);
     gp_buffer_printf(&out, " (%.1f MiB)\n", (double)capture->size / (1 << 20));
     for (const gp_captured_job *job = capture->jobs;
@@ -142,14 +140,14 @@ static void show_account(const capture_options *options, const gp_capture *captu
 static cli_status conclude(const capture_options *options, const char *program,
                            const gp_capture *capture)
 {
-    if (capture->dispatches > 0 && !cli_is_quiet())
+    if (capture->end.dispatches > 0 && !cli_is_quiet())
         show_account(options, capture);
-    if (capture->trouble.message[0])
-        return cli_trouble(&capture->trouble);
+    if (capture->end.trouble.message[0])
+        return cli_trouble(&capture->end.trouble);
     if (capture->job_count > 0)
-        return cli_end_as_program(capture->status);
-    if (capture->dispatches == 0)
-        cli_complain_of_no_dispatch(program, capture->processes, capture->status);
+        return cli_end_as_program(capture->end.status);
+    if (capture->end.dispatches == 0)
+        cli_complain_of_no_dispatch(program, capture->end.processes, capture->end.status);
     else if (capture->failures.count == 0)
         cli_complain("no dispatch has such a name or number; capturing without them lists all");
     return CLI_TROUBLE;

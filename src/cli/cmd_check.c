@@ -258,7 +258,7 @@ static json_t *round_to_json(const cli_check_round *round, bool is_program)
 
 static json_t *finish_summary(check_run *run)
 {
-    json_t *object = cli_check_summary_finish(&run->session.summary);
+    json_t *object = cli_check_summary_finish(json_incref(run->session.summary));
     if (!run->rounds->profile)
         return object;
     json_t *profiles = json_array();
@@ -364,7 +364,7 @@ static cli_status run_rounds(check_run *run)
         run->round_count = round->is_last ? i + 1 : run->round_count;
     }
     /* A program may refuse one profile, but not all. */
-    if (run->program && status == CLI_YES && all->summary.dispatches == 0)
+    if (run->program && status == CLI_YES && !all->has_seen_dispatch)
         status = CLI_TROUBLE;
     if (!finish(run, &error))
         return cli_trouble(&error);
@@ -400,13 +400,14 @@ static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
     if (options->trace && !parse_invocation(options->trace, all->sanitizer.traced_invocation))
         return cli_usage_error("--trace takes a global invocation id such as 5 or 5,2,0, not '%s'",
                                options->trace);
+    all->summary = cli_check_summary_start();
     all->batch_arena = gp_arena_create();
     cli_status status = all->batch_arena
                             ? run_rounds(&whole)
                             : cli_trouble(&(gp_error){GP_ERROR_MEMORY, "out of memory"});
     gp_arena_destroy(all->batch_arena);
     gp_buffer_release(&all->written_suppressions);
-    json_decref(cli_check_summary_finish(&all->summary));
+    json_decref(all->summary);
     for (size_t i = 0; status == CLI_YES && i < whole.round_count; i++)
         status = cli_end_as_program(whole.rounds[i].program_status);
     return status;

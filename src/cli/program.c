@@ -105,6 +105,14 @@ void cli_add_reasons(gp_buffer *out, const char *heading, gp_reasons reasons)
                          reasons.items[i].reason);
 }
 
+json_t *cli_json_texts(gp_texts texts)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < texts.count; i++)
+        list = cli_json_append(list, cli_json_text(texts.items[i]));
+    return list;
+}
+
 json_t *cli_json_with_reasons(json_t *object, gp_reasons reasons)
 {
     for (size_t i = 0; i < reasons.count; i++) {

@@ -29,6 +29,8 @@ void cli_complain_of_no_dispatch(const char *program, uint64_t processes, int st
 /* "  3 not checked: REASON", for each. */
 void cli_add_reasons(gp_buffer *out, const char *heading, gp_reasons reasons);
 
+json_t *cli_json_texts(gp_texts texts);
+
 /* Adds their counts to those in an object. */
 json_t *cli_json_with_reasons(json_t *object, gp_reasons reasons);
 

@@ -58,7 +58,6 @@ static void code_piece(gp_codec *codec, piece *item)
 static void code_policy(gp_codec *codec, gp_layer_policy *policy)
 {
     gp_codec_bool(codec, 1, &policy->offers_repeats);
-    gp_codec_u64(codec, 2, &policy->max_size);
     gp_codec_bool(codec, 3, &policy->substitutes);
     gp_codec_bytes(codec, 4, &policy->profile);
 }
@@ -72,19 +71,6 @@ static void code_policy(gp_codec *codec, gp_layer_policy *policy)
         }                                                                                          \
     } while (0)
 
-static void code_description(gp_codec *codec, gp_layer_device *device)
-{
-    gp_bytes uuid = {device->uuid, sizeof device->uuid};
-    CODE_WITHIN(codec, 1, gp_codec_device, &device->device);
-    gp_codec_bytes(codec, 2, &uuid);
-    if (!codec->out && !codec->failed && uuid.size == sizeof device->uuid)
-        memcpy(device->uuid, uuid.data, uuid.size);
-    gp_codec_u32(codec, 3, &device->driver_id);
-    gp_codec_u32(codec, 4, &device->driver_version);
-    GP_CODEC_ARRAY(codec, 5, device->extensions, device->extension_count, code_text);
-    GP_CODEC_ARRAY(codec, 6, device->withheld, device->withheld_count, code_text);
-}
-
 static bool has_job(const gp_layer_message *message)
 {
     return message->kind == GP_LAYER_COMPILE || message->kind == GP_LAYER_DISPATCH;
@@ -95,24 +81,22 @@ static void code_envelope(gp_codec *codec, envelope *sent)
     gp_layer_message *message = &sent->message;
     GP_CODEC_ENUM(codec, 1, message->kind, GP_LAYER_LOST);
     gp_codec_u32(codec, 2, &message->process);
-    GP_CODEC_ARRAY(codec, 3, message->environment, message->environment_count, code_text);
+    GP_CODEC_ARRAY(codec, 3, message->environment.items, message->environment.count, code_text);
     if (message->kind == GP_LAYER_WELCOME)
         CODE_WITHIN(codec, 4, code_policy, &message->policy);
     gp_codec_u32(codec, 5, &message->device);
     if (message->kind == GP_LAYER_DEVICE)
-        CODE_WITHIN(codec, 6, code_description, &message->description);
+        CODE_WITHIN(codec, 6, gp_codec_device, &message->description);
     gp_codec_u64(codec, 7, &message->pipeline);
     gp_codec_u64(codec, 8, &message->number);
     gp_codec_u64(codec, 9, &message->key);
     gp_codec_bool(codec, 10, &message->is_repeat);
     gp_codec_optional_text(codec, 11, &message->name);
-    GP_CODEC_ARRAY(codec, 12, message->labels, message->label_count, code_text);
+    GP_CODEC_ARRAY(codec, 12, message->labels.items, message->labels.count, code_text);
     if (message->kind == GP_LAYER_UNCHECKED)
         gp_codec_text(codec, 13, &message->reason);
     if (has_job(message))
         CODE_WITHIN(codec, 14, gp_codec_job, &message->job);
-    gp_codec_u32(codec, 15, &message->min_subgroup_size);
-    gp_codec_u32(codec, 16, &message->max_subgroup_size);
     GP_CODEC_ARRAY(codec, 17, message->left_out, message->left_out_count, code_range);
     GP_CODEC_ARRAY(codec, 18, sent->pieces, sent->piece_count, code_piece);
     gp_codec_bool(codec, 19, &message->has_absent_images);

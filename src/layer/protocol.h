@@ -23,10 +23,14 @@
 
 #include <stdatomic.h>
 
-#include "job/report.h"
+#include "profile/advertise.h"
+#include "reference/reference.h"
 
 /* Names the socket. The layer does nothing without it. */
 #define GP_LAYER_SOCKET_VARIABLE "GPUPROBE_LAYER_SOCKET"
+
+/* Of one dispatch's resources. A larger one is unchecked. */
+#define GP_DISPATCH_MAX_SIZE ((uint64_t)1 << 30)
 
 /* ---- Memory that the parent and all the processes share, and that outlives any of them ---- */
 
@@ -50,6 +54,7 @@ typedef struct {
     _Atomic uint64_t repeats; /* of those, how many were not offered, as one like them had been */
     _Atomic uint64_t overflowed;
     gp_in_flight queues[GP_TALLY_QUEUES];
+    gp_withheld withheld; /* of all that the program has asked about */
 
     _Atomic uint64_t distinct_count;
     struct {
@@ -69,29 +74,12 @@ uint64_t gp_tally_count(const gp_tally *tally, uint64_t key);
 /* ---- Messages ---- */
 
 typedef struct {
-    bool offers_repeats; /* else only the first with its pipeline, push constants, groups and sizes
-                          */
-    uint64_t max_size;   /* of one dispatch's resources; a larger one is unchecked */
-
+    /* Else only the first with its pipeline, push constants, groups and sizes. */
+    bool offers_repeats;
     /* No dispatch reaches the driver: each is sent, repeats too and without an OFFER. */
     bool substitutes;
     gp_bytes profile; /* the gp_profile to report, or empty */
 } gp_layer_policy;
-
-/* As the program sees it. Strings come from a driver or the program: print them as foreign text. */
-typedef struct {
-    gp_device device; /* named as a worker names it; `features` are all that the program enabled */
-    uint8_t uuid[16]; /* deviceUUID, or zero */
-    uint32_t driver_id, driver_version;
-    const char **extensions; /* that the program enabled */
-    size_t extension_count;
-    const char **withheld; /* a profile's features and extensions that were not advertised */
-    size_t withheld_count;
-} gp_layer_device;
-
-typedef struct {
-    uint64_t start, size;
-} gp_address_range;
 
 typedef enum {
     GP_LAYER_END, /* the other side has gone */
@@ -117,8 +105,7 @@ typedef struct {
 
     /* HELLO. The environment may choose the driver, and change what it does. */
     uint32_t process;
-    const char **environment;
-    size_t environment_count;
+    gp_texts environment;
 
     /* WELCOME */
     gp_layer_policy policy;
@@ -126,7 +113,8 @@ typedef struct {
 
     /* From DEVICE on, all that the layer sends: which of the process's devices, from 0. */
     uint32_t device;
-    gp_layer_device description; /* DEVICE */
+    /* DEVICE: as the program sees it, with the features that it enabled. Its texts are foreign. */
+    gp_device description;
 
     /* COMPILE, COMPILED, OFFER, UNCHECKED, DISPATCH: a hash of the module and how it is set up. */
     uint64_t pipeline;
@@ -135,9 +123,8 @@ typedef struct {
     uint64_t number;
     uint64_t key; /* for gp_tally_count */
     bool is_repeat;
-    const char *name;    /* the debug name of the pipeline, else of its module, else NULL */
-    const char **labels; /* open on the queue and in the command buffer, outermost first */
-    size_t label_count;
+    const char *name; /* the debug name of the pipeline, else of its module, else NULL */
+    gp_texts labels;  /* open on the queue and in the command buffer, outermost first */
 
     const char *reason; /* UNCHECKED: one of a small set, such as "it uses a descriptor buffer" */
 
@@ -145,11 +132,11 @@ typedef struct {
      * DISPATCH: one step, with the descriptors that the shader statically uses and what they held
      * before it. Ranges that overlap in memory are one resource. Resources have the program's debug
      * names, or "", and `is_output` if the shader may write them. The requirements are the
-     * robustness that this pipeline has, by the features' names. Buffers that addresses lead to
-     * have their `address`. COMPILE: the same without bindings, push constants and groups.
+     * robustness that this pipeline has, by the features' names, and the subgroup sizes are those
+     * that the device may use for it. Buffers that addresses lead to have their `address`. COMPILE:
+     * the same without bindings, push constants and groups.
      */
     gp_job job;
-    uint32_t min_subgroup_size, max_subgroup_size; /* that the device may use for this pipeline */
     /* Buffers with addresses that no value in the job points into, and that it therefore lacks. */
     gp_address_range *left_out;
     size_t left_out_count;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/macros.h"
+#include "base/path.h"
 #include "profile/properties.h"
 
 /* These add no command, and concern only the shaders that the reference runs. */
@@ -207,7 +207,8 @@ static bool offers_feature(const gp_profile *profile, size_t feature, bool is_re
         return statement == GP_UNSTATED && is_real;
     if (is_real || matches_any(name, interpreted_features))
         return true;
-    withheld->features[feature] |= enables_spirv(name);
+    if (enables_spirv(name))
+        withheld->features[feature] = true;
     return false;
 }
 
@@ -268,7 +269,8 @@ void gp_advertise_extensions(const gp_profile *profile, VkExtensionProperties *e
             continue;
         if (kept == GP_VK_MAX_EXTENSIONS || !matches_any(name, interpreted_extensions) ||
             is_unusable(profile, name)) {
-            withheld->extensions[i] |= enables_spirv(name);
+            if (enables_spirv(name))
+                withheld->extensions[i] = true;
             continue;
         }
         /* Programs ask for revision 2 of VK_EXT_subgroup_size_control, and for 1 of the rest. */
@@ -278,27 +280,14 @@ void gp_advertise_extensions(const gp_profile *profile, VkExtensionProperties *e
     *count = kept;
 }
 
-static bool is_first_of_its_name(const gp_withheld *withheld, size_t feature)
+bool gp_withheld_list(gp_arena *arena, const gp_withheld *withheld, gp_texts *names)
 {
-    for (size_t i = 0; i < feature; i++) {
-        if (withheld->features[i] &&
-            strcmp(gp_vk_known_features[i].name, gp_vk_known_features[feature].name) == 0)
-            return false;
-    }
-    return true;
-}
-
-void gp_withheld_add(gp_buffer *out, const gp_withheld *withheld)
-{
-    size_t start = out->size;
-    for (size_t i = 0; i < gp_vk_known_extension_count; i++) {
-        if (withheld->extensions[i])
-            gp_buffer_printf(out, "%s%s", out->size > start ? ", " : "",
-                             gp_vk_known_extensions[i].name);
-    }
-    for (size_t i = 0; i < gp_vk_known_feature_count; i++) {
-        if (withheld->features[i] && is_first_of_its_name(withheld, i))
-            gp_buffer_printf(out, "%s%s", out->size > start ? ", " : "",
-                             gp_vk_known_features[i].name);
-    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < gp_vk_known_extension_count; i++)
+        ok = !withheld->extensions[i] ||
+             gp_paths_add(arena, names, gp_vk_known_extensions[i].name, NULL);
+    for (size_t i = 0; ok && i < gp_vk_known_feature_count; i++)
+        ok = !withheld->features[i] ||
+             gp_paths_add(arena, names, gp_vk_known_features[i].name, NULL);
+    return ok;
 }

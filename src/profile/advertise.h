@@ -1,15 +1,19 @@
 /*
  * Turns a real driver's answers into those of a profile's device. What the reference runs in the
  * driver's place is offered if the profile has it, and what would leave a dispatch with nothing to
- * run it never is. Anything else is offered only if the driver has it too. These functions allocate
- * nothing and need only the C library, so the layer can link them.
+ * run it never is. Anything else is offered only if the driver has it too. The layer links these
+ * functions.
  */
 #ifndef GP_PROFILE_ADVERTISE_H
 #define GP_PROFILE_ADVERTISE_H
 
+#include "base/text.h"
 #include "profile/profile.h"
 
-/* The features and extensions that the device would have, but that were not offered. */
+/*
+ * The features and extensions that the device would have, but that were not offered.
+ * Threads may share one, since its members are only ever set.
+ */
 typedef struct {
     bool features[GP_VK_MAX_FEATURES];     /* by index in gp_vk_known_features */
     bool extensions[GP_VK_MAX_EXTENSIONS]; /* by index in gp_vk_known_extensions */
@@ -40,7 +44,7 @@ bool gp_is_shader_extension(const char *name);
 /* The structure of features with this sType, or NULL. Its values follow its pNext. */
 const gp_vk_feature_struct *gp_find_feature_struct(VkStructureType type);
 
-/* Adds the names, with ", " between them. */
-void gp_withheld_add(gp_buffer *out, const gp_withheld *withheld);
+/* Adds each of their names once. False when memory runs out. */
+bool gp_withheld_list(gp_arena *arena, const gp_withheld *withheld, gp_texts *names);
 
 #endif

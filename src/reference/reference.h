@@ -53,6 +53,10 @@ typedef struct {
     uint32_t invocation_count;
 } gp_subgroup_filling;
 
+typedef struct {
+    uint64_t start, size;
+} gp_address_range;
+
 /* Zero means the default: the limits above, and no timeout. */
 typedef struct {
     uint64_t step_limit; /* instructions, by all invocations of all dispatches */
@@ -80,8 +84,8 @@ typedef struct {
 
     /* If not NULL, each resource's device address, or 0: for contents that already hold them. */
     const uint64_t *addresses;
-    /* The starts and sizes of buffers that the job lacks. An access there is unsupported. */
-    const uint64_t (*absent_buffers)[2];
+    /* Buffers that the job lacks. An access there is unsupported. */
+    const gp_address_range *absent_buffers;
     size_t absent_buffer_count;
     bool has_absent_images; /* so is the use of an image whose binding is null */
 

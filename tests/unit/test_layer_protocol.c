@@ -56,14 +56,14 @@ static bool receive_from(gp_bytes bytes, gp_layer_message *message)
 TEST(a_dispatch_arrives_with_its_contents_and_labels)
 {
     const char *labels[] = {"frame", "blur"};
-    gp_layer_message sent = {GP_LAYER_DISPATCH, .number = 1ull << 40, .labels = labels,
-                             .label_count = 2, .job = sample_job()};
+    gp_layer_message sent = {GP_LAYER_DISPATCH, .number = 1ull << 40, .labels = {labels, 2},
+                             .job = sample_job()};
     gp_resource *resource = &sent.job.resources[0];
     resource->is_output = true;
     gp_layer_message received = pass(&sent);
     assert_int_equal(received.number, sent.number);
-    assert_int_equal(received.label_count, 2);
-    assert_string_equal(received.labels[1], "blur");
+    assert_int_equal(received.labels.count, 2);
+    assert_string_equal(received.labels.items[1], "blur");
     assert_true(received.job.resources[0].is_output);
     assert_int_equal(received.job.resources[0].contents.size, SAMPLE_WORDS * sizeof(uint32_t));
     assert_memory_equal(received.job.resources[0].contents.data, resource->contents.data,

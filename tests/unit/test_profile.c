@@ -54,9 +54,10 @@ TEST(a_limit_that_reaches_the_driver_is_never_loosened)
 
 static const char *names_of(const gp_withheld *withheld)
 {
-    gp_buffer names = {0};
-    gp_withheld_add(&names, withheld);
-    return gp_buffer_finish(&names, test_arena);
+    gp_texts names = {0};
+    assert_true(gp_withheld_list(test_arena, withheld, &names));
+    assert_int_equal(names.count, 1);
+    return names.items[0];
 }
 
 TEST(a_feature_is_offered_if_the_reference_or_the_driver_runs_it)

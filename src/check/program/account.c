@@ -26,10 +26,7 @@ bool gp_reasons_add(gp_arena *arena, gp_reasons *reasons, const char *reason, ui
         }
     }
     const char *copy = reasons->count < MOST_REASONS ? gp_arena_strdup(arena, printable) : others;
-    gp_reason_count *added = copy ? GP_PUSH(arena, reasons->items, reasons->count) : NULL;
-    if (added)
-        *added = (gp_reason_count){copy, count};
-    return added != NULL;
+    return copy && GP_APPEND(arena, reasons->items, reasons->count, (gp_reason_count){copy, count});
 }
 
 uint64_t gp_reasons_total(gp_reasons reasons)
@@ -104,8 +101,7 @@ static bool add_resource_names(const gp_dispatch *dispatch, gp_finding *finding)
 static bool locate(const gp_ledger *ledger, const gp_dispatch *dispatch, gp_finding *finding)
 {
     const gp_layer_message *sent = &dispatch->sent;
-    finding->dispatch =
-        (gp_finding_dispatch){sent->number, dispatch->name, sent->labels, sent->label_count, 1};
+    finding->dispatch = (gp_finding_dispatch){sent->number, dispatch->name, sent->labels, 1};
     finding->profile = ledger->profile ? ledger->profile->profile.name : NULL;
     for (size_t i = 0; i < finding->event_count; i++) {
         if (finding->events[i].invocation.dispatch != 0)
@@ -176,9 +172,8 @@ static bool add_finding(gp_ledger *ledger, const gp_dispatch *dispatch, gp_findi
         (is_saved &&
          !save(ledger, dispatch, finding.driver ? shown : &dispatch->sent.job, &finding)) ||
         !gp_finding_keep(ledger->arena, &finding) ||
-        !GP_PUSH(ledger->arena, account->findings, account->finding_count))
+        !GP_APPEND(ledger->arena, account->findings, account->finding_count, finding))
         return false;
-    account->findings[account->finding_count - 1] = finding;
     uint64_t *number = gp_map_insert(&ledger->index, &key, sizeof key, NULL);
     if (number)
         *number = account->finding_count;
@@ -204,10 +199,17 @@ static bool count_dispatch(const gp_ledger *ledger, const gp_inspection *inspect
             gp_reasons_add(ledger->arena, &account->uncompared, inspection->reason, 1));
 }
 
+static void note_device(const gp_ledger *ledger, const gp_dispatch *dispatch)
+{
+    require_memory(ledger, gp_paths_add(ledger->arena, &ledger->account->devices,
+                                        dispatch->device->title, NULL));
+}
+
 void gp_ledger_enter(gp_ledger *ledger, const gp_dispatch *dispatch,
                      const gp_inspection *inspection, const gp_job *shown)
 {
     bool ok = true;
+    note_device(ledger, dispatch);
     if (dispatch->sent.kind == GP_LAYER_UNCHECKED)
         ok = gp_reasons_add(ledger->arena, &ledger->account->unchecked, dispatch->sent.reason, 1);
     if (dispatch->sent.kind == GP_LAYER_DISPATCH)
@@ -219,6 +221,7 @@ void gp_ledger_enter(gp_ledger *ledger, const gp_dispatch *dispatch,
 
 void gp_ledger_enter_failure(gp_ledger *ledger, const gp_dispatch *dispatch, const gp_error *error)
 {
+    note_device(ledger, dispatch);
     if (error->code == GP_ERROR_MEMORY)
         note_trouble(ledger, error);
     if (dispatch->sent.kind == GP_LAYER_DISPATCH)
@@ -228,45 +231,20 @@ void gp_ledger_enter_failure(gp_ledger *ledger, const gp_dispatch *dispatch, con
 
 /* ---- The end ---- */
 
-static bool add_once(gp_arena *arena, const char ***list, size_t *count, const char *text)
-{
-    gp_paths texts = {*list, *count};
-    const char *printable = text ? gp_text_copy_printable(arena, text) : NULL;
-    bool ok = printable && gp_paths_add(arena, &texts, printable, NULL);
-    *list = texts.items;
-    *count = texts.count;
-    return ok;
-}
-
-static bool add_device(gp_arena *arena, gp_account *account, const gp_layer_device *device)
-{
-    bool ok =
-        add_once(arena, &account->devices, &account->device_count,
-                 gp_arena_printf(arena, "%s, %s", device->device.name, device->device.driver));
-    for (size_t i = 0; ok && i < device->withheld_count; i++)
-        ok = add_once(arena, &account->withheld, &account->withheld_count, device->withheld[i]);
-    return ok;
-}
-
-void gp_ledger_close(gp_ledger *ledger, const gp_program_end *end)
+void gp_ledger_close(gp_ledger *ledger)
 {
     gp_account *account = ledger->account;
-    account->status = end->status;
-    account->was_stopped = end->was_stopped;
-    account->processes = end->processes;
-    account->dispatches = end->dispatches;
-    account->repeats = end->repeats;
+    const gp_program_end *end = &account->end;
     if (end->trouble.message[0])
         note_trouble(ledger, &end->trouble);
     bool ok = end->overflowed == 0 ||
               gp_reasons_add(ledger->arena, &account->unchecked,
                              "there are too many distinct dispatches", end->overflowed);
-    uint64_t known = account->checked + account->repeats + gp_reasons_total(account->unchecked);
-    if (ok && known < account->dispatches)
+    uint64_t known = account->checked + end->repeats + gp_reasons_total(account->unchecked);
+    if (ok && known < end->dispatches)
         ok = gp_reasons_add(ledger->arena, &account->unchecked,
                             "its process or its device ended before its turn",
-                            account->dispatches - known);
-    for (size_t i = 0; ok && i < end->device_count; i++)
-        ok = add_device(ledger->arena, account, &end->devices[i]->description);
-    require_memory(ledger, ok);
+                            end->dispatches - known);
+    require_memory(ledger,
+                   ok && gp_withheld_list(ledger->arena, &end->withheld, &account->withheld));
 }

@@ -31,15 +31,10 @@ uint64_t gp_reasons_total(gp_reasons reasons);
 
 /* All its texts are printable. */
 typedef struct {
-    int status;       /* the program's, as waitpid gives it */
-    bool was_stopped; /* by a signal that came to us too */
-    uint64_t processes;
-    const char **devices;
-    size_t device_count;
-    const char **withheld; /* of a profile's features and extensions */
-    size_t withheld_count;
+    gp_program_end end;
+    gp_texts devices;  /* that were given work */
+    gp_texts withheld; /* of a profile's features and extensions */
 
-    uint64_t dispatches, repeats; /* the second were passed over */
     uint64_t checked, sampled, compared;
     uint64_t workgroups, checked_workgroups; /* of the checked ones */
     gp_reasons unchecked, uncompared;
@@ -75,6 +70,7 @@ void gp_ledger_enter_failure(gp_ledger *ledger, const gp_dispatch *dispatch, con
 /* Counts the dispatch towards a finding of this kind about its whole module, if there is one. */
 bool gp_ledger_count_again(gp_ledger *ledger, const char *kind, const gp_dispatch *dispatch);
 
-void gp_ledger_close(gp_ledger *ledger, const gp_program_end *end);
+/* Once the account has its `end`. */
+void gp_ledger_close(gp_ledger *ledger);
 
 #endif

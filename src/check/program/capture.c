@@ -42,8 +42,8 @@ static bool fits_name(const gp_capture_options *options, const char *name,
                       const gp_layer_message *sent)
 {
     bool fits = options->names.count == 0 || fits_pattern(options->names, name);
-    for (size_t i = 0; !fits && i < sent->label_count; i++)
-        fits = fits_pattern(options->names, sent->labels[i]);
+    for (size_t i = 0; !fits && i < sent->labels.count; i++)
+        fits = fits_pattern(options->names, sent->labels.items[i]);
     return fits;
 }
 
@@ -103,10 +103,9 @@ static bool add_output(const capturer *c, gp_data_files *files, const char *name
 {
     const char *path =
         name && contents.data ? gp_path_join(files->arena, c->options->directory, name) : NULL;
-    gp_output *added = path ? GP_PUSH(files->arena, files->items, files->count) : NULL;
-    if (added)
-        *added = (gp_output){path, .is_derived = true, .contents = contents};
-    return added || gp_fail_memory(error);
+    gp_output output = {path, .is_derived = true, .contents = contents};
+    return (path && GP_APPEND(files->arena, files->items, files->count, output)) ||
+           gp_fail_memory(error);
 }
 
 /* The job file, and those that it needs which are not there yet. */
@@ -135,16 +134,13 @@ static bool make_files(capturer *c, const gp_dispatch *dispatch, const char *nam
 static bool list_job(capturer *c, const gp_dispatch *dispatch, const char *file, gp_error *error)
 {
     const gp_layer_message *sent = &dispatch->sent;
-    gp_finding place = {.dispatch = {sent->number, dispatch->name, sent->labels, sent->label_count},
-                        .job = file};
-    gp_captured_job *added =
-        gp_finding_keep(c->arena, &place) &&
-                gp_map_insert(&c->modules, &dispatch->module, sizeof dispatch->module, NULL)
-            ? GP_PUSH(c->arena, c->capture->jobs, c->capture->job_count)
-            : NULL;
-    if (added)
-        *added = (gp_captured_job){place.job, place.dispatch, dispatch->fate != GP_FATE_DONE};
-    return added || gp_fail_memory(error);
+    gp_finding place = {.dispatch = {sent->number, dispatch->name, sent->labels}, .job = file};
+    return (gp_finding_keep(c->arena, &place) &&
+            gp_map_insert(&c->modules, &dispatch->module, sizeof dispatch->module, NULL) &&
+            GP_APPEND(
+                c->arena, c->capture->jobs, c->capture->job_count,
+                (gp_captured_job){place.job, place.dispatch, dispatch->fate != GP_FATE_DONE})) ||
+           gp_fail_memory(error);
 }
 
 static bool note_failure(const capturer *c, const char *reason, gp_error *error)
@@ -204,19 +200,13 @@ bool gp_capture_program(gp_arena *arena, const gp_capture_options *options, gp_c
     *capture = (gp_capture){0};
     capturer c = {options, PTHREAD_MUTEX_INITIALIZER, arena, capture, {arena}, {arena}};
     bool sees_all = options->takes_repeats || options->range_count > 0 || options->names.count > 0;
-    gp_watcher watcher = {{sees_all, GP_DISPATCH_MAX_SIZE}, wants, NULL, receive, tick, &c};
-    gp_program_end end;
+    gp_watcher watcher = {{sees_all}, wants, NULL, receive, tick, &c};
     gp_arena *devices = gp_arena_create();
-    bool ok = devices ? gp_program_hold_signals(error) &&
-                            gp_program_run(devices, &options->program, &watcher, &end, error)
-                      : gp_fail_memory(error);
+    bool ok = devices
+                  ? gp_program_hold_signals(error) &&
+                        gp_program_run(devices, &options->program, &watcher, &capture->end, error)
+                  : gp_fail_memory(error);
     gp_arena_destroy(devices);
-    if (!ok)
-        return false;
-    capture->status = end.status;
-    capture->processes = end.processes;
-    capture->dispatches = end.dispatches;
-    capture->trouble = end.trouble;
-    capture->past_limit += end.overflowed;
-    return true;
+    capture->past_limit += capture->end.overflowed;
+    return ok;
 }

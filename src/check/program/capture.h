@@ -31,14 +31,12 @@ typedef struct {
 
 /* All its texts are printable. */
 typedef struct {
-    int status; /* the program's, as waitpid gives it */
-    uint64_t processes, dispatches;
+    gp_program_end end;
     gp_captured_job *jobs;
     size_t job_count;
     uint64_t size;       /* of all files */
     uint64_t past_limit; /* dispatches that fitted */
     gp_reasons failures;
-    gp_error trouble; /* as in gp_account */
 } gp_capture;
 
 /* Fills `capture`, in the arena, whatever the program does. Fails only if it cannot be started. */

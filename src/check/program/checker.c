@@ -127,7 +127,7 @@ static bool substitute(void *context, gp_dispatch *dispatch, gp_error *error)
 {
     const checker *c = context;
     gp_job *job = &dispatch->sent.job;
-    uint32_t usual_size = dispatch->device->description.device.subgroup_size;
+    uint32_t usual_size = dispatch->device->description.subgroup_size;
     task *work = dispatch->data = GP_NEW(dispatch->arena, task);
     gp_bytes *outputs = GP_NEW_ARRAY(dispatch->arena, gp_bytes, job->resource_count);
     if (!work || !outputs)
@@ -304,11 +304,10 @@ static void close_queue(checker *c)
     pthread_mutex_unlock(&c->lock);
 }
 
-static bool run_with_threads(checker *c, gp_arena *devices, gp_program_end *end, gp_error *error)
+static bool run_with_threads(checker *c, gp_arena *devices, gp_error *error)
 {
     const gp_program_options *options = c->options;
-    gp_watcher watcher = {
-        {options->checks_all, GP_DISPATCH_MAX_SIZE}, NULL, substitute, receive, tick, c};
+    gp_watcher watcher = {{options->checks_all}, NULL, substitute, receive, tick, c};
     if (options->profile) {
         watcher.policy.substitutes = true;
         watcher.policy.profile =
@@ -324,7 +323,7 @@ static bool run_with_threads(checker *c, gp_arena *devices, gp_program_end *end,
         ok = errno == 0 || gp_fail_errno(error, "cannot start a thread");
         count += ok;
     }
-    ok = ok && gp_program_run(devices, &options->program, &watcher, end, error);
+    ok = ok && gp_program_run(devices, &options->program, &watcher, &c->ledger.account->end, error);
     close_queue(c);
     while (count > 0)
         pthread_join(threads[--count], NULL);
@@ -344,11 +343,10 @@ bool gp_check_program(gp_arena *arena, const gp_program_options *options, gp_acc
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
-    gp_program_end end;
     gp_arena *devices = gp_arena_create();
-    bool ok = devices ? run_with_threads(&c, devices, &end, error) : gp_fail_memory(error);
+    bool ok = devices ? run_with_threads(&c, devices, error) : gp_fail_memory(error);
     if (ok)
-        gp_ledger_close(&c.ledger, &end);
+        gp_ledger_close(&c.ledger);
     gp_arena_destroy(devices);
     return ok;
 }

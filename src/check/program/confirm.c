@@ -176,10 +176,8 @@ static gp_finding *add_finding(const trial *t, const char *kind, bool is_error, 
     va_end(arguments);
     gp_finding *finding = gp_check_add_finding(t->arena, &t->inspection->check, kind, is_error,
                                                t->dispatch->name, message);
-    const gp_device *device = &t->dispatch->device->description.device;
-    if (finding &&
-        !(finding->driver = gp_arena_printf(t->arena, "%s, %s", device->name, device->driver)))
-        return NULL;
+    if (finding)
+        finding->driver = t->dispatch->device->title;
     return finding;
 }
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
-#include "base/text.h"
+#include "base/path.h"
 
 enum {
     MOST_NAMES = 1 << 16,
@@ -17,12 +17,11 @@ typedef struct {
     int socket;
     gp_arena *arena; /* for as long as the connection */
     uint32_t process;
-    const char **environment;
+    gp_texts environment;
     const gp_program_device **devices;
     size_t device_count;
     gp_map names; /* from a pipeline to the number of its name, for what is passed over */
-    const char **name_list;
-    size_t name_count;
+    gp_texts name_list;
     gp_dispatch *open; /* what the driver is working on, the oldest first */
     bool lost;         /* a device, so that its queues never finish */
     gp_error *error;
@@ -52,87 +51,49 @@ static bool is_new_variable(const connection *c, const char *variable)
 static bool greet(connection *c, const gp_layer_message *hello)
 {
     c->process = hello->process;
-    c->environment = GP_NEW_ARRAY(c->arena, const char *, hello->environment_count + 1);
-    bool ok = c->environment != NULL;
-    for (size_t i = 0, count = 0; ok && i < hello->environment_count; i++) {
-        if (is_new_variable(c, hello->environment[i]))
-            ok = (c->environment[count++] = gp_arena_strdup(c->arena, hello->environment[i]));
+    for (size_t i = 0; i < hello->environment.count; i++) {
+        const char *variable = hello->environment.items[i];
+        if (is_new_variable(c, variable) &&
+            !gp_paths_add(c->arena, &c->environment, variable, c->error))
+            return false;
     }
-    if (!ok)
-        return gp_fail_memory(c->error);
     return reply(c, (gp_layer_message){GP_LAYER_WELCOME, .policy = c->watcher->policy,
                                        .tally = c->listener->tally_file});
 }
 
-static bool are_equal(const char *const *a, const char *const *b, size_t count)
+static bool is_same_device(const gp_program_device *known, const gp_device *device,
+                           gp_texts environment)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(a[i], b[i]) != 0)
-            return false;
-    }
-    return true;
-}
-
-static size_t count_variables(const char *const *environment)
-{
-    size_t count = 0;
-    while (environment[count])
-        count++;
-    return count;
-}
-
-static bool is_same_device(const gp_program_device *a, const gp_program_device *b)
-{
-    const gp_device *first = &a->description.device;
-    const gp_device *second = &b->description.device;
-    size_t count = count_variables(a->environment);
-    return strcmp(first->name, second->name) == 0 && strcmp(first->driver, second->driver) == 0 &&
-           first->feature_count == second->feature_count &&
-           are_equal(first->features, second->features, first->feature_count) &&
-           count == count_variables(b->environment) &&
-           are_equal(a->environment, b->environment, count);
-}
-
-/* The copy ends with NULL. */
-static const char **copy_texts(gp_arena *arena, const char *const *texts, size_t count)
-{
-    const char **copy = GP_NEW_ARRAY(arena, const char *, count + 1);
-    for (size_t i = 0; copy && i < count; i++) {
-        if (!(copy[i] = gp_arena_strdup(arena, texts[i])))
-            return NULL;
-    }
-    return copy;
-}
-
-static const gp_program_device *copy_device(gp_arena *arena, const gp_program_device *original)
-{
-    gp_program_device *copy = gp_arena_copy(arena, original, sizeof *original);
-    if (!copy)
-        return NULL;
-    gp_layer_device *own = &copy->description;
-    gp_device *device = &own->device;
-    bool ok = (device->name = gp_arena_strdup(arena, device->name)) &&
-              (device->driver = gp_arena_strdup(arena, device->driver)) &&
-              (device->features = copy_texts(arena, device->features, device->feature_count)) &&
-              (own->extensions = copy_texts(arena, own->extensions, own->extension_count)) &&
-              (own->withheld = copy_texts(arena, own->withheld, own->withheld_count)) &&
-              (copy->environment =
-                   copy_texts(arena, copy->environment, count_variables(copy->environment)));
-    return ok ? copy : NULL;
+    bool is_same = strcmp(known->description.name, device->name) == 0 &&
+                   strcmp(known->description.driver, device->driver) == 0 &&
+                   known->environment.count == environment.count;
+    for (size_t i = 0; is_same && i < environment.count; i++)
+        is_same = strcmp(known->environment.items[i], environment.items[i]) == 0;
+    return is_same;
 }
 
 /* A test suite may make the same device thousands of times. */
-static const gp_program_device *keep_device(gp_listener *listener, const gp_program_device *device)
+static const gp_program_device *keep_device(gp_listener *listener, gp_device device,
+                                            gp_texts environment)
 {
-    gp_program_end *end = listener->end;
-    for (size_t i = 0; i < end->device_count; i++) {
-        if (is_same_device(end->devices[i], device))
-            return end->devices[i];
+    for (size_t i = 0; i < listener->device_count; i++) {
+        if (is_same_device(listener->devices[i], &device, environment))
+            return listener->devices[i];
     }
-    const gp_program_device *copy = copy_device(listener->arena, device);
-    const gp_program_device **added =
-        copy ? GP_PUSH(listener->arena, end->devices, end->device_count) : NULL;
-    return added ? *added = copy : NULL;
+    gp_arena *arena = listener->arena;
+    gp_program_device *kept = GP_NEW(arena, gp_program_device);
+    char *title = gp_arena_printf(arena, "%s, %s", device.name, device.driver);
+    device.name = gp_arena_strdup(arena, device.name);
+    device.driver = gp_arena_strdup(arena, device.driver);
+    device.feature_count = 0;
+    if (!kept || !title || !device.name || !device.driver)
+        return NULL;
+    gp_text_make_printable(title);
+    *kept = (gp_program_device){device, title};
+    return gp_paths_add_all(arena, &kept->environment, environment, NULL) &&
+                   GP_APPEND(arena, listener->devices, listener->device_count, kept)
+               ? kept
+               : NULL;
 }
 
 static bool add_device(connection *c, const gp_layer_message *message)
@@ -143,8 +104,7 @@ static bool add_device(connection *c, const gp_layer_message *message)
             return gp_fail_memory(c->error);
     }
     pthread_mutex_lock(&c->listener->lock);
-    c->devices[message->device] =
-        keep_device(c->listener, &(gp_program_device){message->description, c->environment});
+    c->devices[message->device] = keep_device(c->listener, message->description, c->environment);
     pthread_mutex_unlock(&c->listener->lock);
     return c->devices[message->device] || gp_fail_memory(c->error);
 }
@@ -179,15 +139,14 @@ static bool substitute(const connection *c, gp_dispatch *dispatch)
 static bool remember_name(connection *c, const gp_dispatch *dispatch)
 {
     bool is_new = false;
-    if (dispatch->sent.kind != GP_LAYER_DISPATCH || c->name_count == MOST_NAMES)
+    if (dispatch->sent.kind != GP_LAYER_DISPATCH || c->name_list.count == MOST_NAMES)
         return true;
     uint64_t *number =
         gp_map_insert(&c->names, &dispatch->sent.pipeline, sizeof(uint64_t), &is_new);
     if (!is_new)
         return number != NULL;
-    *number = c->name_count;
-    const char **name = GP_PUSH(c->arena, c->name_list, c->name_count);
-    return name && (*name = gp_arena_strdup(c->arena, dispatch->name));
+    *number = c->name_list.count;
+    return gp_texts_add(c->arena, &c->name_list, gp_arena_strdup(c->arena, dispatch->name), NULL);
 }
 
 static bool begin_dispatch(connection *c, gp_dispatch *dispatch)
@@ -255,7 +214,7 @@ static gp_dispatch *describe_flight(const connection *c, const gp_in_flight *fli
                                 .name = gp_arena_copy(arena, flight->name, sizeof flight->name)};
     const uint64_t *known = gp_map_find(&c->names, &flight->pipeline, sizeof flight->pipeline);
     if (known && !flight->name[0])
-        message.name = c->name_list[*known];
+        message.name = c->name_list.items[*known];
     gp_dispatch *dispatch = gp_dispatch_create(arena, &message, c->devices[flight->device]);
     if (dispatch)
         dispatch->last_number = flight->last;
@@ -324,7 +283,7 @@ static bool handle(connection *c, gp_layer_message *message, gp_arena **arena)
         return greet(c, message);
     if (message->kind == GP_LAYER_DONE)
         return end_dispatch(c, message);
-    if (message->kind == GP_LAYER_DEVICE && c->environment)
+    if (message->kind == GP_LAYER_DEVICE && c->process != 0)
         return add_device(c, message);
     if (message->device >= c->device_count || !c->devices[message->device])
         return gp_fail(c->error, GP_ERROR_INPUT, "the layer spoke of an unknown device");

@@ -15,7 +15,8 @@ typedef struct {
 
     pthread_mutex_t lock; /* guards the rest */
     gp_arena *arena;
-    gp_program_end *end;
+    gp_program_device **devices;
+    size_t device_count;
 } gp_listener;
 
 /*

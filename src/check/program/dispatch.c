@@ -74,34 +74,27 @@ static bool name_resources(gp_dispatch *dispatch)
 
 static bool prepare_job(gp_dispatch *dispatch)
 {
-    static const char *const matrix_robustness = "cooperativeMatrixRobustBufferAccess";
-    gp_layer_message *sent = &dispatch->sent;
-    gp_job *job = &sent->job;
+    gp_job *job = &dispatch->sent.job;
     job->name = job->shaders->name = dispatch->name;
-    if (sent->min_subgroup_size != 0 && sent->min_subgroup_size <= sent->max_subgroup_size)
-        job->subgroup_sizes = 2 * sent->max_subgroup_size - sent->min_subgroup_size;
-    for (size_t axis = 0; sent->kind == GP_LAYER_COMPILE && axis < 3; axis++)
+    for (size_t axis = 0; dispatch->sent.kind == GP_LAYER_COMPILE && axis < 3; axis++)
         job->steps->groups[axis] = 1;
-    return name_resources(dispatch) &&
-           (!gp_job_is_robust(job) ||
-            !gp_device_has_feature(&dispatch->device->description.device, matrix_robustness) ||
-            gp_job_require(dispatch->arena, job, GP_REQUIRE_FEATURE, matrix_robustness, NULL));
+    return name_resources(dispatch);
 }
 
 /* Some programs open one label again and again, and never close it. */
-static void fold_labels(gp_layer_message *message)
+static void fold_labels(gp_texts *labels)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < message->label_count; i++) {
-        if (kept == 0 || strcmp(message->labels[i], message->labels[kept - 1]) != 0)
-            message->labels[kept++] = message->labels[i];
+    for (size_t i = 0; i < labels->count; i++) {
+        if (kept == 0 || strcmp(labels->items[i], labels->items[kept - 1]) != 0)
+            labels->items[kept++] = labels->items[i];
     }
-    message->label_count = kept;
+    labels->count = kept;
 }
 
 static bool prepare(gp_dispatch *dispatch)
 {
-    fold_labels(&dispatch->sent);
+    fold_labels(&dispatch->sent.labels);
     if (gp_dispatch_has_job(dispatch)) {
         gp_spirv code = dispatch->sent.job.shaders->code;
         dispatch->module = gp_hash(code.words, code.count * sizeof *code.words, 0);

@@ -5,9 +5,9 @@
 #include "layer/protocol.h"
 
 typedef struct {
-    gp_layer_device description;
-    /* What its process had in its environment that we have not: "NAME=value", ending with NULL. */
-    const char *const *environment;
+    gp_device description; /* without its features */
+    const char *title;     /* printable: its name and its driver's */
+    gp_texts environment;  /* what its process had that we have not: "NAME=value" */
 } gp_program_device;
 
 typedef enum {

@@ -33,9 +33,10 @@ static bool open_candidates(gp_arena *arena, const gp_program_device *device, gp
                             gp_error *error)
 {
     gp_paths specs = {0};
-    for (const char *const *variable = device->environment; *variable; variable++) {
-        char *list = starts_with_any(*variable, driver_lists, GP_COUNT(driver_lists))
-                         ? gp_arena_strdup(arena, strchr(*variable, '=') + 1)
+    for (size_t i = 0; i < device->environment.count; i++) {
+        const char *variable = device->environment.items[i];
+        char *list = starts_with_any(variable, driver_lists, GP_COUNT(driver_lists))
+                         ? gp_arena_strdup(arena, strchr(variable, '=') + 1)
                          : NULL;
         gp_manifest manifest;
         for (const char *path; (path = strsep(&list, ":"));) {
@@ -55,13 +56,12 @@ static const char **list_variables(gp_arena *arena, const gp_program_device *dev
 {
     const char **list = NULL;
     size_t count = 0;
-    for (const char *const *variable = device->environment; *variable; variable++) {
-        if (starts_with_any(*variable, driver_lists, GP_COUNT(driver_lists)) ||
-            (only_for_drivers && !is_for_drivers(*variable)))
-            continue;
-        if (!GP_PUSH(arena, list, count))
+    for (size_t i = 0; i < device->environment.count; i++) {
+        const char *variable = device->environment.items[i];
+        if (!starts_with_any(variable, driver_lists, GP_COUNT(driver_lists)) &&
+            (!only_for_drivers || is_for_drivers(variable)) &&
+            !GP_APPEND(arena, list, count, variable))
             return NULL;
-        list[count - 1] = *variable;
     }
     return GP_PUSH(arena, list, count) ? list : NULL;
 }
@@ -102,7 +102,7 @@ void gp_confirmer_find_driver(gp_arena *arena, gp_confirmer *confirmer,
     for (size_t i = 0; ok && !confirmer->driver && i < all.count; i++) {
         gp_executors_close(&confirmer->executors);
         ok = gp_executors_add_variant(&confirmer->executors, all.items[i], variables, why);
-        if (ok && is_device(confirmer->executors.items[0], &device->description.device) &&
+        if (ok && is_device(confirmer->executors.items[0], &device->description) &&
             write_spec(arena, confirmer, all.items[i]))
             confirmer->driver = confirmer->executors.items[0];
     }

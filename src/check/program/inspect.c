@@ -207,16 +207,11 @@ bool gp_inspect(const gp_dispatch *dispatch, const gp_sanitizer_options *options
     const gp_layer_message *sent = &dispatch->sent;
     inspector in = {dispatch->arena, &sent->job, .result = inspection, .error = error};
     *inspection = (gp_inspection){0};
-    uint64_t(*absent)[2] = gp_arena_alloc(in.arena, sent->left_out_count, sizeof *absent);
     const bool **written = GP_NEW_ARRAY(in.arena, const bool *, in.job->resource_count);
-    if (!absent || !written)
+    if (!written)
         return gp_fail_memory(error);
-    for (size_t i = 0; i < sent->left_out_count; i++) {
-        absent[i][0] = sent->left_out[i].start;
-        absent[i][1] = sent->left_out[i].size;
-    }
     gp_sanitizer_options own = *options;
-    own.run.absent_buffers = (const uint64_t(*)[2])absent;
+    own.run.absent_buffers = sent->left_out;
     own.run.absent_buffer_count = sent->left_out_count;
     own.run.has_absent_images = sent->has_absent_images;
     own.run.written = gp_dispatch_has_outputs(dispatch) ? written : NULL;

@@ -39,6 +39,7 @@ typedef struct peer {
 } peer;
 
 struct runner {
+    gp_program_end *end;
     gp_listener listener;
     gp_layer_installation layer;
     int signals, wake_up; /* descriptors */
@@ -146,8 +147,8 @@ static void *serve(void *context)
 
 static void note_trouble(const runner *run, const gp_error *error)
 {
-    if (!run->listener.end->trouble.message[0])
-        run->listener.end->trouble = *error;
+    if (!run->end->trouble.message[0])
+        run->end->trouble = *error;
 }
 
 /* The thread must not be the one to get a signal once we have released them. */
@@ -169,7 +170,7 @@ static void accept_peers(runner *run)
             *added = (peer){run->peers, run, socket};
         if (added && start_thread(added)) {
             run->peers = added;
-            run->listener.end->processes++;
+            run->end->processes++;
             continue;
         }
         gp_error error;
@@ -240,7 +241,7 @@ static int signal_of(int status)
 static void watch(runner *run)
 {
     const gp_watcher *watcher = run->listener.watcher;
-    int *status = &run->listener.end->status;
+    int *status = &run->end->status;
     while (!run->has_ended || run->peers) {
         struct pollfd ready[] = {
             {run->layer.listener, POLLIN}, {run->wake_up, POLLIN}, {run->signals, POLLIN}};
@@ -282,11 +283,12 @@ static void finish(runner *run)
 {
     gp_tally *tally = run->listener.tally;
     if (tally) {
-        run->listener.end->dispatches = tally->dispatches;
-        run->listener.end->repeats = tally->repeats;
-        run->listener.end->overflowed = tally->overflowed;
+        run->end->dispatches = tally->dispatches;
+        run->end->repeats = tally->repeats;
+        run->end->overflowed = tally->overflowed;
+        run->end->withheld = tally->withheld;
     }
-    run->listener.end->was_stopped = run->stop_signal != 0;
+    run->end->was_stopped = run->stop_signal != 0;
     gp_tally_unmap(tally);
     if (run->monitor > 0)
         gp_process_kill(run->monitor);
@@ -303,8 +305,7 @@ bool gp_program_run(gp_arena *arena, const gp_program *program, const gp_watcher
                     gp_program_end *end, gp_error *error)
 {
     *end = (gp_program_end){0};
-    runner run = {
-        .listener = {watcher, .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena, .end = end}};
+    runner run = {end, {watcher, .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena}};
     bool ok = gp_layer_install(arena, &run.layer, error);
     if (ok) {
         ok = start(&run, program, error);

@@ -5,9 +5,6 @@
 #include "base/process.h"
 #include "check/program/dispatch.h"
 
-/* Of one dispatch's resources. */
-#define GP_DISPATCH_MAX_SIZE ((uint64_t)1 << 30)
-
 typedef struct {
     const char *const *arguments; /* ends with NULL */
     const gp_signal_state *signals;
@@ -35,15 +32,15 @@ typedef struct {
     uint64_t processes; /* that made a Vulkan instance */
     uint64_t dispatches;
     uint64_t repeats, overflowed; /* were not offered */
-    const gp_program_device **devices;
-    size_t device_count;
+    gp_withheld withheld;
     gp_error trouble; /* why some process was left alone; its message is empty if none was */
 } gp_program_end;
 
 /*
  * Returns when the program has ended, and all its processes that use Vulkan. Meanwhile signals are
  * the program's, and afterwards they are deferred. Call gp_program_hold_signals first, and no other
- * thread may use the arena. Fails if the program cannot be started.
+ * thread may use the arena, which keeps the dispatches' devices. Fails if the program cannot be
+ * started.
  */
 bool gp_program_run(gp_arena *arena, const gp_program *program, const gp_watcher *watcher,
                     gp_program_end *end, gp_error *error);

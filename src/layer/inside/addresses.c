@@ -68,13 +68,10 @@ const char *snapshot_find_addresses(dispatch_snapshot *snapshot)
     const buffer_object *buffer = NULL;
     while (pipeline->uses_addresses &&
            (buffer = table_next(objects, VK_OBJECT_TYPE_BUFFER, buffer))) {
-        if (!buffer->address || !buffer_is_usable(snapshot->device, buffer))
-            continue;
-        addressed_buffer *entry =
-            GP_PUSH(snapshot->arena, snapshot->addressed, snapshot->addressed_count);
-        if (!entry)
+        if (buffer->address && buffer_is_usable(snapshot->device, buffer) &&
+            !GP_APPEND(snapshot->arena, snapshot->addressed, snapshot->addressed_count,
+                       (addressed_buffer){buffer}))
             return OUT_OF_MEMORY;
-        entry->buffer = buffer;
     }
     if (snapshot->addressed_count == 0)
         return NULL;

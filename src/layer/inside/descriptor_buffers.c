@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "layer/inside/parent.h"
 #include "layer/inside/resources.h"
 
 enum {
@@ -192,7 +191,7 @@ const char *descriptor_buffers_locate(const layer_device *device, const compute_
         regions[i].place = *size;
         *size += regions[i].size;
     }
-    return *size > parent_policy()->max_size ? SIZE_OBSTACLE : NULL;
+    return *size > GP_DISPATCH_MAX_SIZE ? SIZE_OBSTACLE : NULL;
 }
 
 /* ---- Knowing them again ---- */
@@ -271,10 +270,8 @@ static bool list_buffers(gp_arena *arena, decoder *d)
 {
     const buffer_object *buffer = NULL;
     while ((buffer = table_next(&d->device->objects, VK_OBJECT_TYPE_BUFFER, buffer))) {
-        if (buffer->address && !GP_PUSH(arena, d->buffers, d->buffer_count))
+        if (buffer->address && !GP_APPEND(arena, d->buffers, d->buffer_count, buffer))
             return false;
-        if (buffer->address)
-            d->buffers[d->buffer_count - 1] = buffer;
     }
     return true;
 }

@@ -1,6 +1,4 @@
 /* What the layer says of a device, and the small services of layer.h. */
-#include <string.h>
-
 #include "layer/inside/disguise.h"
 #include "layer/inside/parent.h"
 #include "requirements/physical.h"
@@ -68,55 +66,34 @@ VkResult device_check(layer_device *device, VkResult result)
 
 bool device_has_feature(const layer_device *device, const char *name)
 {
-    const gp_device *described = &device->description.device;
-    for (size_t i = 0; i < described->feature_count; i++) {
-        if (strcmp(described->features[i], name) == 0)
-            return true;
-    }
-    return false;
+    return gp_device_has_feature(&device->description, name);
 }
 
 static bool add_features(layer_device *device, const gp_vk_feature_struct *kind,
                          const VkBool32 *values)
 {
-    gp_device *described = &device->description.device;
-    for (uint32_t i = 0; i < kind->feature_count; i++) {
-        const char *name = gp_vk_known_features[kind->first_feature + i].name;
-        if (!values[i] || device_has_feature(device, name))
-            continue;
-        const char **entry = GP_PUSH(device->arena, described->features, described->feature_count);
-        if (!entry)
+    gp_device *described = &device->description;
+    for (uint32_t i = 0; values && i < kind->feature_count; i++) {
+        if (values[i] && !GP_APPEND(device->arena, described->features, described->feature_count,
+                                    gp_vk_known_features[kind->first_feature + i].name))
             return false;
-        *entry = name;
     }
     return true;
 }
 
 static bool list_enabled(layer_device *device, const VkDeviceCreateInfo *info)
 {
-    gp_layer_device *description = &device->description;
-    if (info->pEnabledFeatures &&
-        !add_features(device, &gp_vk_known_structs[0], (const VkBool32 *)info->pEnabledFeatures))
-        return false;
     for (size_t i = 0; i < gp_vk_known_struct_count; i++) {
         const VkBaseInStructure *link = chain_find(info->pNext, gp_vk_known_structs[i].type);
         if (link && !add_features(device, &gp_vk_known_structs[i], (const VkBool32 *)(link + 1)))
             return false;
     }
-    for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {
-        const char **entry =
-            GP_PUSH(device->arena, description->extensions, description->extension_count);
-        if (!entry || !(*entry = gp_arena_strdup(device->arena, info->ppEnabledExtensionNames[i])))
-            return false;
-    }
-    return true;
+    return add_features(device, &gp_vk_known_structs[0], (const VkBool32 *)info->pEnabledFeatures);
 }
 
 static bool describe_properties(layer_device *device)
 {
-    gp_layer_device *description = &device->description;
-    VkPhysicalDeviceIDProperties identity = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
-    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &identity};
+    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     gp_vk_physical *physical = GP_NEW(device->arena, gp_vk_physical);
     if (!physical || !(physical->extensions = disguise_extensions(device->arena, device->physical,
                                                                   &physical->extension_count)))
@@ -126,10 +103,7 @@ static bool describe_properties(layer_device *device)
     gp_vk_physical_chain_properties(physical, &all);
     disguise_properties(device->physical, &all);
     physical->properties = all.properties;
-    memcpy(description->uuid, identity.deviceUUID, sizeof description->uuid);
-    description->driver_id = physical->driver.driverID;
-    description->driver_version = all.properties.driverVersion;
-    return gp_vk_physical_describe(device->arena, physical, &description->device, NULL);
+    return gp_vk_physical_describe(device->arena, physical, &device->description, NULL);
 }
 
 bool device_describe(layer_device *device, const VkDeviceCreateInfo *info)
@@ -141,8 +115,7 @@ bool device_describe(layer_device *device, const VkDeviceCreateInfo *info)
         device->obstacle = "it runs on a group of devices";
     device->number = device_count++;
     device->instance->vk.GetPhysicalDeviceMemoryProperties(device->physical, &device->memory);
-    if (!describe_properties(device) || !list_enabled(device, info) ||
-        !disguise_list_withheld(device))
+    if (!describe_properties(device) || !list_enabled(device, info))
         return false;
     parent_tell(&(gp_layer_message){
         .kind = GP_LAYER_DEVICE, .device = device->number, .description = device->description});

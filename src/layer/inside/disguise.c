@@ -3,11 +3,6 @@
 #include <string.h>
 
 #include "layer/inside/parent.h"
-#include "profile/advertise.h"
-
-/* Of all that the program has asked about. */
-static pthread_mutex_t withheld_lock = PTHREAD_MUTEX_INITIALIZER;
-static gp_withheld withheld;
 
 static const gp_profile *the_profile(void)
 {
@@ -45,8 +40,7 @@ static void get_features_2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 
 {
     gp_advertise_clear(features);
     instance_of(physical)->vk.GetPhysicalDeviceFeatures2(physical, features);
-    LOCKED(&withheld_lock);
-    gp_advertise_features(the_profile(), features, &withheld);
+    gp_advertise_features(the_profile(), features, &parent_tally()->withheld);
 }
 
 static void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures *features)
@@ -73,10 +67,8 @@ VkExtensionProperties *disguise_extensions(gp_arena *arena, VkPhysicalDevice phy
                                            uint32_t *count)
 {
     VkExtensionProperties *list = list_real_extensions(arena, physical, count);
-    if (!list || !the_profile())
-        return list;
-    LOCKED(&withheld_lock);
-    gp_advertise_extensions(the_profile(), list, count, &withheld);
+    if (list && the_profile())
+        gp_advertise_extensions(the_profile(), list, count, &parent_tally()->withheld);
     return list;
 }
 
@@ -258,23 +250,4 @@ VkResult disguise_device(layer_device *device, VkDeviceCreateInfo *info)
         info->pEnabledFeatures = (const VkPhysicalDeviceFeatures *)values;
     }
     return keep_real_chain(device, info);
-}
-
-bool disguise_list_withheld(layer_device *device)
-{
-    gp_layer_device *description = &device->description;
-    gp_buffer names = {0};
-    LOCKED(&withheld_lock);
-    gp_withheld_add(&names, &withheld);
-    char *rest = gp_buffer_finish(&names, device->arena);
-    if (!rest)
-        return false;
-    for (const char *name; (name = strtok_r(rest, ", ", &rest));) {
-        const char **entry =
-            GP_PUSH(device->arena, description->withheld, description->withheld_count);
-        if (!entry)
-            return false;
-        *entry = name;
-    }
-    return true;
 }

@@ -15,7 +15,4 @@ VkExtensionProperties *disguise_extensions(gp_arena *arena, VkPhysicalDevice phy
 /* Refuses features that were not offered, and takes out of `info` what the driver lacks. */
 VkResult disguise_device(layer_device *device, VkDeviceCreateInfo *info);
 
-/* Adds to the device's description. */
-bool disguise_list_withheld(layer_device *device);
-
 #endif

@@ -44,7 +44,7 @@ typedef struct {
 
     uint32_t number;
     gp_arena *arena; /* for the description */
-    gp_layer_device description;
+    gp_device description;
     VkPhysicalDeviceMemoryProperties memory;
     atomic_bool is_lost;
 

@@ -90,10 +90,10 @@ static bool greet(void)
     gp_layer_message hello = {
         .kind = GP_LAYER_HELLO,
         .process = (uint32_t)getpid(),
-        .environment = (const char **)environ,
+        .environment.items = (const char **)environ,
     };
-    while (environ && environ[hello.environment_count])
-        hello.environment_count++;
+    while (environ && environ[hello.environment.count])
+        hello.environment.count++;
     parent.arena = parent.arena ? parent.arena : gp_arena_create();
     if (!parent.arena || !exchange(parent.arena, &hello, &welcome) ||
         welcome.kind != GP_LAYER_WELCOME)

@@ -151,26 +151,24 @@ static void choose_robustness(const layer_device *device, const void *stage_chai
         robustness_of(device, stated.images, "robustImageAccess", "robustImageAccess2");
 }
 
-static void choose_subgroup_sizes(const gp_device *device, pipeline_object *pipeline)
+static uint32_t subgroup_sizes_of(const gp_device *device, const pipeline_object *pipeline)
 {
-    uint32_t fixed = pipeline->settings.subgroup_size;
-    if (!fixed && !pipeline->settings.varying_subgroup_size &&
-        gp_spirv_version(code_of(pipeline->module)) < GP_SPIRV_VERSION(1, 6))
-        fixed = device->subgroup_size;
-    pipeline->min_subgroup_size = fixed ? fixed : device->min_subgroup_size;
-    pipeline->max_subgroup_size = fixed ? fixed : device->max_subgroup_size;
+    bool may_vary = pipeline->settings.varying_subgroup_size ||
+                    gp_spirv_version(code_of(pipeline->module)) >= GP_SPIRV_VERSION(1, 6);
+    uint32_t all = 2 * device->max_subgroup_size - device->min_subgroup_size;
+    return pipeline->settings.subgroup_size ?: may_vary ? all : device->subgroup_size;
 }
 
 static uint64_t hash_pipeline(const layer_device *device, const pipeline_object *pipeline)
 {
     const gp_pipeline *settings = &pipeline->settings;
     const uint32_t numbers[] = {
-        settings->subgroup_size,     settings->full_subgroups,    pipeline->min_subgroup_size,
-        pipeline->max_subgroup_size, pipeline->buffer_robustness, pipeline->image_robustness,
+        settings->subgroup_size,     settings->full_subgroups,   pipeline->subgroup_sizes,
+        pipeline->buffer_robustness, pipeline->image_robustness,
     };
     uint64_t hash = gp_hash_text(settings->entry, pipeline->module->hash);
-    hash = gp_hash_text(device->description.device.name, hash);
-    hash = gp_hash_text(device->description.device.driver, hash);
+    hash = gp_hash_text(device->description.name, hash);
+    hash = gp_hash_text(device->description.driver, hash);
     hash = gp_hash(settings->constants, settings->constant_count * sizeof(gp_constant), hash);
     return gp_hash(numbers, sizeof numbers, hash);
 }
@@ -211,7 +209,7 @@ static pipeline_object *make_pipeline(const layer_device *device,
     if (pipeline->obstacle)
         return pipeline;
     choose_robustness(device, stage->pNext, chain, pipeline);
-    choose_subgroup_sizes(&device->description.device, pipeline);
+    pipeline->subgroup_sizes = subgroup_sizes_of(&device->description, pipeline);
     pipeline->hash = hash_pipeline(device, pipeline);
     return pipeline;
 }
@@ -268,14 +266,6 @@ const char *pipeline_name(const pipeline_object *pipeline)
                                                     : pipeline->module->base.name;
 }
 
-bool require_feature(gp_arena *arena, gp_job *job, const char *name)
-{
-    gp_requirement *added = GP_PUSH(arena, job->requirements, job->requirement_count);
-    if (added)
-        *added = (gp_requirement){GP_REQUIRE_FEATURE, name};
-    return added;
-}
-
 bool pipeline_describe(gp_arena *arena, const layer_device *device, const pipeline_object *pipeline,
                        gp_layer_message *message)
 {
@@ -288,21 +278,17 @@ bool pipeline_describe(gp_arena *arena, const layer_device *device, const pipeli
         pipeline->buffer_robustness > 0 && device_has_feature(device, matrices) ? matrices : NULL,
     };
     gp_job *job = &message->job;
-    *job = (gp_job){.name = pipeline_name(pipeline)};
-    gp_shader *shader = GP_PUSH(arena, job->shaders, job->shader_count);
-    gp_step *step = GP_PUSH(arena, job->steps, job->step_count);
-    if (!shader || !step)
-        return false;
-    *shader = (gp_shader){job->name, code_of(pipeline->module)};
-    *step = (gp_step){.kind = GP_STEP_DISPATCH, .pipeline = pipeline->settings};
+    *job = (gp_job){.name = pipeline_name(pipeline), .subgroup_sizes = pipeline->subgroup_sizes};
     for (size_t i = 0; i < GP_COUNT(features); i++) {
-        if (features[i] && !require_feature(arena, job, features[i]))
+        if (features[i] && !GP_APPEND(arena, job->requirements, job->requirement_count,
+                                      (gp_requirement){GP_REQUIRE_FEATURE, features[i]}))
             return false;
     }
     message->pipeline = pipeline->hash;
-    message->min_subgroup_size = pipeline->min_subgroup_size;
-    message->max_subgroup_size = pipeline->max_subgroup_size;
-    return true;
+    return GP_APPEND(arena, job->shaders, job->shader_count,
+                     (gp_shader){job->name, code_of(pipeline->module)}) &&
+           GP_APPEND(arena, job->steps, job->step_count,
+                     (gp_step){.kind = GP_STEP_DISPATCH, .pipeline = pipeline->settings});
 }
 
 /* ---- Compiling ---- */

@@ -30,8 +30,8 @@ typedef struct {
     uint64_t hash;
     const char *obstacle; /* why its dispatches cannot be checked, or NULL */
     module_object *module;
-    gp_pipeline settings; /* owns its entry and constants, and has no bindings */
-    uint32_t min_subgroup_size, max_subgroup_size;
+    gp_pipeline settings;    /* owns its entry and constants, and has no bindings */
+    uint32_t subgroup_sizes; /* the sum of those that the device may use */
     uint8_t buffer_robustness, image_robustness; /* 0, 1 or 2 */
 
     /* From pipeline_reflect. */
@@ -48,11 +48,8 @@ void pipeline_reflect(pipeline_object *pipeline);
 /* Its debug name or its module's, or NULL. */
 const char *pipeline_name(const pipeline_object *pipeline);
 
-/* Gives a message the hash, the subgroup sizes, and a job of one step without inputs or groups. */
+/* Gives a message the hash, and a job of one step without inputs or groups. */
 bool pipeline_describe(gp_arena *arena, const layer_device *device, const pipeline_object *pipeline,
                        gp_layer_message *message);
-
-/* Adds a feature to a job's requirements. */
-bool require_feature(gp_arena *arena, gp_job *job, const char *name);
 
 #endif

@@ -58,8 +58,7 @@ static inline bool refuse(job_planner *planner, const char *obstacle)
 
 /* Appends a value to an array of the planner's arena. */
 #define APPEND(planner, array, count, ...)                                                         \
-    (GP_PUSH((planner)->arena, array, count) ? ((array)[(count)-1] = (__VA_ARGS__), true)          \
-                                             : refuse(planner, OUT_OF_MEMORY))
+    (GP_APPEND((planner)->arena, array, count, __VA_ARGS__) ? true : refuse(planner, OUT_OF_MEMORY))
 
 static inline uint32_t add_resource(job_planner *planner, gp_resource resource)
 {

@@ -108,10 +108,8 @@ void hold_pipeline_layout(deep_copier *copier, VkPipelineLayout handle)
     LOCKED(&copier->device->lock);
     pipeline_layout_object *layout =
         table_find(&copier->device->objects, VK_OBJECT_TYPE_PIPELINE_LAYOUT, HANDLE(handle));
-    pipeline_layout_object **entry =
-        layout ? GP_PUSH(copier->arena, copier->layouts, copier->layout_count) : NULL;
-    if (entry)
-        *entry = object_hold(layout);
+    if (layout && GP_APPEND(copier->arena, copier->layouts, copier->layout_count, layout))
+        object_hold(layout);
     else
         copier->failed = true;
 }

@@ -21,12 +21,6 @@ const char *replay_obstacle(const queue_batch *batch)
     return NULL;
 }
 
-static bool fail_memory(batch_replay *replay)
-{
-    replay->result = VK_ERROR_OUT_OF_HOST_MEMORY;
-    return false;
-}
-
 /* ---- The state that a piece inherits ---- */
 
 static bool covers(uint32_t start, uint32_t count, uint32_t inner_start, uint32_t inner_count)
@@ -91,22 +85,16 @@ static void keep_state(batch_replay *replay, const logged_command *command)
             replay->state[kept++] = earlier;
     }
     replay->state_count = kept;
-    const logged_command **entry = GP_PUSH(replay->arena, replay->state, replay->state_count);
-    if (entry)
-        *entry = command;
-    else
-        fail_memory(replay);
+    if (!GP_APPEND(replay->arena, replay->state, replay->state_count, command))
+        replay->result = VK_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 /* ---- Pieces ---- */
 
 static void add_ready(batch_replay *replay, VkCommandBuffer commands)
 {
-    VkCommandBuffer *entry = GP_PUSH(replay->arena, replay->ready, replay->ready_count);
-    if (entry)
-        *entry = commands;
-    else
-        fail_memory(replay);
+    if (!GP_APPEND(replay->arena, replay->ready, replay->ready_count, commands))
+        replay->result = VK_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 static void record(const batch_replay *replay, VkCommandBuffer target,

@@ -177,11 +177,8 @@ static bool show(batch_walk *walk, dispatch *it)
 
 static void add_labels(gp_arena *arena, const label_stack *labels, gp_layer_message *message)
 {
-    for (uint32_t i = 0; i < GP_MIN(labels->depth, MAX_LABELS); i++) {
-        const char **entry = GP_PUSH(arena, message->labels, message->label_count);
-        if (entry)
-            *entry = labels->names[i];
-    }
+    for (uint32_t i = 0; i < GP_MIN(labels->depth, MAX_LABELS); i++)
+        gp_texts_add(arena, &message->labels, labels->names[i], NULL);
 }
 
 /* Returns as show does. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
-#include "layer/inside/parent.h"
 #include "layer/inside/planner.h"
 
 enum {
@@ -334,9 +333,10 @@ const char *snapshot_plan(dispatch_snapshot *snapshot)
     /* With the feature, an absent image would read as zeros. */
     if (planner.has_null_descriptors && !snapshot->message->has_absent_images &&
         device_has_feature(snapshot->device, "nullDescriptor") &&
-        !require_feature(snapshot->arena, job, "nullDescriptor"))
+        !GP_APPEND(snapshot->arena, job->requirements, job->requirement_count,
+                   (gp_requirement){GP_REQUIRE_FEATURE, "nullDescriptor"}))
         refuse(&planner, OUT_OF_MEMORY);
-    if (snapshot->size > parent_policy()->max_size)
+    if (snapshot->size > GP_DISPATCH_MAX_SIZE)
         refuse(&planner, SIZE_OBSTACLE);
     return planner.obstacle;
 }

@@ -25,7 +25,7 @@ static const char *action(const gp_request *request)
 static bool is_absent(const gp_reference_options *options, uint64_t address)
 {
     for (size_t i = 0; i < options->absent_buffer_count; i++) {
-        if (address - options->absent_buffers[i][0] < options->absent_buffers[i][1])
+        if (address - options->absent_buffers[i].start < options->absent_buffers[i].size)
             return true;
     }
     return false;

@@ -326,7 +326,7 @@ GLSL
         'void main() { y = float[](n, v.x, v.y, k[0], k[1]); }' >mixed.comp
     glslc mixed.comp -o mixed.spv
     [[ $(values 1 mixed.spv --buffer 0=-3,0.5,2,7,9) == '[-3,0.5,2,7,9]' ]]
-    refused 'the block has 5 scalars, of several types' mixed.spv --buffer 0=-3,0.5
+    refused 'the block has several types; give its 5 scalars' mixed.spv --buffer 0=-3,0.5
 }
 
 @test "an error that follows from an extension which the compiler lacks names it" {

@@ -69,8 +69,8 @@ bool gp_read_entry_items(gp_maker *m, const gp_resource_entry *entry, const gp_y
         return false;
     if (items->used_slots && !gp_move_to_slots(items))
         return gp_yaml_fail(m->scope.error, node,
-                            "the block has %zu scalars, of several types; give a value for each, "
-                            "add 'type:', or type them as in {f32: 0.5}",
+                            "the block has several types; give its %zu scalars outside any runtime "
+                            "array, or add 'type:', or type the values as in {f32: 0.5}",
                             items->slot_count);
     if (items->used_slots)
         items->end = items->block->size;

@@ -146,10 +146,8 @@ static bool evaluate(const gp_space *space, const gp_expression *expression, con
                      int64_t *result, gp_error *error)
 {
     int64_t values[MAX_VARIABLES];
-    size_t count = 0;
-    const size_t *variables = gp_expression_variables(expression, &count);
-    for (size_t i = 0; i < count; i++) {
-        size_t variable = variables[i];
+    for (size_t i = 0; i < expression->variable_count; i++) {
+        size_t variable = expression->variables[i];
         values[variable] =
             variable < space->size_count || !point
                 ? space->sizes[variable].value
@@ -165,7 +163,7 @@ bool gp_space_add_rule(gp_space *space, const gp_expression *expression, const c
     for (size_t i = 0; i < space->axis_count; i++) {
         if (!gp_expression_uses(expression, space->size_count + i))
             continue;
-        if (!check_integers(&space->axes[i], gp_expression_text(expression), error))
+        if (!check_integers(&space->axes[i], expression->text, error))
             return false;
         last_axis = i;
     }
@@ -361,7 +359,7 @@ const char *gp_space_broken_constraint(const gp_space *space, const gp_point *po
 {
     for (size_t i = 0; i < space->constraint_count; i++)
         if (!holds(space, &space->constraints[i], point))
-            return gp_expression_text(space->constraints[i].expression);
+            return space->constraints[i].expression->text;
     return NULL;
 }
 
@@ -433,7 +431,7 @@ uint64_t gp_space_hash(const gp_space *space)
             hash += gp_hash_text(axis->choices[j].text, name_hash);
     }
     for (size_t i = 0; i < space->constraint_count; i++)
-        hash += gp_hash_text(gp_expression_text(space->constraints[i].expression), 0);
+        hash += gp_hash_text(space->constraints[i].expression->text, 0);
     return hash;
 }
 

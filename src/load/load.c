@@ -73,7 +73,7 @@ static bool note_broken_constraint(const loader *l, const gp_recipe *recipe)
             !holds)
             return gp_load_note(recipe->log, l->error,
                                 "%s: the parameters' values break '%s'; choose others with --set",
-                                constraint->origin, gp_expression_text(constraint->expression));
+                                constraint->origin, constraint->expression->text);
     }
     return true;
 }

@@ -1,6 +1,4 @@
-#include "syntax/expression_code.h"
-
-#include <assert.h>
+#include "syntax/expression.h"
 
 static const char overflows[] = "overflows 64 bits";
 
@@ -82,48 +80,26 @@ static const char *apply(gp_expression_op op, int64_t a, int64_t b, int64_t *res
     }
 }
 
-/* The top of the stack is kept in `top`, and the values under it in `below`. */
-static const char *run(const gp_expression *expression, const int64_t *values, int64_t *result)
+static const char *evaluate(const gp_term *term, const int64_t *values, int64_t *result)
 {
-    int64_t below[GP_EXPRESSION_STACK];
-    size_t depth = 0;
-    int64_t top = 0;
-    for (size_t next = 0; next < expression->step_count;) {
-        gp_expression_step step = expression->steps[next++];
-        if (step.op == GP_EXPR_NUMBER || step.op == GP_EXPR_VARIABLE) {
-            below[depth++] = top;
-            top = step.op == GP_EXPR_NUMBER ? step.operand : values[step.operand];
-            continue;
-        }
-        assert(depth > 0);
-        if (step.op == GP_EXPR_JUMP) {
-            next = (size_t)step.operand;
-        } else if (step.op == GP_EXPR_JUMP_IF_ZERO) {
-            next = top == 0 ? (size_t)step.operand : next;
-            top = below[--depth];
-        } else {
-            const char *fault = apply(step.op, below[--depth], top, &top);
-            if (fault)
-                return fault;
-        }
+    if (term->op == GP_EXPR_NUMBER || term->op == GP_EXPR_VARIABLE) {
+        *result = term->op == GP_EXPR_NUMBER ? term->value : values[term->value];
+        return NULL;
     }
-    *result = top;
-    return NULL;
+    int64_t a = 0, b = 0;
+    const char *fault = evaluate(term->operands[0], values, &a);
+    if (term->op == GP_EXPR_CONDITIONAL)
+        return fault ?: evaluate(term->operands[a ? 1 : 2], values, result);
+    return fault ?: evaluate(term->operands[1], values, &b) ?: apply(term->op, a, b, result);
 }
 
 bool gp_expression_evaluate(const gp_expression *expression, const int64_t *values, int64_t *result,
                             gp_error *error)
 {
-    const char *fault = run(expression, values, result);
+    const char *fault = evaluate(expression->root, values, result);
     if (fault)
         gp_fail(error, GP_ERROR_INPUT, "'%s' %s", expression->text, fault);
     return !fault;
-}
-
-const size_t *gp_expression_variables(const gp_expression *expression, size_t *count)
-{
-    *count = expression->variable_count;
-    return expression->variables;
 }
 
 bool gp_expression_uses(const gp_expression *expression, size_t variable)
@@ -133,9 +109,4 @@ bool gp_expression_uses(const gp_expression *expression, size_t variable)
             return true;
     }
     return false;
-}
-
-const char *gp_expression_text(const gp_expression *expression)
-{
-    return expression->text;
 }

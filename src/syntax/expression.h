@@ -16,8 +16,45 @@
 #define GP_EXPRESSION_MAX_LENGTH 4096
 #define GP_EXPRESSION_MAX_DEPTH 64
 
+/* The unary and logical operators are written with these: -a is a * -1. */
+typedef enum {
+    GP_EXPR_NUMBER,
+    GP_EXPR_VARIABLE,
+    GP_EXPR_CONDITIONAL,
+    GP_EXPR_ADD,
+    GP_EXPR_SUBTRACT,
+    GP_EXPR_MULTIPLY,
+    GP_EXPR_DIVIDE,
+    GP_EXPR_REMAINDER,
+    GP_EXPR_CEIL_DIV,
+    GP_EXPR_SHIFT_LEFT,
+    GP_EXPR_SHIFT_RIGHT,
+    GP_EXPR_BIT_AND,
+    GP_EXPR_BIT_OR,
+    GP_EXPR_BIT_XOR,
+    GP_EXPR_LESS,
+    GP_EXPR_LESS_EQUAL,
+    GP_EXPR_GREATER,
+    GP_EXPR_GREATER_EQUAL,
+    GP_EXPR_EQUAL,
+    GP_EXPR_NOT_EQUAL,
+    GP_EXPR_MIN,
+    GP_EXPR_MAX,
+} gp_expression_op;
+
+typedef struct gp_term {
+    gp_expression_op op;
+    const struct gp_term *operands[3]; /* the third is a conditional's */
+    int64_t value;                     /* the number, or the variable's index */
+} gp_term;
+
 /* Immutable once compiled, so threads may share one. It lives in the arena given to compile. */
-typedef struct gp_expression gp_expression;
+typedef struct {
+    const char *text;
+    const gp_term *root;
+    size_t *variables; /* those that it names, in ascending order and each once */
+    size_t variable_count;
+} gp_expression;
 
 /* Variable i is called names[i]. Returns NULL for bad syntax, an unknown name or a text past the
  * limits; the message quotes the text, and the caller adds the file and line. */
@@ -30,12 +67,7 @@ const gp_expression *gp_expression_compile(gp_arena *arena, const char *text,
 bool gp_expression_evaluate(const gp_expression *expression, const int64_t *values, int64_t *result,
                             gp_error *error);
 
-/* The variables that the expression names, in ascending order and each once. */
-const size_t *gp_expression_variables(const gp_expression *expression, size_t *count);
-
 bool gp_expression_uses(const gp_expression *expression, size_t variable);
-
-const char *gp_expression_text(const gp_expression *expression);
 
 /* As gp_text_to_unsigned, but "010" is refused: C and the two versions of YAML disagree on it. */
 bool gp_expression_literal(const char *text, size_t length, uint64_t *value, gp_error *error);

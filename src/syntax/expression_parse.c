@@ -1,5 +1,6 @@
-/* A precedence-climbing parser that writes stack code as it goes. */
-#include "syntax/expression_code.h"
+/* A precedence-climbing parser. The first fault is kept and ends the text, so that every loop
+ * stops. */
+#include "syntax/expression.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -11,15 +12,16 @@
 #define NAME_CHARACTERS DIGITS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 typedef struct {
+    gp_arena *arena;
     const char *at;
     const char *number; /* the text of the last literal, or NULL */
     size_t number_length;
     const char *const *names;
     size_t name_count;
-    gp_buffer code; /* of gp_expression_step */
+    gp_expression expression;
     unsigned nesting;
-    unsigned height; /* values on the stack after the code so far */
     gp_error *error;
+    bool failed;
 } parser;
 
 enum {
@@ -36,8 +38,8 @@ typedef struct {
 
 /* Longer spellings come first, so that "<" does not match the start of "<<". */
 static const binary_operator binary_operators[] = {
-    {"||", LEVEL_OR, GP_EXPR_JUMP},
-    {"&&", LEVEL_AND, GP_EXPR_JUMP},
+    {"||", LEVEL_OR, GP_EXPR_CONDITIONAL},
+    {"&&", LEVEL_AND, GP_EXPR_CONDITIONAL},
     {"==", 6, GP_EXPR_EQUAL},
     {"!=", 6, GP_EXPR_NOT_EQUAL},
     {"<<", 8, GP_EXPR_SHIFT_LEFT},
@@ -61,45 +63,34 @@ static const struct {
     gp_expression_op op;
 } functions[] = {{"min", GP_EXPR_MIN}, {"max", GP_EXPR_MAX}, {"ceil_div", GP_EXPR_CEIL_DIV}};
 
-static bool parse_conditional(parser *p);
+static const gp_term *parse_conditional(parser *p);
 
-static size_t step_count(const parser *p)
+GP_PRINTF(3, 4) static const gp_term *fail(parser *p, gp_error_code code, const char *format, ...)
 {
-    return p->code.size / sizeof(gp_expression_step);
+    va_list arguments;
+    va_start(arguments, format);
+    if (!p->failed)
+        gp_error_vset(p->error, code, format, arguments);
+    va_end(arguments);
+    p->failed = true;
+    p->at = "";
+    return NULL;
 }
 
-/* Returns the step's index. */
-static size_t emit(parser *p, gp_expression_op op, int64_t operand)
+static const gp_term *make(parser *p, gp_term term)
 {
-    /* Past a jump comes the other branch, which starts without this branch's value. */
-    if (op == GP_EXPR_NUMBER || op == GP_EXPR_VARIABLE)
-        p->height++;
-    else
-        p->height--;
-    size_t index = step_count(p);
-    gp_expression_step step = {op, operand};
-    gp_buffer_add(&p->code, &step, sizeof step);
-    return index;
+    return gp_arena_copy(p->arena, &term, sizeof term) ?: fail(p, GP_ERROR_MEMORY, "out of memory");
 }
 
-static void emit_with_number(parser *p, gp_expression_op op, int64_t right)
+static const gp_term *make_number(parser *p, int64_t value)
 {
-    emit(p, GP_EXPR_NUMBER, right);
-    emit(p, op, 0);
+    return make(p, (gp_term){GP_EXPR_NUMBER, .value = value});
 }
 
-static void aim_here(parser *p, size_t jump)
+static const gp_term *make_binary(parser *p, gp_expression_op op, const gp_term *a,
+                                  const gp_term *b)
 {
-    if (!p->code.failed)
-        ((gp_expression_step *)(void *)p->code.data)[jump].operand = (int64_t)step_count(p);
-}
-
-/* Ends the branch that `condition` guards and starts the other. Returns the jump to their end. */
-static size_t emit_else(parser *p, size_t condition)
-{
-    size_t end = emit(p, GP_EXPR_JUMP, 0);
-    aim_here(p, condition);
-    return end;
+    return make(p, (gp_term){op, {a, b}});
 }
 
 static bool looking_at(parser *p, const char *token)
@@ -116,13 +107,13 @@ static bool accept(parser *p, const char *token)
     return true;
 }
 
-static bool fail_expecting(parser *p, const char *what)
+static const gp_term *fail_expecting(parser *p, const char *what)
 {
     if (*p->at == '\0')
-        return gp_fail(p->error, GP_ERROR_INPUT, "expected %s at the end", what);
+        return fail(p, GP_ERROR_INPUT, "expected %s at the end", what);
     if (looking_at(p, "and ") || looking_at(p, "or "))
-        return gp_fail(p->error, GP_ERROR_INPUT, "the operators are C's: write && and ||");
-    return gp_fail(p->error, GP_ERROR_INPUT, "expected %s at '%.20s'", what, p->at);
+        return fail(p, GP_ERROR_INPUT, "the operators are C's: write && and ||");
+    return fail(p, GP_ERROR_INPUT, "expected %s at '%.20s'", what, p->at);
 }
 
 static bool spells(const char *text, size_t length, const char *word)
@@ -141,58 +132,68 @@ bool gp_expression_literal(const char *text, size_t length, uint64_t *value, gp_
     return true;
 }
 
-static bool parse_number(parser *p)
+static const gp_term *parse_number(parser *p)
 {
     size_t length = strspn(p->at, NAME_CHARACTERS ".");
     uint64_t value = 0;
-    if (!gp_expression_literal(p->at, length, &value, p->error))
-        return false;
+    gp_error why;
+    if (!gp_expression_literal(p->at, length, &value, &why))
+        return fail(p, why.code, "%s", why.message);
     if (value > INT64_MAX)
-        return gp_fail(p->error, GP_ERROR_INPUT, "%.*s overflows 64 bits", (int)length, p->at);
+        return fail(p, GP_ERROR_INPUT, "%.*s overflows 64 bits", (int)length, p->at);
     p->number = p->at;
     p->number_length = length;
     p->at += length;
-    emit(p, GP_EXPR_NUMBER, (int64_t)value);
-    return true;
+    return make_number(p, (int64_t)value);
 }
 
 /* min and max take two arguments or more, and ceil_div exactly two. */
-static bool parse_arguments(parser *p, gp_expression_op op)
+static const gp_term *parse_arguments(parser *p, gp_expression_op op)
 {
-    if (!parse_conditional(p))
-        return false;
+    const gp_term *term = parse_conditional(p);
     if (!accept(p, ","))
         return fail_expecting(p, "',' and a second argument");
-    do {
-        if (!parse_conditional(p))
-            return false;
-        emit(p, op, 0);
-    } while (op != GP_EXPR_CEIL_DIV && accept(p, ","));
-    return accept(p, ")") || fail_expecting(p, "')'");
+    do
+        term = make_binary(p, op, term, parse_conditional(p));
+    while (op != GP_EXPR_CEIL_DIV && accept(p, ","));
+    return accept(p, ")") ? term : fail_expecting(p, "')'");
 }
 
-static bool parse_call(parser *p, const char *name, size_t length)
+static const gp_term *parse_call(parser *p, const char *name, size_t length)
 {
     for (size_t i = 0; i < GP_COUNT(functions); i++) {
         if (spells(name, length, functions[i].name))
             return parse_arguments(p, functions[i].op);
     }
-    return gp_fail(p->error, GP_ERROR_INPUT,
-                   "unknown function '%.*s'; there are min, max and ceil_div", (int)length, name);
+    return fail(p, GP_ERROR_INPUT, "unknown function '%.*s'; there are min, max and ceil_div",
+                (int)length, name);
 }
 
-static bool fail_unknown_name(parser *p, const char *name, size_t length)
+static const gp_term *fail_unknown_name(parser *p, const char *name, size_t length)
 {
     gp_buffer known = {0};
     for (size_t i = 0; i < p->name_count && known.size < 120; i++)
         gp_buffer_printf(&known, "%s%s", i ? ", " : "; the names are ", p->names[i]);
-    gp_fail(p->error, GP_ERROR_INPUT, "unknown name '%.*s'%s", (int)length, name,
-            gp_buffer_text(&known));
+    fail(p, GP_ERROR_INPUT, "unknown name '%.*s'%s", (int)length, name, gp_buffer_text(&known));
     gp_buffer_release(&known);
-    return false;
+    return NULL;
 }
 
-static bool parse_name(parser *p)
+static const gp_term *make_variable(parser *p, size_t index)
+{
+    gp_expression *e = &p->expression;
+    if (!gp_expression_uses(e, index)) {
+        if (!GP_PUSH(p->arena, e->variables, e->variable_count))
+            return fail(p, GP_ERROR_MEMORY, "out of memory");
+        size_t at = e->variable_count - 1;
+        for (; at > 0 && e->variables[at - 1] > index; at--)
+            e->variables[at] = e->variables[at - 1];
+        e->variables[at] = index;
+    }
+    return make(p, (gp_term){GP_EXPR_VARIABLE, .value = (int64_t)index});
+}
+
+static const gp_term *parse_name(parser *p)
 {
     const char *name = p->at;
     size_t length = strspn(name, NAME_CHARACTERS);
@@ -200,22 +201,20 @@ static bool parse_name(parser *p)
     if (accept(p, "("))
         return parse_call(p, name, length);
     for (size_t i = 0; i < p->name_count; i++) {
-        if (spells(name, length, p->names[i])) {
-            emit(p, GP_EXPR_VARIABLE, (int64_t)i);
-            return true;
-        }
+        if (spells(name, length, p->names[i]))
+            return make_variable(p, i);
     }
     bool is_true = spells(name, length, "true");
-    if (!is_true && !spells(name, length, "false"))
-        return fail_unknown_name(p, name, length);
-    emit(p, GP_EXPR_NUMBER, is_true);
-    return true;
+    return is_true || spells(name, length, "false") ? make_number(p, is_true)
+                                                    : fail_unknown_name(p, name, length);
 }
 
-static bool parse_primary(parser *p)
+static const gp_term *parse_primary(parser *p)
 {
-    if (accept(p, "("))
-        return parse_conditional(p) && (accept(p, ")") || fail_expecting(p, "')'"));
+    if (accept(p, "(")) {
+        const gp_term *term = parse_conditional(p);
+        return accept(p, ")") ? term : fail_expecting(p, "')'");
+    }
     if (strspn(p->at, DIGITS) > 0)
         return parse_number(p);
     if (strspn(p->at, NAME_CHARACTERS) > 0)
@@ -223,19 +222,18 @@ static bool parse_primary(parser *p)
     return fail_expecting(p, "a number or a name");
 }
 
-static bool parse_nested(parser *p, bool (*parse)(parser *))
+static const gp_term *parse_nested(parser *p, const gp_term *(*parse)(parser *))
 {
-    /* The margin covers the constants that unary and logical operators push. */
-    if (p->nesting >= GP_EXPRESSION_MAX_DEPTH || p->height + 16 >= GP_EXPRESSION_STACK)
-        return gp_fail(p->error, GP_ERROR_LIMIT, "it nests too deeply (the limit is %d levels)",
-                       GP_EXPRESSION_MAX_DEPTH);
+    if (p->nesting >= GP_EXPRESSION_MAX_DEPTH)
+        return fail(p, GP_ERROR_LIMIT, "it nests too deeply (the limit is %d levels)",
+                    GP_EXPRESSION_MAX_DEPTH);
     p->nesting++;
-    bool ok = parse(p);
+    const gp_term *term = parse(p);
     p->nesting--;
-    return ok;
+    return term;
 }
 
-static bool parse_unary(parser *p)
+static const gp_term *parse_unary(parser *p)
 {
     static const struct {
         const char *text;
@@ -246,12 +244,9 @@ static bool parse_unary(parser *p)
                  {"~", GP_EXPR_BIT_XOR, -1},
                  {"!", GP_EXPR_EQUAL, 0}};
     for (size_t i = 0; i < GP_COUNT(unary); i++) {
-        if (!accept(p, unary[i].text))
-            continue;
-        if (!parse_nested(p, parse_unary))
-            return false;
-        emit_with_number(p, unary[i].op, unary[i].right);
-        return true;
+        if (accept(p, unary[i].text))
+            return make_binary(p, unary[i].op, parse_nested(p, parse_unary),
+                               make_number(p, unary[i].right));
     }
     return parse_primary(p);
 }
@@ -265,21 +260,17 @@ static const binary_operator *peek_operator(parser *p)
     return NULL;
 }
 
-static bool parse_binary(parser *p, unsigned lowest_level);
-
-/* a && b is a ? b != 0 : 0, and a || b is !a ? b != 0 : 1. */
-static bool parse_logical_operand(parser *p, unsigned level)
+/* a && b is a ? b != 0 : 0, and a || b is a ? 1 : b != 0. */
+static const gp_term *join(parser *p, const binary_operator *binary, const gp_term *a,
+                           const gp_term *b)
 {
-    if (level == LEVEL_OR)
-        emit_with_number(p, GP_EXPR_EQUAL, 0);
-    size_t condition = emit(p, GP_EXPR_JUMP_IF_ZERO, 0);
-    if (!parse_binary(p, level + 1))
-        return false;
-    emit_with_number(p, GP_EXPR_NOT_EQUAL, 0);
-    size_t end = emit_else(p, condition);
-    emit(p, GP_EXPR_NUMBER, level == LEVEL_OR);
-    aim_here(p, end);
-    return true;
+    if (binary->op != GP_EXPR_CONDITIONAL)
+        return make_binary(p, binary->op, a, b);
+    bool is_or = binary->level == LEVEL_OR;
+    const gp_term *settled = make_number(p, is_or);
+    const gp_term *truth = make_binary(p, GP_EXPR_NOT_EQUAL, b, make_number(p, 0));
+    return make(
+        p, (gp_term){GP_EXPR_CONDITIONAL, {a, is_or ? settled : truth, is_or ? truth : settled}});
 }
 
 /* At a ^: whether it has the base 2 or 10, or touches an exponent, as in "2 ^ k" and "n^2". */
@@ -294,116 +285,62 @@ static bool looks_like_power(const parser *p)
     return digits > 0 && p->at[1] != '0' && !spells(p->at + 1, digits, "1");
 }
 
-static bool parse_right_operand(parser *p, const binary_operator *binary)
+static const gp_term *parse_binary(parser *p, unsigned lowest_level)
 {
-    if (binary->op == GP_EXPR_BIT_XOR && looks_like_power(p))
-        return gp_fail(p->error, GP_ERROR_INPUT,
-                       "^ is C's exclusive or, not a power: write 1 << 20 or n * n; for an "
-                       "exclusive or, write the number in hexadecimal");
-    p->at += strlen(binary->text);
-    if (binary->level <= LEVEL_AND)
-        return parse_logical_operand(p, binary->level);
-    if (!parse_binary(p, binary->level + 1))
-        return false;
-    emit(p, binary->op, 0);
-    return true;
-}
-
-static bool parse_binary(parser *p, unsigned lowest_level)
-{
-    if (!parse_unary(p))
-        return false;
+    const gp_term *term = parse_unary(p);
     unsigned previous_level = 0;
-    for (;;) {
-        const binary_operator *binary = peek_operator(p);
-        if (!binary || binary->level < lowest_level)
-            return true;
+    for (const binary_operator *binary;
+         (binary = peek_operator(p)) && binary->level >= lowest_level;) {
         /* C reads 32 <= n <= 64 as always true, which nobody who writes it means. */
         if (binary->level == LEVEL_RELATION && previous_level == LEVEL_RELATION)
-            return gp_fail(p->error, GP_ERROR_INPUT,
-                           "comparisons do not chain: write a < b && b < c");
-        if (!parse_right_operand(p, binary))
-            return false;
+            return fail(p, GP_ERROR_INPUT, "comparisons do not chain: write a < b && b < c");
+        if (binary->op == GP_EXPR_BIT_XOR && looks_like_power(p))
+            return fail(p, GP_ERROR_INPUT,
+                        "^ is C's exclusive or, not a power: write 1 << 20 or n * n; for an "
+                        "exclusive or, write the number in hexadecimal");
+        p->at += strlen(binary->text);
+        term = join(p, binary, term, parse_binary(p, binary->level + 1));
         previous_level = binary->level;
     }
+    return term;
 }
 
-static bool parse_branches(parser *p)
+static const gp_term *parse_branches(parser *p)
 {
-    if (!parse_binary(p, LEVEL_OR))
-        return false;
+    const gp_term *condition = parse_binary(p, LEVEL_OR);
     if (!accept(p, "?"))
-        return true;
-    size_t condition = emit(p, GP_EXPR_JUMP_IF_ZERO, 0);
-    if (!parse_conditional(p))
-        return false;
+        return condition;
+    const gp_term *then = parse_conditional(p);
     if (!accept(p, ":"))
         return fail_expecting(p, "':'");
-    size_t end = emit_else(p, condition);
-    if (!parse_conditional(p))
-        return false;
-    aim_here(p, end);
-    return true;
+    return make(p, (gp_term){GP_EXPR_CONDITIONAL, {condition, then, parse_conditional(p)}});
 }
 
-static bool parse_conditional(parser *p)
+static const gp_term *parse_conditional(parser *p)
 {
     return parse_nested(p, parse_branches);
-}
-
-static bool parse_whole(parser *p)
-{
-    if (strlen(p->at) > GP_EXPRESSION_MAX_LENGTH)
-        return gp_fail(p->error, GP_ERROR_LIMIT, "it is longer than %d characters",
-                       GP_EXPRESSION_MAX_LENGTH);
-    if (!parse_conditional(p))
-        return false;
-    return *p->at == '\0' || fail_expecting(p, "an operator");
-}
-
-static void insert_in_order(size_t *set, size_t *count, size_t value)
-{
-    size_t at = 0;
-    while (at < *count && set[at] < value)
-        at++;
-    if (at < *count && set[at] == value)
-        return;
-    memmove(&set[at + 1], &set[at], (*count - at) * sizeof *set);
-    set[at] = value;
-    ++*count;
-}
-
-static const gp_expression *finish(gp_arena *arena, const parser *p, const char *text)
-{
-    size_t count = step_count(p);
-    gp_expression *expression = gp_arena_alloc(arena, 1, sizeof *expression);
-    size_t *variables = gp_arena_alloc(arena, count, sizeof *variables);
-    const gp_expression_step *steps = gp_arena_copy(arena, p->code.data, p->code.size);
-    const char *kept_text = gp_arena_strdup(arena, text);
-    if (p->code.failed || !expression || !variables || !steps || !kept_text) {
-        gp_fail_memory(p->error);
-        return NULL;
-    }
-    *expression = (gp_expression){kept_text, steps, count, variables, 0};
-    for (size_t i = 0; i < count; i++) {
-        if (steps[i].op == GP_EXPR_VARIABLE)
-            insert_in_order(variables, &expression->variable_count, (size_t)steps[i].operand);
-    }
-    return expression;
 }
 
 const gp_expression *gp_expression_compile(gp_arena *arena, const char *text,
                                            const char *const *names, size_t name_count,
                                            gp_error *error)
 {
-    parser p = {.at = text, .names = names, .name_count = name_count, .error = error};
-    const gp_expression *expression = NULL;
-    if (parse_whole(&p))
-        expression = finish(arena, &p, text);
-    else
+    parser p = {arena, .at = text, .names = names, .name_count = name_count, .error = error};
+    if (strlen(text) > GP_EXPRESSION_MAX_LENGTH)
+        fail(&p, GP_ERROR_LIMIT, "it is longer than %d characters", GP_EXPRESSION_MAX_LENGTH);
+    p.expression.root = parse_conditional(&p);
+    if (*p.at != '\0')
+        fail_expecting(&p, "an operator");
+    if (p.failed) {
         gp_error_prefix(error, "in '%.80s'", text);
-    gp_buffer_release(&p.code);
-    return expression;
+        return NULL;
+    }
+    p.expression.text = gp_arena_strdup(arena, text);
+    const gp_expression *copy =
+        p.expression.text ? gp_arena_copy(arena, &p.expression, sizeof *copy) : NULL;
+    if (!copy)
+        gp_fail_memory(error);
+    return copy;
 }
 
 bool gp_expression_is_name(const char *name)

@@ -376,8 +376,7 @@ static bool list_size_constraints(const gp_space *space, json_t *texts)
         bool uses_size = false;
         for (size_t j = 0; j < space->size_count; j++)
             uses_size |= gp_expression_uses(expression, j);
-        if (uses_size &&
-            json_array_append_new(texts, json_string(gp_expression_text(expression))) != 0)
+        if (uses_size && json_array_append_new(texts, json_string(expression->text)) != 0)
             return false;
     }
     return true;

@@ -116,11 +116,9 @@ TEST(lists_its_variables)
 {
     const gp_expression *expression =
         gp_expression_compile(test_arena, "zero + n * zero", names, 3, &test_error);
-    size_t count = 0;
-    const size_t *variables = gp_expression_variables(expression, &count);
-    assert_int_equal(count, 2);
-    assert_int_equal(variables[0], 0);
-    assert_int_equal(variables[1], 2);
+    assert_int_equal(expression->variable_count, 2);
+    assert_int_equal(expression->variables[0], 0);
+    assert_int_equal(expression->variables[1], 2);
     assert_false(gp_expression_uses(expression, 1));
 }
 

@@ -60,9 +60,8 @@ static bool uses_size(gp_arena *arena, const gp_recipe *recipe, const gp_yaml_no
         node ? gp_expression_compile(arena, node->text, recipe->names,
                                      recipe->size_count + recipe->parameter_count, NULL)
              : NULL;
-    size_t count = 0;
-    const size_t *variables = expression ? gp_expression_variables(expression, &count) : NULL;
-    return count > 0 && variables[0] < recipe->size_count;
+    return expression && expression->variable_count > 0 &&
+           expression->variables[0] < recipe->size_count;
 }
 
 static bool is_built_for_sizes(gp_arena *arena, const gp_recipe *recipe)

@@ -42,9 +42,9 @@ const gp_expression *gp_scope_compile(gp_scope *scope, const gp_yaml_node *node)
 bool gp_scope_evaluate(gp_scope *scope, const gp_yaml_node *node, const gp_expression *expression,
                        int64_t *value)
 {
-    size_t count;
-    const size_t *variables = gp_expression_variables(expression, &count);
-    scope->used_parameter |= count > 0 && variables[count - 1] >= scope->recipe->size_count;
+    size_t count = expression->variable_count;
+    scope->used_parameter |=
+        count > 0 && expression->variables[count - 1] >= scope->recipe->size_count;
     return gp_expression_evaluate(expression, scope->values, value, scope->error) ||
            gp_yaml_fail_in(scope->error, node);
 }

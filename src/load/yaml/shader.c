@@ -37,10 +37,7 @@ static bool define_value(gp_scope *scope, const gp_yaml_node *node, const char *
     }
     const gp_expression *expression =
         gp_expression_compile(scope->arena, node->text, recipe->names, scope->variable_count, NULL);
-    size_t variable_count = 0;
-    if (expression)
-        gp_expression_variables(expression, &variable_count);
-    if (!expression || (variable_count == 0 && !calls_function(node->text)))
+    if (!expression || (expression->variable_count == 0 && !calls_function(node->text)))
         return true;
     int64_t value;
     if (!gp_scope_evaluate(scope, node, expression, &value))

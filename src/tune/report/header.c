@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "cache/scalar.h"
 #include "data/scalar.h"
-#include "syntax/expression_code.h"
+#include "syntax/expression.h"
 
 typedef struct {
     size_t config;
@@ -384,35 +384,21 @@ static const char *combine(const writer *w, gp_expression_op op, const char *a, 
                   : NULL;
 }
 
-/* The steps from `start` to `end` as C. The only jumps are those of "a ? b : c". */
-static const char *translate(const writer *w, const gp_expression_step *steps, size_t start,
-                             size_t end, const int64_t *values)
+/* A term as C. NULL when memory runs out. */
+static const char *translate(const writer *w, const gp_term *term, const int64_t *values)
 {
-    const char *stack[GP_EXPRESSION_STACK] = {0};
-    size_t depth = 0;
-    while (start < end) {
-        gp_expression_step step = steps[start++];
-        size_t operand = (size_t)step.operand;
-        if (step.op == GP_EXPR_VARIABLE && operand < w->table->size_count) {
-            stack[depth++] = gp_arena_printf(w->arena, "sizes[%zu]", operand);
-        } else if (step.op == GP_EXPR_VARIABLE || step.op == GP_EXPR_NUMBER) {
-            int64_t value = step.op == GP_EXPR_NUMBER ? step.operand : values[operand];
-            stack[depth++] = value == INT64_MIN ? "INT64_MIN"
-                                                : gp_arena_printf(w->arena, "%" PRId64 "LL", value);
-        } else if (step.op == GP_EXPR_JUMP_IF_ZERO) {
-            const char *then = translate(w, steps, start, operand - 1, values);
-            start = (size_t)steps[operand - 1].operand;
-            const char *otherwise = translate(w, steps, operand, start, values);
-            const char **top = &stack[depth - 1];
-            *top = *top && then && otherwise
-                       ? gp_arena_printf(w->arena, "(%s != 0 ? %s : %s)", *top, then, otherwise)
-                       : NULL;
-        } else {
-            depth--;
-            stack[depth - 1] = combine(w, step.op, stack[depth - 1], stack[depth]);
-        }
+    if (term->op == GP_EXPR_VARIABLE && (size_t)term->value < w->table->size_count)
+        return gp_arena_printf(w->arena, "sizes[%" PRId64 "]", term->value);
+    if (term->op == GP_EXPR_VARIABLE || term->op == GP_EXPR_NUMBER) {
+        int64_t value = term->op == GP_EXPR_NUMBER ? term->value : values[term->value];
+        return value == INT64_MIN ? "INT64_MIN" : gp_arena_printf(w->arena, "%" PRId64 "LL", value);
     }
-    return stack[0];
+    const char *a = translate(w, term->operands[0], values);
+    const char *b = translate(w, term->operands[1], values);
+    if (term->op != GP_EXPR_CONDITIONAL)
+        return combine(w, term->op, a, b);
+    const char *c = translate(w, term->operands[2], values);
+    return a && b && c ? gp_arena_printf(w->arena, "(%s != 0 ? %s : %s)", a, b, c) : NULL;
 }
 
 /* Adds a statement that holds an expression of the job's, with a kernel's parameters put in. */
@@ -439,7 +425,7 @@ static bool add_expression(const writer *w, const kernel *k, const char *before,
         gp_expression_compile(w->arena, source, names, count, w->error);
     if (!expression)
         return false;
-    const char *code = translate(w, expression->steps, 0, expression->step_count, values);
+    const char *code = translate(w, expression->root, values);
     if (!code)
         return gp_fail_memory(w->error);
     add_code(w, "        %s%s%s; /* ", before, code, after);

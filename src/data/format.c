@@ -123,13 +123,6 @@ enum {
     ALPHA = 3
 };
 
-/* The 11- and 10-bit floats differ only in their mantissa's width. */
-enum {
-    SMALL_EXPONENT_BITS = 5,
-    SMALL_EXPONENT_MAX = 31,
-    SMALL_BIAS = 15,
-};
-
 const gp_format *gp_format_by_name(const char *name)
 {
     static const char prefix[] = "VK_FORMAT_";
@@ -194,8 +187,7 @@ uint64_t gp_format_get(const gp_format *format, const void *texel, unsigned chan
     uint64_t window = 0;
     memcpy(&window, (const uint8_t *)texel + field.offset / 8, bytes_touched(field));
     uint64_t stored = window >> field.offset % 8 & gp_bits_mask(field.bits);
-    bool negative = gp_format_is_signed(format) && stored > gp_bits_mask(field.bits) / 2;
-    return negative ? stored | ~gp_bits_mask(field.bits) : stored;
+    return gp_format_is_signed(format) ? (uint64_t)gp_bits_signed(stored, field.bits) : stored;
 }
 
 void gp_format_put(const gp_format *format, void *texel, unsigned channel, uint64_t stored)
@@ -209,28 +201,10 @@ void gp_format_put(const gp_format *format, void *texel, unsigned channel, uint6
     memcpy(first, &window, bytes_touched(field));
 }
 
-static double decode_small_float(uint64_t stored, int mantissa_bits)
+/* The 11- and 10-bit floats have five bits of exponent, and no sign. */
+static gp_small_float unsigned_float(unsigned bits)
 {
-    double mantissa = (double)(stored & gp_bits_mask((unsigned)mantissa_bits));
-    int exponent = (int)(stored >> mantissa_bits & SMALL_EXPONENT_MAX);
-    if (exponent == SMALL_EXPONENT_MAX)
-        return mantissa == 0 ? INFINITY : NAN;
-    if (exponent == 0)
-        return ldexp(mantissa, 1 - SMALL_BIAS - mantissa_bits);
-    return ldexp(1 + ldexp(mantissa, -mantissa_bits), exponent - SMALL_BIAS);
-}
-
-/* `magnitude` is not negative. A mantissa that rounds up carries into the exponent. */
-static uint64_t encode_small_float(double magnitude, int mantissa_bits)
-{
-    uint64_t infinity = (uint64_t)SMALL_EXPONENT_MAX << mantissa_bits;
-    if (isnan(magnitude))
-        return infinity | UINT64_C(1) << (mantissa_bits - 1);
-    if (magnitude >= ldexp(1, SMALL_EXPONENT_MAX - SMALL_BIAS))
-        return infinity;
-    int exponent = ilogb(fmax(magnitude, ldexp(1, 1 - SMALL_BIAS)));
-    uint64_t significand = (uint64_t)nearbyint(ldexp(magnitude, mantissa_bits - exponent));
-    return ((uint64_t)(exponent + SMALL_BIAS - 1) << mantissa_bits) + significand;
+    return (gp_small_float){5, (int)bits - 5, true};
 }
 
 /* The transfer functions of the Khronos Data Format Specification. */
@@ -259,7 +233,7 @@ double gp_format_decode(const gp_format *format, unsigned channel, uint64_t stor
     case GP_NUMERIC_SFLOAT:
         return gp_scalar_to_double(gp_scalar_float(bits / 8), stored);
     case GP_NUMERIC_UFLOAT:
-        return decode_small_float(stored, (int)bits - SMALL_EXPONENT_BITS);
+        return gp_small_float_decode(unsigned_float(bits), stored);
     default:
         return integer;
     }
@@ -292,7 +266,7 @@ uint64_t gp_format_encode(const gp_format *format, unsigned channel, double valu
     case GP_NUMERIC_SFLOAT:
         return gp_scalar_from_double(gp_scalar_float(bits / 8), value);
     case GP_NUMERIC_UFLOAT:
-        return encode_small_float(value < 0 ? 0 : fabs(value), (int)bits - SMALL_EXPONENT_BITS);
+        return gp_small_float_encode(unsigned_float(bits), value < 0 ? 0 : fabs(value));
     default:
         return encode_integer(value, bits, gp_format_is_signed(format));
     }

@@ -53,23 +53,32 @@ static gp_format without_srgb(const gp_format *format)
     return plain;
 }
 
+/* The format of a file's samples, as seen by texels of `format`. */
+static const gp_format *sample_format(const gp_format *format, unsigned bits, unsigned components)
+{
+    return gp_format_plain(gp_format_is_integer(format) ? GP_NUMERIC_UINT : GP_NUMERIC_UNORM, bits,
+                           components);
+}
+
+static void convert_texels(gp_format from, const uint8_t *in, gp_format to, uint8_t *out,
+                           size_t count)
+{
+    for (size_t i = 0; i < count; i++, in += from.size, out += to.size) {
+        for (unsigned channel = 0; channel < GP_MIN(from.components, to.components); channel++) {
+            double value = gp_format_decode(&from, channel, gp_format_get(&from, in, channel));
+            gp_format_put(&to, out, channel, gp_format_encode(&to, channel, value));
+        }
+    }
+}
+
 static bool convert(gp_arena *arena, gp_picture *picture, const gp_format *format, gp_error *error)
 {
     size_t count = (size_t)picture->width * picture->height;
     uint8_t *texels = gp_arena_alloc(arena, count, format->size);
     if (!texels)
         return gp_fail_memory(error);
-    const gp_format *from = picture->format;
-    gp_format to = without_srgb(format);
-    for (size_t i = 0; i < count; i++) {
-        for (unsigned channel = 0; channel < to.components; channel++) {
-            uint64_t sample = gp_format_get(from, picture->texels.data + i * from->size, channel);
-            double value = gp_format_is_integer(&to) ? (double)sample
-                                                     : gp_format_decode(from, channel, sample);
-            gp_format_put(&to, texels + i * to.size, channel,
-                          gp_format_encode(&to, channel, value));
-        }
-    }
+    convert_texels(*sample_format(format, picture->format->channels[0].bits, RGBA),
+                   picture->texels.data, without_srgb(format), texels, count);
     picture->format = format;
     picture->texels = (gp_bytes){texels, count * format->size};
     return true;
@@ -138,38 +147,21 @@ bool gp_png_read(gp_arena *arena, const char *path, const gp_format *format, gp_
            gp_fail_in(error, "%s", gp_file_label(path));
 }
 
-/* The format of the file's own samples. */
-static const gp_format *file_format(const gp_format *format)
-{
-    gp_numeric numeric = gp_format_is_integer(format) ? GP_NUMERIC_UINT : GP_NUMERIC_UNORM;
-    unsigned components = format->components == 2 ? 3 : format->components;
-    return gp_format_plain(numeric, format->channels[0].bits > 8 ? 16 : 8, components);
-}
-
-static void fill_row(const gp_picture *picture, size_t y, const gp_format *to, uint8_t *row)
-{
-    gp_format from = without_srgb(picture->format);
-    const uint8_t *texel = picture->texels.data + y * picture->width * from.size;
-    for (size_t x = 0; x < picture->width; x++, texel += from.size) {
-        for (unsigned channel = 0; channel < from.components; channel++) {
-            double value = gp_format_decode(&from, channel, gp_format_get(&from, texel, channel));
-            gp_format_put(to, row + x * to->size, channel, gp_format_encode(to, channel, value));
-        }
-    }
-}
-
 static void write_picture(png_structp png, png_infop info, const gp_picture *picture, uint8_t *row)
 {
     static const int colour_types[] = {
         [1] = PNG_COLOR_TYPE_GRAY, [3] = PNG_COLOR_TYPE_RGB, [RGBA] = PNG_COLOR_TYPE_RGB_ALPHA};
-    const gp_format *format = file_format(picture->format);
+    gp_format own = without_srgb(picture->format);
+    const gp_format *format = sample_format(&own, own.channels[0].bits > 8 ? 16 : 8,
+                                            own.components == 2 ? 3 : own.components);
     png_set_IHDR(png, info, picture->width, picture->height, format->channels[0].bits,
                  colour_types[format->components], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, info);
     png_set_swap(png);
     for (size_t y = 0; y < picture->height; y++) {
-        fill_row(picture, y, format, row);
+        convert_texels(own, picture->texels.data + y * picture->width * own.size, *format, row,
+                       picture->width);
         png_write_row(png, row);
     }
     png_write_end(png, NULL);
@@ -189,7 +181,7 @@ bool gp_png_encode(const gp_picture *picture, gp_buffer *out, gp_error *error)
     if ((uint64_t)picture->width * picture->height > picture->texels.size / picture->format->size)
         return gp_fail(error, GP_ERROR_INPUT, "%zu bytes are too few for %u by %u texels",
                        picture->texels.size, picture->width, picture->height);
-    uint8_t *row = calloc(GP_MAX(picture->width, 1), file_format(picture->format)->size);
+    uint8_t *row = calloc(GP_MAX(picture->width, 1), RGBA * sizeof(uint16_t));
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_set_write_fn(png, out, on_write, on_flush);

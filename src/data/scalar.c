@@ -22,67 +22,23 @@ static float round_to_odd(double value)
     return fp32_from_bits(fp32_to_bits(nearest) + (fabs(value) > fabsf(nearest) ? 1u : -1u));
 }
 
-static double decode_f16(uint64_t bits)
-{
-    return fp16_ieee_to_fp32_value((uint16_t)bits);
-}
-
-static uint64_t encode_f16(double value)
-{
-    return fp16_ieee_from_fp32_value(round_to_odd(value));
-}
-
-static double decode_f32(uint64_t bits)
-{
-    return fp32_from_bits((uint32_t)bits);
-}
-
-static uint64_t encode_f32(double value)
-{
-    return fp32_to_bits((float)value);
-}
-
-static double decode_f64(uint64_t bits)
-{
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static uint64_t encode_f64(double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-/* A float that is shorter than a single, and laid out like one. */
-typedef struct {
-    int exponent_bits, fraction_bits;
-    bool has_infinity; /* else only the greatest magnitude is special, and a NaN */
-} small_format;
-
-static const small_format bfloat = {8, 7, true};
-static const small_format e4m3 = {4, 3, false};
-static const small_format e5m2 = {5, 2, true};
-
-static int bias_of(small_format format)
+static int bias_of(gp_small_float format)
 {
     return (1 << (format.exponent_bits - 1)) - 1;
 }
 
-static uint64_t sign_of(small_format format)
+static uint64_t sign_of(gp_small_float format)
 {
     return UINT64_C(1) << (format.exponent_bits + format.fraction_bits);
 }
 
 /* The least magnitude that is not finite. */
-static uint64_t overflow_of(small_format format)
+static uint64_t overflow_of(gp_small_float format)
 {
     return sign_of(format) - (format.has_infinity ? 1u << format.fraction_bits : 1u);
 }
 
-static double decode_small(small_format format, uint64_t bits)
+double gp_small_float_decode(gp_small_float format, uint64_t bits)
 {
     uint64_t magnitude = bits & (sign_of(format) - 1);
     int exponent = GP_MAX((int)(magnitude >> format.fraction_bits), 1);
@@ -94,7 +50,7 @@ static double decode_small(small_format format, uint64_t bits)
 }
 
 /* A significand that rounds up carries into the exponent. */
-static uint64_t encode_small(small_format format, double value)
+uint64_t gp_small_float_encode(gp_small_float format, double value)
 {
     uint64_t sign = signbit(value) ? sign_of(format) : 0;
     if (!isfinite(value))
@@ -105,43 +61,12 @@ static uint64_t encode_small(small_format format, double value)
     return sign | GP_MIN(magnitude, overflow_of(format));
 }
 
-static double decode_bf16(uint64_t bits)
-{
-    return decode_f32(bits << 16);
-}
-
-static uint64_t encode_bf16(double value)
-{
-    return encode_small(bfloat, value);
-}
-
-static double decode_e4m3(uint64_t bits)
-{
-    return decode_small(e4m3, bits);
-}
-
-static uint64_t encode_e4m3(double value)
-{
-    return encode_small(e4m3, value);
-}
-
-static double decode_e5m2(uint64_t bits)
-{
-    return decode_small(e5m2, bits);
-}
-
-static uint64_t encode_e5m2(double value)
-{
-    return encode_small(e5m2, value);
-}
-
-/* A number format is a row. Only floats have the last three columns. */
+/* A number format is a row. Only floats have digits. */
 static const struct {
     const char *name;
     uint8_t size;
-    uint8_t digits; /* any decimal number of so many survives a round trip */
-    double (*decode)(uint64_t bits);
-    uint64_t (*encode)(double value);
+    uint8_t digits;          /* any decimal number of so many survives a round trip */
+    gp_small_float encoding; /* of those that C and libfp16 do not convert */
 } types[] = {
     [GP_TYPE_UNKNOWN] = {"unknown", 0},
     [GP_TYPE_I8] = {"i8", 1},
@@ -152,12 +77,12 @@ static const struct {
     [GP_TYPE_U16] = {"u16", 2},
     [GP_TYPE_U32] = {"u32", 4},
     [GP_TYPE_U64] = {"u64", 8},
-    [GP_TYPE_F16] = {"f16", 2, 3, decode_f16, encode_f16},
-    [GP_TYPE_F32] = {"f32", 4, 6, decode_f32, encode_f32},
-    [GP_TYPE_F64] = {"f64", 8, 15, decode_f64, encode_f64},
-    [GP_TYPE_BF16] = {"bf16", 2, 2, decode_bf16, encode_bf16},
-    [GP_TYPE_E4M3] = {"e4m3", 1, 1, decode_e4m3, encode_e4m3},
-    [GP_TYPE_E5M2] = {"e5m2", 1, 1, decode_e5m2, encode_e5m2},
+    [GP_TYPE_F16] = {"f16", 2, 3},
+    [GP_TYPE_F32] = {"f32", 4, 6},
+    [GP_TYPE_F64] = {"f64", 8, 15},
+    [GP_TYPE_BF16] = {"bf16", 2, 2, {8, 7, true}},
+    [GP_TYPE_E4M3] = {"e4m3", 1, 1, {4, 3, false}},
+    [GP_TYPE_E5M2] = {"e5m2", 1, 1, {5, 2, true}},
 };
 
 const char *gp_scalar_name(gp_scalar_type type)
@@ -172,7 +97,7 @@ size_t gp_scalar_size(gp_scalar_type type)
 
 bool gp_scalar_is_float(gp_scalar_type type)
 {
-    return types[type].decode != NULL;
+    return types[type].digits > 0;
 }
 
 bool gp_scalar_is_signed(gp_scalar_type type)
@@ -237,18 +162,34 @@ static uint32_t width_of(gp_scalar_type type)
     return 8u * types[type].size;
 }
 
+typedef union {
+    double value;
+    uint64_t bits;
+} double_bits;
+
 double gp_scalar_to_double(gp_scalar_type type, uint64_t bits)
 {
-    if (gp_scalar_is_float(type))
-        return types[type].decode(bits);
+    if (type == GP_TYPE_F32 || type == GP_TYPE_BF16)
+        return fp32_from_bits((uint32_t)(type == GP_TYPE_BF16 ? bits << 16 : bits));
+    if (type == GP_TYPE_F16)
+        return fp16_ieee_to_fp32_value((uint16_t)bits);
+    if (type == GP_TYPE_F64)
+        return (double_bits){.bits = bits}.value;
+    if (gp_scalar_is_encoded(type))
+        return gp_small_float_decode(types[type].encoding, bits);
     return gp_scalar_is_signed(type) ? (double)gp_bits_signed(bits, width_of(type)) : (double)bits;
 }
 
 uint64_t gp_scalar_from_double(gp_scalar_type type, double value)
 {
+    if (type == GP_TYPE_F32)
+        return fp32_to_bits((float)value);
+    if (type == GP_TYPE_F16)
+        return fp16_ieee_from_fp32_value(round_to_odd(value));
     if (type == GP_TYPE_U8)
         return (uint64_t)rint(fmin(fmax(value, 0), UINT8_MAX));
-    return gp_scalar_is_float(type) ? types[type].encode(value) : encode_f64(value);
+    return gp_scalar_is_encoded(type) ? gp_small_float_encode(types[type].encoding, value)
+                                      : (double_bits){value}.bits;
 }
 
 static bool fail_range(gp_scalar_type type, const char *text, gp_error *error)

@@ -55,6 +55,15 @@ double gp_scalar_to_double(gp_scalar_type type, uint64_t bits);
 /* The nearest value of a float type or of u8, which are the types of intervals; ties to even. */
 uint64_t gp_scalar_from_double(gp_scalar_type type, double value);
 
+/* A float that is shorter than a single, and laid out like one. Encoding rounds ties to even. */
+typedef struct {
+    int exponent_bits, fraction_bits;
+    bool has_infinity; /* else only the greatest magnitude is special, and a NaN */
+} gp_small_float;
+
+double gp_small_float_decode(gp_small_float format, uint64_t bits);
+uint64_t gp_small_float_encode(gp_small_float format, double value);
+
 /* Fails if the value is outside the type's range. */
 bool gp_scalar_from_integer(gp_scalar_type type, int64_t value, uint64_t *bits, gp_error *error);
 

@@ -1,12 +1,19 @@
 #include "syntax/yaml.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
 #include "base/buffer.h"
 #include "base/map.h"
 #include "base/text.h"
+
+bool gp_yaml_append(gp_arena *arena, gp_yaml_node *node, const gp_yaml_node *key,
+                    const gp_yaml_node *item)
+{
+    size_t key_count = node->count;
+    return (!key || GP_APPEND(arena, node->keys, key_count, key)) &&
+           GP_APPEND(arena, node->items, node->count, item);
+}
 
 const gp_yaml_node *gp_yaml_find(const gp_yaml_node *mapping, const char *key)
 {
@@ -81,21 +88,16 @@ typedef struct {
     const char *text;
     yaml_parser_t parser;
     yaml_event_t event;
-    gp_buffer children; /* a stack of the nodes that open collections have so far */
     size_t node_count;
     unsigned depth, deepest;
     anchor *anchors;
     size_t anchor_count;
     gp_map anchor_by_name;
+    gp_map
+        latest_keys; /* for each text, the last mapping that has it as a key, and on which line */
+    uint64_t mapping_count;
     gp_error *error;
 } composer;
-
-/* A key and its value on their way into a mapping. */
-typedef struct {
-    const gp_yaml_node *key, *value;
-    size_t position;
-    bool merged;
-} pair;
 
 static gp_yaml_node node_at(const composer *c, yaml_mark_t mark)
 {
@@ -158,18 +160,15 @@ static bool account(composer *c, size_t count, unsigned height)
     if (c->depth + height > GP_YAML_MAX_DEPTH)
         return gp_fail(c->error, GP_ERROR_LIMIT, "%s:%u:%u: nested more than %d levels deep",
                        c->file, place.line, place.column, GP_YAML_MAX_DEPTH);
-    if (c->depth + height > c->deepest)
-        c->deepest = c->depth + height;
+    c->deepest = GP_MAX(c->deepest, c->depth + height);
     return true;
 }
 
 static bool define_anchor(composer *c, const char *name, anchor definition)
 {
-    anchor *added = GP_PUSH(c->arena, c->anchors, c->anchor_count);
     uint64_t *index = gp_map_insert(&c->anchor_by_name, name, strlen(name), NULL);
-    if (!added || !index)
+    if (!index || !GP_APPEND(c->arena, c->anchors, c->anchor_count, definition))
         return gp_fail_memory(c->error);
-    *added = definition;
     *index = c->anchor_count - 1;
     return true;
 }
@@ -209,126 +208,84 @@ static bool is_merge_key(const gp_yaml_node *key)
     return key->plain && strcmp(key->text, "<<") == 0;
 }
 
-static void add_pair(gp_buffer *pairs, const gp_yaml_node *key, const gp_yaml_node *value,
-                     bool merged)
+/* Notes a key of the current mapping. `earlier` is the line on which it has one alike, or 0. */
+static bool note_key(composer *c, const gp_yaml_node *key, uint32_t *earlier)
 {
-    pair added = {key, value, pairs->size / sizeof added, merged};
-    gp_buffer_add(pairs, &added, sizeof added);
+    uint64_t *latest = gp_map_insert(&c->latest_keys, key->text, strlen(key->text), NULL);
+    if (!latest)
+        return gp_fail_memory(c->error);
+    *earlier = *latest >> 32 == c->mapping_count ? (uint32_t)*latest : 0;
+    *latest = c->mapping_count << 32 | key->line;
+    return true;
 }
 
-static bool add_merged_pairs(composer *c, gp_buffer *pairs, const gp_yaml_node *value)
+static bool note_own_key(composer *c, const gp_yaml_node *key)
+{
+    uint32_t earlier = 0;
+    if (key->kind != GP_YAML_SCALAR)
+        return gp_yaml_fail(c->error, key, "a key must be text or a number");
+    if (!is_merge_key(key) && !note_key(c, key, &earlier))
+        return false;
+    return !earlier ||
+           gp_yaml_fail(c->error, key, "the key '%.60s' is already on line %u", key->text, earlier);
+}
+
+/* Of equal keys the mapping's own counts, or else the earliest merged. */
+static bool merge(composer *c, gp_yaml_node *mapping, const gp_yaml_node *value)
 {
     bool several = value->kind == GP_YAML_SEQUENCE;
     for (size_t i = 0; i < (several ? value->count : 1); i++) {
         const gp_yaml_node *source = several ? value->items[i] : value;
         if (source->kind != GP_YAML_MAPPING)
             return gp_yaml_fail(c->error, source, "'<<' merges a mapping or a list of mappings");
-        for (size_t j = 0; j < source->count; j++)
-            add_pair(pairs, source->keys[j], source->items[j], true);
+        for (size_t j = 0; j < source->count; j++) {
+            uint32_t earlier;
+            if (!note_key(c, source->keys[j], &earlier) ||
+                (!earlier && !gp_yaml_append(c->arena, mapping, source->keys[j], source->items[j])))
+                return gp_fail_memory(c->error);
+        }
     }
     return true;
 }
 
-static bool collect_pairs(composer *c, const gp_yaml_node **children, size_t count,
-                          gp_buffer *pairs)
+/* `children` are keys and values in turn. */
+static bool fill_mapping(composer *c, gp_yaml_node *mapping, const gp_yaml_node *children)
 {
-    for (size_t i = 0; i < count; i += 2) {
-        if (children[i]->kind != GP_YAML_SCALAR)
-            return gp_yaml_fail(c->error, children[i], "a key must be text or a number");
-        if (!is_merge_key(children[i]))
-            add_pair(pairs, children[i], children[i + 1], false);
-        else if (!add_merged_pairs(c, pairs, children[i + 1]))
+    c->mapping_count++;
+    for (size_t i = 0; i < children->count; i += 2) {
+        if (!note_own_key(c, children->items[i]))
             return false;
     }
-    return !pairs->failed || gp_fail_memory(c->error);
-}
-
-static int by_position(const void *left, const void *right)
-{
-    const pair *a = left, *b = right;
-    return (a->position > b->position) - (a->position < b->position);
-}
-
-/* Of equal keys the one that counts comes first: the mapping's own, else the earliest merged. */
-static int by_key(const void *left, const void *right)
-{
-    const pair *a = left, *b = right;
-    int order = strcmp(a->key->text, b->key->text);
-    if (order == 0)
-        order = a->merged - b->merged;
-    return order ? order : by_position(a, b);
-}
-
-static bool drop_overridden(composer *c, pair *pairs, size_t *count)
-{
-    qsort(pairs, *count, sizeof *pairs, by_key);
-    size_t kept = 1;
-    for (size_t i = 1; i < *count; i++) {
-        const gp_yaml_node *previous = pairs[kept - 1].key;
-        if (strcmp(previous->text, pairs[i].key->text) != 0)
-            pairs[kept++] = pairs[i];
-        else if (!pairs[i].merged)
-            return gp_yaml_fail(c->error, pairs[i].key, "the key '%.60s' is already on line %u",
-                                previous->text, previous->line);
-    }
-    qsort(pairs, kept, sizeof *pairs, by_position);
-    *count = kept;
-    return true;
-}
-
-static bool store_pairs(composer *c, gp_yaml_node *node, pair *pairs, size_t count)
-{
-    if (count > 1 && !drop_overridden(c, pairs, &count))
-        return false;
-    node->keys = gp_arena_alloc(c->arena, 2 * count, sizeof(gp_yaml_node *));
-    if (!node->keys)
-        return gp_fail_memory(c->error);
-    node->items = node->keys + count;
-    node->count = count;
-    for (size_t i = 0; i < count; i++) {
-        node->keys[i] = pairs[i].key;
-        node->items[i] = pairs[i].value;
+    for (size_t i = 0; i < children->count; i += 2) {
+        const gp_yaml_node *key = children->items[i];
+        const gp_yaml_node *value = children->items[i + 1];
+        if (!(is_merge_key(key)
+                  ? merge(c, mapping, value)
+                  : gp_yaml_append(c->arena, mapping, key, value) || gp_fail_memory(c->error)))
+            return false;
     }
     return true;
-}
-
-static bool store_children(composer *c, gp_yaml_node *node, const gp_yaml_node **children,
-                           size_t count)
-{
-    if (node->kind == GP_YAML_SEQUENCE) {
-        node->count = count;
-        node->items = gp_arena_copy(c->arena, children, count * sizeof(gp_yaml_node *));
-        return node->items || gp_fail_memory(c->error);
-    }
-    gp_buffer pairs = {0};
-    bool ok = collect_pairs(c, children, count, &pairs) &&
-              store_pairs(c, node, (void *)pairs.data, pairs.size / sizeof(pair));
-    gp_buffer_release(&pairs);
-    return ok;
 }
 
 static const gp_yaml_node *compose_node(composer *c);
 
 static bool compose_collection(composer *c, gp_yaml_node *node)
 {
-    size_t start = c->children.size;
+    gp_yaml_node unpaired = {0};
+    gp_yaml_node *children = node->kind == GP_YAML_MAPPING ? &unpaired : node;
     c->depth++;
-    for (;;) {
-        if (!advance(c))
-            return false;
-        if (c->event.type == YAML_SEQUENCE_END_EVENT || c->event.type == YAML_MAPPING_END_EVENT)
-            break;
+    while (advance(c)) {
+        if (c->event.type == YAML_SEQUENCE_END_EVENT || c->event.type == YAML_MAPPING_END_EVENT) {
+            c->depth--;
+            return children == node || fill_mapping(c, node, children);
+        }
         const gp_yaml_node *child = compose_node(c);
         if (!child)
             return false;
-        gp_buffer_add(&c->children, &child, sizeof(gp_yaml_node *));
+        if (!gp_yaml_append(c->arena, children, NULL, child))
+            return gp_fail_memory(c->error);
     }
-    c->depth--;
-    if (c->children.failed)
-        return gp_fail_memory(c->error);
-    size_t count = (c->children.size - start) / sizeof(gp_yaml_node *);
-    c->children.size = start;
-    return count == 0 || store_children(c, node, (void *)(c->children.data + start), count);
+    return false;
 }
 
 static bool read_properties(composer *c, gp_yaml_node *node, const char **anchor_name)
@@ -360,8 +317,7 @@ static bool fill_node(composer *c, gp_yaml_node *node)
     if (!(node->kind == GP_YAML_SCALAR ? compose_scalar(c, node) : compose_collection(c, node)))
         return false;
     anchor definition = {node, c->node_count - count_before, c->deepest - c->depth};
-    if (deepest_before > c->deepest)
-        c->deepest = deepest_before;
+    c->deepest = GP_MAX(c->deepest, deepest_before);
     return !name || define_anchor(c, name, definition);
 }
 
@@ -397,16 +353,17 @@ static bool compose_stream(composer *c, const gp_yaml_node **root)
     return false;
 }
 
-/* `text` is UTF-8. The nodes point at `file`. */
+/* `text` is UTF-8. */
 static const gp_yaml_node *compose(gp_arena *arena, const char *file, const char *text,
                                    gp_error *error)
 {
-    composer c = {.arena = arena, .file = file, .text = text, .error = error};
-    c.anchor_by_name.arena = arena;
+    composer c = {
+        .arena = arena, .file = gp_arena_strdup(arena, file), .text = text, .error = error};
+    c.anchor_by_name.arena = c.latest_keys.arena = arena;
     gp_yaml_node empty = node_at(&c, (yaml_mark_t){0});
     empty.plain = true;
     const gp_yaml_node *root = gp_arena_copy(arena, &empty, sizeof empty);
-    if (!root || !yaml_parser_initialize(&c.parser)) {
+    if (!c.file || !root || !yaml_parser_initialize(&c.parser)) {
         gp_fail_memory(error);
         return NULL;
     }
@@ -414,7 +371,6 @@ static const gp_yaml_node *compose(gp_arena *arena, const char *file, const char
     bool ok = compose_stream(&c, &root);
     yaml_event_delete(&c.event);
     yaml_parser_delete(&c.parser);
-    gp_buffer_release(&c.children);
     return ok ? root : NULL;
 }
 
@@ -430,10 +386,5 @@ const gp_yaml_node *gp_yaml_parse(gp_arena *arena, const char *file, gp_bytes te
         gp_error_prefix(error, "%s", file);
         return NULL;
     }
-    const char *kept_file = gp_arena_strdup(arena, file);
-    if (!kept_file) {
-        gp_fail_memory(error);
-        return NULL;
-    }
-    return compose(arena, kept_file, decoded, error);
+    return compose(arena, file, decoded, error);
 }

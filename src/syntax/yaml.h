@@ -40,6 +40,10 @@ struct gp_yaml_node {
 const gp_yaml_node *gp_yaml_parse(gp_arena *arena, const char *file, gp_bytes text,
                                   gp_error *error);
 
+/* Adds an item to a sequence, or with a key to a mapping. False when memory runs out. */
+bool gp_yaml_append(gp_arena *arena, gp_yaml_node *node, const gp_yaml_node *key,
+                    const gp_yaml_node *item);
+
 /* The value of `key`, or NULL. `mapping` may be NULL or of another kind. Takes linear time. */
 const gp_yaml_node *gp_yaml_find(const gp_yaml_node *mapping, const char *key);
 

@@ -1,6 +1,5 @@
 #include "cache/job_file.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -57,7 +56,7 @@ gp_job_file gp_job_file_read(gp_arena *arena, const char *path)
     if (!root || !shader)
         return job;
     uint64_t hash = gp_job_file_hash(root, NULL, NULL) + hash_node("shader", shader, NULL, NULL);
-    return (gp_job_file){gp_arena_printf(arena, "%016" PRIx64, hash),
+    return (gp_job_file){gp_hash_name(arena, hash),
                          gp_yaml_find(gp_yaml_find(root, "tune"), "constraints")};
 }
 

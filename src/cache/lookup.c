@@ -335,7 +335,7 @@ static bool has_changed(gp_store *store, const gp_provenance *tuned, const char 
 {
     uint64_t *known = path ? gp_map_insert(&store->digests, path, strlen(path), NULL) : NULL;
     if (known && *known == 0 && is_worth_reading(path, tuned))
-        *known = strtoull(gp_file_digest(store->arena, path) ?: "0", NULL, 16);
+        gp_file_hash(path, known);
     return known && *known != 0 && *known != strtoull(hash, NULL, 16);
 }
 

@@ -29,19 +29,30 @@ const char *gp_fingerprint_difference(const gp_fingerprint *old, const gp_finger
     return strcmp(old->driver, now->driver) != 0 ? "the driver has changed" : NULL;
 }
 
-const char *gp_file_digest(gp_arena *arena, const char *path)
+const char *gp_hash_name(gp_arena *arena, uint64_t hash)
+{
+    return gp_arena_printf(arena, "%016" PRIx64, hash);
+}
+
+bool gp_file_hash(const char *path, uint64_t *hash)
 {
     struct stat status;
     if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
+        return false;
     gp_arena *scratch = gp_arena_create();
     gp_bytes contents;
     int64_t stamp[] = {status.st_size, status.st_mtime};
     if (!scratch || !gp_file_read(scratch, path, LARGEST_HASHED_FILE, &contents, NULL))
         contents = (gp_bytes){(const uint8_t *)stamp, sizeof stamp};
-    uint64_t hash = gp_hash(contents.data, contents.size, 0);
+    *hash = gp_hash(contents.data, contents.size, *hash);
     gp_arena_destroy(scratch);
-    return gp_arena_printf(arena, "%016" PRIx64, hash);
+    return true;
+}
+
+const char *gp_file_digest(gp_arena *arena, const char *path)
+{
+    uint64_t hash = 0;
+    return gp_file_hash(path, &hash) ? gp_hash_name(arena, hash) : NULL;
 }
 
 json_t *gp_dependencies_to_json(const gp_dependency *files, size_t count)
@@ -56,7 +67,7 @@ json_t *gp_dependencies_to_json(const gp_dependency *files, size_t count)
     return object;
 }
 
-static const char *get_text(const json_t *record, const char *name)
+const char *gp_record_text(const json_t *record, const char *name)
 {
     const char *text = json_string_value(json_object_get(record, name));
     return text ? text : "";
@@ -65,9 +76,10 @@ static const char *get_text(const json_t *record, const char *name)
 /* Sets the entry that a record is about, or NULL if it is gone or has another configuration. */
 static bool find_described(const gp_store *store, const json_t *record, gp_store_entry **entry)
 {
-    *entry = gp_store_find(store, get_text(record, "function"), get_text(record, "key"));
+    *entry =
+        gp_store_find(store, gp_record_text(record, "function"), gp_record_text(record, "key"));
     const char *config = *entry ? gp_config_describe(store->arena, (*entry)->config) : "";
-    if (config && strcmp(config, get_text(record, "config")) != 0)
+    if (config && strcmp(config, gp_record_text(record, "config")) != 0)
         *entry = NULL;
     return config != NULL;
 }

@@ -50,7 +50,13 @@ struct gp_provenance {
 /* What differs, as in "the shader has changed"; NULL if nothing does. */
 const char *gp_fingerprint_difference(const gp_fingerprint *old, const gp_fingerprint *now);
 
-/* The hash of a regular file's contents. NULL if there is no such file, or memory runs out. */
+/* A hash as records hold it. NULL when memory runs out. */
+const char *gp_hash_name(gp_arena *arena, uint64_t hash);
+
+/* Mixes a regular file's contents into `hash`. False if there is no such file. */
+bool gp_file_hash(const char *path, uint64_t *hash);
+
+/* The name of that hash. NULL if there is no such file, or memory runs out. */
 const char *gp_file_digest(gp_arena *arena, const char *path);
 
 /* {"path": "hash", ...}; NULL when memory runs out. */
@@ -73,6 +79,9 @@ bool gp_provenance_collect(const gp_store *store, json_t *records, gp_error *err
 /* Writes the store's records, and those of `previous` whose entries now hold something else. */
 bool gp_provenance_save(const gp_store *store, const json_t *previous, const char *cache_path,
                         gp_error *error);
+
+/* A record's text, or "" if it has none of that name. */
+const char *gp_record_text(const json_t *record, const char *name);
 
 /* Sets NULL for what is no JSON. Fails only for want of memory. */
 bool gp_json_parse(gp_bytes text, json_t **value, gp_error *error);

@@ -183,8 +183,8 @@ static cli_status search(tuning_run *run)
     if (!gp_interrupt_defer(&run->error) || !gp_tune_entry_search(entry, &run->error))
         return gp_interrupted() ? end_interrupted(run) : cli_trouble(&run->error);
     tell_of_cache(entry);
-    for (size_t i = 0; i < entry->bench->caveat_count; i++)
-        cli_note("%s", entry->bench->caveats[i]);
+    for (size_t i = 0; i < entry->bench->caveats.count; i++)
+        cli_note("%s", entry->bench->caveats.items[i]);
     const gp_tuning *tuning = &entry->tuning;
     cli_status status = gp_tuning_winner(tuning) ? CLI_YES : explain_no_winner(tuning);
     return show_result(run, true) ? status : cli_trouble(&run->error);

@@ -13,7 +13,6 @@ enum {
     MOST_CANDIDATES = 48,
     COMPROMISES = 8,
     MOST_ROUNDS = 7,
-    SAMPLES_PER_TURN = 3,
 };
 
 /* The losses for which the searches' own times are asked what would serve the most shapes. */
@@ -174,8 +173,7 @@ static bool read_stamp(const gp_tune_entry *entry, const char **stamp, gp_error 
     if (!gp_journal_read_shape(arena, entry->cache, entry->bench->function, entry->key,
                                entry->lookup.provenance, &record, error))
         return false;
-    const char *text = json_string_value(json_object_get(record, "comparison"));
-    *stamp = gp_arena_strdup(arena, text ? text : "");
+    *stamp = gp_arena_strdup(arena, gp_record_text(record, "comparison"));
     json_decref(record);
     return *stamp || gp_fail_memory(error);
 }
@@ -230,7 +228,6 @@ gp_comparison *gp_comparison_plan(gp_arena *arena, gp_tune_entry *const *entries
 typedef struct {
     gp_tune_entry *entry;
     gp_tune_trial trials[MOST_CANDIDATES + 1];
-    double turns[MOST_CANDIDATES + 1][MOST_ROUNDS];
     size_t count;
     json_t *refused; /* the records of those that the shape does not allow */
 } field;
@@ -266,25 +263,19 @@ static bool enter(field *shape, const candidate *entrant)
     return true;
 }
 
-static bool take_turn(field *shape, size_t index, size_t round, gp_error *error)
+static bool take_turn(const field *shape, const gp_contestant *next, size_t round, gp_error *error)
 {
     gp_tuning *tuning = &shape->entry->tuning;
-    gp_tune_trial *trial = &shape->trials[index];
+    const gp_tune_trial *trial = next->trial;
     const gp_tune_trial *winner = &shape->trials[0];
-    shape->turns[index][round] = NAN;
+    next->turns[round] = NAN;
     if (trial->status != GP_TUNE_OK || (round >= 2 && winner->status == GP_TUNE_OK &&
                                         gp_slowdown(trial->cost.low, winner->cost.median,
                                                     tuning->bench->is_score) > HOPELESS_SLOWDOWN))
         return true;
     /* A kernel with a race may pass one check by luck. */
-    gp_sampling sampling = {round == 0 || tuning->bench->times_blindly, SAMPLES_PER_TURN,
-                            .give_up = INFINITY};
-    gp_measurement measurement;
-    if (!gp_measure_once(tuning, trial, &sampling, &measurement, error))
-        return false;
-    if (trial->status == GP_TUNE_OK)
-        shape->turns[index][round] = gp_estimate_of(measurement.costs, measurement.count).median;
-    return !tuning->fatal || gp_fail(error, GP_ERROR_INPUT, "%s", tuning->fatal);
+    return gp_take_turn(tuning, next, round, round == 0 || tuning->bench->times_blindly, error) &&
+           (!tuning->fatal || gp_fail(error, GP_ERROR_INPUT, "%s", tuning->fatal));
 }
 
 /* Each round starts with another of them, so that drift and warming up favour nobody. */
@@ -293,15 +284,15 @@ static bool play(field *shape, gp_error *error)
     const gp_tuning_options *options = &shape->entry->options;
     size_t rounds = options->finalists > 0 ? GP_MIN(options->rounds, MOST_ROUNDS) : 1;
     double deadline = gp_now() + options->seconds / 5;
+    double turns[GP_COUNT(shape->trials)][MOST_ROUNDS];
+    gp_contestant contestants[GP_COUNT(shape->trials)];
+    size_t count = shape->count;
+    for (size_t i = 0; i < count; i++)
+        contestants[i] = (gp_contestant){&shape->trials[i], turns[i]};
     for (size_t round = 0; round < rounds && (round == 0 || gp_now() < deadline); round++) {
-        for (size_t i = 0; i < shape->count; i++)
-            if (!take_turn(shape, (i + round * shape->count / rounds) % shape->count, round, error))
+        for (size_t i = 0; i < count; i++)
+            if (!take_turn(shape, &contestants[(i + round * count / rounds) % count], round, error))
                 return false;
-        gp_contestant contestants[GP_COUNT(shape->trials)];
-        size_t count = 0;
-        for (size_t i = 0; i < shape->count; i++)
-            if (shape->trials[i].status == GP_TUNE_OK)
-                contestants[count++] = (gp_contestant){shape->turns[i], &shape->trials[i].cost};
         gp_estimate_side_by_side(contestants, count, round + 1);
     }
     return true;
@@ -316,8 +307,7 @@ static bool measure_field(const gp_comparison *comparison, field *shape, gp_erro
     if (!play(shape, error))
         return false;
     for (size_t i = 0; i < shape->count; i++)
-        if (shape->trials[i].status == GP_TUNE_OK &&
-            !gp_verify_candidate(&entry->tuning, &shape->trials[i], error))
+        if (!gp_verify_candidate(&entry->tuning, &shape->trials[i], error))
             return false;
     /* It has run to its end before, so a timeout tells of a short limit or a busy machine. */
     if (shape->trials[0].status == GP_TUNE_TIMEOUT)

@@ -123,9 +123,8 @@ static bool check_again(gp_tune_entry *entry, gp_tune_trial *trial, gp_error *er
 {
     gp_sampling sampling = {.check = true, .samples = 1, .give_up = INFINITY};
     gp_measurement measurement;
-    if (!gp_measure_once(&entry->tuning, trial, &sampling, &measurement, error))
-        return false;
-    return (trial->status != GP_TUNE_OK || gp_verify_candidate(&entry->tuning, trial, error)) &&
+    return gp_measure_once(&entry->tuning, trial, &sampling, &measurement, error) &&
+           gp_verify_candidate(&entry->tuning, trial, error) &&
            gp_watch_update(&entry->watch, &trial->point, error);
 }
 

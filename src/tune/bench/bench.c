@@ -1,6 +1,5 @@
 #include "tune/bench/bench.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,15 +7,16 @@
 
 #include "base/text.h"
 
-enum {
-    POLISHING_PASSES = 3,
-};
-
 static int compare_numbers(const void *left, const void *right)
 {
     double a = *(const double *)left;
     double b = *(const double *)right;
     return a < b ? -1 : a > b;
+}
+
+void gp_sort_numbers(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare_numbers);
 }
 
 /* The number of samples below the true median is binomial, whatever their distribution. This is
@@ -36,7 +36,7 @@ static size_t count_to_cut(size_t count)
 
 gp_estimate gp_estimate_of(double *samples, size_t count)
 {
-    qsort(samples, count, sizeof *samples, compare_numbers);
+    gp_sort_numbers(samples, count);
     size_t cut = count_to_cut(count);
     return (gp_estimate){
         .median = samples[(count - 1) / 2] / 2 + samples[count / 2] / 2,
@@ -51,42 +51,6 @@ bool gp_estimate_is_within(const gp_estimate *estimate, double fraction)
     double margin = fabs(estimate->median) * fraction;
     return estimate->median - estimate->low <= margin &&
            estimate->high - estimate->median <= margin;
-}
-
-static void estimate_at_levels(const gp_contestant *contestant, const double *levels, size_t rounds)
-{
-    double samples[GP_MAX_SAMPLES];
-    size_t count = 0;
-    for (size_t round = 0; round < rounds; round++)
-        if (!isnan(contestant->turns[round]))
-            samples[count++] = contestant->turns[round] / levels[round];
-    if (count > 0)
-        *contestant->estimate = gp_estimate_of(samples, count);
-}
-
-/* The typical contestant's cost over its usual one. One alone says nothing about a round. */
-static double find_level(const gp_contestant *contestants, size_t count, size_t round)
-{
-    double ratios[GP_MAX_SAMPLES];
-    size_t ratio_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        double ratio = contestants[i].turns[round] / contestants[i].estimate->median;
-        if (isfinite(ratio) && ratio > 0)
-            ratios[ratio_count++] = ratio;
-    }
-    return ratio_count > 1 ? gp_estimate_of(ratios, ratio_count).median : 1;
-}
-
-/* Tukey's median polish, on ratios. */
-void gp_estimate_side_by_side(const gp_contestant *contestants, size_t count, size_t rounds)
-{
-    double levels[GP_MAX_SAMPLES];
-    for (int pass = 0; pass < POLISHING_PASSES; pass++) {
-        for (size_t round = 0; round < rounds; round++)
-            levels[round] = pass == 0 ? 1 : find_level(contestants, count, round);
-        for (size_t i = 0; i < count; i++)
-            estimate_at_levels(&contestants[i], levels, rounds);
-    }
 }
 
 const char *gp_tune_status_name(gp_tune_status status)
@@ -136,22 +100,6 @@ bool gp_bench_is_baseline(const gp_bench *bench, const gp_point *point)
     return bench->baseline && memcmp(bench->baseline, point, gp_point_size(&bench->space)) == 0;
 }
 
-bool gp_bench_add_caveat(gp_bench *bench, gp_error *error, const char *format, ...)
-{
-    gp_buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    gp_buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    gp_arena *arena = bench->space.arena;
-    const char *caveat = gp_buffer_finish(&text, arena);
-    const char **slot = caveat ? GP_PUSH(arena, bench->caveats, bench->caveat_count) : NULL;
-    if (!slot)
-        return gp_fail_memory(error);
-    *slot = caveat;
-    return true;
-}
-
 bool gp_measurement_fail(gp_measurement *measurement, gp_tune_status status, const char *format,
                          ...)
 {
@@ -161,10 +109,5 @@ bool gp_measurement_fail(gp_measurement *measurement, gp_tune_status status, con
     va_end(arguments);
     gp_text_make_printable(measurement->message);
     measurement->status = status;
-    return true;
-}
-
-const char *gp_hash_name(gp_arena *arena, uint64_t hash)
-{
-    return gp_arena_printf(arena, "%016" PRIx64, hash);
+    return false;
 }

@@ -23,23 +23,13 @@ typedef struct {
     size_t count;
 } gp_estimate;
 
+void gp_sort_numbers(double *numbers, size_t count);
+
 /* Sorts the samples, of which there are 1 to GP_MAX_SAMPLES. */
 gp_estimate gp_estimate_of(double *samples, size_t count);
 
 /* Whether the interval lies within this fraction of the median, on both sides. */
 bool gp_estimate_is_within(const gp_estimate *estimate, double fraction);
-
-/* One contestant's costs, by round; NaN for a round that it sat out. */
-typedef struct {
-    double *turns;
-    gp_estimate *estimate;
-} gp_contestant;
-
-/*
- * Sets the estimate of each contestant that has had a turn, with the drift taken out: a round that
- * was slow for all of them counts as a usual one. There are at most GP_MAX_SAMPLES of both.
- */
-void gp_estimate_side_by_side(const gp_contestant *contestants, size_t count, size_t rounds);
 
 /* What became of one configuration. */
 
@@ -133,10 +123,10 @@ struct gp_bench {
     double warm_up_seconds; /* the least time that the device takes to raise its clock */
     double timeout;         /* of one run, in seconds */
     const char *clock;      /* what the costs are: "device timestamps" */
-    const char **caveats;   /* what to tell the user once it has measured */
-    size_t caveat_count;
+    gp_texts caveats;       /* what to tell the user once it has measured */
 
-    /* Fills a zeroed measurement. A configuration's failure is a status; false ends the run. */
+    /* Fills a zeroed measurement. False with a status is the configuration's failure, and without
+     * one an error that ends the run. */
     bool (*measure)(gp_bench *bench, const gp_point *point, const gp_sampling *sampling,
                     gp_measurement *measurement, gp_error *error);
 
@@ -156,13 +146,8 @@ struct gp_bench {
 
 bool gp_bench_is_baseline(const gp_bench *bench, const gp_point *point);
 
-bool gp_bench_add_caveat(gp_bench *bench, gp_error *error, const char *format, ...) GP_PRINTF(3, 4);
-
-/* Sets the status and its message. Returns true, as `measure` then does. */
+/* Sets the status and its message. It is false, as gp_fail is. */
 bool gp_measurement_fail(gp_measurement *measurement, gp_tune_status status, const char *format,
                          ...) GP_PRINTF(3, 4);
-
-/* A hash as fingerprints hold it. NULL when memory runs out. */
-const char *gp_hash_name(gp_arena *arena, uint64_t hash);
 
 #endif

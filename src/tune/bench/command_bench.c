@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -87,7 +86,6 @@ const char **gp_command_line_fill(gp_arena *arena, const gp_texts *line, const g
 
 enum {
     USUAL_REPEATS = 5,
-    LARGEST_HASHED_FILE = 64 << 20,
 };
 
 typedef struct {
@@ -140,9 +138,9 @@ static bool run_once(const command_bench *command, const char *const *arguments,
 
     bool program_varies = strcmp(arguments[0], command->line.items[0]) != 0;
     if (!ok && program_varies && error->code == GP_ERROR_SYSTEM)
-        ok = gp_measurement_fail(measurement, GP_TUNE_FAILED, "%s", error->message);
+        gp_measurement_fail(measurement, GP_TUNE_FAILED, "%s", error->message);
     else if (ok && !gp_process_succeeded(&result))
-        explain_failure(command, &result, measurement);
+        ok = explain_failure(command, &result, measurement);
     else if (ok && command->options.metric.pattern)
         ok = gp_metric_read(&command->options.metric, gp_buffer_text(&result.output),
                             gp_buffer_text(&result.errors), measurement, error);
@@ -161,8 +159,7 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
         scratch ? gp_command_line_fill(scratch, &command->line, &bench->space, point) : NULL;
     bool ok = arguments ? run_once(command, arguments, measurement, error) : gp_fail_memory(error);
     /* A first run's wall time may hold a compilation that the program then caches. */
-    if (ok && sampling->check && !command->options.metric.pattern &&
-        measurement->status == GP_TUNE_OK) {
+    if (ok && sampling->check && !command->options.metric.pattern) {
         measurement->count = 0;
         ok = run_once(command, arguments, measurement, error);
     }
@@ -182,21 +179,6 @@ static bool is_source(const char *word)
     return false;
 }
 
-static uint64_t hash_file(const char *path, uint64_t seed)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return seed;
-    gp_arena *scratch = gp_arena_create();
-    gp_bytes contents;
-    int64_t stamp[] = {status.st_size, status.st_mtime};
-    if (!scratch || !gp_file_read(scratch, path, LARGEST_HASHED_FILE, &contents, NULL))
-        contents = (gp_bytes){(const uint8_t *)stamp, sizeof stamp};
-    uint64_t hash = gp_hash(contents.data, contents.size, seed);
-    gp_arena_destroy(scratch);
-    return hash;
-}
-
 /* "--kernel=a.cu" names a.cu. */
 static const char *named_file(const char *word)
 {
@@ -205,13 +187,13 @@ static const char *named_file(const char *word)
 }
 
 /* Any word may be the program that matters, as in "srun -n 1 bench". */
-static uint64_t hash_if_code(const char *name, uint64_t seed)
+static void hash_if_code(const char *name, uint64_t *hash)
 {
     char path[PATH_MAX];
     if (!strchr(name, '/') && gp_program_find(name, path, sizeof path))
-        seed = hash_file(path, seed);
-    bool is_code = is_source(name) || (strchr(name, '/') && access(name, X_OK) == 0);
-    return is_code ? hash_file(name, seed) : seed;
+        gp_file_hash(path, hash);
+    if (is_source(name) || (strchr(name, '/') && access(name, X_OK) == 0))
+        gp_file_hash(name, hash);
 }
 
 static bool take_fingerprint(command_bench *command, gp_error *error)
@@ -224,7 +206,7 @@ static bool take_fingerprint(command_bench *command, gp_error *error)
         command->bench.runs_shell |= i > 0 && *word == '-' && word[strlen(word) - 1] == 'c' &&
                                      strstr(gp_path_name(command->line.items[i - 1]), "sh");
         words = gp_hash_text(word, words);
-        files = hash_if_code(named_file(word), files);
+        hash_if_code(named_file(word), &files);
     }
     gp_arena *arena = command->bench.space.arena;
     gp_fingerprint *fingerprint = &command->bench.fingerprint;

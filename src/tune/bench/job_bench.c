@@ -64,7 +64,7 @@ static bool make_job(const job_bench *self, const gp_job_check *check, const gp_
 }
 
 /* Puts `before`, a point and `after` in front of the failure's message, and makes it fatal. */
-static void make_fatal(const job_bench *self, const char *before, const gp_point *point,
+static bool make_fatal(const job_bench *self, const char *before, const gp_point *point,
                        const char *after, gp_measurement *measurement)
 {
     gp_buffer text = {0};
@@ -75,19 +75,25 @@ static void make_fatal(const job_bench *self, const char *before, const gp_point
     gp_measurement_fail(measurement, measurement->status, "%s", gp_buffer_text(&text));
     measurement->is_fatal = true;
     gp_buffer_release(&text);
+    return false;
 }
 
 static bool doubt_baseline(job_bench *self, gp_error *error)
 {
+    gp_arena *arena = self->bench.space.arena;
     if (!self->recipe->has_baseline)
-        return gp_bench_add_caveat(&self->bench, error,
-                                   "the job names no tune.baseline, so its first configuration "
-                                   "is taken to give the right output");
+        return gp_texts_add(arena, &self->bench.caveats,
+                            "the job names no tune.baseline, so its first configuration "
+                            "is taken to give the right output",
+                            error);
     return !self->broken_constraint ||
-           gp_bench_add_caveat(&self->bench, error,
+           gp_texts_add(
+               arena, &self->bench.caveats,
+               gp_arena_printf(arena,
                                "tune.baseline breaks the constraint '%s' here, but is still "
                                "taken to give the right output",
-                               self->broken_constraint);
+                               self->broken_constraint),
+               error);
 }
 
 static bool learn_from(job_bench *self, const gp_job_check *check, const gp_point *point)
@@ -96,9 +102,7 @@ static bool learn_from(job_bench *self, const gp_job_check *check, const gp_poin
     lasting.arena = self->bench.space.arena;
     self->bench.relies_on_baseline = true;
     gp_job job;
-    return make_job(self, &lasting, point, &job) &&
-           (check->measurement->status != GP_TUNE_OK ||
-            gp_check_baseline(&lasting, &job, &self->right));
+    return make_job(self, &lasting, point, &job) && gp_check_baseline(&lasting, &job, &self->right);
 }
 
 static bool expects_all_outputs(const gp_job *job)
@@ -114,26 +118,28 @@ static bool expects_all_outputs(const gp_job *job)
 static bool learn_right_output(job_bench *self, const gp_job_check *check, const gp_job *job)
 {
     gp_measurement *measurement = check->measurement;
-    if (!learn_from(self, check, &self->baseline))
+    bool is_right = learn_from(self, check, &self->baseline);
+    if (!is_right && (measurement->status == GP_TUNE_OK || measurement->is_fatal))
         return false;
-    if (measurement->is_fatal)
-        return true;
-    self->needs_stand_in = !self->right && expects_all_outputs(job);
+    if (!expects_all_outputs(job)) {
+        bool ok = doubt_baseline(self, check->error);
+        return is_right ? ok
+                        : make_fatal(self, "the baseline configuration (", &self->baseline,
+                                     ") cannot define the right output", measurement);
+    }
+    self->needs_stand_in = !is_right;
     if (self->needs_stand_in) {
         *measurement = (gp_measurement){0};
         gp_executor_restart(self->executor);
-    } else if (!self->right) {
-        make_fatal(self, "the baseline configuration (", &self->baseline,
-                   ") cannot define the right output", measurement);
     }
-    return expects_all_outputs(job) || doubt_baseline(self, check->error);
+    return true;
 }
 
 /* The loader knows when a parameter goes nowhere, as into a constant that the module lacks. */
 static bool pass_on_notes(gp_bench *bench, const gp_load_log *log, gp_error *error)
 {
     for (size_t i = 0; i < log->note_count; i++)
-        if (!gp_bench_add_caveat(bench, error, "%s", log->notes[i]))
+        if (!gp_texts_add(bench->space.arena, &bench->caveats, log->notes[i], error))
             return false;
     return true;
 }
@@ -151,7 +157,7 @@ static bool find_right_output(job_bench *self, const gp_job_check *check, const 
         return true;
     self->stand_in = *point;
     return gp_check_candidate(check, job, GP_POISON_FIRST, NULL, &(bool){false}) &&
-           (check->measurement->status != GP_TUNE_OK || learn_from(self, check, point));
+           learn_from(self, check, point);
 }
 
 static bool check_job(job_bench *self, const gp_job_check *check, const gp_point *point,
@@ -161,14 +167,13 @@ static bool check_job(job_bench *self, const gp_job_check *check, const gp_point
         return false;
     self->has_checked = true;
     bool differs = false;
-    if (!find_right_output(self, check, point, job) ||
-        (check->measurement->status == GP_TUNE_OK &&
-         !gp_check_candidate(check, job, poison, self->right, &differs)))
-        return false;
+    if (find_right_output(self, check, point, job) &&
+        gp_check_candidate(check, job, poison, self->right, &differs))
+        return true;
     if (differs && self->needs_stand_in)
         make_fatal(self, "the baseline fails, and others that meet the expectations differ from ",
                    &self->stand_in, "; name a right one as tune.baseline", check->measurement);
-    return true;
+    return false;
 }
 
 static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
@@ -189,8 +194,6 @@ static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
     gp_measurement *measurement = check->measurement;
     if (!gp_check_run(&patient, job, &report))
         return false;
-    if (measurement->status != GP_TUNE_OK)
-        return true;
     if (report.sample_count == 0)
         return gp_fail(check->error, GP_ERROR_UNSUPPORTED, "%s cannot time a job",
                        gp_executor_name(self->executor));
@@ -199,22 +202,6 @@ static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
     for (size_t i = 0; i < measurement->count; i++)
         measurement->costs[i] = (double)report.samples_ns[i] / 1e6;
     return true;
-}
-
-/* The poison differs from that of the other checks, since a wrong kernel may depend on it. */
-static bool verify_job(job_bench *self, const gp_job_check *check, const gp_point *point,
-                       const gp_job *job)
-{
-    return check_job(self, check, point, job, GP_POISON_SECOND) &&
-           (check->measurement->status != GP_TUNE_OK ||
-            gp_check_on_reference(check, job, self->right));
-}
-
-static bool sample_job(job_bench *self, const gp_job_check *check, const gp_point *point,
-                       gp_job *job, const gp_sampling *sampling)
-{
-    return (!sampling->check || check_job(self, check, point, job, GP_POISON_FIRST)) &&
-           (check->measurement->status != GP_TUNE_OK || time_job(self, check, job, sampling));
 }
 
 /* Without `sampling`, it verifies. */
@@ -231,9 +218,13 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
     };
     gp_job job;
     bool ok = check.arena ? make_job(self, &check, point, &job) : gp_fail_memory(error);
-    if (ok && measurement->status == GP_TUNE_OK)
-        ok = sampling ? sample_job(self, &check, point, &job, sampling)
-                      : verify_job(self, &check, point, &job);
+    if (ok && sampling)
+        ok = (!sampling->check || check_job(self, &check, point, &job, GP_POISON_FIRST)) &&
+             time_job(self, &check, &job, sampling);
+    /* The poison differs from that of the other checks, since a wrong kernel may depend on it. */
+    if (ok && !sampling)
+        ok = check_job(self, &check, point, &job, GP_POISON_SECOND) &&
+             gp_check_on_reference(&check, &job, self->right);
     /* On a CPU driver, a kernel that wrote out of bounds has damaged the process around it. */
     gp_tune_status status = measurement->status;
     if (status == GP_TUNE_WRONG || status == GP_TUNE_UNWRITTEN || status == GP_TUNE_UNDEFINED)

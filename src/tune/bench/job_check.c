@@ -23,40 +23,28 @@ typedef struct {
     gp_report report;
 } run;
 
-static bool has_failed(const gp_job_check *check)
+/* Without a look at the outcome: a run that fails on inputs that the job never gave tells nothing.
+ */
+static bool try_run(const gp_job_check *check, const gp_job *job, gp_report *report)
 {
-    return check->measurement->status != GP_TUNE_OK;
-}
-
-static gp_tune_status status_of(gp_outcome outcome)
-{
-    switch (outcome) {
-    case GP_OUTCOME_CRASH:
-        return GP_TUNE_CRASH;
-    case GP_OUTCOME_TIMEOUT:
-        return GP_TUNE_TIMEOUT;
-    case GP_OUTCOME_DEVICE_LOST:
-        return GP_TUNE_DEVICE_LOST;
-    case GP_OUTCOME_UNSUPPORTED:
-        return GP_TUNE_UNSUPPORTED;
-    default:
-        return GP_TUNE_FAILED;
-    }
+    return gp_executors_run(check->arena, &check->executor, 1, job, check->timeout, report,
+                            check->error);
 }
 
 bool gp_check_run(const gp_job_check *check, const gp_job *job, gp_report *report)
 {
-    if (!gp_executors_run(check->arena, &check->executor, 1, job, check->timeout, report,
-                          check->error))
+    static const gp_tune_status statuses[] = {
+        [GP_OUTCOME_CRASH] = GP_TUNE_CRASH,
+        [GP_OUTCOME_TIMEOUT] = GP_TUNE_TIMEOUT,
+        [GP_OUTCOME_DEVICE_LOST] = GP_TUNE_DEVICE_LOST,
+        [GP_OUTCOME_UNSUPPORTED] = GP_TUNE_UNSUPPORTED,
+    };
+    if (!try_run(check, job, report))
         return false;
+    gp_tune_status status = report->outcome < GP_COUNT(statuses) ? statuses[report->outcome] : 0;
     return report->outcome == GP_OUTCOME_OK ||
-           gp_measurement_fail(check->measurement, status_of(report->outcome), "%s",
-                               report->message ? report->message : "");
-}
-
-static bool is_poisoned(const gp_resource *resource)
-{
-    return resource->is_output && !resource->has_given_contents;
+           gp_measurement_fail(check->measurement, status ?: GP_TUNE_FAILED, "%s",
+                               report->message ?: "");
 }
 
 /* Gives a resource new contents of the same size, to be filled. NULL when memory runs out. */
@@ -81,7 +69,7 @@ static bool run_poisoned(const gp_job_check *check, const gp_job *job, gp_poison
         return false;
     for (size_t i = 0; i < job->resource_count; i++) {
         gp_resource *resource = &result->job.resources[i];
-        if (!is_poisoned(resource))
+        if (!gp_is_poisoned(resource))
             continue;
         uint8_t *bytes = renew_contents(check->arena, resource);
         if (!bytes)
@@ -138,7 +126,7 @@ static bool find_unwritten(const gp_job_check *check, const gp_baseline *baselin
     if (!gp_job_views(check->arena, job, &views, check->error))
         return false;
     for (size_t i = 0; i < job->resource_count; i++) {
-        if (!is_poisoned(&job->resources[i]))
+        if (!gp_is_poisoned(&job->resources[i]))
             continue;
         const uint8_t *types = gp_view_types(check->arena, &views[i]);
         if (!types)
@@ -160,13 +148,11 @@ static bool check_written(const gp_job_check *check, const gp_baseline *baseline
     if (!find_unwritten(check, baseline, first, second, &unwritten))
         return false;
     if (unwritten.count == 1)
-        gp_measurement_fail(check->measurement, GP_TUNE_UNWRITTEN, "%s is never written",
-                            unwritten.first_place);
-    else if (unwritten.count > 1)
-        gp_measurement_fail(check->measurement, GP_TUNE_UNWRITTEN,
-                            "%s and %zu more values are never written", unwritten.first_place,
-                            unwritten.count - 1);
-    return true;
+        return gp_measurement_fail(check->measurement, GP_TUNE_UNWRITTEN, "%s is never written",
+                                   unwritten.first_place);
+    return unwritten.count == 0 || gp_measurement_fail(check->measurement, GP_TUNE_UNWRITTEN,
+                                                       "%s and %zu more values are never written",
+                                                       unwritten.first_place, unwritten.count - 1);
 }
 
 static bool check_expectations(const gp_job_check *check, const run *result)
@@ -205,19 +191,16 @@ static bool check_discerning(const gp_job_check *check, const gp_baseline *basel
                                "the check cannot tell right from wrong: %s", advice);
 }
 
-/* A run that fails on inputs that the job never gave tells nothing, and is passed over. */
 static bool add_noise_run(const gp_job_check *check, gp_baseline *baseline, unsigned index)
 {
-    gp_measurement outcome = {0};
     gp_job_check aside = *check;
-    aside.measurement = &outcome;
     aside.arena = gp_arena_create();
     size_t count = baseline->job.resource_count;
     run moved;
     bool ok = aside.arena && copy_job(&aside, &baseline->job, &moved) &&
               gp_noise_perturb(aside.arena, baseline->outputs, count, index, moved.job.resources);
-    ok = ok ? gp_check_run(&aside, &moved.job, &moved.report) : gp_fail_memory(check->error);
-    for (size_t i = 0; ok && !has_failed(&aside) && i < count; i++)
+    ok = ok ? try_run(&aside, &moved.job, &moved.report) : gp_fail_memory(check->error);
+    for (size_t i = 0; ok && moved.report.outcome == GP_OUTCOME_OK && i < count; i++)
         gp_noise_add_run(&baseline->outputs[i], moved.job.resources[i].contents,
                          moved.report.contents[i].bytes);
     gp_arena_destroy(aside.arena);
@@ -285,7 +268,7 @@ static bool run_varied(const gp_job_check *check, const gp_baseline *baseline, c
            (gp_noise_vary_constants(check->arena, baseline->outputs, job->resource_count,
                                     varied->job.resources) ||
             gp_fail_memory(check->error)) &&
-           gp_check_run(check, &varied->job, &varied->report);
+           try_run(check, &varied->job, &varied->report);
 }
 
 /* The errors in a long sum of one constant add up, where those of various terms cancel. */
@@ -297,13 +280,11 @@ static bool matches_on_varied_inputs(const gp_job_check *check, const gp_baselin
         has_constant |= gp_output_starts_constant(&baseline->outputs[i]);
     if (!has_constant)
         return true;
-    gp_job_check aside = *check;
-    aside.measurement = &(gp_measurement){0};
     run right;
     run varied;
-    return run_varied(&aside, baseline, &baseline->job, &right) &&
-           run_varied(&aside, baseline, &result->job, &varied) &&
-           (has_failed(&aside) ||
+    return run_varied(check, baseline, &baseline->job, &right) &&
+           run_varied(check, baseline, &result->job, &varied) &&
+           (right.report.outcome != GP_OUTCOME_OK || varied.report.outcome != GP_OUTCOME_OK ||
             matches(check, baseline, outputs_of(check, baseline, &right), &varied, agrees));
 }
 
@@ -342,7 +323,7 @@ static bool check_against(const gp_job_check *check, gp_baseline *baseline, cons
             !compare(check, baseline, result, &differences, &may_be_noise))
             return false;
     }
-    bool agrees = has_failed(check) || differences.count == 0;
+    bool agrees = differences.count == 0;
     if (!agrees && !differs_by_rounding(check, baseline, result, &agrees))
         return false;
     *differs = !agrees;
@@ -361,9 +342,8 @@ static bool check_poison_is_gone(const gp_job_check *check, const gp_baseline *b
     run second;
     if (!find_unwritten(check, baseline, first, first, &suspects))
         return false;
-    return suspects.count == 0 ||
-           (run_poisoned(check, &first->job, other, &second) &&
-            (has_failed(check) || check_written(check, baseline, first, &second)));
+    return suspects.count == 0 || (run_poisoned(check, &first->job, other, &second) &&
+                                   check_written(check, baseline, first, &second));
 }
 
 bool gp_check_candidate(const gp_job_check *check, const gp_job *job, gp_poison poison,
@@ -372,9 +352,9 @@ bool gp_check_candidate(const gp_job_check *check, const gp_job *job, gp_poison 
     run result;
     *differs = false;
     return run_poisoned(check, job, poison, &result) &&
-           (has_failed(check) || check_poison_is_gone(check, baseline, &result, poison)) &&
-           (has_failed(check) || check_expectations(check, &result)) &&
-           (has_failed(check) || !baseline || check_against(check, baseline, &result, differs));
+           check_poison_is_gone(check, baseline, &result, poison) &&
+           check_expectations(check, &result) &&
+           (!baseline || check_against(check, baseline, &result, differs));
 }
 
 bool gp_check_needs_baseline(const gp_job_check *check, const gp_job *job, bool *needs)
@@ -408,7 +388,7 @@ static bool record_outputs(const gp_job_check *check, const run *first, const ru
         for (size_t offset = 0; offset < size; offset++) {
             size_t length = gp_scalar_size(types[offset]);
             if (offset < resource->expected_size ||
-                (is_poisoned(resource) && keeps(first, i, offset, length) &&
+                (gp_is_poisoned(resource) && keeps(first, i, offset, length) &&
                  keeps(second, i, offset, length)))
                 types[offset] = GP_TYPE_UNKNOWN;
         }
@@ -474,11 +454,10 @@ static bool leave_out_unused(const gp_job_check *check, gp_baseline *baseline)
             bytes[offset] = offset % sizeof(uint32_t) == 0;
         has_any = true;
     }
-    gp_job_check aside = *check;
-    aside.measurement = &(gp_measurement){0};
-    if (has_any && !gp_check_run(&aside, &probe.job, &probe.report))
+    if (has_any && !try_run(check, &probe.job, &probe.report))
         return false;
-    for (size_t i = 0; has_any && !has_failed(&aside) && i < probe.job.resource_count; i++) {
+    for (size_t i = 0;
+         has_any && probe.report.outcome == GP_OUTCOME_OK && i < probe.job.resource_count; i++) {
         gp_output *output = &baseline->outputs[i];
         if (may_be_unused(output) && keeps(&probe, i, 0, output->end.size))
             memset(output->types, GP_TYPE_UNKNOWN, output->end.size);
@@ -497,15 +476,13 @@ bool gp_check_baseline(const gp_job_check *check, const gp_job *job, gp_baseline
     if (!run_poisoned(check, job, GP_POISON_FIRST, &first))
         return false;
     *baseline = (gp_baseline){check->arena, first.job, outputs};
-    bool ok =
-        (has_failed(check) || run_poisoned(check, job, GP_POISON_SECOND, &second)) &&
-        (has_failed(check) || check_written(check, NULL, &first, &second)) &&
-        (has_failed(check) || record_outputs(check, &first, &second, baseline)) &&
-        (has_failed(check) || check_repeatable(check, baseline, &second)) &&
-        (has_failed(check) || check_expectations(check, &first)) &&
-        (has_failed(check) || !gp_job_marks_output(job) || leave_out_unused(check, baseline)) &&
-        (has_failed(check) || check_discerning(check, baseline));
-    if (ok && !has_failed(check))
+    bool ok = run_poisoned(check, job, GP_POISON_SECOND, &second) &&
+              check_written(check, NULL, &first, &second) &&
+              record_outputs(check, &first, &second, baseline) &&
+              check_repeatable(check, baseline, &second) && check_expectations(check, &first) &&
+              (!gp_job_marks_output(job) || leave_out_unused(check, baseline)) &&
+              check_discerning(check, baseline);
+    if (ok)
         *result = baseline;
     return ok;
 }
@@ -591,7 +568,8 @@ bool gp_check_on_reference(const gp_job_check *check, const gp_job *job,
         return gp_measurement_fail(measurement, GP_TUNE_UNDEFINED, "%s", report.message);
     if (report.outcome != GP_OUTCOME_OK) {
         measurement->soundness = GP_SOUNDNESS_UNCHECKED;
-        return gp_measurement_fail(measurement, GP_TUNE_OK, "%s", report.message);
+        gp_measurement_fail(measurement, GP_TUNE_OK, "%s", report.message);
+        return true;
     }
     measurement->soundness = GP_SOUNDNESS_CHECKED;
     return check_results_are_defined(check, job, baseline, &report);

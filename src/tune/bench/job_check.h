@@ -8,8 +8,8 @@
 #include "tune/bench/bench.h"
 
 /*
- * Each function sets a failure of the configuration in `measurement`, and still returns true. The
- * failure is fatal if the job's check could not tell right from wrong.
+ * Each function is false after an error, and after a failure of the configuration, which it sets in
+ * `measurement`. The failure is fatal if the job's check could not tell right from wrong.
  */
 typedef struct {
     gp_arena *arena;
@@ -39,6 +39,11 @@ typedef enum {
     GP_POISON_FIRST = 0xff,  /* a NaN of every width, which spreads to whatever reads it */
     GP_POISON_SECOND = 0xa5, /* no NaN, so that a result that depends on the poison changes */
 } gp_poison;
+
+static inline bool gp_is_poisoned(const gp_resource *resource)
+{
+    return resource->is_output && !resource->has_given_contents;
+}
 
 /*
  * Checks the expectations, and the rest against `baseline` unless that is NULL. `differs` tells

@@ -2,7 +2,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -181,8 +180,7 @@ typedef struct {
 
 static value_census take_census(const gp_output *output)
 {
-    const gp_resource *resource = output->view->resource;
-    bool is_poisoned = resource->is_output && !resource->has_given_contents;
+    bool is_poisoned = gp_is_poisoned(output->view->resource);
     value_census census = {
         .is_zero = true, .is_uniform = true, .allows_zeros = true, .allows_start = !is_poisoned};
     uint64_t first = 0;
@@ -356,13 +354,6 @@ void gp_noise_add_run(gp_output *output, gp_bytes start, gp_bytes end)
     }
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return a < b ? -1 : a > b;
-}
-
 /* What the next floats have in common. */
 typedef struct {
     double noise;     /* the median */
@@ -387,9 +378,9 @@ static neighbourhood survey(const gp_output *output, cursor at)
     } while (advance(output, &at) && at.floats_before < first + NEIGHBOURS);
     if (count == 0)
         return (neighbourhood){0};
-    qsort(noises, count, sizeof *noises, compare_numbers);
-    qsort(sizes, count, sizeof *sizes, compare_numbers);
-    qsort(tolerances, count, sizeof *tolerances, compare_numbers);
+    gp_sort_numbers(noises, count);
+    gp_sort_numbers(sizes, count);
+    gp_sort_numbers(tolerances, count);
     return (neighbourhood){noises[count / 2], sizes[count / 2], tolerances[(count - 1) / 4]};
 }
 

@@ -11,19 +11,12 @@ static const double FINALIST_MARGIN = 0.5;
 static const double SETTLED_FRACTION = 0.005;
 
 enum {
-    SAMPLES_PER_TURN = 3,
     FEWEST_ROUNDS = 6, /* the first count whose range is a 95% interval */
 };
 
 typedef struct {
-    gp_tune_trial *trial;
-    double *turns; /* one cost for each round, as samples of one turn share their disturbances */
-    bool is_out;
-} finalist;
-
-typedef struct {
     gp_tuning *tuning;
-    finalist members[GP_TUNING_MAX_FINALISTS + 1];
+    gp_contestant members[GP_TUNING_MAX_FINALISTS + 1];
     size_t count;
     gp_random random;
 } finals;
@@ -40,11 +33,12 @@ static bool admit(finals *field, gp_tune_trial *trial, gp_error *error)
     for (size_t i = 0; i < tuning->options->rounds; i++)
         turns[i] = NAN;
     trial->rounds = 0;
-    field->members[field->count++] = (finalist){.trial = trial, .turns = turns};
+    field->members[field->count++] = (gp_contestant){.trial = trial, .turns = turns};
     return true;
 }
 
-bool gp_check_soundness(gp_tuning *tuning, gp_tune_trial *trial, gp_error *error)
+/* Verifies a trial, and records its failure. Rank the trials again after it. */
+static bool check_soundness(gp_tuning *tuning, gp_tune_trial *trial, gp_error *error)
 {
     return trial->status != GP_TUNE_OK ||
            (gp_verify_candidate(tuning, trial, error) &&
@@ -56,7 +50,7 @@ bool gp_check_winner(gp_tuning *tuning, gp_error *error)
     if (!gp_rank_trials(tuning, error))
         return false;
     for (size_t i = 0; i < tuning->ranked_count && !tuning->fatal; i++) {
-        if (!gp_check_soundness(tuning, tuning->ranking[i], error))
+        if (!check_soundness(tuning, tuning->ranking[i], error))
             return false;
         if (tuning->ranking[i]->status == GP_TUNE_OK)
             break;
@@ -72,7 +66,7 @@ static bool choose_finalists(finals *field, gp_error *error)
         gp_tune_trial *trial = tuning->ranking[i];
         if (trial->cost.low > limit || tuning->fatal || (i > 0 && gp_tuning_is_late(tuning)))
             continue;
-        if (!gp_check_soundness(tuning, trial, error) ||
+        if (!check_soundness(tuning, trial, error) ||
             (trial->status == GP_TUNE_OK && !admit(field, trial, error)))
             return false;
     }
@@ -80,19 +74,16 @@ static bool choose_finalists(finals *field, gp_error *error)
     return !baseline || baseline->status != GP_TUNE_OK || admit(field, baseline, error);
 }
 
-static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
+static bool take_turn(gp_tuning *tuning, gp_contestant *member, gp_error *error)
 {
     gp_tune_trial *trial = member->trial;
     /* A kernel with a race may pass a check or two by luck. */
     size_t checked_rounds = tuning->bench->times_blindly ? FEWEST_ROUNDS : 1;
-    gp_sampling sampling = {trial->rounds < checked_rounds, SAMPLES_PER_TURN, .give_up = INFINITY};
-    gp_measurement measurement;
-    if (!gp_measure_once(tuning, trial, &sampling, &measurement, error))
+    if (!gp_take_turn(tuning, member, tuning->round - 1, trial->rounds < checked_rounds, error))
         return false;
     member->is_out = trial->status != GP_TUNE_OK;
     if (member->is_out)
         return gp_record_failure(tuning, trial, error);
-    member->turns[tuning->round - 1] = gp_estimate_of(measurement.costs, measurement.count).median;
     trial->rounds++;
     return true;
 }
@@ -101,8 +92,9 @@ static bool take_turn(gp_tuning *tuning, finalist *member, gp_error *error)
 static bool play_round(finals *field, gp_error *error)
 {
     for (size_t i = 0; i < field->count && !field->tuning->fatal; i++) {
-        finalist *other = &field->members[i + gp_random_below(&field->random, field->count - i)];
-        finalist next = *other;
+        gp_contestant *other =
+            &field->members[i + gp_random_below(&field->random, field->count - i)];
+        gp_contestant next = *other;
         *other = field->members[i];
         field->members[i] = next;
         if (!next.is_out && next.trial->status == GP_TUNE_OK &&
@@ -110,18 +102,6 @@ static bool play_round(finals *field, gp_error *error)
             return false;
     }
     return true;
-}
-
-static void update_costs(const finals *field)
-{
-    gp_contestant contestants[GP_COUNT(field->members)];
-    size_t count = 0;
-    for (size_t i = 0; i < field->count; i++) {
-        const finalist *member = &field->members[i];
-        if (member->trial->status == GP_TUNE_OK)
-            contestants[count++] = (gp_contestant){member->turns, &member->trial->cost};
-    }
-    gp_estimate_side_by_side(contestants, count, field->tuning->round);
 }
 
 static const gp_tune_trial *find_leader(const finals *field)
@@ -145,7 +125,7 @@ static bool is_decided(finals *field)
     size_t playing = 0;
     bool is_settled = true;
     for (size_t i = 0; i < field->count; i++) {
-        finalist *member = &field->members[i];
+        gp_contestant *member = &field->members[i];
         const gp_tune_trial *trial = member->trial;
         member->is_out =
             trial->status != GP_TUNE_OK || trial->is_outside || trial->cost.low > leader->cost.high;
@@ -166,7 +146,7 @@ static bool play(finals *field, gp_error *error)
             options->on_progress(tuning, options->context);
         if (!play_round(field, error) || !gp_drift_watch(tuning->drift, error))
             return false;
-        update_costs(field);
+        gp_estimate_side_by_side(field->members, field->count, tuning->round);
         if (tuning->fatal || tuning->round == options->rounds || gp_tuning_is_late(tuning) ||
             is_decided(field))
             return true;

@@ -19,6 +19,8 @@ static const double SECONDS_PER_CANDIDATE = 1.0;
 enum {
     SAMPLES_PER_CALL = 5,
     FEWEST_SAMPLES = 3,
+    SAMPLES_PER_TURN = 3,
+    POLISHING_PASSES = 3,
 };
 
 double gp_cost_with_margin(double cost, double fraction)
@@ -72,7 +74,8 @@ bool gp_measure_once(gp_tuning *tuning, gp_tune_trial *trial, const gp_sampling 
 {
     gp_bench *bench = tuning->bench;
     *measurement = (gp_measurement){0};
-    if (!bench->measure(bench, &trial->point, sampling, measurement, error))
+    if (!bench->measure(bench, &trial->point, sampling, measurement, error) &&
+        measurement->status == GP_TUNE_OK)
         return false;
     /* Programs print -1 for a run that failed, and a timer reads 0 when nothing was launched. */
     for (size_t i = 0; i < measurement->count && measurement->status == GP_TUNE_OK; i++)
@@ -89,7 +92,8 @@ bool gp_verify_candidate(gp_tuning *tuning, gp_tune_trial *trial, gp_error *erro
     gp_measurement measurement = {0};
     if (!bench->verify || trial->status != GP_TUNE_OK || trial->soundness != GP_SOUNDNESS_UNTRIED)
         return true;
-    if (!bench->verify(bench, &trial->point, &measurement, error))
+    if (!bench->verify(bench, &trial->point, &measurement, error) &&
+        measurement.status == GP_TUNE_OK)
         return false;
     trial->soundness = measurement.soundness;
     trial->message = gp_arena_strdup(bench->space.arena, measurement.message);
@@ -132,4 +136,53 @@ bool gp_measure_candidate(gp_tuning *tuning, gp_tune_trial *trial, gp_error *err
         trial->cost = gp_estimate_of(samples, count);
     } while (count < most && !is_settled(tuning, &trial->cost, gp_now() - start));
     return true;
+}
+
+bool gp_take_turn(gp_tuning *tuning, const gp_contestant *contestant, size_t round, bool check,
+                  gp_error *error)
+{
+    gp_sampling sampling = {check, SAMPLES_PER_TURN, .give_up = INFINITY};
+    gp_measurement measurement;
+    if (!gp_measure_once(tuning, contestant->trial, &sampling, &measurement, error))
+        return false;
+    if (contestant->trial->status == GP_TUNE_OK)
+        contestant->turns[round] = gp_estimate_of(measurement.costs, measurement.count).median;
+    return true;
+}
+
+static void estimate_at_levels(const gp_contestant *contestant, const double *levels, size_t rounds)
+{
+    double samples[GP_MAX_SAMPLES];
+    size_t count = 0;
+    for (size_t round = 0; round < rounds; round++)
+        if (!isnan(contestant->turns[round]))
+            samples[count++] = contestant->turns[round] / levels[round];
+    if (count > 0 && contestant->trial->status == GP_TUNE_OK)
+        contestant->trial->cost = gp_estimate_of(samples, count);
+}
+
+/* The typical contestant's cost over its usual one. One alone says nothing about a round. */
+static double find_level(const gp_contestant *contestants, size_t count, size_t round)
+{
+    double ratios[GP_MAX_SAMPLES];
+    size_t ratio_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const gp_tune_trial *trial = contestants[i].trial;
+        double ratio = contestants[i].turns[round] / trial->cost.median;
+        if (trial->status == GP_TUNE_OK && isfinite(ratio) && ratio > 0)
+            ratios[ratio_count++] = ratio;
+    }
+    return ratio_count > 1 ? gp_estimate_of(ratios, ratio_count).median : 1;
+}
+
+/* Tukey's median polish, on ratios. */
+void gp_estimate_side_by_side(const gp_contestant *contestants, size_t count, size_t rounds)
+{
+    double levels[GP_MAX_SAMPLES];
+    for (int pass = 0; pass < POLISHING_PASSES; pass++) {
+        for (size_t round = 0; round < rounds; round++)
+            levels[round] = pass == 0 ? 1 : find_level(contestants, count, round);
+        for (size_t i = 0; i < count; i++)
+            estimate_at_levels(&contestants[i], levels, rounds);
+    }
 }

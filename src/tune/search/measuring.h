@@ -11,6 +11,24 @@ bool gp_measure_once(gp_tuning *tuning, gp_tune_trial *trial, const gp_sampling 
 /* Checks a candidate, then samples it until its cost is stable or it clearly cannot win. */
 bool gp_measure_candidate(gp_tuning *tuning, gp_tune_trial *trial, gp_error *error);
 
+/* A trial that is measured in turns with others. */
+typedef struct {
+    gp_tune_trial *trial;
+    /* A cost for each round, as samples of one turn share their disturbances; NaN if it sat out. */
+    double *turns;
+    bool is_out;
+} gp_contestant;
+
+/* Sets its cost in this round, counted from 0, unless it fails. */
+bool gp_take_turn(gp_tuning *tuning, const gp_contestant *contestant, size_t round, bool check,
+                  gp_error *error);
+
+/*
+ * Sets the cost of each right contestant that has had a turn, with the drift taken out: a round
+ * that was slow for all of them counts as a usual one. There are at most GP_MAX_SAMPLES of both.
+ */
+void gp_estimate_side_by_side(const gp_contestant *contestants, size_t count, size_t rounds);
+
 /* The most samples that one candidate gets. */
 size_t gp_most_samples(const gp_tuning *tuning);
 
@@ -60,9 +78,6 @@ bool gp_drift_is_unsteady(const gp_drift *drift);
 
 /* Replaces the costs of the finalists and the baseline. One that fails now loses its place. */
 bool gp_run_finals(gp_tuning *tuning, gp_error *error);
-
-/* Verifies one of the tuning's trials, and records its failure. Rank the trials again after it. */
-bool gp_check_soundness(gp_tuning *tuning, gp_tune_trial *trial, gp_error *error);
 
 /* Ranks the trials, and verifies the best in turn until one stands, however late it is. */
 bool gp_check_winner(gp_tuning *tuning, gp_error *error);

@@ -31,12 +31,6 @@ gp_cost_text gp_shape_best_cost(const gp_shape_row *shape)
     return gp_cost_format(shape->tuned->is_score ? -cost : cost, shape->tuned->is_score);
 }
 
-const char *gp_record_text(const json_t *object, const char *name)
-{
-    const char *text = json_string_value(json_object_get(object, name));
-    return text ? text : "";
-}
-
 static bool read_key(gp_arena *arena, const char *text, gp_shape_table *table, gp_shape_row *shape,
                      gp_error *error)
 {

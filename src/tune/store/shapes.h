@@ -46,9 +46,6 @@ bool gp_shape_table_load(gp_arena *arena, const char *cache, const char *functio
                          gp_error *error);
 void gp_shape_table_release(gp_shape_table *table);
 
-/* A record's text, or "" if it has none of that name. */
-const char *gp_record_text(const json_t *object, const char *name);
-
 /* How many times slower `cost` is than `best`; INFINITY where scores allow no ratio. */
 double gp_slowdown(double cost, double best, bool is_score);
 

@@ -33,32 +33,21 @@ static bool fail_too_large(const char *label, size_t limit, gp_error *error)
                    is_round ? limit / MEBIBYTE : limit, is_round ? "MiB" : "bytes");
 }
 
-static bool read_to_end(int descriptor, const char *label, size_t limit, gp_buffer *out,
-                        gp_error *error)
-{
-    for (;;) {
-        size_t old_size = out->size;
-        uint8_t *room = gp_buffer_extend(out, READ_SIZE);
-        if (!room)
-            return gp_fail_memory(error);
-        ssize_t got = read(descriptor, room, READ_SIZE);
-        if (got < 0 && errno != EINTR)
-            return gp_fail_errno(error, "cannot read %s", label);
-        gp_buffer_truncate(out, old_size + (size_t)GP_MAX(got, 0));
-        if (out->size > limit)
-            return fail_too_large(label, limit, error);
-        if (got == 0)
-            return true;
-    }
-}
-
 static bool read_stream(gp_arena *arena, int descriptor, const char *label, size_t limit,
                         gp_bytes *contents, gp_error *error)
 {
     gp_buffer buffer = {0};
-    if (!read_to_end(descriptor, label, limit, &buffer, error)) {
+    ssize_t got;
+    do {
+        size_t old_size = buffer.size;
+        uint8_t *room = gp_buffer_extend(&buffer, READ_SIZE);
+        got = room ? TEMP_FAILURE_RETRY(read(descriptor, room, READ_SIZE)) : 0;
+        gp_buffer_truncate(&buffer, old_size + (size_t)GP_MAX(got, 0));
+    } while (got > 0 && buffer.size <= limit);
+    if (got != 0) {
         gp_buffer_release(&buffer);
-        return false;
+        return got < 0 ? gp_fail_errno(error, "cannot read %s", label)
+                       : fail_too_large(label, limit, error);
     }
     contents->size = buffer.size;
     contents->data = (const uint8_t *)gp_buffer_finish(&buffer, arena);
@@ -107,6 +96,14 @@ bool gp_file_read(gp_arena *arena, const char *path, size_t limit, gp_bytes *con
     return ok;
 }
 
+bool gp_file_read_if_present(gp_arena *arena, const char *path, size_t limit, gp_bytes *contents,
+                             gp_error *error)
+{
+    *contents = (gp_bytes){0};
+    return (strcmp(path, "-") != 0 && access(path, F_OK) != 0 && errno == ENOENT) ||
+           gp_file_read(arena, path, limit, contents, error);
+}
+
 char *gp_file_read_text(gp_arena *arena, const char *path, size_t limit, gp_error *error)
 {
     gp_bytes contents;
@@ -122,9 +119,7 @@ bool gp_write_all(int descriptor, const void *data, size_t size)
 {
     const uint8_t *next = data;
     while (size > 0) {
-        ssize_t written = write(descriptor, next, size);
-        if (written < 0 && errno == EINTR)
-            continue;
+        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, next, size));
         if (written < 0)
             return false;
         next += written;
@@ -397,11 +392,6 @@ bool gp_file_write(const char *path, const void *data, size_t size, gp_error *er
 bool gp_file_write_durably(const char *path, const void *data, size_t size, gp_error *error)
 {
     return gp_files_change(&(gp_file_change){path, {data, size}, .is_durable = true}, 1, error);
-}
-
-bool gp_file_write_buffer(const char *path, const gp_buffer *buffer, gp_error *error)
-{
-    return gp_buffer_check(buffer, error) && gp_file_write(path, buffer->data, buffer->size, error);
 }
 
 static bool make_one_directory(const char *path, mode_t mode)

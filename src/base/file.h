@@ -17,7 +17,11 @@ const char *gp_file_label(const char *path);
 bool gp_file_read(gp_arena *arena, const char *path, size_t limit, gp_bytes *contents,
                   gp_error *error);
 
-/* The same, through gp_text_decode. NULL on failure. */
+/* The same, but a file that does not exist gives NULL contents. */
+bool gp_file_read_if_present(gp_arena *arena, const char *path, size_t limit, gp_bytes *contents,
+                             gp_error *error);
+
+/* gp_file_read, through gp_text_decode. NULL on failure. */
 char *gp_file_read_text(gp_arena *arena, const char *path, size_t limit, gp_error *error);
 
 /* The file that a symbolic link stands for, even a missing one, in `target`; or else `path`. */
@@ -38,9 +42,6 @@ bool gp_file_write(const char *path, const void *data, size_t size, gp_error *er
 
 /* The same, and on the disk before it takes the name, for what must outlast a power cut. */
 bool gp_file_write_durably(const char *path, const void *data, size_t size, gp_error *error);
-
-/* gp_file_write of a buffer, which fails if the buffer has. */
-bool gp_file_write_buffer(const char *path, const gp_buffer *buffer, gp_error *error);
 
 #define GP_FILE_MARK_ATTRIBUTE "user.gpuprobe"
 

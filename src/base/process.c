@@ -334,17 +334,10 @@ static void list_children(gp_buffer *ids)
     closedir(processes);
 }
 
-static pid_t id_at(const gp_buffer *ids, size_t offset)
-{
-    pid_t id = 0;
-    memcpy(&id, ids->data + offset, sizeof id);
-    return id;
-}
-
 static bool lists_id(const gp_buffer *ids, pid_t id)
 {
-    for (size_t offset = 0; offset < ids->size; offset += sizeof id)
-        if (id_at(ids, offset) == id)
+    for (size_t i = 0; i < ids->size / sizeof id; i++)
+        if (((const pid_t *)ids->data)[i] == id)
             return true;
     return false;
 }
@@ -367,11 +360,11 @@ void gp_reaper_end(gp_reaper *reaper)
         gp_buffer children = {0};
         list_children(&children);
         has_killed = false;
-        for (size_t offset = 0; offset < children.size; offset += sizeof(pid_t)) {
-            pid_t child = id_at(&children, offset);
-            if (lists_id(&reaper->earlier, child) || kill(child, SIGKILL) != 0)
+        const pid_t *ids = (const pid_t *)children.data;
+        for (size_t i = 0; i < children.size / sizeof *ids; i++) {
+            if (lists_id(&reaper->earlier, ids[i]) || kill(ids[i], SIGKILL) != 0)
                 continue;
-            gp_process_wait(child);
+            gp_process_wait(ids[i]);
             has_killed = true;
         }
         gp_buffer_release(&children);

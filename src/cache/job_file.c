@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "cache/provenance.h"
-#include "syntax/expression.h"
 
 static bool is_left_out(const char *parent, const char *key)
 {
@@ -58,20 +57,4 @@ gp_job_file gp_job_file_read(gp_arena *arena, const char *path)
     uint64_t hash = gp_job_file_hash(root, NULL, NULL) + hash_node("shader", shader, NULL, NULL);
     return (gp_job_file){gp_hash_name(arena, hash),
                          gp_yaml_find(gp_yaml_find(root, "tune"), "constraints")};
-}
-
-const char *gp_job_file_broken_constraint(gp_arena *arena, const gp_job_file *job,
-                                          const char *const *names, const int64_t *values,
-                                          size_t count)
-{
-    const gp_yaml_node *list = job->constraints;
-    bool is_single = list && list->kind == GP_YAML_SCALAR;
-    for (size_t i = 0; list && i < (is_single ? 1 : list->count); i++) {
-        const char *text = is_single ? list->text : list->items[i]->text;
-        const gp_expression *rule = gp_expression_compile(arena, text, names, count, NULL);
-        int64_t result = 0;
-        if (rule && !(gp_expression_evaluate(rule, values, &result, NULL) && result != 0))
-            return text;
-    }
-    return NULL;
 }

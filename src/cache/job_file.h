@@ -21,9 +21,4 @@ typedef struct {
 /* A file that is no YAML gets the digest of its bytes. It is NULL if there is no such file. */
 gp_job_file gp_job_file_read(gp_arena *arena, const char *path);
 
-/* The text of a constraint that these values break, or NULL. One with other names holds. */
-const char *gp_job_file_broken_constraint(gp_arena *arena, const gp_job_file *job,
-                                          const char *const *names, const int64_t *values,
-                                          size_t count);
-
 #endif

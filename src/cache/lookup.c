@@ -9,6 +9,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "syntax/expression.h"
 
 enum {
     MAX_ITEMS = 512,
@@ -366,15 +367,15 @@ static const gp_job_file *read_job_once(gp_store *store, const char *path)
 {
     uint64_t *place = gp_map_insert(&store->jobs, path, strlen(path), NULL);
     if (place && *place == 0) {
-        gp_job_file *job = GP_PUSH(store->arena, store->job_files, store->job_file_count);
-        if (!job)
+        if (!GP_APPEND(store->arena, store->job_files, store->job_file_count,
+                       gp_job_file_read(store->arena, path)))
             return NULL;
-        *job = gp_job_file_read(store->arena, path);
         *place = store->job_file_count;
     }
     return place ? &store->job_files[*place - 1] : NULL;
 }
 
+/* A constraint with other names than the entry's holds. */
 static bool breaks_constraint(gp_arena *arena, const gp_job_file *job, const gp_store_entry *entry)
 {
     const char *names[MAX_ITEMS];
@@ -391,7 +392,16 @@ static bool breaks_constraint(gp_arena *arena, const gp_job_file *job, const gp_
         names[count] = entry->config->keys[i]->text;
         count += gp_text_to_integer(entry->config->items[i]->text, &values[count]);
     }
-    return gp_job_file_broken_constraint(arena, job, names, values, count) != NULL;
+    const gp_yaml_node *list = job->constraints;
+    bool is_single = list->kind == GP_YAML_SCALAR;
+    for (size_t i = 0; i < (is_single ? 1 : list->count); i++) {
+        const char *text = is_single ? list->text : list->items[i]->text;
+        const gp_expression *rule = gp_expression_compile(arena, text, names, count, NULL);
+        int64_t result = 0;
+        if (rule && !(gp_expression_evaluate(rule, values, &result, NULL) && result != 0))
+            return true;
+    }
+    return false;
 }
 
 static const char *find_job_change(gp_store *store, const gp_store_entry *entry,

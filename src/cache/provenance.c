@@ -97,11 +97,9 @@ static bool read_files(gp_arena *arena, json_t *files, gp_provenance *read)
     json_t *hash = NULL;
     json_object_foreach(files, path, hash)
     {
-        gp_dependency *file = GP_PUSH(arena, read->files, read->file_count);
-        if (!file)
-            return false;
-        *file = (gp_dependency){gp_arena_strdup(arena, path), ""};
-        if (!file->path || !copy_text(arena, files, path, &file->hash))
+        gp_dependency file = {gp_arena_strdup(arena, path), ""};
+        if (!file.path || !copy_text(arena, files, path, &file.hash) ||
+            !GP_APPEND(arena, read->files, read->file_count, file))
             return false;
     }
     return true;
@@ -193,10 +191,8 @@ bool gp_provenance_load_lazily(gp_store *store, const char *cache_path, gp_error
     if (!directory ||
         (realpath(directory, real) && !(store->directory = gp_arena_strdup(store->arena, real))))
         return gp_fail_memory(error);
-    if (access(path, F_OK) != 0 && errno == ENOENT)
-        return true;
     gp_bytes text;
-    if (!gp_file_read(store->arena, path, GP_YAML_MAX_SIZE, &text, error))
+    if (!gp_file_read_if_present(store->arena, path, GP_YAML_MAX_SIZE, &text, error))
         return false;
     store->records = (const char *)text.data;
     return true;

@@ -1,6 +1,6 @@
 #include "cache/scalar.h"
 
-#include <ctype.h>
+#include <fnmatch.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +10,10 @@
 
 #define STANDARD_TAG "tag:yaml.org,2002:"
 #define DIGITS "0123456789"
+
+enum {
+    LONGEST_NUMBER = 400,
+};
 
 static gp_yaml_node make_plain(const char *text)
 {
@@ -39,69 +43,54 @@ static double convert_float(const char *text)
     return real;
 }
 
-/* The whole number at the start of the text, which may be in base 60, as "1:30" is. */
-static long double read_whole(const char *text, char **end)
+static bool matches(const char *pattern, const char *text)
 {
-    int base = text[0] != '0' || strchr(text, '.') ? 10
-               : text[1] == 'x'                    ? 16
-               : text[1] == 'b'                    ? 2
-                                                   : 8;
-    const char *digits = base == 16 || base == 2 ? text + 2 : text;
-    *end = (char *)text;
-    if (!isxdigit((unsigned char)*digits))
-        return 0;
-    long double whole = strtoull(digits, end, base);
-    if (whole == UINT64_MAX)
-        whole = convert_float(text);
-    for (; base == 10 && **end == ':'; *end += 1 + strspn(*end + 1, DIGITS)) {
-        size_t length = strspn(*end + 1, DIGITS);
-        if (length == 0 || length > 2 || strtol(*end + 1, NULL, 10) >= 60)
-            break;
-        whole = whole * 60 + strtol(*end + 1, NULL, 10);
-    }
-    return whole;
+    return strlen(text) < LONGEST_NUMBER && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
-/* A float needs its point, and a sign in its exponent. */
-static bool is_float(const char *text)
+/* Without its sign. It may be in base 60, as "1:30" is. A float has the base 0. */
+static long double read_magnitude(const char *text, int base)
 {
-    const char *end = text + strspn(text, DIGITS);
-    if (*end != '.')
-        return false;
-    end += 1 + strspn(end + 1, DIGITS);
-    if ((*end == 'e' || *end == 'E') && (end[1] == '+' || end[1] == '-') && end[2])
-        end += 2 + strspn(end + 2, DIGITS);
-    return *end == '\0';
+    char bare[LONGEST_NUMBER] = "";
+    for (char *end = bare; *text; text++)
+        if (*text != '_')
+            *end++ = *text;
+    long double number = 0;
+    for (char *rest = bare, *part; (part = strsep(&rest, ":"));) {
+        uint64_t whole = base ? strtoull(base == 2 ? part + 2 : part, NULL, base) : UINT64_MAX;
+        number = number * 60 + (whole < UINT64_MAX ? (long double)whole : convert_float(part));
+    }
+    return number;
 }
 
 static bool read_number(const char *text, gp_typed_scalar *value)
 {
-    static const char *const infinities[] = {".inf", ".Inf", ".INF", NULL};
-    static const char *const nans[] = {".nan", ".NaN", ".NAN", NULL};
+    static const struct {
+        const char *pattern;
+        int base;
+    } forms[] = {
+        {"?([-+])[1-9]*([0-9_])*(:?([0-5])[0-9])", 10},
+        {"?([-+])0*([0-7_])", 8},
+        {"?([-+])0x+([0-9a-fA-F_])", 16},
+        {"?([-+])0b+([01_])", 2},
+        {"?([-+])[0-9]*([0-9_]).*([0-9_])?([eE][-+]+([0-9]))"},
+        {"?([-+])[0-9]*([0-9_])+(:?([0-5])[0-9]).*([0-9_])"},
+        {".[0-9]*([0-9_])?([eE][-+]+([0-9]))"},
+        {"@(?([-+]).@(inf|Inf|INF)|.@(nan|NaN|NAN))"},
+    };
     const char *digits = text + (*text == '-' || *text == '+');
-    bool is_infinite = gp_text_is_among(digits, infinities);
-    long double number = is_infinite ? INFINITY : NAN;
-    value->kind = GP_SCALAR_IS_FLOAT;
-    if (strspn(*text == '.' ? text + 1 : digits, DIGITS) > 0) {
-        char bare[400];
-        char *end = bare;
-        for (; *digits && end < bare + sizeof bare - 1; digits++)
-            if (*digits != '_' || memchr(bare, ':', (size_t)(end - bare)))
-                *end++ = *digits;
-        *end = '\0';
-        number = is_float(bare) ? convert_float(bare) : read_whole(bare, &end);
-        if (*end && !(strchr(bare, ':') && *end == '.' && is_float(end)))
-            return false;
-        number += *end ? convert_float(end) : 0;
-        if (!strchr(bare, '.') && number <= (long double)INT64_MAX + (*text == '-'))
-            value->kind = GP_SCALAR_IS_INTEGER;
-    } else if (!is_infinite && !gp_text_is_among(text, nans)) {
-        return false;
+    for (size_t i = 0; strspn(digits, DIGITS ".") > 0 && i < GP_COUNT(forms); i++) {
+        if (!matches(forms[i].pattern, text))
+            continue;
+        bool is_word = *digits == '.' && !strchr(DIGITS, digits[1]);
+        long double number = read_magnitude(digits + is_word, forms[i].base);
+        bool is_integer = forms[i].base && number <= (long double)INT64_MAX + (*text == '-');
+        number = *text == '-' ? -number : number;
+        *value = (gp_typed_scalar){is_integer ? GP_SCALAR_IS_INTEGER : GP_SCALAR_IS_FLOAT, text,
+                                   is_integer ? (int64_t)number : 0, (double)number};
+        return true;
     }
-    number = *text == '-' ? -number : number;
-    value->integer = value->kind == GP_SCALAR_IS_INTEGER ? (int64_t)number : 0;
-    value->real = (double)number;
-    return true;
+    return false;
 }
 
 gp_typed_scalar gp_scalar_resolve(const gp_yaml_node *node)
@@ -164,26 +153,13 @@ gp_yaml_node gp_scalar_from_choice(const char *text)
     return (*text && is_number) || gp_text_is_among(text, booleans) ? node : make_string(text);
 }
 
-/* Python would read it as a float, although YAML 1.1 wants a point and a sign: "1e-5", "2.5e3". */
-static bool has_exponent(const char *text)
-{
-    text += *text == '-';
-    size_t whole = strspn(text, DIGITS);
-    text += whole;
-    if (*text == '.')
-        text += 1 + strspn(text + 1, DIGITS);
-    if (whole == 0 || (*text != 'e' && *text != 'E'))
-        return false;
-    text += 1 + (text[1] == '+' || text[1] == '-');
-    return *text && text[strspn(text, DIGITS)] == '\0';
-}
-
 gp_typed_scalar gp_scalar_resolve_leniently(const gp_yaml_node *node)
 {
     gp_typed_scalar value = gp_scalar_resolve(node);
     if (value.kind != GP_SCALAR_IS_STRING)
         return value;
-    if (has_exponent(node->text)) {
+    /* Python would read these as floats, although YAML 1.1 wants a point and a sign: "1e-5". */
+    if (matches("?(-)+([0-9])?(.*([0-9]))[eE]?([-+])+([0-9])", node->text)) {
         value.kind = GP_SCALAR_IS_FLOAT;
         value.real = convert_float(node->text);
         return value;

@@ -1,11 +1,9 @@
 #include "cache/store.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "cache/scalar.h"
@@ -210,11 +208,9 @@ bool gp_store_parse(gp_store *store, const char *label, gp_bytes text, gp_error 
 
 bool gp_store_load(gp_store *store, const char *path, gp_error *error)
 {
-    if (strcmp(path, "-") != 0 && access(path, F_OK) != 0 && errno == ENOENT)
-        return true;
     gp_bytes text;
-    return gp_file_read(store->arena, path, GP_YAML_MAX_SIZE, &text, error) &&
-           gp_store_parse(store, gp_file_label(path), text, error);
+    return gp_file_read_if_present(store->arena, path, GP_YAML_MAX_SIZE, &text, error) &&
+           (!text.data || gp_store_parse(store, gp_file_label(path), text, error));
 }
 
 static void write_function(gp_yaml_writer *writer, const gp_store_function *function)

@@ -101,7 +101,7 @@ TEST(files_decide_their_buffers_size)
     gp_picture picture = {1, 2, gp_format_by_name("rgba8"), {(const uint8_t *)"abcdefgh", 8}};
     gp_buffer png = {0};
     assert_ok(gp_png_encode(&picture, &png, &test_error));
-    assert_ok(gp_file_write_buffer(test_path("p.png"), &png, &test_error));
+    assert_ok(gp_file_write(test_path("p.png"), png.data, png.size, &test_error));
     gp_buffer_release(&png);
     assert_bytes("BUFFER b FORMAT R8G8B8A8_UNORM FILE PNG p.png\n"
                  "EXPECT b IDX 0 1 SIZE 1 1 EQ_RGB 0 0 0",

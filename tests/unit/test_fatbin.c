@@ -348,7 +348,7 @@ TEST(a_file_that_shrinks_is_an_error)
     ADD_CONTAINER(&input, {.text = "text"});
     add_filler(2 * MIB);
     const char *path = test_path("shrinking");
-    assert_ok(gp_file_write_buffer(path, &input, &test_error));
+    assert_ok(gp_file_write(path, input.data, input.size, &test_error));
     assert_ok(found.file = gp_fatbin_open(path, &test_error));
 
     assert_int_equal(truncate(path, MIB), 0);
@@ -368,7 +368,7 @@ TEST(offsets_past_4_gib_are_kept)
     memcpy(input.data + 8, &sizes[0], 8);
     memcpy(input.data + 16 + 8, &sizes[1], 8);
     const char *path = test_path("sparse");
-    assert_ok(gp_file_write_buffer(path, &input, &test_error));
+    assert_ok(gp_file_write(path, input.data, input.size, &test_error));
     assert_int_equal(truncate(path, (off_t)(16 + size)), 0);
 
     gp_buffer_truncate(&input, 0);

@@ -39,7 +39,7 @@ static void check_progress(void *context, uint64_t done, uint64_t found)
 static const char *save(gp_buffer *input)
 {
     const char *path = test_path("input");
-    assert_ok(gp_file_write_buffer(path, input, &test_error));
+    assert_ok(gp_file_write(path, input->data, input->size, &test_error));
     gp_buffer_release(input);
     return path;
 }

@@ -327,10 +327,8 @@ static bool add_row(reader *state, gp_error *error)
     if (recording->cost_count == GP_RECORDING_MAX_ROWS)
         return gp_fail(error, GP_ERROR_LIMIT, "more than the limit of %zu rows",
                        GP_RECORDING_MAX_ROWS);
-    double *slot = GP_PUSH(state->space->arena, recording->costs, recording->cost_count);
-    if (!slot)
+    if (!GP_APPEND(state->space->arena, recording->costs, recording->cost_count, cost))
         return gp_fail_memory(error);
-    *slot = cost;
     return gp_space_add_row(state->space, &point, error);
 }
 

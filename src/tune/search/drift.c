@@ -164,10 +164,9 @@ static bool add_level(gp_drift *drift, double slowness, gp_error *error)
         return true;
     if (drift->unit == 0)
         drift->unit = slowness / (drift->level_count ? drift->levels[drift->level_count - 1] : 1);
-    double *level = GP_PUSH(drift->tuning->bench->space.arena, drift->levels, drift->level_count);
-    if (!level)
+    if (!GP_APPEND(drift->tuning->bench->space.arena, drift->levels, drift->level_count,
+                   slowness / drift->unit))
         return gp_fail_memory(error);
-    *level = slowness / drift->unit;
     drift->usual = drift->is_resumed ? 1 : find_usual_level(drift);
     return true;
 }
@@ -324,12 +323,9 @@ bool gp_drift_measure(gp_drift *drift, gp_tune_trial *trial, gp_error *error)
     if (trial->status == GP_TUNE_OK && is_at_edge_of_spell(drift, &seen) &&
         may_have_lost_to_spell(drift, trial, &seen) && !observe(drift, trial, &seen, error))
         return false;
-    observation *slot =
-        GP_PUSH(tuning->bench->space.arena, drift->observations, drift->observation_count);
-    if (!slot)
-        return gp_fail_memory(error);
-    *slot = seen;
-    return true;
+    return GP_APPEND(tuning->bench->space.arena, drift->observations, drift->observation_count,
+                     seen) ||
+           gp_fail_memory(error);
 }
 
 static bool correct_all(gp_drift *drift, gp_error *error)

@@ -175,12 +175,12 @@ typedef struct {
 
 struct gp_model_batch {
     size_t count;
-    axis_lanes *axes;
     lanes prior;
     lanes variance;
     uint64_t generation;
     size_t rows;
     lanes projection[GP_MODEL_CAPACITY]; /* L^-1 times the covariance with the observations */
+    axis_lanes axes[];
 };
 
 gp_model *gp_model_create(gp_arena *arena, const gp_space *space, const gp_axis_traits *traits)
@@ -195,11 +195,8 @@ gp_model *gp_model_create(gp_arena *arena, const gp_space *space, const gp_axis_
 
 gp_model_batch *gp_model_batch_create(gp_arena *arena, const gp_model *model)
 {
-    gp_model_batch *batch = GP_NEW(arena, gp_model_batch);
-    if (!batch)
-        return NULL;
-    batch->axes = GP_NEW_ARRAY(arena, axis_lanes, model->space->axis_count);
-    return batch->axes ? batch : NULL;
+    return gp_arena_alloc(arena, 1,
+                          sizeof(gp_model_batch) + model->space->axis_count * sizeof(axis_lanes));
 }
 
 size_t gp_model_count(const gp_model *model)

@@ -18,8 +18,8 @@ typedef struct gp_picker gp_picker;
 gp_picker *gp_picker_create(gp_arena *arena, const gp_space *space, gp_strategy strategy,
                             uint64_t seed);
 
-/* How many points the space allows; false if they are too many to count quickly. */
-bool gp_picker_count(const gp_picker *picker, size_t *count);
+/* How many points the space allows; SIZE_MAX if they are too many to count quickly. */
+size_t gp_picker_count(const gp_picker *picker);
 
 /*
  * An allowed point that has not been told; `found` is false when none is left. Fails if a signal is

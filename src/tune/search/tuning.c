@@ -150,10 +150,8 @@ static bool is_counted(const gp_tune_trial *trial)
 static bool add_trial(gp_tuning *tuning, gp_picker *picker, const gp_tune_trial *trial,
                       gp_error *error)
 {
-    gp_tune_trial *slot = GP_PUSH(tuning->bench->space.arena, tuning->trials, tuning->trial_count);
-    if (!slot)
+    if (!GP_APPEND(tuning->bench->space.arena, tuning->trials, tuning->trial_count, *trial))
         return gp_fail_memory(error);
-    *slot = *trial;
     if (trial->is_outside)
         return true;
     double cost = trial->status == GP_TUNE_OK ? trial->cost.median : INFINITY;
@@ -318,8 +316,7 @@ static bool run_stages(gp_tuning *tuning, gp_error *error)
     tuning->search_seconds = gp_now() - tuning->start;
     if (!picker)
         return gp_fail_memory(error);
-    if (!gp_picker_count(picker, &tuning->allowed))
-        tuning->allowed = SIZE_MAX;
+    tuning->allowed = gp_picker_count(picker);
     if (tuning->allowed == 0)
         return true;
     if (!recall(tuning, picker, error) || !open_journal(tuning, error) ||

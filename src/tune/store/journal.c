@@ -63,12 +63,31 @@ static gp_bytes cut_line(gp_bytes *text)
     return line;
 }
 
+typedef bool record_visitor(void *context, json_t *record, gp_error *error);
+
+/* Passes over lines that a kill has torn. Without `visit` it only checks the version. */
+static bool visit_records(gp_bytes text, record_visitor *visit, void *context, gp_error *error)
+{
+    bool ok = true;
+    while (ok && text.size > 0) {
+        json_t *record;
+        ok = gp_json_parse(cut_line(&text), &record, error);
+        json_int_t version = json_integer_value(json_object_get(record, VERSION_KEY));
+        if (version > VERSION)
+            ok = gp_fail(error, GP_ERROR_UNSUPPORTED,
+                         "journal version %lld is newer than this gpuprobe, which reads version %d",
+                         (long long)version, VERSION);
+        else if (record && visit)
+            ok = visit(context, record, error);
+        json_decref(record);
+    }
+    return ok;
+}
+
 typedef struct {
     const gp_journal *journal;
     gp_journal_history *history;
-    gp_map places;     /* point -> 1 + its entry's index */
-    uint64_t *lines;   /* for each entry, the line that it comes from */
-    size_t line_count; /* as many as there are entries */
+    gp_map places; /* point -> 1 + its entry's index */
     uint64_t line;
     uint64_t last_end; /* the line that ends the last search */
     uint64_t end_before_last;
@@ -115,9 +134,11 @@ static bool still_counts(const gp_journal *journal, json_t *record, const gp_tun
                (trial->status != GP_TUNE_OK || journal->bench->is_score || trial->cost.low > 0);
     const char *path = NULL;
     json_t *hash = NULL;
-    json_object_foreach(
-        files, path,
-        hash) if (!gp_watch_confirms(journal->watch, path, json_string_value(hash))) return false;
+    json_object_foreach(files, path, hash)
+    {
+        if (!gp_watch_confirms(journal->watch, path, json_string_value(hash)))
+            return false;
+    }
     return true;
 }
 
@@ -153,30 +174,19 @@ static bool keep_entry(journal_reader *reader, gp_journal_entry entry)
     if (!message || !place)
         return false;
     if (*place == 0) {
-        if (!GP_PUSH(space->arena, history->entries, history->count) ||
-            !GP_PUSH(space->arena, reader->lines, reader->line_count))
+        if (!GP_PUSH(space->arena, history->entries, history->count))
             return false;
         *place = history->count;
     }
     entry.trial.message = message;
     history->entries[*place - 1] = entry;
-    reader->lines[*place - 1] = reader->line;
     return true;
 }
 
-static bool check_version(const json_t *record, gp_error *error)
+static bool read_record(void *context, json_t *record, gp_error *error)
 {
-    json_int_t version = json_integer_value(json_object_get(record, VERSION_KEY));
-    return version <= VERSION ||
-           gp_fail(error, GP_ERROR_UNSUPPORTED,
-                   "journal version %lld is newer than this gpuprobe, which reads version %d",
-                   (long long)version, VERSION);
-}
-
-static bool read_record(journal_reader *reader, json_t *record, gp_error *error)
-{
-    if (!check_version(record, error))
-        return false;
+    journal_reader *reader = context;
+    reader->line++;
     if (json_object_get(record, "finished")) {
         reader->end_before_last = reader->last_end;
         reader->last_end = reader->line;
@@ -185,7 +195,7 @@ static bool read_record(journal_reader *reader, json_t *record, gp_error *error)
         reader->last_void = json_object_get(record, "all")
                                 ? reader->line
                                 : GP_MAX(reader->last_void, reader->last_end);
-    gp_journal_entry entry = {0};
+    gp_journal_entry entry = {.line = reader->line};
     return !read_entry(reader->journal, record, &entry) || keep_entry(reader, entry) ||
            gp_fail_memory(error);
 }
@@ -194,15 +204,15 @@ static bool read_record(journal_reader *reader, json_t *record, gp_error *error)
 static void date_entries(const journal_reader *reader)
 {
     gp_journal_history *history = reader->history;
+    size_t count = history->count;
     history->count = 0;
-    for (size_t i = 0; i < reader->line_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         gp_journal_entry entry = history->entries[i];
-        uint64_t line = reader->lines[i];
-        entry.is_unfinished = line > reader->last_end;
+        entry.is_unfinished = entry.line > reader->last_end;
         /* Only the finalists of one search were measured side by side. */
-        if (line < reader->end_before_last)
+        if (entry.line < reader->end_before_last)
             entry.trial.rounds = 0;
-        if (line > reader->last_void)
+        if (entry.line > reader->last_void)
             history->entries[history->count++] = entry;
     }
 }
@@ -212,30 +222,17 @@ bool gp_journal_parse(const gp_journal *journal, gp_bytes text, gp_journal_histo
 {
     *history = (gp_journal_history){0};
     journal_reader reader = {journal, history, .places = {.arena = journal->bench->space.arena}};
-    while (text.size > 0) {
-        json_t *record;
-        reader.line++;
-        bool ok = gp_json_parse(cut_line(&text), &record, error) &&
-                  (!record || read_record(&reader, record, error));
-        json_decref(record);
-        if (!ok)
-            return false;
-    }
+    if (!visit_records(text, read_record, &reader, error))
+        return false;
     date_entries(&reader);
     return true;
-}
-
-static bool read_if_present(gp_arena *arena, const char *path, gp_bytes *text, gp_error *error)
-{
-    *text = (gp_bytes){0};
-    return (access(path, F_OK) != 0 && errno == ENOENT) ||
-           gp_file_read(arena, path, MAX_SIZE, text, error);
 }
 
 bool gp_journal_read(const gp_journal *journal, gp_journal_history *history, gp_error *error)
 {
     gp_bytes text;
-    if (!read_if_present(journal->bench->space.arena, journal->path, &text, error))
+    if (!gp_file_read_if_present(journal->bench->space.arena, journal->path, MAX_SIZE, &text,
+                                 error))
         return false;
     if (!gp_journal_parse(journal, text, history, error))
         return gp_fail_in(error, "%s", journal->path);
@@ -319,30 +316,36 @@ bool gp_journal_add_shape(const gp_journal *journal, const gp_provenance *tuned,
     return append_record(journal->path, record, error);
 }
 
+typedef struct {
+    int64_t date;
+    json_t *last;
+} shape_search;
+
+static bool take_shape(void *context, json_t *record, gp_error *error)
+{
+    (void)error;
+    shape_search *search = context;
+    json_t *found = json_object_get(record, "shape");
+    if (found && json_integer_value(json_object_get(record, "date")) == search->date) {
+        json_decref(search->last);
+        search->last = json_incref(found);
+    }
+    return true;
+}
+
 bool gp_journal_read_shape(gp_arena *arena, const char *cache_path, const char *function,
                            const char *key, const gp_provenance *tuned, json_t **shape,
                            gp_error *error)
 {
     const char *path = make_path(arena, cache_path, function, key, &tuned->fingerprint);
     gp_bytes text;
-    *shape = NULL;
-    if (!(path ? read_if_present(arena, path, &text, error) : gp_fail_memory(error)))
-        return false;
-    while (text.size > 0) {
-        json_t *record;
-        if (!gp_json_parse(cut_line(&text), &record, error)) {
-            json_decref(*shape);
-            *shape = NULL;
-            return false;
-        }
-        json_t *found = json_object_get(record, "shape");
-        if (found && json_integer_value(json_object_get(record, "date")) == tuned->date) {
-            json_decref(*shape);
-            *shape = json_incref(found);
-        }
-        json_decref(record);
-    }
-    return true;
+    shape_search search = {tuned->date};
+    bool ok = (path || gp_fail_memory(error)) &&
+              gp_file_read_if_present(arena, path, MAX_SIZE, &text, error) &&
+              visit_records(text, take_shape, &search, error);
+    *shape = ok ? json_incref(search.last) : NULL;
+    json_decref(search.last);
+    return ok;
 }
 
 bool gp_journal_finish(const gp_journal *journal, gp_error *error)
@@ -358,50 +361,34 @@ bool gp_journal_forget(const gp_journal *journal, gp_error *error)
     return append_record(journal->path, mark, error);
 }
 
-typedef struct {
-    const char *directory;
-    const char **names;
-    size_t count;
-} journal_list;
-
-static bool list_journals(gp_arena *arena, const char *cache_path, journal_list *list,
-                          gp_error *error)
+/* Their whole paths. */
+static bool list_journals(gp_arena *arena, const char *cache_path, gp_paths *paths, gp_error *error)
 {
-    *list = (journal_list){.directory = gp_store_companion(arena, cache_path, GP_STORE_JOURNALS)};
-    if (!list->directory)
+    const char *path = gp_store_companion(arena, cache_path, GP_STORE_JOURNALS);
+    if (!path)
         return gp_fail_memory(error);
-    DIR *directory = opendir(list->directory);
+    DIR *directory = opendir(path);
     if (!directory)
-        return errno == ENOENT || gp_fail_errno(error, "cannot read %s", list->directory);
+        return errno == ENOENT || gp_fail_errno(error, "cannot read %s", path);
     bool ok = true;
-    for (const struct dirent *file; ok && (file = readdir(directory));) {
-        if (!gp_path_has_extension(file->d_name, EXTENSION))
-            continue;
-        const char **name = GP_PUSH(arena, list->names, list->count);
-        ok = name && (*name = gp_arena_strdup(arena, file->d_name));
-    }
+    for (const struct dirent *file; ok && (file = readdir(directory));)
+        if (gp_path_has_extension(file->d_name, EXTENSION))
+            ok = gp_texts_add(arena, paths, gp_path_join(arena, path, file->d_name), error);
     closedir(directory);
-    return ok || gp_fail_memory(error);
+    return ok;
 }
 
 static bool read_for_merging(gp_arena *arena, const char *path, gp_bytes *text, gp_error *error)
 {
-    if (!read_if_present(arena, path, text, error))
-        return false;
-    bool ok = true;
-    for (gp_bytes rest = *text; ok && rest.size > 0;) {
-        json_t *record;
-        ok = gp_json_parse(cut_line(&rest), &record, error) && check_version(record, error);
-        json_decref(record);
-    }
-    return ok || gp_fail_in(error, "%s", path);
+    return gp_file_read_if_present(arena, path, MAX_SIZE, text, error) &&
+           (visit_records(*text, NULL, NULL, error) || gp_fail_in(error, "%s", path));
 }
 
 static bool merge_file(gp_arena *arena, const char *path, const char *other_path, gp_error *error)
 {
     gp_bytes text;
     gp_bytes other;
-    if (!path || !other_path)
+    if (!path)
         return gp_fail_memory(error);
     if (!read_for_merging(arena, path, &text, error) ||
         !read_for_merging(arena, other_path, &other, error))
@@ -426,14 +413,14 @@ static bool merge_file(gp_arena *arena, const char *path, const char *other_path
 bool gp_journals_merge(gp_arena *arena, const char *cache_path, const char *other_path,
                        gp_error *error)
 {
-    journal_list others;
+    gp_paths others = {0};
     const char *directory = gp_store_companion(arena, cache_path, GP_STORE_JOURNALS);
     if (!(directory ? list_journals(arena, other_path, &others, error) : gp_fail_memory(error)))
         return false;
     for (size_t i = 0; i < others.count; i++)
         if (!gp_directory_make(directory, 0777, error) ||
-            !merge_file(arena, gp_path_join(arena, directory, others.names[i]),
-                        gp_path_join(arena, others.directory, others.names[i]), error))
+            !merge_file(arena, gp_path_join(arena, directory, gp_path_name(others.items[i])),
+                        others.items[i], error))
             return false;
     return true;
 }
@@ -441,15 +428,13 @@ bool gp_journals_merge(gp_arena *arena, const char *cache_path, const char *othe
 bool gp_journals_remove(gp_arena *arena, const char *cache_path, const char *function,
                         const char *key, gp_error *error)
 {
-    journal_list list;
+    gp_paths list = {0};
     const char *prefix = name_prefix(arena, function, key);
     if (!(prefix ? list_journals(arena, cache_path, &list, error) : gp_fail_memory(error)))
         return false;
     for (size_t i = 0; i < list.count; i++) {
-        const char *path = gp_path_join(arena, list.directory, list.names[i]);
-        if (!path)
-            return gp_fail_memory(error);
-        if (gp_text_starts_with(list.names[i], prefix) && unlink(path) != 0 && errno != ENOENT)
+        const char *path = list.items[i];
+        if (gp_text_starts_with(gp_path_name(path), prefix) && unlink(path) != 0 && errno != ENOENT)
             return gp_fail_errno(error, "cannot remove %s", path);
     }
     return true;

@@ -36,6 +36,7 @@ typedef struct {
     gp_tune_trial trial;
     bool is_from_this_space; /* and not from a narrower or wider one */
     bool is_unfinished;      /* no search has ended since it was written */
+    uint64_t line;           /* that it comes from */
 } gp_journal_entry;
 
 /* One entry for each point of the space that was tried, as it was last measured. */

@@ -93,11 +93,9 @@ static size_t find_config(gp_arena *arena, gp_shape_table *table, const json_t *
     for (size_t i = 0; text && i < table->config_count; i++)
         if (strcmp(table->configs[i], text) == 0)
             return i;
-    const char **slot = text ? GP_PUSH(arena, table->configs, table->config_count) : NULL;
-    if (!slot)
-        return SIZE_MAX;
-    *slot = text;
-    return table->config_count - 1;
+    return text && GP_APPEND(arena, table->configs, table->config_count, text)
+               ? table->config_count - 1
+               : SIZE_MAX;
 }
 
 static bool list_configs(gp_arena *arena, gp_shape_table *table)

@@ -80,12 +80,9 @@ static bool list_dependencies(gp_watch *watch)
     watch->count = 0;
     for (size_t i = 0; i < watch->known_count; i++) {
         const watched_file *known = &watch->known[i];
-        if (!known->is_used || !known->file.hash || is_output(known))
-            continue;
-        gp_dependency *slot = GP_PUSH(watch->bench->space.arena, watch->files, watch->count);
-        if (!slot)
+        if (known->is_used && known->file.hash && !is_output(known) &&
+            !GP_APPEND(watch->bench->space.arena, watch->files, watch->count, known->file))
             return false;
-        *slot = known->file;
     }
     return true;
 }

@@ -17,94 +17,6 @@
 #include "load/amber/amber.h"
 #include "load/emit.h"
 
-static void announce(const char *directory, const char *executor, const gp_device *device)
-{
-    cli_note("serving %s as %s: %s", directory, executor, device->name);
-}
-
-static void log_job(const char *job_name, const gp_report *report)
-{
-    cli_note("%s: %s: %s", report->executor, job_name, gp_outcome_name(report->outcome));
-}
-
-static gp_server make_server(const cli_executor_options *options, gp_executor *executor,
-                             bool validate)
-{
-    return (gp_server){
-        .executor = executor,
-        .validate = validate,
-        .max_timeout = options->timeout,
-        .announce = announce,
-        .log = cli_is_verbose() ? log_job : NULL,
-    };
-}
-
-/* --stdio: answers the jobs on standard input until it ends. `validate` is not --no-validate. */
-static cli_status serve_stdio(const cli_executor_options *options, bool validate)
-{
-    if (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO))
-        return cli_usage_error("--stdio speaks to another gpuprobe, not to a terminal; use "
-                               "--on 'exec:ssh HOST gpuprobe execute --stdio', without ssh's -t");
-    gp_error error;
-    gp_executors executors;
-    if (!cli_open_executors(options, CLI_BEST_DEVICE_OR_REFERENCE, &executors, &error))
-        return cli_trouble(&error);
-
-    cli_status status = CLI_YES;
-    gp_server server = make_server(options, executors.items[0], validate);
-    if (executors.count > 1)
-        status =
-            cli_usage_error("--stdio serves one executor, and --on names %zu", executors.count);
-    else if (!gp_serve_stream(&server, STDIN_FILENO, STDOUT_FILENO, &error))
-        status = cli_trouble(&error);
-    gp_executors_close(&executors);
-    return status;
-}
-
-typedef struct {
-    const cli_executor_options *options;
-    const gp_executors *executors;
-    const char *directory;
-    bool validate;
-    _Atomic bool has_failed;
-} queue_service;
-
-/* One executor's failure leaves the others serving. */
-static void serve_one(void *context, size_t item, size_t thread)
-{
-    (void)thread;
-    queue_service *service = context;
-    gp_executor *executor = service->executors->items[item];
-    gp_server server = make_server(service->options, executor, service->validate);
-    gp_error error;
-    gp_serve_queue(&server, service->directory, &error);
-    if (!gp_interrupted()) {
-        cli_trouble(&error);
-        service->has_failed = true;
-    }
-}
-
-/* --serve DIR: answers the jobs in a queue until a signal comes. */
-static cli_status serve_queue(const cli_executor_options *options, const char *directory,
-                              bool validate)
-{
-    gp_error error;
-    gp_executors executors;
-    if (!gp_interrupt_defer(&error) ||
-        !cli_open_executors(options, CLI_BEST_DEVICE_OR_REFERENCE, &executors, &error))
-        return cli_trouble(&error);
-
-    queue_service service = {options, &executors, directory, validate, false};
-    gp_pool *pool = gp_pool_create(executors.count, &error);
-    if (pool)
-        gp_pool_run(pool, executors.count, serve_one, &service);
-    gp_executors_close(&executors);
-    gp_pool_destroy(pool);
-    if (!pool)
-        return cli_trouble(&error);
-    return service.has_failed ? CLI_TROUBLE : CLI_YES;
-}
-
 typedef struct {
     cli_executor_options executor;
     gp_load_options job;
@@ -216,12 +128,9 @@ typedef struct {
 
 static bool add_output(output_list *list, gp_output output)
 {
-    gp_output *added =
-        output.path && output.contents.data ? GP_PUSH(list->arena, list->items, list->count) : NULL;
-    if (!added)
-        return gp_fail_memory(list->error);
-    *added = output;
-    return true;
+    return (output.path && output.contents.data &&
+            GP_APPEND(list->arena, list->items, list->count, output)) ||
+           gp_fail_memory(list->error);
 }
 
 /* Of several executors, each gets a file of its own, and only the baseline gets standard output. */
@@ -459,13 +368,72 @@ static cli_status run_files(gp_arena *arena, const execute_options *options, gp_
     return status;
 }
 
+/* ---- Serving ---- */
+
+static void announce(const char *directory, const char *executor, const gp_device *device)
+{
+    cli_note("serving %s as %s: %s", directory, executor, device->name);
+}
+
+static void log_job(const char *job_name, const gp_report *report)
+{
+    cli_note("%s: %s: %s", report->executor, job_name, gp_outcome_name(report->outcome));
+}
+
+typedef struct {
+    const execute_options *options;
+    gp_executors executors;
+    _Atomic bool has_failed;
+} service;
+
+/* Until standard input ends, or a signal comes. One executor's failure leaves the others serving.
+ */
+static void serve_one(void *context, size_t item, size_t thread)
+{
+    (void)thread;
+    service *all = context;
+    const execute_options *options = all->options;
+    gp_server server = {
+        .executor = all->executors.items[item],
+        .validate = !options->job.skip_validation,
+        .max_timeout = options->executor.timeout,
+        .announce = announce,
+        .log = cli_is_verbose() ? log_job : NULL,
+    };
+    gp_error error;
+    bool ok = options->stdio ? gp_serve_stream(&server, STDIN_FILENO, STDOUT_FILENO, &error)
+                             : gp_serve_queue(&server, options->queue, &error);
+    if (!ok && !gp_interrupted()) {
+        cli_trouble(&error);
+        all->has_failed = true;
+    }
+}
+
 static cli_status serve(const execute_options *options, gp_texts operands)
 {
     if (operands.count > 0 || (options->stdio && options->queue))
         return cli_usage_error("--serve and --stdio each stand alone, without a FILE");
-    bool validate = !options->job.skip_validation;
-    return options->stdio ? serve_stdio(&options->executor, validate)
-                          : serve_queue(&options->executor, options->queue, validate);
+    if (options->stdio && (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO)))
+        return cli_usage_error("--stdio speaks to another gpuprobe, not to a terminal; use "
+                               "--on 'exec:ssh HOST gpuprobe execute --stdio', without ssh's -t");
+    gp_error error;
+    service all = {options};
+    if ((options->queue && !gp_interrupt_defer(&error)) ||
+        !cli_open_executors(&options->executor, CLI_BEST_DEVICE_OR_REFERENCE, &all.executors,
+                            &error))
+        return cli_trouble(&error);
+    size_t count = all.executors.count;
+    gp_pool *pool = NULL;
+    if (options->stdio && count > 1)
+        cli_usage_error("--stdio serves one executor, and --on names %zu", count);
+    else if ((pool = gp_pool_create(count, &error)))
+        gp_pool_run(pool, count, serve_one, &all);
+    else
+        cli_trouble(&error);
+    cli_status status = pool && !all.has_failed ? CLI_YES : CLI_TROUBLE;
+    gp_executors_close(&all.executors);
+    gp_pool_destroy(pool);
+    return status;
 }
 
 static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)

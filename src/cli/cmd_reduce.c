@@ -11,7 +11,6 @@
 #include "cli/job_options.h"
 #include "cli/json_value.h"
 #include "cli/show.h"
-#include "cli/witness_options.h"
 #include "reduce/bug_report.h"
 
 enum {

@@ -9,17 +9,11 @@
 static const double default_timeout = 30;
 
 const cli_option cli_executor_option_table[] = {
-    {.name = "on",
-     .type = CLI_LIST,
-     .offset = offsetof(cli_executor_options, on),
-     .value = "SPEC",
-     .help = "run on this executor: an index or name from 'gpuprobe devices', a driver's "
-             "manifest (*.json), exec:COMMAND, queue:DIR, reference, best or all; may be repeated"},
-    {.name = "timeout",
-     .type = CLI_DURATION,
-     .offset = offsetof(cli_executor_options, timeout),
-     .value = "DURATION",
-     .help = "stop a job that takes longer than this on one executor [30s]"},
+    {"on", 0, CLI_LIST, offsetof(cli_executor_options, on), "SPEC",
+     "run on this executor: an index or name from 'gpuprobe devices', a driver's "
+     "manifest (*.json), exec:COMMAND, queue:DIR, reference, best or all; may be repeated"},
+    {"timeout", 0, CLI_DURATION, offsetof(cli_executor_options, timeout), "DURATION",
+     "stop a job that takes longer than this on one executor [30s]"},
     {0},
 };
 
@@ -123,8 +117,6 @@ static bool open_drivers(const cli_executor_options *options, cli_judge *opened,
     gp_executors *executors = &opened->executors;
     if (executors->count == 0 && !cli_open_executors(options, CLI_ALL_DEVICES, executors, error))
         return false;
-    opened->judge.drivers = executors->items;
-    opened->judge.driver_count = executors->count;
     bool has_driver = false;
     for (size_t i = 0; i < executors->count; i++) {
         if (gp_executor_is_tool(executors->items[i]))
@@ -156,8 +148,6 @@ static bool open_tools(const cli_judge_options *options, const cli_executor_opti
                cli_open_executors(executors, CLI_ALL_DEVICES, &drivers, error)) &&
               gp_executors_open_tool(options->through, &drivers, &opened->executors, error);
     gp_executors_close(&drivers);
-    opened->judge.drivers = opened->executors.items;
-    opened->judge.driver_count = opened->executors.count;
     return ok;
 }
 
@@ -178,8 +168,11 @@ bool cli_judge_open(const cli_judge_options *options, const cli_executor_options
     }
     if (options->signature && !pin_signature(options->signature, opened, error))
         return false;
-    return options->through ? open_tools(options, executors, opened, error)
-                            : open_drivers(executors, opened, error);
+    bool ok = options->through ? open_tools(options, executors, opened, error)
+                               : open_drivers(executors, opened, error);
+    judge->drivers = opened->executors.items;
+    judge->driver_count = opened->executors.count;
+    return ok;
 }
 
 void cli_judge_close(cli_judge *opened)
@@ -187,4 +180,19 @@ void cli_judge_close(cli_judge *opened)
     if (opened->judge.signature)
         regfree(&opened->signature);
     gp_executors_close(&opened->executors);
+}
+
+const cli_option cli_witness_option_table[] = {
+    {"switches", 0, CLI_TEXT, offsetof(cli_witness_options, switches), "FILE",
+     "more of the drivers' switches to try [~/.config/gpuprobe/switches.yaml]"},
+    {"no-witnesses", 0, CLI_FLAG, offsetof(cli_witness_options, no_witnesses),
+     .help = "try no other driver than those of --on, no switch, and not spirv-opt"},
+    {0},
+};
+
+bool cli_reduce_options(gp_arena *arena, const cli_witness_options *options,
+                        gp_reduce_options *reducing, gp_error *error)
+{
+    *reducing = (gp_reduce_options){.without_witnesses = options->no_witnesses};
+    return gp_switches_load(arena, options->switches, &reducing->switches, error);
 }

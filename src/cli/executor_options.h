@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "judge/verdict.h"
+#include "reduce/reduce.h"
 
 /* --on and --timeout, for every command that runs jobs. */
 typedef struct {
@@ -56,5 +57,17 @@ bool cli_judge_open(const cli_judge_options *options, const cli_executor_options
 
 /* Also after a failed open. */
 void cli_judge_close(cli_judge *opened);
+
+/* The options of `reduce` and `fuzz` that say who else is asked about a failure. */
+typedef struct {
+    const char *switches;
+    bool no_witnesses;
+} cli_witness_options;
+
+extern const cli_option cli_witness_option_table[];
+
+/* Starts the options of a reduction with these. */
+bool cli_reduce_options(gp_arena *arena, const cli_witness_options *options,
+                        gp_reduce_options *reducing, gp_error *error);
 
 #endif

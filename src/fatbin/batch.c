@@ -65,7 +65,7 @@ typedef struct {
     XXH128_hash_t digest;
 } worker;
 
-struct gp_batch {
+struct gp_fatbin_batch {
     const gp_extract_options *options;
     const gp_extract_listener *listener;
     gp_pool *pool; /* started by the first flush that decodes */
@@ -91,10 +91,10 @@ struct gp_batch {
     gp_error error;
 };
 
-gp_batch *gp_batch_create(const gp_extract_options *options, const gp_extract_listener *listener,
-                          gp_error *error)
+gp_fatbin_batch *gp_fatbin_batch_create(const gp_extract_options *options,
+                                        const gp_extract_listener *listener, gp_error *error)
 {
-    gp_batch *batch = calloc(1, sizeof *batch);
+    gp_fatbin_batch *batch = calloc(1, sizeof *batch);
     if (batch) {
         batch->options = options;
         batch->listener = listener;
@@ -109,19 +109,19 @@ gp_batch *gp_batch_create(const gp_extract_options *options, const gp_extract_li
     }
     if (batch && batch->digests.arena && batch->filling->strings && batch->working->strings)
         return batch;
-    gp_batch_destroy(batch);
+    gp_fatbin_batch_destroy(batch);
     gp_fail_memory(error);
     return NULL;
 }
 
-static void await_background(gp_batch *batch)
+static void await_background(gp_fatbin_batch *batch)
 {
     if (batch->has_background)
         pthread_join(batch->background, NULL);
     batch->has_background = false;
 }
 
-void gp_batch_destroy(gp_batch *batch)
+void gp_fatbin_batch_destroy(gp_fatbin_batch *batch)
 {
     if (!batch)
         return;
@@ -174,7 +174,8 @@ static const char *describe_damage(gp_arena *arena, const item *at, uint64_t off
                            offset, offset, fault);
 }
 
-static bool report_module(gp_batch *batch, const item *done, const worker *by, gp_error *error)
+static bool report_module(gp_fatbin_batch *batch, const item *done, const worker *by,
+                          gp_error *error)
 {
     gp_extract_module module = {done->input, done->member, done->member_number, &done->entry};
     if (by) {
@@ -187,7 +188,7 @@ static bool report_module(gp_batch *batch, const item *done, const worker *by, g
     return ok;
 }
 
-static void report_fault(gp_batch *batch, const item *done)
+static void report_fault(gp_fatbin_batch *batch, const item *done)
 {
     gp_extract_input *input = done->input;
     /* When a file shrinks or its disk fails, every later read fails in the same way. */
@@ -198,7 +199,7 @@ static void report_fault(gp_batch *batch, const item *done)
     input->fault_count++;
 }
 
-static void report_end(gp_batch *batch, gp_extract_input *input)
+static void report_end(gp_fatbin_batch *batch, gp_extract_input *input)
 {
     batch->listener->input_done(batch->listener->context, input);
     gp_fatbin_close(input->file);
@@ -206,7 +207,7 @@ static void report_end(gp_batch *batch, gp_extract_input *input)
 }
 
 /* `by` is NULL if no worker holds the item any more. */
-static bool report(gp_batch *batch, const item *done, const worker *by, gp_error *error)
+static bool report(gp_fatbin_batch *batch, const item *done, const worker *by, gp_error *error)
 {
     switch (done->type) {
     case ITEM_MODULE:
@@ -227,7 +228,8 @@ static bool report(gp_batch *batch, const item *done, const worker *by, gp_error
     return true;
 }
 
-static bool turn_into_fault(gp_batch *batch, item *spoiled, const gp_error *fault, gp_error *error)
+static bool turn_into_fault(gp_fatbin_batch *batch, item *spoiled, const gp_error *fault,
+                            gp_error *error)
 {
     spoiled->type = fault->code == GP_ERROR_SYSTEM ? ITEM_UNREADABLE : ITEM_DAMAGE;
     pthread_mutex_lock(&batch->lock);
@@ -295,7 +297,7 @@ static bool apply_kernel_options(const gp_extract_options *options, item *next, 
 }
 
 /* The part of an item's work that does not depend on other items. */
-static bool decode(gp_batch *batch, item *next, worker *self, gp_error *error)
+static bool decode(gp_fatbin_batch *batch, item *next, worker *self, gp_error *error)
 {
     const gp_extract_options *options = batch->options;
     if (gp_interrupted())
@@ -319,7 +321,7 @@ static bool decode(gp_batch *batch, item *next, worker *self, gp_error *error)
 }
 
 /* The part that is done in file order. */
-static bool use_turn(gp_batch *batch, item *next, const worker *self, gp_error *error)
+static bool use_turn(gp_fatbin_batch *batch, item *next, const worker *self, gp_error *error)
 {
     if (next->type == ITEM_MODULE && batch->options->selection.unique && self->contents.size > 0) {
         bool is_new;
@@ -353,7 +355,7 @@ static bool write_module(const gp_extract_options *options, const item *next,
            (remove_link_or_pipe(path) && gp_outputs_write(&output, 1, inputs, error));
 }
 
-static void stop(gp_batch *batch, const gp_error *error)
+static void stop(gp_fatbin_batch *batch, const gp_error *error)
 {
     pthread_mutex_lock(&batch->lock);
     if (!batch->failed)
@@ -364,7 +366,7 @@ static void stop(gp_batch *batch, const gp_error *error)
 }
 
 /* False if the batch has stopped instead. */
-static bool await_turn(gp_batch *batch, size_t position)
+static bool await_turn(gp_fatbin_batch *batch, size_t position)
 {
     pthread_mutex_lock(&batch->lock);
     while (batch->turn != position && !batch->failed)
@@ -373,7 +375,7 @@ static bool await_turn(gp_batch *batch, size_t position)
     return !batch->failed;
 }
 
-static void pass_turn(gp_batch *batch)
+static void pass_turn(gp_fatbin_batch *batch)
 {
     pthread_mutex_lock(&batch->lock);
     batch->turn++;
@@ -382,12 +384,12 @@ static void pass_turn(gp_batch *batch)
 }
 
 /* With turns only their holder may call the listener; without, only one thread ever does. */
-static void show_progress(gp_batch *batch)
+static void show_progress(gp_fatbin_batch *batch)
 {
     batch->listener->progress(batch->listener->context, batch->done_count, batch->found_count);
 }
 
-static bool process(gp_batch *batch, size_t position, size_t thread, gp_error *error)
+static bool process(gp_fatbin_batch *batch, size_t position, size_t thread, gp_error *error)
 {
     const gp_extract_options *options = batch->options;
     item *next = batch->schedule[position];
@@ -414,7 +416,7 @@ static bool process(gp_batch *batch, size_t position, size_t thread, gp_error *e
 
 static void run_task(void *context, size_t position, size_t thread)
 {
-    gp_batch *batch = context;
+    gp_fatbin_batch *batch = context;
     gp_error error;
     if (!batch->failed && !process(batch, position, thread, &error))
         stop(batch, &error);
@@ -427,7 +429,7 @@ static int compare_largest_first(const void *a, const void *b)
     return (size_a < size_b) - (size_a > size_b);
 }
 
-static bool run_workers(gp_batch *batch, gp_error *error)
+static bool run_workers(gp_fatbin_batch *batch, gp_error *error)
 {
     queue *work = batch->working;
     if (!batch->pool && !(batch->pool = gp_pool_create(batch->thread_count, error)))
@@ -448,7 +450,7 @@ static bool run_workers(gp_batch *batch, gp_error *error)
 
 static void *work_off(void *context)
 {
-    gp_batch *batch = context;
+    gp_fatbin_batch *batch = context;
     queue *work = batch->working;
     gp_error error;
     bool ok = !needs_decoding(batch->options) || run_workers(batch, &error);
@@ -466,13 +468,13 @@ static void *work_off(void *context)
     return NULL;
 }
 
-static bool check_not_stopped(gp_batch *batch, gp_error *error)
+static bool check_not_stopped(gp_fatbin_batch *batch, gp_error *error)
 {
     return !batch->failed || gp_fail(error, batch->error.code, "%s", batch->error.message);
 }
 
 /* In the background, decoding overlaps with unpacking an archive, which takes a single thread. */
-static bool hand_over(gp_batch *batch, bool in_background, gp_error *error)
+static bool hand_over(gp_fatbin_batch *batch, bool in_background, gp_error *error)
 {
     await_background(batch);
     if (!check_not_stopped(batch, error))
@@ -487,12 +489,12 @@ static bool hand_over(gp_batch *batch, bool in_background, gp_error *error)
     return check_not_stopped(batch, error);
 }
 
-bool gp_batch_flush(gp_batch *batch, gp_error *error)
+bool gp_fatbin_batch_flush(gp_fatbin_batch *batch, gp_error *error)
 {
     return hand_over(batch, false, error);
 }
 
-static bool add(gp_batch *batch, item added, gp_error *error)
+static bool add(gp_fatbin_batch *batch, item added, gp_error *error)
 {
     queue *into = batch->filling;
     into->items[into->item_count++] = added;
@@ -504,14 +506,15 @@ static bool add(gp_batch *batch, item added, gp_error *error)
     return hand_over(batch, batch->thread_count > 1 && needs_decoding(batch->options), error);
 }
 
-static const char *keep_string(gp_batch *batch, const char *text)
+static const char *keep_string(gp_fatbin_batch *batch, const char *text)
 {
     batch->filling->string_bytes += strlen(text);
     return *text ? gp_arena_strdup(batch->filling->strings, text) : "";
 }
 
-bool gp_batch_add_module(gp_batch *batch, gp_batch_place place, const gp_fatbin_entry *entry,
-                         const uint8_t *payload, gp_error *error)
+bool gp_fatbin_batch_add_module(gp_fatbin_batch *batch, gp_fatbin_batch_place place,
+                                const gp_fatbin_entry *entry, const uint8_t *payload,
+                                gp_error *error)
 {
     item added = {ITEM_MODULE, place.input, keep_string(batch, place.member),
                   place.input->member_count, *entry};
@@ -529,8 +532,8 @@ bool gp_batch_add_module(gp_batch *batch, gp_batch_place place, const gp_fatbin_
     return add(batch, added, error);
 }
 
-bool gp_batch_add_damage(gp_batch *batch, gp_batch_place place, uint64_t offset, const char *fault,
-                         gp_error *error)
+bool gp_fatbin_batch_add_damage(gp_fatbin_batch *batch, gp_fatbin_batch_place place,
+                                uint64_t offset, const char *fault, gp_error *error)
 {
     item added = {ITEM_DAMAGE, place.input, place.member};
     added.message = describe_damage(batch->filling->strings, &added, offset, fault);
@@ -538,15 +541,15 @@ bool gp_batch_add_damage(gp_batch *batch, gp_batch_place place, uint64_t offset,
     return added.message ? add(batch, added, error) : gp_fail_memory(error);
 }
 
-bool gp_batch_add_fault(gp_batch *batch, gp_extract_input *input, const gp_error *fault,
-                        gp_error *error)
+bool gp_fatbin_batch_add_fault(gp_fatbin_batch *batch, gp_extract_input *input,
+                               const gp_error *fault, gp_error *error)
 {
     item added = {fault->code == GP_ERROR_SYSTEM ? ITEM_UNREADABLE : ITEM_DAMAGE, input,
                   .message = keep_string(batch, fault->message)};
     return added.message ? add(batch, added, error) : gp_fail_memory(error);
 }
 
-bool gp_batch_add_end(gp_batch *batch, gp_extract_input *input, gp_error *error)
+bool gp_fatbin_batch_add_end(gp_fatbin_batch *batch, gp_extract_input *input, gp_error *error)
 {
     batch->filling->ended_inputs++;
     return add(batch, (item){.type = ITEM_END, .input = input}, error);

@@ -23,9 +23,9 @@ typedef struct {
 
 typedef struct {
     const gp_extract_options *options;
-    gp_batch *batch;
+    gp_fatbin_batch *batch;
     gp_map prefixes;
-    gp_batch_place place;
+    gp_fatbin_batch_place place;
     const gp_fatbin_file *file; /* the input's, or a stream */
     uint64_t container_count;
     candidate best;
@@ -92,8 +92,8 @@ static bool add_candidate(planner *plan, gp_error *error)
         return true;
     best->exists = false;
     return gp_buffer_check(&best->payload, error) &&
-           gp_batch_add_module(plan->batch, plan->place, &best->entry,
-                               best->payload.size > 0 ? best->payload.data : NULL, error);
+           gp_fatbin_batch_add_module(plan->batch, plan->place, &best->entry,
+                                      best->payload.size > 0 ? best->payload.data : NULL, error);
 }
 
 static bool select_entry(planner *plan, const gp_fatbin_entry *entry, gp_error *error)
@@ -102,7 +102,7 @@ static bool select_entry(planner *plan, const gp_fatbin_entry *entry, gp_error *
         return true;
     const uint8_t *payload = passing_payload(plan, entry);
     if (!plan->options->selection.best_for)
-        return gp_batch_add_module(plan->batch, plan->place, entry, payload, error);
+        return gp_fatbin_batch_add_module(plan->batch, plan->place, entry, payload, error);
     if (entry->container != plan->best.entry.container && !add_candidate(plan, error))
         return false;
     if (!plan->best.exists || is_preferred(entry, &plan->best.entry))
@@ -121,7 +121,8 @@ static bool visit_entry(void *context, const gp_fatbin_entry *entry, gp_error *e
 static bool visit_damage(void *context, uint64_t offset, const char *fault, gp_error *error)
 {
     planner *plan = context;
-    plan->batch_failed = !gp_batch_add_damage(plan->batch, plan->place, offset, fault, error);
+    plan->batch_failed =
+        !gp_fatbin_batch_add_damage(plan->batch, plan->place, offset, fault, error);
     return !plan->batch_failed;
 }
 
@@ -134,7 +135,7 @@ static bool visit_fault(void *context, const char *member, const gp_error *fault
     gp_error placed = *fault;
     gp_error_prefix(&placed, "%s%s%.400s", gp_file_label(plan->place.input->path),
                     *member ? "!" : "", member);
-    return gp_batch_add_fault(plan->batch, plan->place.input, &placed, error);
+    return gp_fatbin_batch_add_fault(plan->batch, plan->place.input, &placed, error);
 }
 
 static bool visit_file(void *context, const char *member, const gp_fatbin_file *file,
@@ -162,7 +163,7 @@ static bool scan_input(planner *plan, gp_extract_input *input, gp_error *error)
     gp_error fault;
     input->file = gp_fatbin_open_unread(input->path, &fault);
     if (!input->file)
-        return gp_batch_add_fault(plan->batch, input, &fault, error);
+        return gp_fatbin_batch_add_fault(plan->batch, input, &fault, error);
     /* Not sooner, so that a mistyped input leaves no empty directory behind. */
     if (options->mode == GP_EXTRACT_FILES && !gp_directory_make(options->directory, 0777, error))
         return false;
@@ -185,7 +186,7 @@ static bool plan_input(planner *plan, gp_extract_input *input, const char *path,
                                           &input->has_numbered_prefix);
     if (!input->prefix)
         return gp_fail_memory(error);
-    return scan_input(plan, input, error) && gp_batch_add_end(plan->batch, input, error);
+    return scan_input(plan, input, error) && gp_fatbin_batch_add_end(plan->batch, input, error);
 }
 
 static bool extract_inputs(planner *plan, const gp_extract_listener *listener, gp_error *error)
@@ -195,12 +196,12 @@ static bool extract_inputs(planner *plan, const gp_extract_listener *listener, g
     gp_extract_input *inputs = GP_NEW_ARRAY(arena, gp_extract_input, options->path_count);
     if (!inputs)
         return gp_fail_memory(error);
-    plan->batch = gp_batch_create(options, listener, error);
+    plan->batch = gp_fatbin_batch_create(options, listener, error);
     bool ok = plan->batch != NULL;
     for (size_t i = 0; ok && i < options->path_count; i++)
         ok = plan_input(plan, &inputs[i], options->paths[i], error);
-    ok = ok && gp_batch_flush(plan->batch, error);
-    gp_batch_destroy(plan->batch);
+    ok = ok && gp_fatbin_batch_flush(plan->batch, error);
+    gp_fatbin_batch_destroy(plan->batch);
     for (size_t i = 0; i < options->path_count; i++)
         gp_fatbin_close(inputs[i].file);
     return ok;

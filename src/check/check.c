@@ -448,7 +448,7 @@ bool gp_check_has_errors(const gp_check *check)
 }
 
 bool gp_check_limits(gp_arena *arena, const gp_job *job, const char *path,
-                     const gp_profile *profile, gp_check *check, gp_error *error)
+                     const gp_loaded_profile *profile, gp_check *check, gp_error *error)
 {
     const char *excess;
     return gp_profile_find_excess(arena, profile, job, &excess, error) &&
@@ -476,19 +476,17 @@ static uint32_t sizes_on(const gp_device *device, const gp_job *job)
     return sizes;
 }
 
-bool gp_check_job_as(gp_arena *arena, gp_job *job, const char *path, const gp_profile *profile,
-                     const gp_sanitizer_options *options, gp_check *check, gp_error *error)
+bool gp_check_job_as(gp_arena *arena, gp_job *job, const char *path,
+                     const gp_loaded_profile *profile, const gp_sanitizer_options *options,
+                     gp_check *check, gp_error *error)
 {
-    gp_device device;
-    if (!gp_profile_describe(arena, profile, &device, error))
-        return false;
-    job->subgroup_sizes = job->subgroup_sizes ?: sizes_on(&device, job);
+    job->subgroup_sizes = job->subgroup_sizes ?: sizes_on(&profile->device, job);
     if (!gp_check_job(arena, job, path, options, check, error) ||
         !gp_check_limits(arena, job, path, profile, check, error))
         return false;
-    check->profile = profile->name;
+    check->profile = profile->profile.name;
     for (size_t i = 0; i < check->finding_count; i++)
-        check->findings[i].profile = profile->name;
+        check->findings[i].profile = profile->profile.name;
     return true;
 }
 

@@ -49,12 +49,13 @@ bool gp_check_job(gp_arena *arena, const gp_job *job, const char *path,
                   const gp_sanitizer_options *options, gp_check *check, gp_error *error);
 
 /* The same for a device of this profile, whose subgroup sizes the job is given. */
-bool gp_check_job_as(gp_arena *arena, gp_job *job, const char *path, const gp_profile *profile,
-                     const gp_sanitizer_options *options, gp_check *check, gp_error *error);
+bool gp_check_job_as(gp_arena *arena, gp_job *job, const char *path,
+                     const gp_loaded_profile *profile, const gp_sanitizer_options *options,
+                     gp_check *check, gp_error *error);
 
 /* Adds an error if the job asks more of a device than the profile has. */
 bool gp_check_limits(gp_arena *arena, const gp_job *job, const char *path,
-                     const gp_profile *profile, gp_check *check, gp_error *error);
+                     const gp_loaded_profile *profile, gp_check *check, gp_error *error);
 
 /* Adds one that is about the whole job at `path`. NULL without memory, or if `message` is. */
 gp_finding *gp_check_add_finding(gp_arena *arena, gp_check *check, const char *kind, bool is_error,

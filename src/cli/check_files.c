@@ -100,8 +100,8 @@ static const gp_loaded_profile *load_own_profile(gp_arena *arena, const gp_job *
         return NULL;
     }
     gp_loaded_profile *loaded = gp_profile_load(arena, name, error);
-    if (loaded && has_size)
-        gp_profile_force_subgroup_size(loaded, (uint32_t)size);
+    if (loaded && has_size && !gp_profile_force_subgroup_size(arena, loaded, (uint32_t)size, error))
+        return NULL;
     return loaded;
 }
 
@@ -109,8 +109,7 @@ static bool check_job(file_check *file, gp_job *job, const char *path,
                       const gp_sanitizer_options *options, const gp_loaded_profile *profile,
                       gp_error *error)
 {
-    return profile ? gp_check_job_as(file->arena, job, path, &profile->profile, options,
-                                     &file->check, error)
+    return profile ? gp_check_job_as(file->arena, job, path, profile, options, &file->check, error)
                    : gp_check_job(file->arena, job, path, options, &file->check, error);
 }
 

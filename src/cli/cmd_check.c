@@ -119,7 +119,8 @@ static bool name_outputs(check_run *run, gp_error *error)
 }
 
 /* A file requires the size of its device, but a program is told that its device has no other. */
-static bool set_subgroup_size(gp_loaded_profile *loaded, const char *text, gp_error *error)
+static bool set_subgroup_size(gp_arena *arena, gp_loaded_profile *loaded, const char *text,
+                              gp_error *error)
 {
     int64_t size;
     if (!gp_text_to_integer(text, &size) || !gp_is_subgroup_size(size))
@@ -127,10 +128,9 @@ static bool set_subgroup_size(gp_loaded_profile *loaded, const char *text, gp_er
                        "--subgroup-size %.40s: for a program, give a power of two up to %d", text,
                        GP_LARGEST_SUBGROUP);
     gp_profile *profile = &loaded->profile;
-    gp_profile_force_subgroup_size(loaded, (uint32_t)size);
     if (!profile->name[0])
         snprintf(profile->name, sizeof profile->name, "a device with subgroups of %d", (int)size);
-    return true;
+    return gp_profile_force_subgroup_size(arena, loaded, (uint32_t)size, error);
 }
 
 /* `name` may be NULL. */
@@ -148,7 +148,7 @@ static bool add_round(check_run *run, const char *name, gp_error *error)
     if (!round || (size && !profile))
         return gp_fail_memory(error);
     round->profile = profile;
-    return !size || set_subgroup_size(profile, size, error);
+    return !size || set_subgroup_size(all->arena, profile, size, error);
 }
 
 static bool plan_rounds(check_run *run, gp_error *error)

@@ -110,21 +110,20 @@ static void print_profile(const gp_loaded_profile *loaded, const gp_device *devi
 
 static bool show_profile(gp_arena *arena, const char *name, bool as_json, gp_error *error)
 {
-    gp_device device;
     const gp_loaded_profile *loaded = gp_profile_load(arena, name, error);
-    if (!loaded || !gp_profile_describe(arena, &loaded->profile, &device, error))
+    if (!loaded)
         return false;
     if (loaded->note)
         cli_note("%s", loaded->note);
     if (!as_json) {
-        print_profile(loaded, &device);
+        print_profile(loaded, &loaded->device);
         return true;
     }
     json_t *object =
         json_pack("{so so so ss}", "name", cli_json_text(loaded->profile.name), "label",
-                  cli_json_text(loaded->label), "device", cli_json_text(device.name), "type",
-                  gp_device_kind_name(device.kind));
-    object = cli_json_join(object, json_facts(&device));
+                  cli_json_text(loaded->label), "device", cli_json_text(loaded->device.name),
+                  "type", gp_device_kind_name(loaded->device.kind));
+    object = cli_json_join(object, json_facts(&loaded->device));
     json_object_del(object, "timestamps");
     cli_print_json(object);
     return true;

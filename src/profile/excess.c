@@ -91,34 +91,37 @@ static gp_vk_physical *make_physical(gp_arena *arena, const gp_profile *profile)
     return physical;
 }
 
-bool gp_profile_describe(gp_arena *arena, const gp_profile *profile, gp_device *device,
-                         gp_error *error)
+bool gp_profile_make_device(gp_arena *arena, gp_loaded_profile *loaded, gp_error *error)
 {
-    const gp_vk_physical *physical = make_physical(arena, profile);
+    gp_device *device = &loaded->device;
+    const gp_vk_physical *physical = make_physical(arena, &loaded->profile);
     if (!physical)
         return gp_fail_memory(error);
+    gp_vk_features_start(physical, &loaded->features);
     if (!gp_vk_physical_describe(arena, physical, device, error))
         return false;
-    if (!gp_profile_get(profile, "subgroupSize"))
+    if (!gp_profile_get(&loaded->profile, "subgroupSize"))
         device->subgroup_size = device->min_subgroup_size = device->max_subgroup_size = 0;
     return true;
 }
 
-bool gp_profile_find_excess(gp_arena *arena, const gp_profile *profile, const gp_job *job,
+bool gp_profile_force_subgroup_size(gp_arena *arena, gp_loaded_profile *loaded, uint32_t size,
+                                    gp_error *error)
+{
+    loaded->subgroup_size = size;
+    gp_profile_set_subgroup_size(&loaded->profile, size);
+    return gp_profile_make_device(arena, loaded, error);
+}
+
+bool gp_profile_find_excess(gp_arena *arena, const gp_loaded_profile *loaded, const gp_job *job,
                             const char **excess, gp_error *error)
 {
-    const gp_vk_physical *physical = make_physical(arena, profile);
-    gp_vk_features *features = GP_NEW(arena, gp_vk_features);
-    if (!physical || !features)
-        return gp_fail_memory(error);
-    gp_vk_features_start(physical, features);
-
     gp_job anywhere = *job;
     anywhere.is_relocatable = true; /* no buffer has to be placed */
     gp_vk_plan plan;
     gp_error refusal;
     *excess = NULL;
-    if (gp_vk_plan_job(arena, &anywhere, features, &plan, &refusal))
+    if (gp_vk_plan_job(arena, &anywhere, &loaded->features, &plan, &refusal))
         return true;
     /* A job that is wrong on any device is for the check itself to report. */
     if (refusal.code != GP_ERROR_UNSUPPORTED && refusal.code != GP_ERROR_MEMORY)

@@ -105,7 +105,7 @@ static void fail_unknown(const char *name, gp_error *error)
     gp_buffer_release(&names);
 }
 
-gp_loaded_profile *gp_profile_load(gp_arena *arena, const char *name, gp_error *error)
+static gp_loaded_profile *find(gp_arena *arena, const char *name, gp_error *error)
 {
     for (size_t i = 0; gp_shipped_profile(i); i++) {
         if (strcasecmp(name, gp_shipped_profile(i)) == 0)
@@ -123,4 +123,10 @@ gp_loaded_profile *gp_profile_load(gp_arena *arena, const char *name, gp_error *
     if (!path)
         gp_error_set(error, GP_ERROR_MEMORY, "out of memory");
     return path ? load_file(arena, path, mark + 1, error) : NULL;
+}
+
+gp_loaded_profile *gp_profile_load(gp_arena *arena, const char *name, gp_error *error)
+{
+    gp_loaded_profile *loaded = find(arena, name, error);
+    return loaded && gp_profile_make_device(arena, loaded, error) ? loaded : NULL;
 }

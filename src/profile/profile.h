@@ -54,6 +54,10 @@ typedef struct {
     const char *label;      /* printable; may be empty */
     const char *note;       /* for the report, or NULL */
     uint32_t subgroup_size; /* that the user put in place of its own, or 0 */
+
+    /* From gp_profile_make_device. An unstated limit is the largest number, and sizes are 0. */
+    gp_device device;
+    gp_vk_features features; /* that every job gets of it */
 } gp_loaded_profile;
 
 /* The name of shipped profile number `index`, or NULL past the last. */
@@ -65,25 +69,25 @@ const char *gp_shipped_profile(size_t index);
  */
 gp_loaded_profile *gp_profile_load(gp_arena *arena, const char *name, gp_error *error);
 
-/* The same from a file's contents. `wanted` may be NULL if it has one profile. */
+/* The same from a file's contents, but without its device. `wanted` may be NULL if it has one
+ * profile. */
 gp_loaded_profile *gp_profile_parse(gp_arena *arena, const char *file, gp_bytes text,
                                     const char *wanted, gp_error *error);
 
 /* Whether a device may have subgroups of this size. */
 bool gp_is_subgroup_size(int64_t size);
 
-/* Gives it one such size in place of its own. */
-void gp_profile_force_subgroup_size(gp_loaded_profile *loaded, uint32_t size);
+/* Gives it one such size in place of its own, and a device to suit. */
+bool gp_profile_force_subgroup_size(gp_arena *arena, gp_loaded_profile *loaded, uint32_t size,
+                                    gp_error *error);
 
-/* Its names, limits and subgroup sizes. An unstated limit is the largest number, and sizes 0. */
-bool gp_profile_describe(gp_arena *arena, const gp_profile *profile, gp_device *device,
-                         gp_error *error);
+bool gp_profile_make_device(gp_arena *arena, gp_loaded_profile *loaded, gp_error *error);
 
 /*
  * Sets `excess` to the first limit that the job exceeds or feature that it uses and the profile
  * lacks, in one line; or to NULL. False only if memory ran out.
  */
-bool gp_profile_find_excess(gp_arena *arena, const gp_profile *profile, const gp_job *job,
+bool gp_profile_find_excess(gp_arena *arena, const gp_loaded_profile *loaded, const gp_job *job,
                             const char **excess, gp_error *error);
 
 #endif

@@ -43,9 +43,3 @@ bool gp_is_subgroup_size(int64_t size)
 {
     return size >= 1 && size <= GP_LARGEST_SUBGROUP && !(size & (size - 1));
 }
-
-void gp_profile_force_subgroup_size(gp_loaded_profile *loaded, uint32_t size)
-{
-    loaded->subgroup_size = size;
-    gp_profile_set_subgroup_size(&loaded->profile, size);
-}

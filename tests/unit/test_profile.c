@@ -139,7 +139,9 @@ TEST(the_shipped_profiles_hide_only_extensions_for_shaders)
 static const char *excess_of(const gp_job *job, const char *block)
 {
     const char *excess;
-    assert_ok(gp_profile_find_excess(test_arena, profile_of(block), job, &excess, &test_error));
+    gp_loaded_profile loaded = {*profile_of(block)};
+    assert_ok(gp_profile_make_device(test_arena, &loaded, &test_error));
+    assert_ok(gp_profile_find_excess(test_arena, &loaded, job, &excess, &test_error));
     return excess ? excess : "none";
 }
 

@@ -101,9 +101,9 @@ static void *inspect_all(void *context)
         if (!c->options->profile)
             work->has_failed = !inspect(c, dispatch, work);
         else if (gp_dispatch_has_job(dispatch) && !dispatch->sent.is_repeat && !work->has_failed)
-            work->has_failed = !gp_check_limits(dispatch->arena, &dispatch->sent.job,
-                                                dispatch->name, &c->options->profile->profile,
-                                                &work->inspection.check, &work->error);
+            work->has_failed =
+                !gp_check_limits(dispatch->arena, &dispatch->sent.job, dispatch->name,
+                                 c->options->profile, &work->inspection.check, &work->error);
         pthread_mutex_lock(&c->lock);
         work->is_inspected = true;
         pthread_cond_broadcast(&c->changed);

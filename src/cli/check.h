@@ -31,8 +31,8 @@ typedef struct {
 
 /* All the files, or the program, for one profile or for none. */
 typedef struct {
-    const gp_loaded_profile *profile; /* or NULL */
-    gp_suite suite;                   /* for JUnit */
+    gp_loaded_profile *profile; /* or NULL */
+    gp_suite suite;             /* for JUnit */
     cli_finding_counts counts;
     gp_paths kinds;              /* of its findings */
     uint64_t checked, unchecked; /* dispatches */

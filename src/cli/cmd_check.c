@@ -151,6 +151,24 @@ static bool add_round(check_run *run, const char *name, gp_error *error)
     return !size || set_subgroup_size(all->arena, profile, size, error);
 }
 
+/* Files of one name go by their paths, or by as much of the end as fits. `paths` are by round. */
+static bool tell_profiles_apart(const check_run *run, gp_paths paths, gp_error *error)
+{
+    bool *has_namesake = GP_NEW_ARRAY(run->session.arena, bool, paths.count);
+    for (size_t i = 0; has_namesake && i < paths.count; i++) {
+        gp_profile *own = &run->rounds[i].profile->profile;
+        for (size_t later = i + 1; later < paths.count; later++) {
+            if (strcmp(own->name, run->rounds[later].profile->profile.name) == 0)
+                has_namesake[i] = has_namesake[later] = true;
+        }
+        size_t length = strlen(paths.items[i]);
+        if (has_namesake[i])
+            gp_profile_set_name(own,
+                                paths.items[i] + length - GP_MIN(length, sizeof own->name - 1));
+    }
+    return has_namesake || gp_fail_memory(error);
+}
+
 static bool plan_rounds(check_run *run, gp_error *error)
 {
     gp_arena *arena = run->session.arena;
@@ -165,7 +183,8 @@ static bool plan_rounds(check_run *run, gp_error *error)
     }
     for (size_t i = 0; ok && i < names.count; i++)
         ok = add_round(run, names.items[i], error);
-    return ok && (names.count > 0 || add_round(run, NULL, error));
+    return ok &&
+           (names.count > 0 ? tell_profiles_apart(run, names, error) : add_round(run, NULL, error));
 }
 
 /* "3,2", also as a report prints it: "(3, 2, 0)". */

@@ -25,7 +25,7 @@ const char *gp_shipped_profile(size_t index)
     return *name ? name : NULL;
 }
 
-static void set_name(gp_profile *profile, const char *name)
+void gp_profile_set_name(gp_profile *profile, const char *name)
 {
     snprintf(profile->name, sizeof profile->name, "%s", name);
     gp_text_make_printable(profile->name);
@@ -38,7 +38,7 @@ static gp_loaded_profile *load_shipped(gp_arena *arena, const char *name, gp_err
     gp_loaded_profile *loaded = gp_profile_parse(arena, name, text, NULL, error);
     if (loaded) {
         loaded->is_shipped = true;
-        set_name(&loaded->profile, name);
+        gp_profile_set_name(&loaded->profile, name);
     }
     return loaded;
 }
@@ -91,7 +91,7 @@ static gp_loaded_profile *load_file(gp_arena *arena, const char *path, const cha
     if (!loaded)
         return NULL;
     loaded->member = wanted;
-    set_name(&loaded->profile, wanted ? wanted : gp_path_name(path));
+    gp_profile_set_name(&loaded->profile, wanted ? wanted : gp_path_name(path));
     return borrow_shapes(arena, loaded, error) ? loaded : NULL;
 }
 

@@ -74,6 +74,9 @@ gp_loaded_profile *gp_profile_load(gp_arena *arena, const char *name, gp_error *
 gp_loaded_profile *gp_profile_parse(gp_arena *arena, const char *file, gp_bytes text,
                                     const char *wanted, gp_error *error);
 
+/* Cuts it to fit, and makes it printable. */
+void gp_profile_set_name(gp_profile *profile, const char *name);
+
 /* Whether a device may have subgroups of this size. */
 bool gp_is_subgroup_size(int64_t size);
 

@@ -49,6 +49,13 @@ GLSL
     assert_output "profile.json"
 }
 
+@test "profiles from files of one name go by their paths" {
+    mkdir a b c
+    echo '{"capabilities": {"only": {"properties": {"subgroupSize": 8}}}}' | tee {a,b,c}/gpu.json >other.json
+    run gpuprobe check --as a/gpu.json --as other.json --as b/gpu.json --as c/gpu.json -o found -DWORDS=64 wide.comp
+    jq -e '[.profiles[].profile] == ["a/gpu.json", "other.json", "b/gpu.json", "c/gpu.json"]' found/summary.json
+}
+
 @test "a program gets the reference's results, and its driver none of its dispatches" {
     plant "miscompile,constant=$MARK"
     check_scenarios --as mali --as apple -- chain storage-images repeats

@@ -175,7 +175,10 @@ json_t *cli_check_summary_add_program(json_t *summary, const char *program,
     if (json_integer_value(json_object_get(summary, "status")) == 0)
         summary = with_number(summary, "status", (uint64_t)cli_shell_status(account->end.status));
     summary = cli_json_with(summary, "devices", cli_json_texts(account->devices));
-    return cli_json_with(summary, "withheld", cli_json_texts(account->withheld));
+    json_t *withheld = cli_json_texts(account->gpuprobe_lacks);
+    for (size_t i = 0; i < account->driver_lacks.count; i++)
+        withheld = cli_json_append(withheld, cli_json_text(account->driver_lacks.items[i]));
+    return cli_json_with(summary, "withheld", withheld);
 }
 
 json_t *cli_check_summary_add(json_t *summary, const char *file, const char *result,

@@ -69,9 +69,8 @@ static void add_account(const cli_check_text *text, const cli_check_round *round
     else
         add_list(out, ", on ", account->devices, " and on ");
     add_counts(out, account, !round->profile);
-    add_list(out,
-             "  not offered, for want of support in gpuprobe or the driver: ", account->withheld,
-             ", ");
+    add_list(out, "  not offered, since gpuprobe cannot run them: ", account->gpuprobe_lacks, ", ");
+    add_list(out, "  not offered, since the driver here lacks them: ", account->driver_lacks, ", ");
     if (account->has_more_findings)
         gp_buffer_printf(out, "  the list of findings stops at %d\n", GP_MAX_FAULTS);
     if (account->end.status != 0)

@@ -208,7 +208,7 @@ static bool offers_feature(const gp_profile *profile, size_t feature, bool is_re
     if (is_real || matches_any(name, interpreted_features))
         return true;
     if (enables_spirv(name))
-        withheld->features[feature] = true;
+        withheld->features[feature] = GP_WITHHELD_FOR_DRIVER;
     return false;
 }
 
@@ -261,7 +261,7 @@ void gp_advertise_extensions(const gp_profile *profile, VkExtensionProperties *e
         if (!is_unusable(profile, name))
             extensions[kept++] = extensions[i];
         else if (known)
-            withheld->extensions[known - gp_vk_known_extensions] = true;
+            withheld->extensions[known - gp_vk_known_extensions] = GP_WITHHELD_FOR_GPUPROBE;
     }
     for (size_t i = 0; i < gp_vk_known_extension_count; i++) {
         const char *name = gp_vk_known_extensions[i].name;
@@ -270,7 +270,8 @@ void gp_advertise_extensions(const gp_profile *profile, VkExtensionProperties *e
         if (kept == GP_VK_MAX_EXTENSIONS || !matches_any(name, interpreted_extensions) ||
             is_unusable(profile, name)) {
             if (enables_spirv(name))
-                withheld->extensions[i] = true;
+                withheld->extensions[i] =
+                    is_unusable(profile, name) ? GP_WITHHELD_FOR_GPUPROBE : GP_WITHHELD_FOR_DRIVER;
             continue;
         }
         /* Programs ask for revision 2 of VK_EXT_subgroup_size_control, and for 1 of the rest. */
@@ -280,14 +281,15 @@ void gp_advertise_extensions(const gp_profile *profile, VkExtensionProperties *e
     *count = kept;
 }
 
-bool gp_withheld_list(gp_arena *arena, const gp_withheld *withheld, gp_texts *names)
+bool gp_withheld_list(gp_arena *arena, const gp_withheld *withheld, gp_withholding reason,
+                      gp_texts *names)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < gp_vk_known_extension_count; i++)
-        ok = !withheld->extensions[i] ||
+        ok = withheld->extensions[i] != reason ||
              gp_paths_add(arena, names, gp_vk_known_extensions[i].name, NULL);
     for (size_t i = 0; ok && i < gp_vk_known_feature_count; i++)
-        ok = !withheld->features[i] ||
+        ok = withheld->features[i] != reason ||
              gp_paths_add(arena, names, gp_vk_known_features[i].name, NULL);
     return ok;
 }

@@ -10,13 +10,17 @@
 #include "base/text.h"
 #include "profile/profile.h"
 
-/*
- * The features and extensions that the device would have, but that were not offered.
- * Threads may share one, since its members are only ever set.
- */
+/* Why something that the device would have was not offered. */
+typedef enum {
+    GP_OFFERED,
+    GP_WITHHELD_FOR_GPUPROBE, /* which could not run a dispatch that used it */
+    GP_WITHHELD_FOR_DRIVER,   /* which lacks it, and would have to serve it */
+} gp_withholding;
+
+/* Threads may share one, since its members are only ever set. */
 typedef struct {
-    bool features[GP_VK_MAX_FEATURES];     /* by index in gp_vk_known_features */
-    bool extensions[GP_VK_MAX_EXTENSIONS]; /* by index in gp_vk_known_extensions */
+    uint8_t features[GP_VK_MAX_FEATURES]; /* a gp_withholding for each of gp_vk_known_features */
+    uint8_t extensions[GP_VK_MAX_EXTENSIONS]; /* and of gp_vk_known_extensions */
 } gp_withheld;
 
 /* Call this before the driver fills a chain, since it passes over structures that it lacks. */
@@ -44,7 +48,8 @@ bool gp_is_shader_extension(const char *name);
 /* The structure of features with this sType, or NULL. Its values follow its pNext. */
 const gp_vk_feature_struct *gp_find_feature_struct(VkStructureType type);
 
-/* Adds each of their names once. False when memory runs out. */
-bool gp_withheld_list(gp_arena *arena, const gp_withheld *withheld, gp_texts *names);
+/* Adds the names of those with this reason, each once. False when memory runs out. */
+bool gp_withheld_list(gp_arena *arena, const gp_withheld *withheld, gp_withholding reason,
+                      gp_texts *names);
 
 #endif

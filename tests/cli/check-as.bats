@@ -66,6 +66,15 @@ GLSL
     assert_report "It does not test any vendor's driver."
 }
 
+@test "the report says who lacks what a program was not offered" {
+    echo '{"capabilities": {"only": {"features": {"shaderResourceResidency": true},
+        "extensions": {"VK_KHR_ray_query": 1}}}}' >gpu.json
+    check_scenarios --as gpu.json -- plain
+    assert_summary '.withheld | contains(["VK_KHR_ray_query", "shaderResourceResidency"])'
+    grep -q 'gpuprobe cannot run them: .*VK_KHR_ray_query' <<<"$stderr"
+    grep -q 'the driver here lacks them: .*shaderResourceResidency' <<<"$stderr"
+}
+
 @test "a program is told the subgroup size, and its jobs keep it" {
     run -0 gpuprobe check --subgroup-size 64 -- "${AS_PROGRAM[@]}" -DWORDS=64 wide.comp
     run -1 gpuprobe check --subgroup-size 128 -o found -- "${AS_PROGRAM[@]}" -DWORDS=64 wide.comp

@@ -52,10 +52,10 @@ TEST(a_limit_that_reaches_the_driver_is_never_loosened)
     assert_int_equal(late.maxComputeWorkgroupSubgroups, 16);
 }
 
-static const char *names_of(const gp_withheld *withheld)
+static const char *names_of(const gp_withheld *withheld, gp_withholding reason)
 {
     gp_texts names = {0};
-    assert_true(gp_withheld_list(test_arena, withheld, &names));
+    assert_true(gp_withheld_list(test_arena, withheld, reason, &names));
     assert_int_equal(names.count, 1);
     return names.items[0];
 }
@@ -74,7 +74,7 @@ TEST(a_feature_is_offered_if_the_reference_or_the_driver_runs_it)
     assert_false(all.features.geometryShader);
     assert_false(all.features.wideLines);
     assert_true(all.features.logicOp);
-    assert_string_equal(names_of(&withheld), "geometryShader");
+    assert_string_equal(names_of(&withheld, GP_WITHHELD_FOR_DRIVER), "geometryShader");
 }
 
 static const char *extensions_under(const char *list, gp_withheld *withheld)
@@ -99,7 +99,7 @@ TEST(a_list_of_shader_extensions_hides_no_others)
     assert_string_equal(
         extensions_under("\"VK_EXT_shader_atomic_float\": 1, \"VK_KHR_ray_query\": 1", &withheld),
         "VK_KHR_push_descriptor VK_EXT_memory_budget VK_EXT_shader_atomic_float ");
-    assert_string_equal(names_of(&withheld), "VK_KHR_ray_query");
+    assert_string_equal(names_of(&withheld, GP_WITHHELD_FOR_GPUPROBE), "VK_KHR_ray_query");
     assert_string_equal(extensions_under("\"VK_EXT_memory_budget\": 1", &withheld),
                         "VK_EXT_memory_budget ");
 }
@@ -109,7 +109,7 @@ TEST(what_nothing_could_run_is_not_offered_although_the_driver_has_it)
     gp_withheld withheld = {0};
     assert_string_equal(extensions_under("\"VK_KHR_shader_clock\": 1", &withheld),
                         "VK_KHR_push_descriptor VK_EXT_memory_budget ");
-    assert_string_equal(names_of(&withheld), "VK_KHR_shader_clock");
+    assert_string_equal(names_of(&withheld, GP_WITHHELD_FOR_GPUPROBE), "VK_KHR_shader_clock");
 
     VkPhysicalDeviceShaderClockFeaturesKHR clock = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR, .shaderDeviceClock = 1};

@@ -246,5 +246,9 @@ void gp_ledger_close(gp_ledger *ledger)
                             "its process or its device ended before its turn",
                             end->dispatches - known);
     require_memory(ledger,
-                   ok && gp_withheld_list(ledger->arena, &end->withheld, &account->withheld));
+                   ok &&
+                       gp_withheld_list(ledger->arena, &end->withheld, GP_WITHHELD_FOR_GPUPROBE,
+                                        &account->gpuprobe_lacks) &&
+                       gp_withheld_list(ledger->arena, &end->withheld, GP_WITHHELD_FOR_DRIVER,
+                                        &account->driver_lacks));
 }

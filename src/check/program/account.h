@@ -32,8 +32,8 @@ uint64_t gp_reasons_total(gp_reasons reasons);
 /* All its texts are printable. */
 typedef struct {
     gp_program_end end;
-    gp_texts devices;  /* that were given work */
-    gp_texts withheld; /* of a profile's features and extensions */
+    gp_texts devices;                      /* that were given work */
+    gp_texts gpuprobe_lacks, driver_lacks; /* of a profile's features and extensions */
 
     uint64_t checked, sampled, compared;
     uint64_t workgroups, checked_workgroups; /* of the checked ones */

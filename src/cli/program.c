@@ -1,5 +1,6 @@
 #include "cli/program.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "cli/console.h"
 #include "cli/json_value.h"
 
@@ -42,10 +44,37 @@ const char *const *cli_read_program(gp_arena *arena, gp_texts operands)
 static const double progress_interval = 0.1;
 
 static struct {
-    unsigned row; /* that is taken, or 0 */
+    _Atomic unsigned row; /* that is taken, or 0 */
     double next;
     char line[256]; /* that is shown there */
 } progress;
+
+/* Lets all rows scroll again, and erases the last. A signal's handler may call it. */
+static void give_row_back(void)
+{
+    static const char sequence[] = "\0337\033[r\033[9999;1H\033[K\0338";
+    if (atomic_exchange(&progress.row, 0) != 0)
+        gp_write_all(STDERR_FILENO, sequence, strlen(sequence));
+}
+
+/* At Ctrl-Z the shell gets the terminal. The next line after `fg` takes the row again. */
+static void suspend(int number)
+{
+    int saved = errno;
+    give_row_back();
+    raise(number);
+    errno = saved;
+}
+
+static void take_row(unsigned row)
+{
+    struct sigaction once = {.sa_handler = suspend,
+                             .sa_flags = (int)(SA_RESETHAND | SA_NODEFER | SA_RESTART)};
+    if (!sigismember(&cli_starting_signals.ignored, SIGTSTP))
+        sigaction(SIGTSTP, &once, NULL);
+    progress.row = row;
+    fprintf(stderr, "\033D\033M\0337\033[1;%ur\0338", row - 1);
+}
 
 /* ESC 7 and ESC 8 save and restore the cursor, and "r" sets the rows that scroll. */
 void cli_program_progress(const char *format, ...)
@@ -69,16 +98,13 @@ void cli_program_progress(const char *format, ...)
         return;
     memcpy(progress.line, line, sizeof line);
     if (progress.row != size.ws_row)
-        fprintf(stderr, "\033D\033M\0337\033[1;%ur\0338", size.ws_row - 1U);
-    progress.row = size.ws_row;
-    fprintf(stderr, "\0337\033[%u;1H\033[0m%.*s\033[K\0338", progress.row, size.ws_col - 1, line);
+        take_row(size.ws_row);
+    fprintf(stderr, "\0337\033[%u;1H\033[0m%.*s\033[K\0338", size.ws_row, size.ws_col - 1, line);
 }
 
 void cli_program_progress_clear(void)
 {
-    if (progress.row != 0)
-        fprintf(stderr, "\0337\033[r\033[%u;1H\033[K\0338", progress.row);
-    progress.row = 0;
+    give_row_back();
     cli_progress_clear();
 }
 

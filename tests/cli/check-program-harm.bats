@@ -130,3 +130,21 @@ PYTHON
     run -0 gpuprobe check -- "$SCENARIOS" runs-long
     refute_output $'\r'
 }
+
+@test "Ctrl-Z gives the shell the whole terminal, and fg takes the last row again" {
+    cat >session <<'END'
+set -m
+stty rows 24 cols 80
+await_takings() {
+    until (($(grep -ao ';23r' screen | wc -l) == $1)); do sleep 0.05; done
+}
+gpuprobe check -- "$1" sleeps &
+group=$!
+(await_takings 1; kill -TSTP -- -$group; await_takings 2; kill -INT -- -$group) &
+fg %1
+echo "the shell's turn"
+fg %1
+END
+    TERM=xterm timeout 60 script -qfc "bash session '$SCENARIOS'" screen >/dev/null || true
+    [[ $(<screen) == *';23r'*$'\e[r'*"the shell's turn"*';23r'*$'\e[r'* ]]
+}

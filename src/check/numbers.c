@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/bits.h"
+
 static bool is_undefined(gp_numbers numbers, uint32_t index)
 {
     return index < 32 && numbers.undefined >> index & 1;
@@ -69,12 +71,6 @@ static conversion read_conversion(const char *start)
     return found;
 }
 
-static long long sign_extend(gp_scalar_type type, uint64_t bits)
-{
-    unsigned unused = type == GP_TYPE_UNKNOWN ? 0 : 64 - 8 * (unsigned)gp_scalar_size(type);
-    return (int64_t)(bits << unused) >> unused;
-}
-
 /* The format is made of checked parts, by read_conversion. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
@@ -83,7 +79,9 @@ static void add_converted(gp_buffer *out, const conversion *how, gp_scalar_type 
     if (strchr(FLOAT_LETTERS, how->letter))
         gp_buffer_printf(out, how->format, type ? gp_scalar_to_double(type, bits) : (double)bits);
     else if (strchr("di", how->letter))
-        gp_buffer_printf(out, how->format, sign_extend(type, bits));
+        gp_buffer_printf(
+            out, how->format,
+            (long long)gp_bits_signed(bits, type ? 8 * (unsigned)gp_scalar_size(type) : 64));
     else
         gp_buffer_printf(out, how->format, (unsigned long long)bits);
 }

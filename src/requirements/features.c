@@ -114,13 +114,6 @@ bool gp_vk_feature_is_chosen(const gp_vk_features *features, const char *name)
     return index >= 0 && features->chosen.features[index];
 }
 
-/* Those that the device does not list belong to the instance, or have an alternative. */
-static void choose_dependencies(gp_vk_features *features, const char *names)
-{
-    for (const gp_vk_extension *other; (other = gp_vk_next_extension(&names));)
-        gp_vk_choose_extension(features, other->name);
-}
-
 bool gp_vk_choose_extension(gp_vk_features *features, const char *name)
 {
     const gp_vk_extension *known = gp_vk_find_extension(name);
@@ -135,8 +128,10 @@ bool gp_vk_choose_extension(gp_vk_features *features, const char *name)
     if (features->chosen.extensions[index])
         return true;
     features->chosen.extensions[index] = true;
-    if (known)
-        choose_dependencies(features, known->dependencies);
+    /* Those that the device does not list belong to the instance, or have an alternative. */
+    const char *names = known ? known->dependencies : "";
+    for (const gp_vk_extension *other; (other = gp_vk_next_extension(&names));)
+        gp_vk_choose_extension(features, other->name);
     return true;
 }
 

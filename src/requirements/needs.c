@@ -71,10 +71,8 @@ static void add(gp_needs *needs, gp_requirement_kind kind, const char *name, con
             return;
     }
     const char *copy = gp_arena_strdup(needs->arena, name);
-    gp_need *need = copy ? GP_PUSH(needs->arena, needs->items, needs->count) : NULL;
-    if (need)
-        *need = (gp_need){{kind, copy}, user};
-    needs->failed |= !need;
+    needs->failed |= !copy || !GP_APPEND(needs->arena, needs->items, needs->count,
+                                         (gp_need){{kind, copy}, user});
 }
 
 static void add_feature(gp_needs *needs, const char *name, const char *user)

@@ -76,8 +76,7 @@ void gp_vk_physical_chain_properties(gp_vk_physical *physical, VkPhysicalDeviceP
 
 bool gp_vk_physical_has_wide_formats(const gp_vk_physical *physical)
 {
-    return physical->version >= VK_API_VERSION_1_3 ||
-           gp_vk_physical_find_extension(physical, "VK_KHR_format_feature_flags2") >= 0;
+    return offers(physical, VK_API_VERSION_1_3, "VK_KHR_format_feature_flags2");
 }
 
 bool gp_vk_check_limit(uint64_t wanted, uint64_t limit, const char *name, gp_error *error)
@@ -104,12 +103,9 @@ static bool list_features(gp_arena *arena, const gp_vk_physical *physical, const
     gp_vk_features features;
     gp_vk_features_start(physical, &features);
     for (const char *const *name = names; *name; name++) {
-        if (!gp_vk_choose_feature(&features, *name))
-            continue;
-        const char **entry = GP_PUSH(arena, device->features, device->feature_count);
-        if (!entry)
+        if (gp_vk_choose_feature(&features, *name) &&
+            !GP_APPEND(arena, device->features, device->feature_count, *name))
             return gp_fail_memory(error);
-        *entry = *name;
     }
     return true;
 }
@@ -177,12 +173,9 @@ static bool list_matrix_shapes(gp_arena *arena, const gp_vk_physical *physical, 
         const char *name =
             gp_arena_printf(arena, "cooperativeMatrix:%s-%ux%ux%u", has_halves ? "halves" : "bytes",
                             shape.m, shape.n, shape.k);
-        if (name && gp_device_has_feature(device, name))
-            continue;
-        const char **entry = name ? GP_PUSH(arena, device->features, device->feature_count) : NULL;
-        if (!entry)
+        if (!name || (!gp_device_has_feature(device, name) &&
+                      !GP_APPEND(arena, device->features, device->feature_count, name)))
             return gp_fail_memory(error);
-        *entry = name;
     }
     return true;
 }

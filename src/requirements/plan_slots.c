@@ -110,12 +110,10 @@ static bool gather_elements(gp_arena *arena, const gp_pipeline *pipeline, gp_vk_
     size_t count = 0;
     for (size_t i = 0; i < pipeline->binding_count; i++) {
         const gp_binding *binding = &pipeline->bindings[i];
-        if (binding->set != slot->descriptor->set || binding->binding != slot->descriptor->binding)
-            continue;
-        gp_binding *element = GP_PUSH(arena, slot->elements, count);
-        if (!element)
+        if (binding->set == slot->descriptor->set &&
+            binding->binding == slot->descriptor->binding &&
+            !GP_APPEND(arena, slot->elements, count, *binding))
             return gp_fail_memory(error);
-        *element = *binding;
     }
     if (count == 0)
         return gp_fail(error, GP_ERROR_INPUT,

@@ -96,11 +96,9 @@ static bool describe(gp_arena *arena, const gp_vk_resources *resources, gp_vk_bi
         binding->kind != GP_BINDING_STORAGE_BUFFER_DYNAMIC)
         return true;
     /* Vulkan takes these by set, binding and element, which is the order of the slots. */
-    uint32_t *offset = GP_PUSH(arena, binder->dynamic_offsets, binder->dynamic_offset_count);
-    if (!offset)
-        return gp_fail_memory(error);
-    *offset = binding->dynamic_offset;
-    return true;
+    return GP_APPEND(arena, binder->dynamic_offsets, binder->dynamic_offset_count,
+                     binding->dynamic_offset) ||
+           gp_fail_memory(error);
 }
 
 static bool write_slot(gp_arena *arena, const gp_vk_resources *resources, gp_vk_binder *binder,

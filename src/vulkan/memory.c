@@ -31,23 +31,17 @@ static int choose_type(const gp_vk_physical *physical, uint32_t allowed, gp_vk_m
     return type >= 0 ? type : find_type(&physical->memory, allowed, on_host ? HOST_VISIBLE : 0);
 }
 
-typedef struct {
-    VkMemoryRequirements needs;
-    gp_vk_memory_place place;
-    bool has_address;
-} allocation_request;
-
-static bool allocate(const gp_vk_device *device, const allocation_request *request,
-                     VkDeviceMemory *memory, VkMemoryPropertyFlags *flags, gp_error *error)
+static bool allocate(const gp_vk_device *device, VkMemoryRequirements needs,
+                     gp_vk_memory_place place, bool has_address, VkDeviceMemory *memory,
+                     VkMemoryPropertyFlags *flags, gp_error *error)
 {
     const VkPhysicalDeviceMemoryProperties *properties = &device->physical->memory;
-    int type = choose_type(device->physical, request->needs.memoryTypeBits, request->place);
+    int type = choose_type(device->physical, needs.memoryTypeBits, place);
     if (type < 0)
         return gp_fail(error, GP_ERROR_UNSUPPORTED, "the device has no suitable kind of memory");
-    if (request->needs.size > properties->memoryHeaps[properties->memoryTypes[type].heapIndex].size)
+    if (needs.size > properties->memoryHeaps[properties->memoryTypes[type].heapIndex].size)
         return gp_fail(error, GP_ERROR_MEMORY, "a resource is larger than the device's memory");
-    if (!gp_vk_check_limit(request->needs.size,
-                           device->physical->maintenance3.maxMemoryAllocationSize,
+    if (!gp_vk_check_limit(needs.size, device->physical->maintenance3.maxMemoryAllocationSize,
                            "maxMemoryAllocationSize", error))
         return false;
     *flags = properties->memoryTypes[type].propertyFlags;
@@ -58,8 +52,8 @@ static bool allocate(const gp_vk_device *device, const allocation_request *reque
     };
     VkMemoryAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-        .pNext = request->has_address ? &address : NULL,
-        .allocationSize = request->needs.size,
+        .pNext = has_address ? &address : NULL,
+        .allocationSize = needs.size,
         .memoryTypeIndex = (uint32_t)type,
     };
     return GP_VK_CREATE(error, vkAllocateMemory, device->handle, &info, memory);
@@ -78,13 +72,11 @@ bool gp_vk_buffer_create(const gp_vk_device *device, VkDeviceSize size, VkBuffer
         !GP_VK_CREATE(error, vkCreateBuffer, device->handle, &info, &buffer->handle))
         return false;
 
-    allocation_request request = {
-        .place = place,
-        .has_address = usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
-    };
-    vkGetBufferMemoryRequirements(device->handle, buffer->handle, &request.needs);
+    VkMemoryRequirements needs;
+    vkGetBufferMemoryRequirements(device->handle, buffer->handle, &needs);
     VkMemoryPropertyFlags flags = 0;
-    if (!allocate(device, &request, &buffer->memory, &flags, error) ||
+    if (!allocate(device, needs, place, usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+                  &buffer->memory, &flags, error) ||
         !GP_VK(error, vkBindBufferMemory, device->handle, buffer->handle, buffer->memory, 0))
         return false;
 
@@ -131,9 +123,9 @@ bool gp_vk_buffer_invalidate(const gp_vk_device *device, const gp_vk_buffer *buf
 bool gp_vk_image_allocate(const gp_vk_device *device, VkImage image, VkDeviceMemory *memory,
                           gp_error *error)
 {
-    allocation_request request = {.place = GP_VK_MEMORY_DEVICE};
-    vkGetImageMemoryRequirements(device->handle, image, &request.needs);
+    VkMemoryRequirements needs;
+    vkGetImageMemoryRequirements(device->handle, image, &needs);
     VkMemoryPropertyFlags flags = 0;
-    return allocate(device, &request, memory, &flags, error) &&
+    return allocate(device, needs, GP_VK_MEMORY_DEVICE, false, memory, &flags, error) &&
            GP_VK(error, vkBindImageMemory, device->handle, image, *memory, 0);
 }

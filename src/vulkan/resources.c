@@ -184,7 +184,6 @@ void gp_vk_resources_upload(gp_vk_resources *resources)
             copy_buffer(device, &resource->staging, &resource->buffer, padded_size(resource));
         if (resource->image)
             gp_vk_image_clear(device, resource);
-        resource->buffer_is_newer = true;
         resource->image_is_newer = false;
     }
     gp_vk_barrier(device);
@@ -198,8 +197,7 @@ void gp_vk_resources_upload(gp_vk_resources *resources)
 void gp_vk_resources_prepare(gp_vk_resources *resources, uint32_t index, bool as_image)
 {
     gp_vk_resource *resource = &resources->items[index];
-    bool is_stale = as_image ? resource->buffer_is_newer : resource->image_is_newer;
-    if (is_stale && resource->source->contents.size > 0) {
+    if (as_image != resource->image_is_newer && resource->source->contents.size > 0) {
         if (as_image)
             gp_vk_image_fill(resources->device, resource);
         else
@@ -207,7 +205,6 @@ void gp_vk_resources_prepare(gp_vk_resources *resources, uint32_t index, bool as
         gp_vk_barrier(resources->device);
     }
     resource->image_is_newer = as_image;
-    resource->buffer_is_newer = !as_image;
 }
 
 void gp_vk_resources_settle(gp_vk_resources *resources, const gp_binding *binding)
@@ -217,7 +214,6 @@ void gp_vk_resources_settle(gp_vk_resources *resources, const gp_binding *bindin
         return;
     gp_vk_barrier(resources->device);
     gp_vk_image_read(resources->device, resource, binding->base_mip_level);
-    resource->buffer_is_newer = true;
     resource->image_is_newer = false;
 }
 
@@ -229,7 +225,6 @@ void gp_vk_resources_copy(gp_vk_resources *resources, uint32_t source, uint32_t 
     gp_vk_resource *to = &resources->items[destination];
     gp_vk_resources_prepare(resources, source, false);
     copy_buffer(resources->device, &from->buffer, &to->buffer, padded_size(from));
-    to->buffer_is_newer = true;
     to->image_is_newer = false;
 }
 

@@ -21,8 +21,7 @@ typedef struct {
     VkImage image;
     VkDeviceMemory image_memory;
     VkSampler sampler;
-    bool image_is_newer; /* than the buffer, after the commands recorded so far */
-    bool buffer_is_newer;
+    bool image_is_newer; /* than the buffer, after the commands recorded so far; else the reverse */
 } gp_vk_resource;
 
 typedef struct {

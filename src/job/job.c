@@ -38,12 +38,11 @@ bool gp_job_pipelines(gp_arena *arena, const gp_job *job, gp_pipelines *pipeline
         bool is_new;
         uint64_t *index =
             find_copy(&seen, &step->pipeline, holds_address[at] ? at : SIZE_MAX, &is_new);
-        if (!index || (is_new && !GP_PUSH(arena, pipelines->items, pipelines->count)))
+        if (!index ||
+            (is_new && !GP_APPEND(arena, pipelines->items, pipelines->count, &step->pipeline)))
             return gp_fail_memory(error);
-        if (is_new) {
+        if (is_new)
             *index = pipelines->count - 1;
-            pipelines->items[*index] = &step->pipeline;
-        }
         pipelines->of_step[at] = (uint32_t)*index;
     }
     return true;

@@ -30,12 +30,36 @@ bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resour
 {
     if (!gp_job_has_room(job, resource->contents.size, error))
         return false;
-    gp_resource *added =
-        resource->name ? GP_PUSH(arena, job->resources, job->resource_count) : NULL;
-    if (!added)
-        return gp_fail_memory(error);
-    *added = *resource;
-    *index = (uint32_t)job->resource_count - 1;
+    *index = (uint32_t)job->resource_count;
+    return (resource->name && GP_APPEND(arena, job->resources, job->resource_count, *resource)) ||
+           gp_fail_memory(error);
+}
+
+bool gp_pipeline_set_constant(gp_arena *arena, gp_pipeline *pipeline, gp_constant constant)
+{
+    const gp_constant *old = gp_pipeline_find_constant(pipeline, constant.id);
+    if (old)
+        pipeline->constants[old - pipeline->constants] = constant;
+    return old || GP_APPEND(arena, pipeline->constants, pipeline->constant_count, constant);
+}
+
+bool gp_job_repeat_addresses(gp_arena *arena, gp_job *job, const uint32_t *dispatch_of_step)
+{
+    const gp_address *listed = job->addresses;
+    size_t count = job->address_count;
+    job->addresses = NULL;
+    job->address_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        gp_address address = listed[i];
+        for (uint32_t at = 0; at < (address.in_push ? job->step_count : 1); at++) {
+            if (address.in_push && (job->steps[at].kind != GP_STEP_DISPATCH ||
+                                    dispatch_of_step[at] != listed[i].holder))
+                continue;
+            address.holder = address.in_push ? at : address.holder;
+            if (!GP_APPEND(arena, job->addresses, job->address_count, address))
+                return false;
+        }
+    }
     return true;
 }
 

@@ -17,6 +17,15 @@ bool gp_job_has_room(const gp_job *job, uint64_t size, gp_error *error);
 bool gp_job_add_resource(gp_arena *arena, gp_job *job, const gp_resource *resource, uint32_t *index,
                          gp_error *error);
 
+/* Replaces the value for its id, or appends it likewise. False when memory runs out. */
+bool gp_pipeline_set_constant(gp_arena *arena, gp_pipeline *pipeline, gp_constant constant);
+
+/*
+ * For a job whose addresses in push constants are held by dispatches that may run many times: gives
+ * them to each step whose item in `dispatch_of_step` is their holder. False when memory runs out.
+ */
+bool gp_job_repeat_addresses(gp_arena *arena, gp_job *job, const uint32_t *dispatch_of_step);
+
 /* Leaves it expecting nothing, not even `any`. `job` may be a shallow copy. */
 bool gp_job_forget_expectations(gp_arena *arena, gp_job *job, gp_error *error);
 

@@ -167,11 +167,9 @@ bool gp_space_add_rule(gp_space *space, const gp_expression *expression, const c
             return false;
         last_axis = i;
     }
-    gp_space_rule *constraint = GP_PUSH(space->arena, space->constraints, space->constraint_count);
-    if (!constraint)
-        return gp_fail_memory(error);
-    *constraint = (gp_space_rule){expression, origin, last_axis};
-    return true;
+    return GP_APPEND(space->arena, space->constraints, space->constraint_count,
+                     (gp_space_rule){expression, origin, last_axis}) ||
+           gp_fail_memory(error);
 }
 
 bool gp_space_add_constraint(gp_space *space, const char *text, gp_error *error)
@@ -301,18 +299,17 @@ static const gp_yaml_node *make_item(gp_arena *arena, const char *label, const c
 const gp_yaml_node *gp_split_values(gp_arena *arena, const char *label, const char *list,
                                     gp_error *error)
 {
-    gp_yaml_node items = {GP_YAML_SEQUENCE, .file = label, .text = ""};
-    bool ok = true;
+    gp_yaml_node *items = gp_arena_copy(
+        arena, &(gp_yaml_node){GP_YAML_SEQUENCE, .file = label, .text = ""}, sizeof *items);
+    bool ok;
     do {
         const char *text = cut_item(arena, &list);
-        const gp_yaml_node **slot = text ? GP_PUSH(arena, items.items, items.count) : NULL;
-        ok = ((slot && (*slot = make_item(arena, label, text))) || gp_fail_memory(error)) &&
-             (*text || gp_yaml_fail(error, &items, "a value is empty"));
+        const gp_yaml_node *item = items && text ? make_item(arena, label, text) : NULL;
+        ok = item && gp_yaml_append(arena, items, NULL, item)
+                 ? *text || gp_yaml_fail(error, items, "a value is empty")
+                 : gp_fail_memory(error);
     } while (ok && *list++);
-    const gp_yaml_node *copy = ok ? gp_arena_copy(arena, &items, sizeof items) : NULL;
-    if (ok && !copy)
-        gp_fail_memory(error);
-    return copy;
+    return ok ? items : NULL;
 }
 
 bool gp_space_add_values(gp_space *space, gp_axis *axis, const char *list, gp_error *error)
@@ -334,11 +331,7 @@ bool gp_space_add_row(gp_space *space, const gp_point *point, gp_error *error)
     if (!added)
         return place || gp_fail_memory(error);
     *place = space->row_count;
-    gp_point *row = GP_PUSH(space->arena, space->rows, space->row_count);
-    if (!row)
-        return gp_fail_memory(error);
-    *row = *point;
-    return true;
+    return GP_APPEND(space->arena, space->rows, space->row_count, *point) || gp_fail_memory(error);
 }
 
 bool gp_space_find_row(const gp_space *space, const gp_point *point, size_t *row)

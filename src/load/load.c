@@ -78,21 +78,13 @@ static bool note_broken_constraint(const loader *l, const gp_recipe *recipe)
     return true;
 }
 
-static bool make_default_job(const loader *l, const gp_input *job_file, const gp_input *shader,
+static bool make_default_job(const loader *l, const gp_input *file, const gp_input *other_shader,
                              gp_job *job)
 {
     gp_recipe recipe;
-    return gp_recipe_open(l->arena, job_file, shader, &l->options, &recipe, l->error) &&
+    return gp_recipe_open(l->arena, file, other_shader, &l->options, &recipe, l->error) &&
            gp_recipe_make_job(l->arena, &recipe, recipe.defaults, job, NULL, l->error) &&
            note_broken_constraint(l, &recipe);
-}
-
-/* Of a job file, or of a bare shader. */
-static bool open_recipe(const loader *l, const gp_input *input, gp_recipe *recipe)
-{
-    bool is_shader = gp_input_is_shader(input);
-    return gp_recipe_open(l->arena, is_shader ? NULL : input, is_shader ? input : NULL, &l->options,
-                          recipe, l->error);
 }
 
 static bool first_module(const loader *l, const gp_input *input, gp_spirv *code)
@@ -100,7 +92,7 @@ static bool first_module(const loader *l, const gp_input *input, gp_spirv *code)
     gp_job job;
     gp_recipe recipe;
     if (input->kind != GP_FILE_AMBER)
-        return open_recipe(l, input, &recipe) &&
+        return gp_recipe_open(l->arena, input, NULL, &l->options, &recipe, l->error) &&
                gp_recipe_compile(l->arena, &recipe, code, l->error);
     if (!load_script(l, input, &job))
         return false;
@@ -197,8 +189,7 @@ static bool load_input(const loader *l, gp_input *input, gp_job *job)
         return load_with_job_option(l, input, job);
     if (input->kind == GP_FILE_AMBER)
         return load_script(l, input, job);
-    bool is_shader = gp_input_is_shader(input);
-    return make_default_job(l, is_shader ? NULL : input, is_shader ? input : NULL, job) &&
+    return make_default_job(l, input, NULL, job) &&
            gp_job_drop_unused_inputs(l->arena, job, l->error);
 }
 
@@ -228,24 +219,6 @@ bool gp_job_validate_if_possible(gp_arena *arena, gp_job *job, gp_load_log *log,
     return gp_load_note(log, error, "%s, so the job is not validated", why.message);
 }
 
-bool gp_job_plain_glsl(gp_arena *arena, const char *path, gp_source *source)
-{
-    gp_error ignored;
-    gp_input input;
-    gp_recipe recipe;
-    loader l = {arena, .error = &ignored};
-    if (!start(&l, path, &input) || input.kind == GP_FILE_AMBER ||
-        !open_recipe(&l, &input, &recipe))
-        return false;
-    const gp_recipe_text *text = recipe.text;
-    const gp_yaml_node *target = gp_recipe_setting(text, "target_env");
-    *source = (gp_source){.text = (const char *)text->shader.bytes.data,
-                          .target = gp_target_or_default((gp_target){0})};
-    return text->shader.kind == GP_FILE_GLSL && !gp_recipe_find(text->file, "defines") &&
-           !gp_recipe_find(text->file, "optimize") &&
-           (!target || gp_target_parse(target->text, &source->target, NULL));
-}
-
 bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *options,
                     gp_recipe *recipe, gp_error *error)
 {
@@ -256,12 +229,11 @@ bool gp_recipe_load(gp_arena *arena, const char *path, const gp_load_options *op
         return false;
     if (options->job && (!read_job_option(&l, &other) || !reduce_to_shader(&l, &input)))
         return false;
-    const gp_input *shader = gp_input_is_shader(&input) ? &input : NULL;
-    const gp_input *job_file = options->job ? &other : shader ? NULL : &input;
-    if (job_file && job_file->kind == GP_FILE_AMBER)
+    const gp_input *file = options->job ? &other : &input;
+    if (file->kind == GP_FILE_AMBER)
         return gp_fail(error, GP_ERROR_INPUT, "%s: a script has no parameters; give a job file",
-                       job_file->label);
-    return gp_recipe_open(arena, job_file, shader, &l.options, recipe, error) &&
+                       file->label);
+    return gp_recipe_open(arena, file, options->job ? &input : NULL, &l.options, recipe, error) &&
            (recipe->text->dispatch_count > 0 ||
             gp_fail(error, GP_ERROR_INPUT, "%s: the job has no dispatch", input.label)) &&
            gp_recipe_hash(recipe, error);

@@ -61,10 +61,6 @@ bool gp_shader_load(gp_arena *arena, const char *path, const gp_load_options *op
 /* For a run that accuses nobody: a module that is too new to validate only gets a note. */
 bool gp_job_validate_if_possible(gp_arena *arena, gp_job *job, gp_load_log *log, gp_error *error);
 
-/* Whether loading a job file or a shader without options would compile GLSL without defines, and if
- * so that source, for compiling many together. */
-bool gp_job_plain_glsl(gp_arena *arena, const char *path, gp_source *source);
-
 /* glslc takes far longer to start than to compile a shader, so it is given many at once. */
 
 /*

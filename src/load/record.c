@@ -14,20 +14,14 @@ typedef struct {
     const gp_contents *contents;
 } recorder;
 
-static gp_expectation *add(recorder *r, gp_expectation_kind kind, uint64_t offset,
-                           gp_scalar_type type)
+static bool add(recorder *r, gp_expectation expectation)
 {
-    gp_expectation *added = GP_PUSH(r->arena, r->job->expectations, r->job->expectation_count);
-    if (!added)
-        return NULL;
-    *added = (gp_expectation){.kind = kind,
-                              .origin = r->job->name,
-                              .resource = r->resource,
-                              .offset = offset,
-                              .type = type};
-    if (gp_scalar_is_float(type))
-        added->tolerance = r->job->tolerance;
-    return added;
+    expectation.origin = r->job->name;
+    expectation.resource = r->resource;
+    if (gp_scalar_is_float(expectation.type))
+        expectation.tolerance = r->job->tolerance;
+    return GP_COPY_ARRAY(r->arena, expectation.values.data, expectation.values.size) &&
+           GP_APPEND(r->arena, r->job->expectations, r->job->expectation_count, expectation);
 }
 
 static bool add_interval(recorder *r, const gp_span *span)
@@ -36,16 +30,13 @@ static bool add_interval(recorder *r, const gp_span *span)
     if (span->kind != GP_SPAN_INTERVAL || type == GP_TYPE_UNKNOWN)
         return true;
     bool is_only_nan = !(span->low <= span->high);
-    uint8_t *ends = gp_arena_alloc(r->arena, 2, span->size);
-    gp_expectation *added =
-        ends ? add(r, is_only_nan ? GP_EXPECT_EQUAL : GP_EXPECT_WITHIN, span->offset, type) : NULL;
-    if (!added)
-        return false;
+    uint8_t ends[2 * sizeof(double)];
     gp_scalar_store(type, ends, gp_scalar_from_double(type, is_only_nan ? NAN : span->low));
     gp_scalar_store(type, ends + span->size, gp_scalar_from_double(type, span->high));
-    added->values = (gp_bytes){ends, is_only_nan ? span->size : 2 * span->size};
-    added->may_be_nan = span->may_be_nan;
-    return true;
+    return add(r, (gp_expectation){is_only_nan ? GP_EXPECT_EQUAL : GP_EXPECT_WITHIN,
+                                   .offset = span->offset, .type = type,
+                                   .values = {ends, is_only_nan ? span->size : 2 * span->size},
+                                   .may_be_nan = span->may_be_nan});
 }
 
 /* Expects the values that lie wholly in [offset, end), in runs of one type. */
@@ -57,11 +48,8 @@ static bool add_values(recorder *r, const uint8_t *types, uint64_t offset, uint6
         size_t size = 0;
         while (step > 0 && offset + size + step <= end && types[offset + size] == type)
             size += step;
-        gp_expectation *added = size > 0 ? add(r, GP_EXPECT_EQUAL, offset, type) : NULL;
-        if (added)
-            added->values =
-                (gp_bytes){gp_arena_copy(r->arena, r->contents->bytes.data + offset, size), size};
-        if (size > 0 && (!added || !added->values.data))
+        gp_bytes values = {r->contents->bytes.data + offset, size};
+        if (size > 0 && !add(r, (gp_expectation){.offset = offset, .type = type, .values = values}))
             return false;
         offset += GP_MAX(size, 1);
     }

@@ -18,11 +18,8 @@ static bool add_window(gp_arena *arena, gp_view *view, const gp_binding *binding
 {
     uint64_t size = view->resource->contents.size;
     uint64_t offset = GP_MIN(binding->offset + binding->dynamic_offset, size);
-    gp_window *window = GP_PUSH(arena, view->windows, view->window_count);
-    if (window)
-        *window = (gp_window){
-            block, offset, binding->range ? GP_MIN(binding->range, size - offset) : size - offset};
-    return window != NULL;
+    gp_window window = {block, offset, GP_MIN(binding->range ?: UINT64_MAX, size - offset)};
+    return GP_APPEND(arena, view->windows, view->window_count, window);
 }
 
 static bool add_binding(gp_arena *arena, gp_view *view, const gp_binding *binding,

@@ -1,6 +1,8 @@
 /* A job's fields, and their tags. */
 #include "job/wire/codec.h"
 
+#include "job/resource.h"
+
 /* The last values of Vulkan's enums. */
 enum {
     LAST_FILTER = 1,
@@ -218,21 +220,11 @@ static void read_steps(gp_codec *codec, gp_job *job, sent_step **sent)
 /* In version 1 a pipeline holds an address, for all the steps that run it. */
 static void give_addresses_to_steps(gp_codec *codec, gp_job *job, const sent_step *sent)
 {
-    const gp_address *listed = job->addresses;
-    size_t count = job->address_count;
-    job->addresses = NULL;
-    job->address_count = 0;
-    for (size_t i = 0; i < count && !codec->failed; i++) {
-        gp_address address = listed[i];
-        for (uint32_t at = 0; at < (address.in_push ? job->step_count : 1); at++) {
-            if (address.in_push &&
-                (sent[at].step.kind != GP_STEP_DISPATCH || sent[at].shared != listed[i].holder))
-                continue;
-            address.holder = address.in_push ? at : address.holder;
-            if (gp_codec_push(codec, (void *)&job->addresses, &job->address_count, sizeof address))
-                job->addresses[job->address_count - 1] = address;
-        }
-    }
+    uint32_t *pipelines = GP_NEW_ARRAY(codec->arena, uint32_t, job->step_count);
+    for (size_t i = 0; pipelines && i < job->step_count; i++)
+        pipelines[i] = sent[i].shared;
+    if (!pipelines || !gp_job_repeat_addresses(codec->arena, job, pipelines))
+        codec->failed = !gp_fail_memory(codec->error);
 }
 
 void gp_codec_job(gp_codec *codec, gp_job *job)
@@ -253,7 +245,7 @@ void gp_codec_job(gp_codec *codec, gp_job *job)
         gp_codec_bool(codec, 15, &job->is_relocatable);
         gp_codec_u32(codec, 16, &job->subgroup_sizes);
         gp_codec_bool(codec, 17, &job->wants_statistics);
-    } else if (sent) {
+    } else if (sent && !codec->failed) {
         give_addresses_to_steps(codec, job, sent);
     }
 }

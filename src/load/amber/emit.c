@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,13 +11,8 @@
 #include "data/scalar.h"
 #include "job/resource.h"
 #include "load/amber/emitter.h"
-#include "load/amber/reader.h"
 #include "spirv/decorations.h"
 #include "spirv/text.h"
-
-enum {
-    MAX_NAME_LENGTH = 40
-};
 
 void gp_amber_cannot_express(gp_amber_emitter *emitter, const char *what)
 {
@@ -35,18 +29,6 @@ const char *gp_amber_printf(gp_amber_emitter *emitter, const char *format, ...)
     va_end(arguments);
     emitter->out->failed |= !text;
     return text ? text : "";
-}
-
-const char *gp_amber_name(gp_amber_emitter *emitter, const char *wish, const char *otherwise,
-                          size_t index)
-{
-    char stem[MAX_NAME_LENGTH + 1];
-    snprintf(stem, sizeof stem, "%s", wish && isalpha((unsigned char)*wish) ? wish : otherwise);
-    for (char *letter = stem; *letter; letter++) {
-        if (!isalnum((unsigned char)*letter))
-            *letter = '_';
-    }
-    return gp_amber_printf(emitter, "%s_%zu", stem, index);
 }
 
 bool gp_amber_is_first(gp_amber_emitter *emitter, const char *key)
@@ -112,13 +94,6 @@ const char *gp_amber_options(const gp_job *job)
     for (size_t i = 0; i < job->shader_count; i++)
         minor = GP_MAX(minor, minor_version(job->shaders[i].code));
     return by_spirv_minor[GP_MIN(minor, GP_COUNT(by_spirv_minor) - 1)];
-}
-
-static void write_heading(gp_amber_emitter *emitter)
-{
-    gp_buffer_printf(emitter->out,
-                     "#!amber\n# Run it with `amber %s FILE` or `gpuprobe execute FILE`.\n\n",
-                     gp_amber_options(emitter->job));
 }
 
 static void write_hex(gp_buffer *out, gp_spirv code)
@@ -307,8 +282,6 @@ static int compare_bindings(const void *first, const void *second)
 static void write_binds(gp_amber_emitter *emitter, const gp_pipeline *pipeline)
 {
     size_t count = pipeline->binding_count;
-    if (count == 0)
-        return;
     gp_binding *sorted = gp_arena_copy(emitter->arena, pipeline->bindings, count * sizeof *sorted);
     if (!sorted) {
         emitter->out->failed = true;
@@ -387,7 +360,9 @@ static void write_script(gp_amber_emitter *emitter)
 {
     if (emitter->job->address_count != 0 || gp_job_has_fixed_addresses(emitter->job))
         gp_amber_cannot_express(emitter, "buffer device addresses");
-    write_heading(emitter);
+    gp_buffer_printf(emitter->out,
+                     "#!amber\n# Run it with `amber %s FILE` or `gpuprobe execute FILE`.\n\n",
+                     gp_amber_options(emitter->job));
     size_t heading_size = emitter->out->size;
     gp_amber_emit_requirements(emitter);
     if (emitter->out->size != heading_size)

@@ -1,14 +1,17 @@
 /* BUFFER, IMAGE and SAMPLER. */
 #include "load/amber/emitter.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 #include "base/bits.h"
 #include "data/scalar.h"
 #include "job/resource.h"
-#include "load/amber/reader.h"
 #include "load/view.h"
 
 enum {
-    VALUES_PER_LINE = 8
+    VALUES_PER_LINE = 8,
+    MAX_NAME_LENGTH = 40,
 };
 
 /* Resources that are copied or compared with each other form a group, which shares one type. */
@@ -111,6 +114,16 @@ static gp_amber_declaration declare(gp_amber_emitter *emitter, member *members,
     return (gp_amber_declaration){.type = {.scalar = scalar, .rows = 1, .columns = 1}};
 }
 
+/* One that Amber takes and that no other resource has. */
+static const char *make_name(gp_amber_emitter *emitter, const char *wish, size_t index)
+{
+    char stem[MAX_NAME_LENGTH + 1];
+    snprintf(stem, sizeof stem, "%s", wish && isalpha((unsigned char)*wish) ? wish : "buffer");
+    for (char *letter = stem; *letter; letter++)
+        *letter = isalnum((unsigned char)*letter) ? *letter : '_';
+    return gp_amber_printf(emitter, "%s_%zu", stem, index);
+}
+
 static bool choose_declarations(gp_amber_emitter *emitter)
 {
     const gp_job *job = emitter->job;
@@ -129,7 +142,7 @@ static bool choose_declarations(gp_amber_emitter *emitter)
     }
     for (uint32_t i = 0; i < job->resource_count; i++) {
         emitter->declarations[i] = declare(emitter, members, views, i);
-        emitter->declarations[i].name = gp_amber_name(emitter, job->resources[i].name, "buffer", i);
+        emitter->declarations[i].name = make_name(emitter, job->resources[i].name, i);
     }
     return true;
 }

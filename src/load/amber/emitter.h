@@ -30,10 +30,6 @@ void gp_amber_cannot_express(gp_amber_emitter *emitter, const char *what);
 /* In the emitter's arena; "" when memory runs out. */
 const char *gp_amber_printf(gp_amber_emitter *emitter, const char *format, ...) GP_PRINTF(2, 3);
 
-/* A name that Amber takes and that no other index shares, like `wish` where that is not NULL. */
-const char *gp_amber_name(gp_amber_emitter *emitter, const char *wish, const char *otherwise,
-                          size_t index);
-
 /* Whether `key` is asked about for the first time. */
 bool gp_amber_is_first(gp_amber_emitter *emitter, const char *key);
 

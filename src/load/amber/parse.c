@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "load/amber/reader.h"
 
 enum {
     MAX_NOTES = 8
@@ -45,20 +44,18 @@ const char *gp_amber_read_path(gp_amber_script *script)
     const char *path =
         gp_path_join(reader->arena, script->directory, strcmp(name, "-") ? name : "./-");
     gp_load_log *log = script->options->log;
-    if (gp_amber_allocated(reader, path) &&
-        !gp_paths_add(log->arena, &log->sources, path, reader->error))
-        gp_amber_pass_error(reader);
+    if (gp_amber_allocated(reader, path))
+        gp_amber_check(reader, gp_paths_add(log->arena, &log->sources, path, reader->error));
     return reader->failed ? "" : path;
 }
 
 void gp_amber_note(gp_amber_script *script, const char *text)
 {
     gp_amber_reader *reader = &script->reader;
-    if (reader->failed || script->options->log->note_count >= MAX_NOTES)
-        return;
-    if (!gp_load_note(script->options->log, reader->error, "%s:%u: %s", reader->label, reader->line,
-                      text))
-        gp_amber_pass_error(reader);
+    gp_load_log *log = script->options->log;
+    if (!reader->failed && log->note_count < MAX_NOTES)
+        gp_amber_check(reader, gp_load_note(log, reader->error, "%s:%u: %s", reader->label,
+                                            reader->line, text));
 }
 
 bool gp_amber_charge(gp_amber_script *script, uint64_t count, size_t size)
@@ -91,27 +88,14 @@ void gp_amber_refuse_opencl(gp_amber_script *script, const char *what)
         "%s: OpenCL is not supported; compile the kernel with clspv and give its SPIR-V", what);
 }
 
-gp_amber_command *gp_amber_add_command(gp_amber_script *script, gp_amber_command_kind kind)
+bool gp_amber_add_command(gp_amber_script *script, gp_amber_command command)
 {
     gp_amber_reader *reader = &script->reader;
     if (script->command_count >= GP_AMBER_MAX_STEPS)
         gp_amber_fail_as(reader, GP_ERROR_LIMIT, "the script passes the limit of %d commands",
                          GP_AMBER_MAX_STEPS);
-    gp_amber_command *command = GP_PUSH(reader->arena, script->commands, script->command_count);
-    if (!gp_amber_allocated(reader, command))
-        return NULL;
-    command->kind = kind;
-    command->line = reader->line;
-    return command;
-}
-
-static void add_step(gp_amber_script *script, gp_step step, uint32_t pipeline)
-{
-    gp_amber_command *command = gp_amber_add_command(script, GP_AMBER_STEP);
-    if (!command)
-        return;
-    command->step = step;
-    command->pipeline = pipeline;
+    command.line = reader->line;
+    return GP_AMBER_APPEND(reader, script->commands, script->command_count, command);
 }
 
 static void parse_run(gp_amber_script *script)
@@ -124,7 +108,8 @@ static void parse_run(gp_amber_script *script)
     gp_amber_look_up(script, &script->pipeline_names, &pipeline);
     for (size_t axis = 0; axis < GP_COUNT(step.groups); axis++)
         step.groups[axis] = gp_amber_read_u32(reader, "three workgroup counts");
-    add_step(script, step, pipeline);
+    gp_amber_add_command(script,
+                         (gp_amber_command){GP_AMBER_STEP, .pipeline = pipeline, .step = step});
 }
 
 /* The destination takes on the size and shape of the source. */
@@ -158,16 +143,14 @@ static void parse_copy(gp_amber_script *script)
     gp_amber_object *destination = &script->objects[step.destination];
     fit_destination(script, source, destination);
     source->is_in_use = destination->is_in_use = true;
-    add_step(script, step, 0);
+    gp_amber_add_command(script, (gp_amber_command){GP_AMBER_STEP, .step = step});
 }
 
 static void add_requirement(gp_amber_script *script, gp_requirement_kind kind, const char *name)
 {
     gp_job *job = &script->job;
-    gp_requirement *added =
-        GP_PUSH(script->reader.arena, job->requirements, job->requirement_count);
-    if (gp_amber_allocated(&script->reader, added))
-        *added = (gp_requirement){kind, name};
+    GP_AMBER_APPEND(&script->reader, job->requirements, job->requirement_count,
+                    (gp_requirement){kind, name});
 }
 
 /* A member's name is unique in Vulkan, so the struct that Amber puts before it adds nothing. */
@@ -276,12 +259,11 @@ static void parse_repeat(gp_amber_script *script)
     gp_amber_reader *reader = &script->reader;
     uint32_t times = gp_amber_read_positive(reader, "a count above 0");
     unsigned line = reader->line;
-    if (!gp_amber_add_command(script, GP_AMBER_REPEAT))
+    if (!gp_amber_add_command(script, (gp_amber_command){GP_AMBER_REPEAT, .repeat.times = times}))
         return;
     size_t body = script->command_count;
     while (gp_amber_more_in_block(reader, "REPEAT", line))
         parse_statement(script, true);
-    script->commands[body - 1].repeat.times = times;
     script->commands[body - 1].repeat.length = script->command_count - body;
 }
 

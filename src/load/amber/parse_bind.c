@@ -17,11 +17,8 @@ void gp_amber_add_binding(gp_amber_script *script, gp_pipeline *settings, gp_bin
     if (settings->binding_count >= GP_AMBER_MAX_BINDINGS)
         gp_amber_fail_as(reader, GP_ERROR_LIMIT, "the pipeline passes the limit of %d descriptors",
                          GP_AMBER_MAX_BINDINGS);
-    if (!gp_amber_charge(script, 1, sizeof binding))
-        return;
-    gp_binding *added = GP_PUSH(reader->arena, settings->bindings, settings->binding_count);
-    if (gp_amber_allocated(reader, added))
-        *added = binding;
+    if (gp_amber_charge(script, 1, sizeof binding))
+        GP_AMBER_APPEND(reader, settings->bindings, settings->binding_count, binding);
 }
 
 static bool at_end_of_names(const gp_amber_reader *reader)
@@ -107,9 +104,7 @@ static void read_base_mip_level(gp_amber_script *script, descriptors list)
 static void note_use(gp_amber_script *script, gp_amber_pipeline *pipeline, uint32_t index)
 {
     script->objects[index].is_in_use = true;
-    uint32_t *added = GP_PUSH(script->reader.arena, pipeline->bound, pipeline->bound_count);
-    if (gp_amber_allocated(&script->reader, added))
-        *added = index;
+    GP_AMBER_APPEND(&script->reader, pipeline->bound, pipeline->bound_count, index);
 }
 
 static void note_binding(gp_amber_script *script, gp_amber_pipeline *pipeline, gp_binding binding)

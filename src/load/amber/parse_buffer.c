@@ -17,6 +17,7 @@ static gp_amber_object *declare_object(gp_amber_script *script, gp_amber_names *
     if (!gp_amber_allocated(&script->reader, object))
         return NULL;
     object->name = name;
+    object->resource = object->twin = GP_AMBER_UNPLACED;
     object->shape =
         (gp_image_shape){.extent = {1, 1, 1}, .layers = 1, .mip_levels = 1, .samples = 1};
     return object;
@@ -157,8 +158,7 @@ static void load_text(gp_amber_script *script, gp_amber_object *object, const ch
     }
     bool is_read = text && !script->reader.failed;
     script->reader = outer;
-    if (!is_read)
-        gp_amber_pass_error(&script->reader);
+    gp_amber_check(&script->reader, is_read);
 }
 
 static void set_contents(gp_amber_script *script, gp_amber_object *object, gp_bytes bytes)
@@ -171,11 +171,10 @@ static void load_binary(gp_amber_script *script, gp_amber_object *object, const 
 {
     gp_amber_reader *reader = &script->reader;
     gp_bytes bytes;
-    if (!gp_file_read(reader->arena, path, GP_AMBER_MAX_BYTES - script->byte_count, &bytes,
-                      reader->error)) {
-        gp_amber_pass_error(reader);
+    if (!gp_amber_check(reader,
+                        gp_file_read(reader->arena, path, GP_AMBER_MAX_BYTES - script->byte_count,
+                                     &bytes, reader->error)))
         return;
-    }
     if (bytes.size % object->layout.size != 0)
         gp_amber_note(script, "the file ends inside an element, which is left out");
     set_contents(script, object, bytes);
@@ -194,10 +193,8 @@ static void load_png(gp_amber_script *script, gp_amber_object *object, const cha
     if (format->size == 4 && format->channels[0].bits == 8)
         format = gp_format_plain(GP_NUMERIC_UNORM, 8, 4);
     gp_picture picture;
-    if (!gp_png_read(reader->arena, path, format, &picture, reader->error)) {
-        gp_amber_pass_error(reader);
+    if (!gp_amber_check(reader, gp_png_read(reader->arena, path, format, &picture, reader->error)))
         return;
-    }
     object->shape.dimensions = 2;
     object->shape.extent[0] = picture.width;
     object->shape.extent[1] = picture.height;
@@ -464,12 +461,9 @@ static void add_member(gp_amber_script *script, gp_amber_layout *whole, const me
         gp_amber_fail_as(reader, GP_ERROR_LIMIT,
                          "the struct passes the limit of %d numbers or %d bytes",
                          GP_AMBER_MAX_SLOTS, GP_AMBER_MAX_ELEMENT_BYTES);
-    for (size_t i = 0; i < part.slot_count; i++) {
-        gp_amber_slot *slot = GP_PUSH(reader->arena, whole->slots, whole->slot_count);
-        if (!gp_amber_allocated(reader, slot))
-            return;
-        *slot = (gp_amber_slot){offset + part.slots[i].offset, part.slots[i].type};
-    }
+    for (size_t i = 0; i < part.slot_count && !reader->failed; i++)
+        GP_AMBER_APPEND(reader, whole->slots, whole->slot_count,
+                        (gp_amber_slot){offset + part.slots[i].offset, part.slots[i].type});
 }
 
 /* Given offsets may suit one packing only, so it is a buffer that objects to an overlap. */
@@ -499,10 +493,9 @@ void gp_amber_parse_struct(gp_amber_script *script)
         gp_amber_fail(reader, "a STRUCT needs a member");
         return;
     }
-    gp_amber_struct *place = GP_PUSH(reader->arena, script->structs, script->struct_count);
-    if (!gp_amber_allocated(reader, place))
+    if (reader->failed)
         return;
     for (gp_amber_packing i = 0; i < GP_AMBER_PACKING_COUNT; i++)
         close_layout(&result.layouts[i], i, stride);
-    *place = result;
+    GP_AMBER_APPEND(reader, script->structs, script->struct_count, result);
 }

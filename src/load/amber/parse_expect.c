@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "data/scalar.h"
-#include "load/amber/reader.h"
 
 enum {
     MAX_TOLERANCES = 4,
@@ -28,9 +27,8 @@ typedef struct {
 
 static void add_expectation(gp_amber_script *script, gp_expectation expectation)
 {
-    gp_amber_command *command = gp_amber_add_command(script, GP_AMBER_EXPECTATION);
-    if (command)
-        command->expectation = expectation;
+    gp_amber_add_command(script,
+                         (gp_amber_command){GP_AMBER_EXPECTATION, .expectation = expectation});
 }
 
 static tolerances read_tolerances(gp_amber_reader *reader)

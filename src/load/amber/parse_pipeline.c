@@ -6,33 +6,11 @@
 
 #include "base/text.h"
 #include "data/scalar.h"
-#include "load/amber/reader.h"
+#include "job/resource.h"
 
 enum {
     DEFAULT_FRAMEBUFFER_EXTENT = 250
 };
-
-static void add_constant(gp_amber_script *script, gp_pipeline *settings, gp_constant constant)
-{
-    gp_amber_reader *reader = &script->reader;
-    if (settings->constant_count >= GP_AMBER_MAX_BINDINGS)
-        gp_amber_fail_as(reader, GP_ERROR_LIMIT, "the pipeline passes the limit of %d constants",
-                         GP_AMBER_MAX_BINDINGS);
-    gp_constant *added = GP_PUSH(reader->arena, settings->constants, settings->constant_count);
-    if (gp_amber_allocated(reader, added))
-        *added = constant;
-}
-
-static void set_constant(gp_amber_script *script, gp_pipeline *settings, gp_constant constant)
-{
-    for (size_t i = 0; i < settings->constant_count; i++) {
-        if (settings->constants[i].id == constant.id) {
-            settings->constants[i] = constant;
-            return;
-        }
-    }
-    add_constant(script, settings, constant);
-}
 
 static void parse_specialize(gp_amber_script *script, gp_pipeline *settings)
 {
@@ -44,7 +22,11 @@ static void parse_specialize(gp_amber_script *script, gp_pipeline *settings)
         return;
     constant.size = (uint32_t)gp_scalar_size(type);
     gp_amber_store(type, gp_amber_read_value(reader, type), (uint8_t *)&constant.bits);
-    set_constant(script, settings, constant);
+    if (!gp_pipeline_set_constant(reader->arena, settings, constant))
+        gp_amber_allocated(reader, NULL);
+    if (settings->constant_count > GP_AMBER_MAX_BINDINGS)
+        gp_amber_fail_as(reader, GP_ERROR_LIMIT, "the pipeline passes the limit of %d constants",
+                         GP_AMBER_MAX_BINDINGS);
 }
 
 static void parse_attach(gp_amber_script *script, gp_amber_pipeline *pipeline)
@@ -94,11 +76,8 @@ static void parse_optimization(gp_amber_script *script, gp_amber_pipeline *pipel
     require_attached_shader(script, pipeline);
     pipeline->passes = NULL;
     pipeline->pass_count = 0;
-    while (gp_amber_more_in_block(reader, "SHADER_OPTIMIZATION", line)) {
-        const char **pass = GP_PUSH(reader->arena, pipeline->passes, pipeline->pass_count);
-        if (gp_amber_allocated(reader, pass))
-            *pass = read_pass(reader);
-    }
+    while (gp_amber_more_in_block(reader, "SHADER_OPTIMIZATION", line))
+        GP_AMBER_APPEND(reader, pipeline->passes, pipeline->pass_count, read_pass(reader));
 }
 
 static uint32_t read_subgroup_size(gp_amber_reader *reader)
@@ -201,9 +180,7 @@ static void parse_body(gp_amber_script *script, gp_amber_pipeline pipeline)
     for (size_t i = 0; i < pipeline.bound_count && !reader->failed; i++)
         size_by_framebuffer(script, &pipeline, &script->objects[pipeline.bound[i]]);
 
-    gp_amber_pipeline *place = GP_PUSH(reader->arena, script->pipelines, script->pipeline_count);
-    if (gp_amber_allocated(reader, place))
-        *place = pipeline;
+    GP_AMBER_APPEND(reader, script->pipelines, script->pipeline_count, pipeline);
 }
 
 void gp_amber_parse_pipeline(gp_amber_script *script)
@@ -235,7 +212,8 @@ static gp_amber_pipeline inherit(gp_amber_script *script, const gp_amber_pipelin
     child.settings.binding_count = 0;
     gp_amber_charge(script, parent->settings.constant_count, sizeof(gp_constant));
     for (size_t i = 0; i < parent->settings.constant_count; i++)
-        add_constant(script, &child.settings, parent->settings.constants[i]);
+        GP_AMBER_APPEND(&script->reader, child.settings.constants, child.settings.constant_count,
+                        parent->settings.constants[i]);
     for (size_t i = 0; i < parent->settings.binding_count; i++)
         gp_amber_add_binding(script, &child.settings, parent->settings.bindings[i]);
     return child;

@@ -22,10 +22,8 @@ void gp_amber_parse_virtual_file(gp_amber_script *script)
     const char *name =
         gp_amber_declare(script, &script->virtual_file_names, script->virtual_file_count);
     const char *text = gp_amber_read_verbatim(reader, "VIRTUAL_FILE");
-    gp_amber_virtual_file *file =
-        GP_PUSH(reader->arena, script->virtual_files, script->virtual_file_count);
-    if (gp_amber_allocated(reader, file))
-        *file = (gp_amber_virtual_file){name, text};
+    GP_AMBER_APPEND(reader, script->virtual_files, script->virtual_file_count,
+                    (gp_amber_virtual_file){name, text});
 }
 
 /* The length of what `path` has up to its last slash before `end`, that slash included. */
@@ -111,16 +109,14 @@ static void read_source_file(gp_amber_script *script, gp_amber_shader *shader)
     if (reader->failed)
         return;
     if (shader->language == GP_AMBER_BINARY) {
-        if (!gp_file_read(reader->arena, path, GP_SPIRV_MAX_BYTES, &shader->source, reader->error))
-            gp_amber_pass_error(reader);
+        gp_amber_check(reader, gp_file_read(reader->arena, path, GP_SPIRV_MAX_BYTES,
+                                            &shader->source, reader->error));
         return;
     }
     const char *text =
         gp_file_read_text(reader->arena, path, GP_AMBER_MAX_TEXT_BYTES, reader->error);
-    if (text)
+    if (gp_amber_check(reader, text != NULL))
         set_text(script, shader, "", text);
-    else
-        gp_amber_pass_error(reader);
 }
 
 static void read_source(gp_amber_script *script, gp_amber_shader *shader)
@@ -164,7 +160,7 @@ void gp_amber_parse_shader(gp_amber_script *script)
         "callable",
     };
     gp_amber_reader *reader = &script->reader;
-    gp_amber_shader shader = {.line = reader->line};
+    gp_amber_shader shader = {.line = reader->line, .index = GP_AMBER_UNPLACED};
     shader.is_compute = gp_amber_at(reader, "compute") || gp_amber_at(reader, "multi");
     GP_AMBER_CHOOSE(reader, "a shader stage", stages);
     shader.name = gp_amber_declare(script, &script->shader_names, script->shader_count);
@@ -176,7 +172,5 @@ void gp_amber_parse_shader(gp_amber_script *script)
             shader.environment = gp_amber_read_word(reader, "a target environment");
         read_source(script, &shader);
     }
-    gp_amber_shader *place = GP_PUSH(reader->arena, script->shaders, script->shader_count);
-    if (gp_amber_allocated(reader, place))
-        *place = shader;
+    GP_AMBER_APPEND(reader, script->shaders, script->shader_count, shader);
 }

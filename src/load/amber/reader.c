@@ -87,13 +87,16 @@ gp_amber_reader gp_amber_reader_start(gp_arena *arena, const char *label, const 
     return reader;
 }
 
-void gp_amber_pass_error(gp_amber_reader *reader)
+bool gp_amber_check(gp_amber_reader *reader, bool ok)
 {
+    if (ok)
+        return true;
     gp_error_prefix(reader->error, "%s:%u", reader->label, reader->line);
     reader->failed = true;
     reader->kind = GP_AMBER_TEXT_END;
     reader->start = "";
     reader->length = 0;
+    return false;
 }
 
 void gp_amber_fail_as(gp_amber_reader *reader, gp_error_code code, const char *format, ...)
@@ -104,7 +107,7 @@ void gp_amber_fail_as(gp_amber_reader *reader, gp_error_code code, const char *f
     va_start(arguments, format);
     gp_error_vset(reader->error, code, format, arguments);
     va_end(arguments);
-    gp_amber_pass_error(reader);
+    gp_amber_check(reader, false);
 }
 
 /* Text from a web page has them, and a message that quoted one would look like nonsense. */

@@ -45,14 +45,19 @@ void gp_amber_fail_as(gp_amber_reader *reader, gp_error_code code, const char *f
     GP_PRINTF(3, 4);
 #define gp_amber_fail(reader, ...) gp_amber_fail_as(reader, GP_ERROR_INPUT, __VA_ARGS__)
 
-/* Fails with the error that another module has just set, under the same prefix. */
-void gp_amber_pass_error(gp_amber_reader *reader);
+/* Unless `ok`, fails with the error that another module has just set, under the same prefix. */
+bool gp_amber_check(gp_amber_reader *reader, bool ok);
 
 /* Fails with "expected WHAT, found ...". */
 void gp_amber_fail_expected(gp_amber_reader *reader, const char *what);
 
 /* Whether all is well so far and `memory`, fresh from the arena, is there. */
 bool gp_amber_allocated(gp_amber_reader *reader, const void *memory);
+
+/* The same for GP_APPEND. */
+#define GP_AMBER_APPEND(reader, array, count, ...)                                                 \
+    gp_amber_allocated(reader,                                                                     \
+                       GP_APPEND((reader)->arena, array, count, __VA_ARGS__) ? (array) : NULL)
 
 bool gp_amber_at(const gp_amber_reader *reader, const char *keyword);
 bool gp_amber_at_number(const gp_amber_reader *reader);

@@ -16,6 +16,8 @@ enum {
     GP_AMBER_MAX_BINDINGS = 4096,          /* and constants, in one pipeline */
 };
 
+#define GP_AMBER_UNPLACED UINT32_MAX
+
 typedef enum {
     GP_AMBER_GLSL,
     GP_AMBER_HLSL,
@@ -33,6 +35,7 @@ typedef struct {
     const char *label;       /* the file that holds the source, and the lines before it there */
     unsigned lines_before;
     unsigned line;
+    uint32_t index; /* in the job, unoptimized; GP_AMBER_UNPLACED before its first use */
 } gp_amber_shader;
 
 typedef struct {
@@ -53,12 +56,19 @@ typedef struct {
     bool is_bound_as_texels;
     bool is_sampler;
     gp_sampler_state sampler;
+
+    /* What it has become in the job, or GP_AMBER_UNPLACED before its first use. */
+    uint32_t resource;
+    uint32_t twin;      /* a buffer that stands in for an image where it is bound as a buffer */
+    uint32_t *watchers; /* expectations on the resource's present contents */
+    size_t watcher_count;
 } gp_amber_object;
 
 typedef struct {
     const char *name;
     unsigned line;
     gp_pipeline settings; /* its shader, resources and samplers are the script's indices */
+    gp_pipeline placed;   /* the same with the job's */
     bool has_shader;
     const char **passes; /* arguments for spirv-opt */
     size_t pass_count;
@@ -115,7 +125,7 @@ typedef struct {
     gp_amber_names shader_names, buffer_names, sampler_names, pipeline_names, struct_names,
         virtual_file_names;
 
-    gp_job job; /* what needs no translation: requirements and timing */
+    gp_job job; /* parsing gives it only its requirements and timing */
 } gp_amber_script;
 
 /* `text` comes from gp_text_decode; files are looked for beside `path`. */
@@ -147,8 +157,8 @@ void gp_amber_refuse_opencl(gp_amber_script *script, const char *what);
 
 void gp_amber_add_binding(gp_amber_script *script, gp_pipeline *settings, gp_binding binding);
 
-/* Adds a command at the current line; NULL after a fault. */
-gp_amber_command *gp_amber_add_command(gp_amber_script *script, gp_amber_command_kind kind);
+/* Adds a command at the current line; false after a fault. */
+bool gp_amber_add_command(gp_amber_script *script, gp_amber_command command);
 
 /* Each reads the rest of a statement, after its keyword. */
 void gp_amber_parse_struct(gp_amber_script *script);

@@ -27,11 +27,9 @@ bool gp_amber_source(gp_amber_script *script, const gp_amber_shader *shader, gp_
         .headers = &script->options->log->sources,
     };
     const char *environment = shader->environment ? shader->environment : "spv1.0";
-    if (!gp_target_parse(environment, &source->target, script->reader.error)) {
-        script->reader.line = shader->line;
-        gp_amber_pass_error(&script->reader);
-    }
-    return !script->reader.failed;
+    script->reader.line = shader->line;
+    return gp_amber_check(&script->reader,
+                          gp_target_parse(environment, &source->target, script->reader.error));
 }
 
 static bool suits_its_version(const gp_source *source, gp_spirv code)
@@ -57,18 +55,16 @@ static bool compile_text(gp_amber_script *script, const gp_amber_shader *shader,
             gp_compile(reader->arena, &source, script->options->memo, code, reader->error);
     }
     /* The compiler's message is at a line of the script already, if the text lies there. */
-    if (!is_compiled && !shader->lines_before)
-        gp_amber_pass_error(reader);
+    gp_amber_check(reader, is_compiled || shader->lines_before);
     reader->failed |= !is_compiled;
     return is_compiled;
 }
 
 static bool load_binary(gp_amber_reader *reader, gp_bytes bytes, gp_spirv *code)
 {
-    if (!reader->failed &&
-        !gp_spirv_load(reader->arena, bytes.data, bytes.size, code, reader->error))
-        gp_amber_pass_error(reader);
-    return !reader->failed;
+    return !reader->failed &&
+           gp_amber_check(
+               reader, gp_spirv_load(reader->arena, bytes.data, bytes.size, code, reader->error));
 }
 
 static bool decode_hex(gp_amber_reader *reader, const char *text, gp_spirv *code)
@@ -126,9 +122,9 @@ bool gp_amber_optimize(gp_amber_script *script, const gp_amber_pipeline *pipelin
 
     gp_bytes input = {(const uint8_t *)code->words, code->count * sizeof *code->words};
     gp_process_result result = {0};
-    if (!gp_process_run(&options, input, OPTIMIZER_SECONDS, &result, reader->error)) {
-        gp_amber_pass_error(reader);
-    } else if (!gp_process_succeeded(&result)) {
+    if (gp_amber_check(
+            reader, gp_process_run(&options, input, OPTIMIZER_SECONDS, &result, reader->error)) &&
+        !gp_process_succeeded(&result)) {
         const char *complaint =
             result.timed_out ? "it took too long" : gp_buffer_text(&result.errors);
         gp_amber_fail(reader, "spirv-opt failed: %.*s", (int)strcspn(complaint, "\n"), complaint);

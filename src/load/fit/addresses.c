@@ -96,10 +96,7 @@ static void look_at(search *s, gp_address place, gp_bytes bytes, bool is_typed)
         return;
     }
     place.target_offset = value - s->job->resources[place.target].address;
-    gp_address *added = GP_PUSH(s->arena, s->found, s->count);
-    s->out_of_memory |= !added;
-    if (added)
-        *added = place;
+    s->out_of_memory |= !GP_APPEND(s->arena, s->found, s->count, place);
 }
 
 static bool mark_address_sized(void *context, const gp_scalar_run *run)
@@ -204,10 +201,8 @@ bool gp_job_find_addresses(gp_arena *arena, gp_job *job, gp_error *error)
     if (s.is_in_doubt)
         return true;
     for (size_t i = 0; i < job->address_count; i++) {
-        gp_address *kept = GP_PUSH(arena, s.found, s.count);
-        if (!kept)
+        if (!GP_APPEND(arena, s.found, s.count, job->addresses[i]))
             return gp_fail_memory(error);
-        *kept = job->addresses[i];
     }
     job->addresses = s.found;
     job->address_count = s.count;

@@ -178,14 +178,10 @@ static bool add_address(filler *f, const gp_layout *pointer, uint64_t offset)
     const gp_supplier *s = f->supplier;
     gp_address address = f->holder;
     address.offset = offset;
-    if (!find_target(f, gp_type_pointee(s->reflection->module, pointer->type), offset,
-                     &address.target))
-        return false;
-    gp_address *added = GP_PUSH(s->arena, s->job->addresses, s->job->address_count);
-    if (!added)
-        return gp_fail_memory(s->error);
-    *added = address;
-    return true;
+    return find_target(f, gp_type_pointee(s->reflection->module, pointer->type), offset,
+                       &address.target) &&
+           (GP_APPEND(s->arena, s->job->addresses, s->job->address_count, address) ||
+            gp_fail_memory(s->error));
 }
 
 static bool fill_run(void *context, const gp_scalar_run *run)

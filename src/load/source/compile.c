@@ -290,8 +290,8 @@ static void add_directory(compilation *c, const char *path)
 static bool run_compiler(compilation *c, gp_compiled *compiled, gp_error *error)
 {
     const gp_source *source = c->source;
-    for (size_t i = 0; i < source->define_count; i++)
-        add_argument(c, "-D%s", source->defines[i]);
+    for (size_t i = 0; i < source->defines.count; i++)
+        add_argument(c, "-D%s", source->defines.items[i]);
     /* Without -g, the optimiser strips the names by which a job gives its values. */
     if (source->line_information || source->optimization)
         add_argument(c, "-g");

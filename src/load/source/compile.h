@@ -40,9 +40,8 @@ typedef struct {
     gp_paths include;      /* where it looks after that */
     gp_optimization optimization;
     gp_target target;
-    const char *entry;          /* of HLSL; NULL for main, or else the only one */
-    const char *const *defines; /* "NAME", "NAME=VALUE" or "NAME(A,B)=VALUE" */
-    size_t define_count;
+    const char *entry; /* of HLSL; NULL for main, or else the only one */
+    gp_texts defines;  /* "NAME", "NAME=VALUE" or "NAME(A,B)=VALUE" */
     bool line_information;
     gp_paths *headers; /* if not NULL, gets the files that the compiler included, at any depth */
 } gp_source;

@@ -8,16 +8,14 @@
 
 struct gp_compile_memo {
     pthread_mutex_t lock;
-    gp_map index_by_key;
-    gp_compiled *modules;
-    size_t module_count;
+    gp_map modules; /* by key, the address of a gp_compiled */
 };
 
 gp_compile_memo *gp_compile_memo_create(gp_arena *arena)
 {
     gp_compile_memo *memo = GP_NEW(arena, gp_compile_memo);
     if (memo)
-        *memo = (gp_compile_memo){.lock = PTHREAD_MUTEX_INITIALIZER, .index_by_key.arena = arena};
+        *memo = (gp_compile_memo){.lock = PTHREAD_MUTEX_INITIALIZER, .modules.arena = arena};
     return memo;
 }
 
@@ -44,8 +42,8 @@ static gp_buffer key_of(const gp_source *source)
             add_field(&key, source->include.items[i]);
     }
     add_field(&key, NULL);
-    for (size_t i = 0; i < source->define_count; i++)
-        add_field(&key, source->defines[i]);
+    for (size_t i = 0; i < source->defines.count; i++)
+        add_field(&key, source->defines.items[i]);
     return key;
 }
 
@@ -53,30 +51,24 @@ bool gp_compile_memo_get(gp_compile_memo *memo, const gp_source *source, gp_comp
 {
     gp_buffer key = key_of(source);
     pthread_mutex_lock(&memo->lock);
-    const uint64_t *index =
-        key.failed ? NULL : gp_map_find(&memo->index_by_key, key.data, key.size);
-    if (index)
-        *compiled = memo->modules[*index];
+    const uint64_t *found = key.failed ? NULL : gp_map_find(&memo->modules, key.data, key.size);
+    if (found)
+        *compiled = *(const gp_compiled *)(uintptr_t)*found;
     pthread_mutex_unlock(&memo->lock);
     gp_buffer_release(&key);
-    return index != NULL;
+    return found != NULL;
 }
 
-static void store(gp_compile_memo *memo, const gp_buffer *key, gp_compiled compiled)
+static void store(gp_map *modules, const gp_buffer *key, gp_compiled compiled)
 {
-    gp_arena *arena = memo->index_by_key.arena;
-    if (!GP_COPY_ARRAY(arena, compiled.code.words, compiled.code.count))
+    gp_compiled *copy = GP_NEW(modules->arena, gp_compiled);
+    if (!copy || !GP_COPY_ARRAY(modules->arena, compiled.code.words, compiled.code.count) ||
+        !gp_paths_add_all(modules->arena, &copy->headers, compiled.headers, NULL))
         return;
-    gp_compiled copy = {.code = compiled.code};
-    gp_compiled *module = gp_paths_add_all(arena, &copy.headers, compiled.headers, NULL)
-                              ? GP_PUSH(arena, memo->modules, memo->module_count)
-                              : NULL;
-    uint64_t *index =
-        module ? gp_map_insert(&memo->index_by_key, key->data, key->size, NULL) : NULL;
-    if (index) {
-        *module = copy;
-        *index = memo->module_count - 1;
-    }
+    copy->code = compiled.code;
+    uint64_t *place = gp_map_insert(modules, key->data, key->size, NULL);
+    if (place)
+        *place = (uintptr_t)copy;
 }
 
 void gp_compile_memo_put(gp_compile_memo *memo, const gp_source *source, gp_compiled compiled)
@@ -84,7 +76,7 @@ void gp_compile_memo_put(gp_compile_memo *memo, const gp_source *source, gp_comp
     gp_buffer key = key_of(source);
     pthread_mutex_lock(&memo->lock);
     if (!key.failed)
-        store(memo, &key, compiled);
+        store(&memo->modules, &key, compiled);
     pthread_mutex_unlock(&memo->lock);
     gp_buffer_release(&key);
 }

@@ -10,9 +10,9 @@
 #include "base/process.h"
 #include "base/scratch.h"
 #include "load/amber/amber.h"
+#include "load/yaml/text.h"
 
 enum {
-    MAX_SCRIPT_BYTES = 16 << 20,
     MIN_SHARE = 16, /* fewer sources take less time than another start of glslc */
     MAX_SHARE = 256,
     COMPILE_SECONDS = 60,
@@ -38,46 +38,56 @@ typedef struct {
 /* An #include is relative to a directory of its own, which one run of glslc cannot give each. */
 static void add_source(plan *work, const gp_source *source)
 {
-    if (strstr(source->text, "include"))
-        return;
-    const char *text = gp_arena_strdup(work->arena, source->text);
-    gp_source *added = text ? GP_PUSH(work->arena, work->sources, work->source_count) : NULL;
-    if (added)
-        *added = (gp_source){.language = GP_LANGUAGE_GLSL,
-                             .text = text,
-                             .lines_before = work->line_information ? source->lines_before : 0,
-                             .target = source->target,
-                             .line_information = work->line_information};
+    gp_source copy = {.target = source->target,
+                      .lines_before = work->line_information ? source->lines_before : 0,
+                      .line_information = work->line_information};
+    if (!strstr(source->text, "include") &&
+        (copy.text = gp_arena_strdup(work->arena, source->text)))
+        (void)GP_APPEND(work->arena, work->sources, work->source_count, copy);
 }
 
-static void add_script(plan *work, gp_arena *temporary, const char *path)
+static void add_script(plan *work, const gp_input *input, const gp_load_options *options)
 {
-    const char *text = gp_file_read_text(temporary, path, MAX_SCRIPT_BYTES, NULL);
+    const char *text = (const char *)input->bytes.data;
     gp_source *sources;
     size_t count;
-    gp_load_options options = {.line_information = work->line_information,
-                               .log = &(gp_load_log){temporary}};
-    if (!text || !strstr(text, "GLSL") ||
-        !gp_amber_list_glsl(temporary, path, text, &options, &sources, &count, NULL))
+    if (!strstr(text, "GLSL") || !gp_amber_list_glsl(options->log->arena, input->path, text,
+                                                     options, &sources, &count, NULL))
         return;
     for (size_t i = 0; i < count; i++)
         add_source(work, &sources[i]);
 }
 
+/* Of a job file or a bare shader, only GLSL without defines. */
+static void add_recipe(plan *work, const gp_input *input, const gp_load_options *options)
+{
+    gp_error ignored;
+    gp_recipe recipe;
+    if (!gp_recipe_open(options->log->arena, input, NULL, options, &recipe, &ignored))
+        return;
+    const gp_recipe_text *text = recipe.text;
+    const gp_yaml_node *target = gp_recipe_setting(text, "target_env");
+    gp_source source = {.text = (const char *)text->shader.bytes.data,
+                        .target = gp_target_or_default((gp_target){0})};
+    if (text->shader.kind == GP_FILE_GLSL && !gp_recipe_find(text->file, "defines") &&
+        !gp_recipe_setting(text, "optimize") &&
+        (!target || gp_target_parse(target->text, &source.target, NULL)))
+        add_source(work, &source);
+}
+
 /* A pipe could not be read again by the loader. */
-static void add_file(plan *work, gp_arena *temporary, const char *path,
-                     const gp_load_options *options)
+static void add_file(plan *work, gp_arena *temporary, const char *path, gp_load_options options)
 {
     struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    gp_input input;
+    options.log = &(gp_load_log){temporary};
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !gp_input_read(temporary, path, &input, NULL))
         return;
-    bool changes_compilation =
-        options->defines.count != 0 || options->target || options->optimize || options->job;
-    gp_source source;
-    if (gp_path_has_extension(path, ".amber"))
-        add_script(work, temporary, path);
-    else if (!changes_compilation && gp_job_plain_glsl(temporary, path, &source))
-        add_source(work, &source);
+    if (input.kind == GP_FILE_AMBER)
+        add_script(work, &input, &options);
+    else if (options.defines.count == 0 && !options.job)
+        add_recipe(work, &input, &options);
 }
 
 static int compare_sources(const void *first, const void *second)
@@ -198,7 +208,7 @@ void gp_precompile(const char *const *paths, size_t path_count, gp_pool *pool, s
                  .line_information = options->line_information};
     gp_arena *temporary = gp_arena_create();
     for (size_t i = 0; i < path_count && work.arena && temporary && !gp_interrupted(); i++) {
-        add_file(&work, temporary, paths[i], options);
+        add_file(&work, temporary, paths[i], *options);
         gp_arena_reset(temporary);
     }
     if (work.source_count > 1 && gp_program_exists("glslc") &&

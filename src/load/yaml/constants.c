@@ -82,14 +82,11 @@ static bool list_declared(gp_maker *m, declared_list *list)
         if (!gp_op_is_constant(inst->op) ||
             !gp_decoration(module, inst->id, SpvDecorationSpecId, &id))
             continue;
-        declared *added = GP_PUSH(m->scope.arena, list->items, list->count);
-        if (!added)
+        declared item = {id, gp_name(module, inst->id),
+                         gp_type_number(module, inst->type) ?: GP_TYPE_U32,
+                         gp_type_is_bool(module, inst->type)};
+        if (!GP_APPEND(m->scope.arena, list->items, list->count, item))
             return gp_fail_memory(m->scope.error);
-        *added = (declared){id, gp_name(module, inst->id), GP_TYPE_UNKNOWN,
-                            gp_type_is_bool(module, inst->type)};
-        added->type = gp_type_number(module, inst->type);
-        if (added->type == GP_TYPE_UNKNOWN)
-            added->type = GP_TYPE_U32;
     }
     return true;
 }
@@ -140,13 +137,8 @@ static size_t find_constant(const gp_pipeline *pipeline, uint32_t id)
 
 static bool set_constant(gp_maker *m, gp_constant constant)
 {
-    gp_pipeline *pipeline = m->pipeline;
-    size_t index = find_constant(pipeline, constant.id);
-    if (index == pipeline->constant_count &&
-        !GP_PUSH(m->scope.arena, pipeline->constants, pipeline->constant_count))
-        return gp_fail_memory(m->scope.error);
-    pipeline->constants[index] = constant;
-    return true;
+    return gp_pipeline_set_constant(m->scope.arena, m->pipeline, constant) ||
+           gp_fail_memory(m->scope.error);
 }
 
 static bool read_constant(gp_maker *m, const declared *target, const gp_yaml_node *node)

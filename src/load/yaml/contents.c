@@ -286,12 +286,11 @@ bool gp_store_items(gp_maker *m, const gp_items *items, gp_address holder, uint8
             gp_scalar_store(item->type, bytes + item->offset, item->bits);
             continue;
         }
-        gp_named_address *named = GP_PUSH(m->scope.arena, m->addresses, m->address_count);
-        if (!named)
+        holder.offset = item->offset;
+        holder.target_offset = item->bits;
+        if (!GP_APPEND(m->scope.arena, m->addresses, m->address_count,
+                       (gp_named_address){holder, item->node}))
             return gp_fail_memory(m->scope.error);
-        *named = (gp_named_address){holder, item->node};
-        named->address.offset = item->offset;
-        named->address.target_offset = item->bits;
     }
     return true;
 }
@@ -315,10 +314,9 @@ bool gp_make_addresses(gp_maker *m)
     for (size_t i = 0; i < m->address_count; i++) {
         if (!find_target(m, &m->addresses[i]))
             return false;
-        gp_address *added = GP_PUSH(m->scope.arena, m->job->addresses, m->job->address_count);
-        if (!added)
+        if (!GP_APPEND(m->scope.arena, m->job->addresses, m->job->address_count,
+                       m->addresses[i].address))
             return gp_fail_memory(m->scope.error);
-        *added = m->addresses[i].address;
     }
     return true;
 }

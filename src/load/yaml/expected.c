@@ -8,7 +8,9 @@
 
 typedef struct {
     gp_maker *m;
-    gp_expectation common;
+    uint32_t resource;
+    const char *origin;
+    gp_tolerance tolerance;
     bool has_own_tolerance;
 } adder;
 
@@ -39,37 +41,26 @@ bool gp_read_entry_expected(gp_maker *m, gp_resource_entry *entry, gp_expected *
 }
 
 /* The job's tolerance is for floats. An entry's own is for its integers too. */
-static gp_expectation *add(adder *a, gp_scalar_type type, uint64_t offset, const uint8_t *values,
-                           size_t count)
+static bool add(adder *a, gp_expectation e)
 {
     gp_job *job = a->m->job;
-    gp_expectation *added =
-        values ? GP_PUSH(a->m->scope.arena, job->expectations, job->expectation_count) : NULL;
-    if (!added) {
-        gp_fail_memory(a->m->scope.error);
-        return NULL;
-    }
-    *added = a->common;
-    added->type = type;
-    added->offset = offset;
-    added->values = (gp_bytes){values, count * gp_scalar_size(type)};
-    if (!a->has_own_tolerance && gp_scalar_is_float(type))
-        added->tolerance = job->tolerance;
-    return added;
+    e.origin = a->origin;
+    e.resource = a->resource;
+    e.tolerance =
+        !a->has_own_tolerance && gp_scalar_is_float(e.type) ? job->tolerance : a->tolerance;
+    return (e.values.data &&
+            GP_APPEND(a->m->scope.arena, job->expectations, job->expectation_count, e)) ||
+           gp_fail_memory(a->m->scope.error);
 }
 
-static bool add_range(adder *a, const gp_item *item, uint64_t offset)
+static bool add_range(adder *a, const gp_item *item)
 {
     size_t size = gp_scalar_size(item->type);
     uint8_t *ends = gp_arena_alloc(a->m->scope.arena, 2, size);
-    gp_expectation *added = add(a, item->type, offset, ends, 2);
-    if (!added)
-        return false;
-    added->kind = GP_EXPECT_WITHIN;
-    added->may_be_nan = item->may_be_nan;
-    gp_scalar_store(item->type, ends, item->bits);
-    gp_scalar_store(item->type, ends + size, item->high);
-    return true;
+    for (size_t i = 0; ends && i < 2; i++)
+        gp_scalar_store(item->type, ends + i * size, i ? item->high : item->bits);
+    return add(a, (gp_expectation){GP_EXPECT_WITHIN, .offset = item->offset, .type = item->type,
+                                   .values = {ends, 2 * size}, .may_be_nan = item->may_be_nan});
 }
 
 /* Adds `count` values, which are the items from `first` on, or `first` over and over. */
@@ -79,7 +70,9 @@ static bool add_run(adder *a, const gp_item *first, size_t count, bool repeats)
     uint8_t *values = gp_arena_alloc(a->m->scope.arena, count, size);
     for (size_t i = 0; values && i < count; i++)
         gp_scalar_store(first->type, values + i * size, first[repeats ? 0 : i].bits);
-    return add(a, first->type, first->offset, values, count) != NULL;
+    return add(a, (gp_expectation){.offset = first->offset,
+                                   .type = first->type,
+                                   .values = {values, count * size}});
 }
 
 static size_t run_length(const gp_item *first, size_t available)
@@ -98,7 +91,7 @@ static bool add_items(adder *a, const gp_items *items)
         const gp_item *item = &items->items[i];
         size_t length = item->kind == GP_ITEM_VALUE ? run_length(item, items->count - i) : 1;
         if ((item->kind == GP_ITEM_VALUE && !add_run(a, item, length, false)) ||
-            (item->kind == GP_ITEM_RANGE && !add_range(a, item, item->offset)))
+            (item->kind == GP_ITEM_RANGE && !add_range(a, item)))
             return false;
         i += length;
     }
@@ -122,7 +115,7 @@ static bool add_file(adder *a, const gp_resource_entry *entry, const gp_expected
             a->m->scope.error, expected->node,
             "%s holds %" PRIu64 " bytes of values, but there are %" PRIu64 " bytes of %s to check",
             expected->node->text, expected->size, entry->size, gp_scalar_name(type));
-    return add(a, type, 0, expected->file.data, expected->size / gp_scalar_size(type)) != NULL;
+    return add(a, (gp_expectation){.type = type, .values = expected->file});
 }
 
 /* One number is for every element, and a last `any` for all that follow. */
@@ -137,13 +130,13 @@ bool gp_add_expected(gp_maker *m, const gp_resource_entry *entry, const gp_expec
 {
     const gp_yaml_node *node = expected->node;
     const gp_yaml_node *tolerance = gp_recipe_find(entry->node, "tolerance");
-    adder a = {m, {.resource = entry->binding.resource}, tolerance != NULL};
-    if (!gp_read_tolerance(&m->scope, tolerance, &a.common.tolerance))
+    adder a = {m, entry->binding.resource, .has_own_tolerance = tolerance != NULL};
+    if (!gp_read_tolerance(&m->scope, tolerance, &a.tolerance))
         return false;
     if (!node)
         return true;
-    a.common.origin = gp_arena_printf(m->scope.arena, "%s:%u", node->file, node->line);
-    if (!a.common.origin)
+    a.origin = gp_arena_printf(m->scope.arena, "%s:%u", node->file, node->line);
+    if (!a.origin)
         return gp_fail_memory(m->scope.error);
     m->job->resources[entry->binding.resource].expected_size = size_spoken_for(entry, expected);
     if (expected->file.data)
@@ -227,10 +220,9 @@ static bool read_values(gp_maker *m, const gp_yaml_node *node, gp_expectation *e
     const gp_yaml_node *file = gp_recipe_find(node, "file");
     gp_resource_entry entry = {.node = node, .type = e->type};
     gp_values values = {0};
-    if (gp_scalar_is_float(e->type))
-        e->tolerance = m->job->tolerance;
     const gp_yaml_node *tolerance = gp_recipe_find(node, "tolerance");
-    e->tolerance = tolerance ? (gp_tolerance){0} : e->tolerance;
+    if (!tolerance && gp_scalar_is_float(e->type))
+        e->tolerance = m->job->tolerance;
     if (!gp_yaml_check_keys(node, "an expectation of values", keys, scope->error) ||
         !gp_read_bounded(scope, gp_recipe_find(node, "offset"), "an offset", 0, INT64_MAX,
                          &e->offset) ||

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #include "base/file_kind.h"
 
 /* When memory runs out `failed` is set, and each new node is a stand-in without children. */
@@ -14,51 +16,47 @@ typedef struct {
     gp_error *error;
 } builder;
 
-typedef struct {
-    const char *start;
-    size_t length;
-} piece;
-
-static piece whole(const char *text)
+/* The first separator outside brackets, or else the end. */
+static char *find(char *text, const char *separators)
 {
-    return (piece){text, strlen(text)};
+    for (int depth = 0; *text && (depth != 0 || !strchr(separators, *text)); text++)
+        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+    return text;
 }
 
-/* Takes what comes before the first separator outside brackets from `rest`, and that separator. */
-static piece take_until(piece *rest, const char *separators)
+static bool contains(char *text, const char *separators)
 {
-    size_t length = 0;
-    for (int depth = 0; length < rest->length; length++) {
-        char character = rest->start[length];
-        if (depth == 0 && strchr(separators, character))
-            break;
-        depth += (character == '(' || character == '[') - (character == ')' || character == ']');
-    }
-    piece taken = {rest->start, length};
-    length += length < rest->length;
-    *rest = (piece){rest->start + length, rest->length - length};
+    return *find(text, separators) != '\0';
+}
+
+/* Cuts off what comes before that separator, and moves `rest` past both. */
+static char *take_until(char **rest, const char *separators)
+{
+    char *taken = *rest;
+    *rest = find(taken, separators);
+    if (**rest)
+        *(*rest)++ = '\0';
     return taken;
 }
 
-static bool contains(piece text, const char *separators)
+/* Cuts off the text's last character, if it is this one. */
+static bool take_last(char *text, char last)
 {
-    size_t length = text.length;
-    return take_until(&text, separators).length < length;
-}
-
-static bool skip_prefix(piece *text, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    if (text->length < length || strncmp(text->start, prefix, length) != 0)
+    char *found = strrchr(text, last);
+    if (!found || found[1])
         return false;
-    *text = (piece){text->start + length, text->length - length};
+    *found = '\0';
     return true;
 }
 
-static void start_option(builder *b, const char *option, const char *value)
+/* Gives a copy of the value, to be cut up. */
+static char *start_option(builder *b, const char *option, const char *value)
 {
+    static char empty[1];
+    char *copy = gp_arena_strdup(b->arena, value);
     b->origin = gp_arena_printf(b->arena, "%s %.60s", option, value);
-    b->failed |= !b->origin;
+    b->failed |= !copy || !b->origin;
+    return copy ?: empty;
 }
 
 static gp_yaml_node *new_node(builder *b, gp_yaml_kind kind)
@@ -70,49 +68,35 @@ static gp_yaml_node *new_node(builder *b, gp_yaml_kind kind)
     return node;
 }
 
-static gp_yaml_node *new_scalar(builder *b, piece text)
+static gp_yaml_node *new_word(builder *b, const char *text)
 {
-    while (skip_prefix(&text, " "))
-        continue;
     gp_yaml_node *node = new_node(b, GP_YAML_SCALAR);
-    const char *copy = gp_arena_copy(b->arena, text.start, text.length);
-    b->failed |= !copy;
-    node->text = copy ? copy : "";
+    node->text = text + strspn(text, " ");
     return node;
 }
 
-static void append(builder *b, gp_yaml_node *sequence, const gp_yaml_node *item)
+static gp_yaml_node *new_scalar(builder *b, char *text)
 {
-    const gp_yaml_node **slot =
-        b->failed ? NULL : GP_PUSH(b->arena, sequence->items, sequence->count);
-    b->failed |= !slot;
-    if (slot)
-        *slot = item;
+    return new_word(b, text);
 }
 
-static void put_at(builder *b, gp_yaml_node *mapping, piece key, const gp_yaml_node *value)
+/* `key` is NULL for a sequence. */
+static void put(builder *b, gp_yaml_node *node, const char *key, const gp_yaml_node *value)
 {
-    gp_yaml_node keys = {.items = mapping->keys, .count = mapping->count};
-    append(b, &keys, new_scalar(b, key));
-    append(b, mapping, value);
-    mapping->keys = keys.items;
+    const gp_yaml_node *name = key ? new_word(b, key) : NULL;
+    b->failed = b->failed || !gp_yaml_append(b->arena, node, name, value);
 }
 
-static void put(builder *b, gp_yaml_node *mapping, const char *key, const gp_yaml_node *value)
-{
-    put_at(b, mapping, whole(key), value);
-}
-
-static gp_yaml_node *split(builder *b, piece text, const char *separator)
+static gp_yaml_node *split(builder *b, char *text, const char *separator)
 {
     gp_yaml_node *list = new_node(b, GP_YAML_SEQUENCE);
     do
-        append(b, list, new_scalar(b, take_until(&text, separator)));
-    while (text.length > 0);
+        put(b, list, NULL, new_scalar(b, take_until(&text, separator)));
+    while (*text);
     return list;
 }
 
-static gp_yaml_node *new_list(builder *b, piece text)
+static gp_yaml_node *new_list(builder *b, char *text)
 {
     return split(b, text, ",");
 }
@@ -124,27 +108,24 @@ static bool fail_form(const builder *b, const char *form)
 }
 
 /* "random", "random(0,1)" */
-static bool put_generator(builder *b, gp_yaml_node *buffer, const char *name, piece text)
+static bool put_generator(builder *b, gp_yaml_node *buffer, const char *name, char *text)
 {
-    if (!skip_prefix(&text, name))
+    if (!gp_text_starts_with(text, name))
         return false;
-    if (text.length == 0) {
-        put(b, buffer, name, new_node(b, GP_YAML_SEQUENCE));
-        return true;
-    }
-    if (text.start[text.length - 1] != ')' || !skip_prefix(&text, "("))
+    text += strlen(name);
+    if (*text && (*text != '(' || !take_last(text, ')')))
         return false;
-    put(b, buffer, name, new_list(b, (piece){text.start, text.length - 1}));
+    put(b, buffer, name, *text ? new_list(b, text + 1) : new_node(b, GP_YAML_SEQUENCE));
     return true;
 }
 
-static void put_contents(builder *b, gp_yaml_node *buffer, piece text, bool has_count)
+static void put_contents(builder *b, gp_yaml_node *buffer, char *text, bool has_count)
 {
-    if (text.length == 0)
+    if (!*text)
         return;
-    gp_file_kind kind = gp_file_kind_by_name(text.start);
-    if (skip_prefix(&text, "@") || kind == GP_FILE_NPY || kind == GP_FILE_PNG)
-        put(b, buffer, "file", new_scalar(b, text));
+    gp_file_kind kind = gp_file_kind_by_name(text);
+    if (*text == '@' || kind == GP_FILE_NPY || kind == GP_FILE_PNG)
+        put(b, buffer, "file", new_scalar(b, text + (*text == '@')));
     else if (put_generator(b, buffer, "random", text) || put_generator(b, buffer, "series", text))
         return;
     else if (has_count && !contains(text, ","))
@@ -162,25 +143,26 @@ static bool starts_with_type(const char *text)
 }
 
 /* [SET.]BINDING=[TYPE][[COUNT]][:CONTENTS], or [SET.]BINDING=CONTENTS */
-static bool read_buffer(builder *b, piece text, gp_yaml_node *buffer)
+static bool read_buffer(builder *b, char *text, gp_yaml_node *buffer)
 {
     if (!contains(text, "="))
         return fail_form(
             b, "BINDING=TYPE[COUNT]:VALUES, such as 0=u32:1,2,3 or 1=f32[64] or 2=@in.npy");
-    piece place = take_until(&text, "=");
+    char *place = take_until(&text, "=");
     if (contains(place, ".:"))
         put(b, buffer, "set", new_scalar(b, take_until(&place, ".:")));
     put(b, buffer, "binding", new_scalar(b, place));
 
-    piece count = starts_with_type(text.start) ? take_until(&text, ":") : whole("");
-    piece type = take_until(&count, "[");
-    if (type.length > 0)
+    char *count = starts_with_type(text) ? take_until(&text, ":") : text + strlen(text);
+    char *type = take_until(&count, "[");
+    bool has_count = *count != '\0';
+    if (*type)
         put(b, buffer, "type", new_scalar(b, type));
-    if (count.length > 0 && count.start[count.length - 1] != ']')
+    if (has_count && !take_last(count, ']'))
         return fail_form(b, "BINDING=TYPE[COUNT]:VALUES, with the count in brackets");
-    if (count.length > 0)
-        put(b, buffer, "count", new_scalar(b, (piece){count.start, count.length - 1}));
-    put_contents(b, buffer, text, count.length > 0);
+    if (has_count)
+        put(b, buffer, "count", new_scalar(b, count));
+    put_contents(b, buffer, text, has_count);
     return true;
 }
 
@@ -188,31 +170,30 @@ static bool put_buffers(builder *b, gp_yaml_node *root, gp_texts texts)
 {
     gp_yaml_node *list = new_node(b, GP_YAML_SEQUENCE);
     for (size_t i = 0; i < texts.count; i++) {
-        const char *text = texts.items[i];
-        start_option(b, "--buffer", text);
+        char *text = start_option(b, "--buffer", texts.items[i]);
         gp_yaml_node *built = new_node(b, GP_YAML_MAPPING);
         const gp_yaml_node *buffer = built;
         if (text[0] == '{')
             buffer = gp_yaml_parse(b->arena, "--buffer",
                                    (gp_bytes){(const uint8_t *)text, strlen(text)}, b->error);
-        else if (!read_buffer(b, whole(text), built))
+        else if (!read_buffer(b, text, built))
             return false;
         if (!buffer)
             return false;
-        append(b, list, buffer);
+        put(b, list, NULL, buffer);
     }
     put(b, root, "buffers", list);
     return true;
 }
 
 /* "1.5" or "f32:1.5" */
-static gp_yaml_node *new_value(builder *b, piece text)
+static gp_yaml_node *new_value(builder *b, char *text)
 {
     if (!contains(text, ":") || contains(text, "?"))
         return new_scalar(b, text);
     gp_yaml_node *typed = new_node(b, GP_YAML_MAPPING);
-    piece type = take_until(&text, ":");
-    put_at(b, typed, type, new_scalar(b, text));
+    char *type = take_until(&text, ":");
+    put(b, typed, type, new_scalar(b, text));
     return typed;
 }
 
@@ -222,9 +203,8 @@ static bool put_push(builder *b, gp_yaml_node *root, gp_texts texts)
     gp_yaml_node *push = NULL;
     gp_yaml_node *list = NULL;
     for (size_t i = 0; i < texts.count; i++) {
-        start_option(b, "--push", texts.items[i]);
-        for (piece rest = whole(texts.items[i]); rest.length > 0;) {
-            piece item = take_until(&rest, ",");
+        for (char *rest = start_option(b, "--push", texts.items[i]); *rest;) {
+            char *item = take_until(&rest, ",");
             bool is_named = contains(item, "=");
             if (!push)
                 list = push = new_node(b, is_named ? GP_YAML_MAPPING : GP_YAML_SEQUENCE);
@@ -232,9 +212,9 @@ static bool put_push(builder *b, gp_yaml_node *root, gp_texts texts)
                 return fail_form(b, "values in order or as NAME=VALUE, but not both");
             if (is_named) {
                 list = new_node(b, GP_YAML_SEQUENCE);
-                put_at(b, push, take_until(&item, "="), list);
+                put(b, push, take_until(&item, "="), list);
             }
-            append(b, list, new_value(b, item));
+            put(b, list, NULL, new_value(b, item));
         }
     }
     if (push)
@@ -242,7 +222,7 @@ static bool put_push(builder *b, gp_yaml_node *root, gp_texts texts)
     return true;
 }
 
-typedef gp_yaml_node *value_reader(builder *b, piece text);
+typedef gp_yaml_node *value_reader(builder *b, char *text);
 
 /* Options of the form NAME=VALUE, as a mapping in which a name may come twice. */
 static bool put_assignments(builder *b, gp_yaml_node *root, const char *key, const char *option,
@@ -252,48 +232,44 @@ static bool put_assignments(builder *b, gp_yaml_node *root, const char *key, con
     /* A constant has one value, so a comma starts the next. The others' values may hold commas. */
     const char *separators = strcmp(key, "constants") == 0 ? "," : "";
     for (size_t i = 0; i < texts.count; i++) {
-        start_option(b, option, texts.items[i]);
-        piece rest = whole(texts.items[i]);
+        char *rest = start_option(b, option, texts.items[i]);
         do {
-            piece value = take_until(&rest, separators);
+            char *value = take_until(&rest, separators);
             bool has_value = contains(value, "=");
             if (!has_value && strcmp(key, "defines") != 0)
                 return fail_form(b, "NAME=VALUE");
-            piece name = take_until(&value, "=");
-            put_at(b, mapping, name, read_value(b, has_value ? value : whole("1")));
-        } while (rest.length > 0);
+            char *name = take_until(&value, "=");
+            put(b, mapping, name, has_value ? read_value(b, value) : new_word(b, "1"));
+        } while (*rest);
     }
     put(b, root, key, mapping);
     return true;
 }
 
 /* "4,2" or "4x2". Only a plain count of groups is split at an x: "0x10" and "nx" are not. */
-static gp_yaml_node *new_groups(builder *b, piece text)
+static gp_yaml_node *new_groups(builder *b, char *text)
 {
-    bool is_product =
-        strspn(text.start, "123456789") > 0 && strspn(text.start, "0123456789x") == text.length;
+    bool is_product = strspn(text, "123456789") > 0 && !text[strspn(text, "0123456789x")];
     return split(b, text, is_product ? "x" : ",");
 }
 
 static void put_option(builder *b, gp_yaml_node *root, const char *key, const char *option,
                        const char *text, value_reader *read_value)
 {
-    if (!text)
-        return;
-    start_option(b, option, text);
-    put(b, root, key, read_value(b, whole(text)));
+    if (text)
+        put(b, root, key, read_value(b, start_option(b, option, text)));
 }
 
 /* "1e-5" or "abs=1e-5,rel=1e-4" */
-static gp_yaml_node *new_tolerance(builder *b, piece text)
+static gp_yaml_node *new_tolerance(builder *b, char *text)
 {
     if (!contains(text, "="))
         return new_scalar(b, text);
     gp_yaml_node *mapping = new_node(b, GP_YAML_MAPPING);
-    while (text.length > 0) {
-        piece value = take_until(&text, ",");
-        piece key = take_until(&value, "=");
-        put_at(b, mapping, key, new_scalar(b, value));
+    while (*text) {
+        char *value = take_until(&text, ",");
+        char *key = take_until(&value, "=");
+        put(b, mapping, key, new_scalar(b, value));
     }
     return mapping;
 }
@@ -303,10 +279,8 @@ static void put_include(builder *b, gp_yaml_node *root, gp_texts directories)
     if (directories.count == 0)
         return;
     gp_yaml_node *list = new_node(b, GP_YAML_SEQUENCE);
-    for (size_t i = 0; i < directories.count; i++) {
-        start_option(b, "-I", directories.items[i]);
-        append(b, list, new_scalar(b, whole(directories.items[i])));
-    }
+    for (size_t i = 0; i < directories.count; i++)
+        put(b, list, NULL, new_scalar(b, start_option(b, "-I", directories.items[i])));
     put(b, root, "include", list);
 }
 

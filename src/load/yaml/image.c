@@ -7,7 +7,6 @@
 
 #include "data/scalar.h"
 #include "job/resource.h"
-#include "load/yaml/scope.h"
 
 static const gp_descriptor *image_descriptor(const gp_resource_entry *entry)
 {
@@ -224,41 +223,4 @@ bool gp_sampler_read(gp_scope *scope, const gp_yaml_node *node, gp_sampler_state
            read_level(scope, gp_recipe_find(node, "min_lod"), &state->min_lod) &&
            read_level(scope, gp_recipe_find(node, "max_lod"), &state->max_lod) &&
            gp_read_flag(scope, gp_recipe_find(node, "unnormalized"), &state->unnormalized);
-}
-
-static void write_pair(gp_yaml_writer *writer, bool is_needed, const char *key, const char *value)
-{
-    if (is_needed) {
-        gp_yaml_write_string(writer, key);
-        gp_yaml_write_plain(writer, value);
-    }
-}
-
-static void write_level(gp_yaml_writer *writer, const char *key, float level)
-{
-    write_pair(writer, level != 0, key,
-               gp_scalar_format(GP_TYPE_F32, gp_scalar_from_double(GP_TYPE_F32, level)).text);
-}
-
-void gp_sampler_write(gp_yaml_writer *writer, const gp_sampler_state *state)
-{
-    write_pair(writer, true, "filter", gp_filter_words[state->mag_filter]);
-    write_pair(writer, state->min_filter != state->mag_filter, "min_filter",
-               gp_filter_words[state->min_filter]);
-    gp_yaml_write_string(writer, "address");
-    gp_yaml_begin_sequence(writer, GP_YAML_FLOW);
-    for (size_t axis = 0; axis < 3; axis++)
-        gp_yaml_write_string(writer, gp_address_mode_words[state->address_mode[axis]]);
-    gp_yaml_end_sequence(writer);
-    write_pair(writer, state->border_color != 0, "border",
-               gp_border_color_words[state->border_color]);
-    write_pair(writer, state->compare, "compare", gp_compare_op_words[state->compare_op]);
-    write_level(writer, "min_lod", state->min_lod);
-    write_level(writer, "max_lod", state->max_lod);
-    write_pair(writer, state->mip_filter != 0, "mip_filter", gp_filter_words[state->mip_filter]);
-    write_pair(writer, state->reduction_mode != 0, "reduction",
-               gp_reduction_mode_words[state->reduction_mode]);
-    write_level(writer, "lod_bias", state->lod_bias);
-    write_level(writer, "anisotropy", state->max_anisotropy);
-    write_pair(writer, state->unnormalized, "unnormalized", "true");
 }

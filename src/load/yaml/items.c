@@ -59,11 +59,8 @@ static bool add_item(gp_scope *scope, gp_items *items, gp_item item)
     item.offset = gp_align_up(items->position, size);
     items->position = item.offset + size;
     items->end = GP_MAX(items->end, items->position);
-    gp_item *added = GP_PUSH(scope->arena, items->items, items->count);
-    if (!added)
-        return gp_fail_memory(scope->error);
-    *added = item;
-    return true;
+    return GP_APPEND(scope->arena, items->items, items->count, item) ||
+           gp_fail_memory(scope->error);
 }
 
 static bool settle_type(gp_scope *scope, const gp_yaml_node *node, gp_items *items,

@@ -7,7 +7,6 @@
 #include "data/scalar.h"
 #include "job/resource.h"
 #include "load/walk.h"
-#include "load/yaml/scope.h"
 
 #define PLACE_KEYS "binding", "set", "element", "null_descriptor", "name"
 #define VIEW_KEYS "mip_level", "level_count", "layer", "layer_count", "swizzle", "view_format"
@@ -316,10 +315,8 @@ static bool check_fit(gp_maker *m, const gp_resource_entry *entry)
 
 static bool add_binding(gp_maker *m, const gp_binding *binding)
 {
-    gp_binding *added = GP_PUSH(m->scope.arena, m->pipeline->bindings, m->pipeline->binding_count);
-    if (added)
-        *added = *binding;
-    return added || gp_fail_memory(m->scope.error);
+    return GP_APPEND(m->scope.arena, m->pipeline->bindings, m->pipeline->binding_count, *binding) ||
+           gp_fail_memory(m->scope.error);
 }
 
 /* The options' entries come first, and one of the file's gives way to them, but for its name. */

@@ -4,7 +4,6 @@
 
 #include "load/yaml/text.h"
 #include "spirv/layout.h"
-#include "syntax/yaml_writer.h"
 
 typedef struct {
     gp_arena *arena;
@@ -110,8 +109,5 @@ bool gp_read_items(gp_scope *scope, const gp_yaml_node *node, gp_items *items);
 
 /* Reads those keys of a mapping. */
 bool gp_sampler_read(gp_scope *scope, const gp_yaml_node *node, gp_sampler_state *state);
-
-/* Writes those that differ from the defaults into an open mapping. */
-void gp_sampler_write(gp_yaml_writer *writer, const gp_sampler_state *state);
 
 #endif

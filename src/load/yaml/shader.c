@@ -4,11 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef struct {
-    const char **items; /* "NAME=VALUE" */
-    size_t count;
-} define_list;
-
 static bool calls_function(const char *expression)
 {
     return strstr(expression, "min") || strstr(expression, "max") || strstr(expression, "ceil_div");
@@ -47,7 +42,7 @@ static bool define_value(gp_scope *scope, const gp_yaml_node *node, const char *
 }
 
 /* A compiler refuses a second definition, so a later one takes the place of the first. */
-static const char **slot_for(gp_arena *arena, define_list *defines, const char *name)
+static const char **slot_for(gp_arena *arena, gp_texts *defines, const char *name)
 {
     size_t length = strcspn(name, "(");
     for (size_t i = 0; i < defines->count; i++) {
@@ -67,7 +62,7 @@ static bool is_macro_head(const char *name, const char *text)
 }
 
 static bool add_define(gp_scope *scope, const gp_yaml_node *key, const gp_yaml_node *node,
-                       define_list *defines)
+                       gp_texts *defines)
 {
     const char *value = "";
     const char *name = gp_arena_copy(scope->arena, key->text, strcspn(key->text, "("));
@@ -89,7 +84,7 @@ static bool add_define(gp_scope *scope, const gp_yaml_node *key, const gp_yaml_n
     return true;
 }
 
-static bool add_defines(gp_scope *scope, const gp_yaml_node *mapping, define_list *defines)
+static bool add_defines(gp_scope *scope, const gp_yaml_node *mapping, gp_texts *defines)
 {
     if (mapping && (mapping->kind != GP_YAML_MAPPING || mapping->count > GP_RECIPE_MAX_ITEMS))
         return gp_yaml_fail(scope->error, mapping,
@@ -107,11 +102,9 @@ bool gp_recipe_defines(gp_arena *arena, const gp_recipe *recipe, const int64_t *
 {
     gp_scope scope = {arena, recipe, values, recipe->size_count + recipe->parameter_count,
                       false, error};
-    define_list list = {0};
-    bool ok = add_defines(&scope, gp_recipe_find(recipe->text->file, "defines"), &list) &&
-              add_defines(&scope, gp_recipe_find(recipe->text->flags, "defines"), &list);
-    *defines = (gp_texts){list.items, list.count};
-    return ok;
+    *defines = (gp_texts){0};
+    return add_defines(&scope, gp_recipe_find(recipe->text->file, "defines"), defines) &&
+           add_defines(&scope, gp_recipe_find(recipe->text->flags, "defines"), defines);
 }
 
 /* A job's defines are its own shader's business where another, compiled one takes its place. */
@@ -170,19 +163,16 @@ bool gp_make_shader(gp_maker *m)
     const gp_yaml_node *target = gp_dispatch_setting(m, "target_env");
     if (target && !gp_target_parse(target->text, &settings.target, m->scope.error))
         return gp_yaml_fail_in(m->scope.error, target);
-    define_list defines = {0};
     if (!gp_read_text(&m->scope, gp_dispatch_setting(m, "entry"), &settings.entry) ||
-        !add_defines(&m->scope, gp_recipe_find(text->file, "defines"), &defines) ||
-        !add_defines(&m->scope, gp_recipe_find(m->dispatch.node, "defines"), &defines) ||
-        !add_defines(&m->scope, gp_recipe_find(text->flags, "defines"), &defines) ||
+        !add_defines(&m->scope, gp_recipe_find(text->file, "defines"), &settings.defines) ||
+        !add_defines(&m->scope, gp_recipe_find(m->dispatch.node, "defines"), &settings.defines) ||
+        !add_defines(&m->scope, gp_recipe_find(text->flags, "defines"), &settings.defines) ||
         !add_directories(m, gp_recipe_find(text->flags, "include"), &settings.include) ||
         !add_directories(m, gp_recipe_find(m->dispatch.node, "include"), &settings.include) ||
         !add_directories(m, gp_recipe_find(text->file, "include"), &settings.include) ||
         !read_optimization(m, &settings.optimization) ||
         (text->dispatch_count == 1 && !note_idle_settings(m, settings.optimization)))
         return false;
-    settings.defines = defines.items;
-    settings.define_count = defines.count;
     m->pipeline->entry = settings.entry;
 
     const gp_input *input = m->dispatch.shader ? m->dispatch.shader : &text->shader;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "job/resource.h"
+
 typedef struct {
     gp_recipe_text *text;
     gp_map shader_by_name; /* of its input, for each name or file that a step has given */
@@ -133,7 +135,6 @@ typedef struct {
     gp_step *steps;
     size_t count;
     uint32_t *dispatch_of_step;
-    size_t listed_count;
 } unroller;
 
 static bool add_step(unroller *u, const gp_yaml_node *node, gp_step step, uint32_t dispatch)
@@ -141,12 +142,10 @@ static bool add_step(unroller *u, const gp_yaml_node *node, gp_step step, uint32
     gp_scope *scope = &u->m->scope;
     if (u->count >= GP_JOB_MAX_STEPS)
         return gp_yaml_fail(scope->error, node, "past the limit of %d steps", GP_JOB_MAX_STEPS);
-    if (!GP_PUSH(scope->arena, u->steps, u->count) ||
-        !GP_PUSH(scope->arena, u->dispatch_of_step, u->listed_count))
-        return gp_fail_memory(scope->error);
-    u->steps[u->count - 1] = step;
-    u->dispatch_of_step[u->count - 1] = dispatch;
-    return true;
+    size_t count = u->count;
+    return (GP_APPEND(scope->arena, u->steps, count, step) &&
+            GP_APPEND(scope->arena, u->dispatch_of_step, u->count, dispatch)) ||
+           gp_fail_memory(scope->error);
 }
 
 static bool add_copy(unroller *u, const gp_yaml_node *node)
@@ -195,37 +194,16 @@ static bool unroll(unroller *u, const gp_yaml_node *list)
     return true;
 }
 
-/* An address in a dispatch's push constants is there each time that it runs. */
-static bool repeat_addresses(const unroller *u)
-{
-    gp_job *job = u->m->job;
-    gp_address *all = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < job->address_count; i++) {
-        gp_address address = job->addresses[i];
-        for (uint32_t at = 0; at < (address.in_push ? u->count : 1); at++) {
-            if (address.in_push && u->dispatch_of_step[at] != address.holder)
-                continue;
-            if (!GP_PUSH(u->m->scope.arena, all, count))
-                return gp_fail_memory(u->m->scope.error);
-            all[count - 1] = address;
-            all[count - 1].holder = address.in_push ? at : address.holder;
-        }
-    }
-    job->addresses = all;
-    job->address_count = count;
-    return true;
-}
-
 bool gp_make_steps(gp_maker *m)
 {
     const gp_yaml_node *list = gp_yaml_find(m->text->file, "steps");
     unroller u = {m};
     if (!list)
         return true;
-    if (!unroll(&u, list) || !repeat_addresses(&u))
+    if (!unroll(&u, list))
         return false;
     m->job->steps = u.steps;
     m->job->step_count = u.count;
-    return true;
+    return gp_job_repeat_addresses(m->scope.arena, m->job, u.dispatch_of_step) ||
+           gp_fail_memory(m->scope.error);
 }

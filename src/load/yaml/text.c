@@ -84,20 +84,18 @@ const gp_values *gp_recipe_kept(const gp_recipe_text *text, const gp_yaml_node *
                                 uint64_t variant)
 {
     uint64_t key[] = {(uintptr_t)node, variant};
-    const uint64_t *index = gp_map_find(&text->kept_by_node, key, sizeof key);
-    return index ? &text->kept[*index] : NULL;
+    const uint64_t *found = gp_map_find(&text->kept, key, sizeof key);
+    return found ? (const gp_values *)(uintptr_t)*found : NULL;
 }
 
 void gp_recipe_keep(gp_recipe_text *text, const gp_yaml_node *node, uint64_t variant,
                     gp_values values)
 {
     uint64_t key[] = {(uintptr_t)node, variant};
-    gp_values *kept = GP_PUSH(text->arena, text->kept, text->kept_count);
-    uint64_t *index = kept ? gp_map_insert(&text->kept_by_node, key, sizeof key, NULL) : NULL;
-    if (index) {
-        *kept = values;
-        *index = text->kept_count - 1;
-    }
+    const gp_values *copy = gp_arena_copy(text->arena, &values, sizeof values);
+    uint64_t *place = copy ? gp_map_insert(&text->kept, key, sizeof key, NULL) : NULL;
+    if (place)
+        *place = (uintptr_t)copy;
 }
 
 /* ---- Opening ---- */
@@ -176,7 +174,7 @@ static bool read_name(gp_recipe *recipe, gp_error *error)
     return true;
 }
 
-bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *shader,
+bool gp_recipe_open(gp_arena *arena, const gp_input *file, const gp_input *other_shader,
                     const gp_load_options *options, gp_recipe *recipe, gp_error *error)
 {
     gp_recipe_text *text = GP_NEW(arena, gp_recipe_text);
@@ -184,13 +182,14 @@ bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *s
     if (!text || !memo)
         return gp_fail_memory(error);
     *recipe = (gp_recipe){.log = options->log, .text = text};
-    *text = (gp_recipe_text){.arena = arena, .options = *options, .kept_by_node.arena = arena};
+    *text = (gp_recipe_text){.arena = arena, .options = *options, .kept.arena = arena};
     text->options.memo = memo;
-    text->has_other_shader = job_file && shader;
+    text->has_other_shader = other_shader != NULL;
+    const gp_input *shader = gp_input_is_shader(file) ? file : other_shader;
     if (shader)
         text->shader = *shader;
     text->flags = gp_recipe_read_flags(arena, options, error);
-    if (!text->flags || (job_file && !read_file(text, job_file, error)) ||
+    if (!text->flags || (shader != file && !read_file(text, file, error)) ||
         !gp_recipe_read_steps(text, error))
         return false;
     recipe->shader_path = text->shader.path;

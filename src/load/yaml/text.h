@@ -58,14 +58,12 @@ typedef struct gp_recipe_text {
     gp_map dispatch_by_node;
 
     /* What was read or generated for an earlier job, by the address of its node. */
-    gp_map kept_by_node;
-    gp_values *kept;
-    size_t kept_count;
+    gp_map kept;
 } gp_recipe_text;
 
-/* gp_recipe_load for files that are already read. Either may be NULL, but not both. The
- * options have a log. */
-bool gp_recipe_open(gp_arena *arena, const gp_input *job_file, const gp_input *shader,
+/* gp_recipe_load of a job file or a bare shader that is already read. `other_shader` takes the
+ * place of a job file's own, unless it is NULL. The options have a log. */
+bool gp_recipe_open(gp_arena *arena, const gp_input *file, const gp_input *other_shader,
                     const gp_load_options *options, gp_recipe *recipe, gp_error *error);
 
 /* Checks the keys of the file's `steps`, and lists their dispatches and reads their shaders. */

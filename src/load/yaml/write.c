@@ -86,8 +86,7 @@ static void write_module(gp_job_writer *w, gp_spirv code)
     gp_error why = {0};
     gp_yaml_begin_mapping(&w->yaml, GP_YAML_BLOCK);
     if (gp_spirv_disassemble(w->arena, code, &assembly, &why) && gp_yaml_is_writable(assembly)) {
-        gp_write_key(w, "assembly");
-        gp_yaml_write_string(&w->yaml, assembly);
+        gp_write_text(w, "assembly", assembly);
     } else {
         w->out_of_memory |= why.code == GP_ERROR_MEMORY;
         gp_write_key(w, "hex");
@@ -123,15 +122,6 @@ static void write_subgroup_size(gp_job_writer *w, uint32_t size)
         gp_write_number(w, "subgroup_size", size, 0);
 }
 
-static void write_triple(gp_job_writer *w, const char *key, const uint32_t values[3])
-{
-    gp_write_key(w, key);
-    gp_yaml_begin_sequence(&w->yaml, GP_YAML_FLOW);
-    for (size_t axis = 0; axis < 3; axis++)
-        gp_yaml_write_integer(&w->yaml, values[axis]);
-    gp_yaml_end_sequence(&w->yaml);
-}
-
 static void write_origin(gp_job_writer *w)
 {
     if (w->job->profile) {
@@ -152,9 +142,9 @@ static void write_dispatch(gp_job_writer *w, uint32_t step)
     const gp_pipeline *pipeline = &w->job->steps[step].pipeline;
     const gp_reflection *reflection = &w->reflections[w->pipelines.of_step[step]];
     gp_write_text(w, "entry", strcmp(pipeline->entry, "main") == 0 ? NULL : pipeline->entry);
-    write_triple(w, "groups", w->job->steps[step].groups);
+    gp_write_numbers(w, "groups", w->job->steps[step].groups, 3);
     if (gp_step_has_base(&w->job->steps[step]))
-        write_triple(w, "base_group", w->job->steps[step].base_group);
+        gp_write_numbers(w, "base_group", w->job->steps[step].base_group, 3);
     write_subgroup_size(w, pipeline->subgroup_size);
     gp_write_flag(w, "full_subgroups", pipeline->full_subgroups);
     gp_write_flag(w, "varying_subgroup_size", pipeline->varying_subgroup_size);
@@ -253,11 +243,7 @@ static void write_requirements(gp_job_writer *w)
         for (size_t i = 0; i < w->job->requirement_count; i++) {
             if (w->job->requirements[i].kind != kind)
                 continue;
-            if (!is_open) {
-                gp_write_key(w, gp_requirement_keys[kind]);
-                gp_yaml_begin_sequence(&w->yaml, GP_YAML_FLOW);
-            }
-            is_open = true;
+            gp_write_item_of(w, gp_requirement_keys[kind], GP_YAML_FLOW, &is_open);
             write_foreign_text(w, w->job->requirements[i].name);
         }
         if (is_open)
@@ -269,12 +255,8 @@ static void write_requirements(gp_job_writer *w)
 static void write_job(gp_job_writer *w, const char *shader_path)
 {
     gp_yaml_begin_mapping(&w->yaml, GP_YAML_BLOCK);
-    gp_write_key(w, "version");
-    gp_yaml_write_integer(&w->yaml, GP_JOB_FILE_VERSION);
-    if (shader_path) {
-        gp_write_key(w, "shader");
-        gp_yaml_write_string(&w->yaml, shader_path);
-    }
+    gp_write_number(w, "version", GP_JOB_FILE_VERSION, 0);
+    gp_write_text(w, "shader", shader_path);
     if ((!shader_path || (w->files && w->files->has_module)) && w->job->name && w->job->name[0]) {
         gp_write_key(w, "name");
         write_foreign_text(w, w->job->name);

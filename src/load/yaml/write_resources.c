@@ -52,6 +52,34 @@ static void write_view(gp_job_writer *w, const gp_binding *binding)
     gp_write_text(w, "view_format", format_name(binding->format));
 }
 
+static void write_level(gp_job_writer *w, const char *key, float level)
+{
+    if (level != 0)
+        gp_write_real(w, key, GP_TYPE_F32, level);
+}
+
+static void write_sampler(gp_job_writer *w, const gp_sampler_state *s)
+{
+    gp_write_text(w, "filter", gp_filter_words[s->mag_filter]);
+    gp_write_text(w, "min_filter",
+                  s->min_filter != s->mag_filter ? gp_filter_words[s->min_filter] : NULL);
+    gp_write_key(w, "address");
+    gp_yaml_begin_sequence(&w->yaml, GP_YAML_FLOW);
+    for (size_t axis = 0; axis < 3; axis++)
+        gp_yaml_write_string(&w->yaml, gp_address_mode_words[s->address_mode[axis]]);
+    gp_yaml_end_sequence(&w->yaml);
+    gp_write_text(w, "border", s->border_color ? gp_border_color_words[s->border_color] : NULL);
+    gp_write_text(w, "compare", s->compare ? gp_compare_op_words[s->compare_op] : NULL);
+    write_level(w, "min_lod", s->min_lod);
+    write_level(w, "max_lod", s->max_lod);
+    gp_write_text(w, "mip_filter", s->mip_filter ? gp_filter_words[s->mip_filter] : NULL);
+    gp_write_text(w, "reduction",
+                  s->reduction_mode ? gp_reduction_mode_words[s->reduction_mode] : NULL);
+    write_level(w, "lod_bias", s->lod_bias);
+    write_level(w, "anisotropy", s->max_anisotropy);
+    gp_write_flag(w, "unnormalized", s->unnormalized);
+}
+
 static void write_binding(gp_job_writer *w, uint32_t step, const gp_binding *binding)
 {
     gp_write_number(w, "binding", binding->binding, UINT64_MAX);
@@ -71,18 +99,14 @@ static void write_binding(gp_job_writer *w, uint32_t step, const gp_binding *bin
     } else {
         gp_write_key(w, "sampler");
         gp_yaml_begin_mapping(&w->yaml, GP_YAML_FLOW);
-        gp_sampler_write(&w->yaml, &w->job->resources[binding->sampler].sampler);
+        write_sampler(w, &w->job->resources[binding->sampler].sampler);
         gp_yaml_end_mapping(&w->yaml);
     }
 }
 
 static void write_shape(gp_job_writer *w, const gp_image_shape *shape)
 {
-    gp_write_key(w, "size");
-    gp_yaml_begin_sequence(&w->yaml, GP_YAML_FLOW);
-    for (uint32_t axis = 0; axis < shape->dimensions; axis++)
-        gp_yaml_write_integer(&w->yaml, shape->extent[axis]);
-    gp_yaml_end_sequence(&w->yaml);
+    gp_write_numbers(w, "size", shape->extent, shape->dimensions);
     gp_write_number(w, "layers", shape->layers, 1);
     gp_write_number(w, "mip_levels", shape->mip_levels, 1);
     gp_write_number(w, "samples", shape->samples, 1);
@@ -96,7 +120,7 @@ static void write_resource(gp_job_writer *w, uint32_t index)
     const gp_resource *resource = view->resource;
     gp_write_text(w, "name", w->names[index]);
     if (resource->kind == GP_RESOURCE_SAMPLER) {
-        gp_sampler_write(&w->yaml, &resource->sampler);
+        write_sampler(w, &resource->sampler);
         return;
     }
     gp_write_text(w, "format", format_name(resource->format));
@@ -137,15 +161,6 @@ static void write_entries(gp_job_writer *w, uint32_t index)
     }
 }
 
-static void open_section(gp_job_writer *w, size_t kind, bool *is_open)
-{
-    if (!*is_open) {
-        gp_write_key(w, section_keys[kind]);
-        gp_yaml_begin_sequence(&w->yaml, GP_YAML_BLOCK);
-    }
-    *is_open = true;
-}
-
 void gp_write_resources(gp_job_writer *w)
 {
     for (size_t kind = 0; kind < GP_COUNT(section_keys); kind++) {
@@ -153,7 +168,7 @@ void gp_write_resources(gp_job_writer *w)
         for (uint32_t i = 0; i < w->job->resource_count; i++) {
             if (w->job->resources[i].kind != kind || (!w->views[i].binding && !w->names[i]))
                 continue;
-            open_section(w, kind, &is_open);
+            gp_write_item_of(w, section_keys[kind], GP_YAML_BLOCK, &is_open);
             write_entries(w, i);
         }
         if (is_open)
@@ -170,7 +185,7 @@ void gp_write_bindings(gp_job_writer *w, uint32_t step)
             const gp_binding *binding = &pipeline->bindings[i];
             if (w->job->resources[binding->resource].kind != kind)
                 continue;
-            open_section(w, kind, &is_open);
+            gp_write_item_of(w, section_keys[kind], GP_YAML_BLOCK, &is_open);
             gp_yaml_begin_mapping(&w->yaml, GP_YAML_FLOW);
             write_binding(w, step, binding);
             gp_write_text(w, "same_as", w->names[binding->resource]);

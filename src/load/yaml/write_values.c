@@ -59,6 +59,30 @@ void gp_write_flag(gp_job_writer *w, const char *key, bool value)
     }
 }
 
+void gp_write_numbers(gp_job_writer *w, const char *key, const uint32_t *values, size_t count)
+{
+    gp_write_key(w, key);
+    gp_yaml_begin_sequence(&w->yaml, GP_YAML_FLOW);
+    for (size_t i = 0; i < count; i++)
+        gp_yaml_write_integer(&w->yaml, values[i]);
+    gp_yaml_end_sequence(&w->yaml);
+}
+
+void gp_write_real(gp_job_writer *w, const char *key, gp_scalar_type type, double value)
+{
+    gp_write_key(w, key);
+    gp_write_scalar(w, type, gp_scalar_from_double(type, value));
+}
+
+void gp_write_item_of(gp_job_writer *w, const char *key, gp_yaml_style style, bool *is_open)
+{
+    if (!*is_open) {
+        gp_write_key(w, key);
+        gp_yaml_begin_sequence(&w->yaml, style);
+    }
+    *is_open = true;
+}
+
 /* Other YAML readers take a number for a float only as ".inf", ".nan", "1.0e-05" or "-0.0". */
 void gp_write_scalar(gp_job_writer *w, gp_scalar_type type, uint64_t bits)
 {
@@ -95,10 +119,8 @@ void gp_write_tolerance(gp_job_writer *w, gp_tolerance tolerance)
 {
     gp_write_key(w, "tolerance");
     gp_yaml_begin_mapping(&w->yaml, GP_YAML_FLOW);
-    gp_write_key(w, "abs");
-    gp_write_scalar(w, GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, tolerance.absolute));
-    gp_write_key(w, "rel");
-    gp_write_scalar(w, GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, tolerance.relative));
+    gp_write_real(w, "abs", GP_TYPE_F64, tolerance.absolute);
+    gp_write_real(w, "rel", GP_TYPE_F64, tolerance.relative);
     gp_yaml_end_mapping(&w->yaml);
 }
 
@@ -112,8 +134,7 @@ static void move_to(list *l, uint64_t offset)
         gp_yaml_write_plain(&l->w->yaml, "any");
     if (gap != 0 && !is_small) {
         gp_yaml_begin_mapping(&l->w->yaml, GP_YAML_FLOW);
-        gp_write_key(l->w, "at");
-        gp_yaml_write_integer(&l->w->yaml, (int64_t)offset);
+        gp_write_number(l->w, "at", offset, UINT64_MAX);
         gp_yaml_end_mapping(&l->w->yaml);
     }
     l->position = offset;
@@ -146,12 +167,8 @@ static void write_address(list *l, const gp_address *address)
 {
     gp_job_writer *w = l->w;
     gp_yaml_begin_mapping(&w->yaml, GP_YAML_FLOW);
-    gp_write_key(w, "address");
-    gp_yaml_write_string(&w->yaml, w->names[address->target]);
-    if (address->target_offset > 0) {
-        gp_write_key(w, "offset");
-        gp_yaml_write_integer(&w->yaml, (int64_t)address->target_offset);
-    }
+    gp_write_text(w, "address", w->names[address->target]);
+    gp_write_number(w, "offset", address->target_offset, 0);
     gp_yaml_end_mapping(&w->yaml);
     l->position += sizeof(uint64_t);
 }
@@ -260,9 +277,7 @@ static void write_file(gp_job_writer *w, const char *key, gp_scalar_type type, g
     bool ok = output.path && !encoded.failed;
     if (ok && !is_stored(w, output.path, gp_buffer_bytes(&encoded))) {
         output.contents = (gp_bytes){gp_arena_copy(files->arena, encoded.data, size), size};
-        ok = output.contents.data && GP_PUSH(files->arena, files->items, files->count);
-        if (ok)
-            files->items[files->count - 1] = output;
+        ok = output.contents.data && GP_APPEND(files->arena, files->items, files->count, output);
     }
     gp_buffer_release(&encoded);
     w->out_of_memory |= !ok;
@@ -401,10 +416,8 @@ static void write_comparison(gp_job_writer *w, const gp_expectation *e)
         gp_write_text(w, "other", w->names[e->other]);
     else
         write_compared_values(w, e);
-    if (e->kind > GP_EXPECT_SAME_BYTES) {
-        gp_write_key(w, "limit");
-        gp_write_scalar(w, GP_TYPE_F64, gp_scalar_from_double(GP_TYPE_F64, e->limit));
-    }
+    if (e->kind > GP_EXPECT_SAME_BYTES)
+        gp_write_real(w, "limit", GP_TYPE_F64, e->limit);
     gp_yaml_end_mapping(&w->yaml);
 }
 
@@ -414,11 +427,7 @@ void gp_write_expectation_list(gp_job_writer *w)
     for (size_t i = 0; i < w->job->expectation_count; i++) {
         if (!w->is_listed_apart[w->job->expectations[i].resource])
             continue;
-        if (!is_open) {
-            gp_write_key(w, "expect");
-            gp_yaml_begin_sequence(&w->yaml, GP_YAML_BLOCK);
-        }
-        is_open = true;
+        gp_write_item_of(w, "expect", GP_YAML_BLOCK, &is_open);
         write_comparison(w, &w->job->expectations[i]);
     }
     if (is_open)

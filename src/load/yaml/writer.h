@@ -32,6 +32,12 @@ void gp_write_number(gp_job_writer *w, const char *key, uint64_t value, uint64_t
 void gp_write_text(gp_job_writer *w, const char *key, const char *text);
 void gp_write_flag(gp_job_writer *w, const char *key, bool value);
 
+void gp_write_numbers(gp_job_writer *w, const char *key, const uint32_t *values, size_t count);
+void gp_write_real(gp_job_writer *w, const char *key, gp_scalar_type type, double value);
+
+/* Before each item of a list that is left out if it is empty: opens the list the first time. */
+void gp_write_item_of(gp_job_writer *w, const char *key, gp_yaml_style style, bool *is_open);
+
 void gp_write_scalar(gp_job_writer *w, gp_scalar_type type, uint64_t bits);
 void gp_write_hex(gp_job_writer *w, gp_bytes bytes);
 void gp_write_tolerance(gp_job_writer *w, gp_tolerance tolerance);

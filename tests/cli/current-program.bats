@@ -55,6 +55,11 @@ use_current_validation() {
     assert_report "another queue family's"
 }
 
+@test "a mutable descriptor of a second kind is not taken for an unbound one" {
+    assert_not_accused mutable-descriptors
+    assert_report "several kinds"
+}
+
 @test "a command that reads a second command buffer is not recorded again" {
     assert_not_accused preprocessed
     assert_report "cannot record again"

@@ -110,6 +110,49 @@ static int preprocessed(gpu *gpu)
 #endif
 }
 
+/* One binding holds descriptors of two kinds, as in the heaps of programs that come from D3D12. */
+static int mutable_descriptors(gpu *gpu)
+{
+    if (!has_extension(gpu, "VK_EXT_mutable_descriptor_type"))
+        return UNSUPPORTED;
+    const VkDescriptorType types[] = {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+                                      VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
+    VkMutableDescriptorTypeCreateInfoEXT kinds = {
+        TYPE(MUTABLE_DESCRIPTOR_TYPE_CREATE_INFO_EXT), NULL, 1,
+        &(VkMutableDescriptorTypeListEXT){COUNT(types), types}};
+    VkDescriptorSetLayoutBinding heap = {0, VK_DESCRIPTOR_TYPE_MUTABLE_EXT, COUNT(types),
+                                         VK_SHADER_STAGE_COMPUTE_BIT};
+    VkDescriptorSetLayoutCreateInfo layout_info = {TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), &kinds,
+                                                   0, 1, &heap};
+    VkDescriptorPoolCreateInfo pool = {TYPE(DESCRIPTOR_POOL_CREATE_INFO),
+                                       &kinds,
+                                       0,
+                                       1,
+                                       1,
+                                       &(VkDescriptorPoolSize){heap.descriptorType, COUNT(types)}};
+    VkDescriptorSetLayout layout;
+    VkDescriptorSetAllocateInfo set_info = {TYPE(DESCRIPTOR_SET_ALLOCATE_INFO),
+                                            .descriptorSetCount = 1, .pSetLayouts = &layout};
+    VkDescriptorSet set;
+    MUST(vkCreateDescriptorSetLayout(gpu->device, &layout_info, NULL, &layout));
+    OWN(gpu, vkDestroyDescriptorSetLayout, layout);
+    MUST(vkCreateDescriptorPool(gpu->device, &pool, NULL, &set_info.descriptorPool));
+    OWN(gpu, vkDestroyDescriptorPool, set_info.descriptorPool);
+    MUST(vkAllocateDescriptorSets(gpu->device, &set_info, &set));
+
+    operands data =
+        make_operands(gpu, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    for (uint32_t i = 0; i < COUNT(types); i++) {
+        VkWriteDescriptorSet write = descriptor_write(set, 0, types[i]);
+        write.dstArrayElement = i;
+        write_range(gpu, write, i == 0 ? &data.x : &data.y, 0, BYTES);
+    }
+    kernel kernel = make_kernel(gpu, "mutable.comp", layout);
+    run_dispatch(gpu, &kernel, set, 9);
+    expect_scaled(gpu, &data, 9);
+    return 1;
+}
+
 /* Invalid, and for a run in which no driver gets the dispatch. */
 static int unwritten_descriptor(gpu *gpu)
 {
@@ -129,6 +172,7 @@ const scenario unusual_scenarios[] = {
     {"half-transfer", sample_after_half_transfer},
     {"foreign-image", sample_foreign_image},
     {"preprocessed", preprocessed},
+    {"mutable-descriptors", mutable_descriptors},
     {"unwritten-descriptor", unwritten_descriptor},
     {0},
 };

@@ -230,6 +230,7 @@ static const char *list_uses(const gp_reflection *reflection, pipeline_object *p
         binding_use *use = &pipeline->uses[pipeline->use_count - 1];
         use->count = use->count && found->count ? GP_MAX(use->count, found->count) : 0;
         use->is_written |= !found->read_only;
+        use->has_other_kinds |= found->kind != use->kind;
     }
     return NULL;
 }

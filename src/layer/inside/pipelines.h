@@ -16,6 +16,7 @@ typedef struct {
     uint32_t count; /* 0 for a runtime array */
     gp_descriptor_kind kind;
     bool is_written;
+    bool has_other_kinds; /* among the variables that alias it */
 } binding_use;
 
 typedef struct {

@@ -213,6 +213,8 @@ static void add_binding(job_planner *planner, const binding_use *used)
     bound_range found = state_find(planner->snapshot->state, used);
     if (!found.binding) {
         refuse(planner, "it uses a binding that no bound descriptor set has");
+    } else if (found.binding->type == VK_DESCRIPTOR_TYPE_MUTABLE_EXT && used->has_other_kinds) {
+        refuse(planner, "it takes several kinds of descriptor from one binding");
     } else if (found.binding->type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK) {
         gp_bytes bytes = {found.bound->set->inline_bytes + found.binding->first, found.count};
         gp_binding binding = {GP_BINDING_UNIFORM_BUFFER, used->set, used->binding};

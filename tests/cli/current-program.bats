@@ -60,6 +60,10 @@ use_current_validation() {
     assert_report "several kinds"
 }
 
+@test "a copy of a descriptor has its source's immutable sampler" {
+    assert_all_compared copied-sampler
+}
+
 @test "a command that reads a second command buffer is not recorded again" {
     assert_not_accused preprocessed
     assert_report "cannot record again"

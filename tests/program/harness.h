@@ -228,5 +228,6 @@ VkDescriptorSet make_sampling_set(gpu *gpu, const kernel *kernel, VkImageView x,
 int sample_with_conversion(gpu *gpu);
 int sample_after_half_transfer(gpu *gpu);
 int sample_foreign_image(gpu *gpu);
+int sample_through_copy(gpu *gpu);
 
 #endif

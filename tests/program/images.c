@@ -377,6 +377,27 @@ static int swizzled_images(gpu *gpu)
     return 1;
 }
 
+/* The descriptor is copied from a set whose sampler is immutable, to one whose sampler is not. */
+int sample_through_copy(gpu *gpu)
+{
+    words input;
+    image x = make_sampled_image(gpu, &input);
+    buffer y = make_buffer(gpu, BYTES, STORAGE_USAGE);
+    VkSampler sampler = make_repeating_sampler(gpu);
+    binding fixed = {VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, .samplers = &sampler};
+    kernel kernel = make_sampling_kernel(gpu);
+    VkCopyDescriptorSet copy = {TYPE(COPY_DESCRIPTOR_SET), .descriptorCount = 1,
+                                .srcSet = make_set(gpu, make_set_layout(gpu, 0, &fixed, 1), NULL),
+                                .dstSet = make_set(gpu, kernel.set_layouts[0], NULL)};
+    write_image(gpu, descriptor_write(copy.srcSet, 0, fixed.type),
+                (VkDescriptorImageInfo){NULL, x.view, READ_ONLY});
+    vkUpdateDescriptorSets(gpu->device, 0, NULL, 1, &copy);
+    write_storage(gpu, copy.dstSet, 1, &y);
+    run_dispatch(gpu, &kernel, copy.dstSet, 1);
+    expect_buffer(gpu, &y, 0, scaled(input, 1));
+    return 1;
+}
+
 /* Each plane is a storage image, as in FFmpeg. */
 static int planes(gpu *gpu)
 {

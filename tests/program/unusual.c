@@ -173,6 +173,7 @@ const scenario unusual_scenarios[] = {
     {"foreign-image", sample_foreign_image},
     {"preprocessed", preprocessed},
     {"mutable-descriptors", mutable_descriptors},
+    {"copied-sampler", sample_through_copy},
     {"unwritten-descriptor", unwritten_descriptor},
     {0},
 };

@@ -331,14 +331,34 @@ static set_object *find_set(const layer_device *device, VkDescriptorSet handle)
     return table_find(&device->objects, VK_OBJECT_TYPE_DESCRIPTOR_SET, HANDLE(handle));
 }
 
+/* A copy keeps its source's immutable sampler, which the source itself has only in its layout. */
+static void copy_samplers(const layer_device *device, const set_object *source,
+                          const descriptor *from, descriptor *to, uint32_t count)
+{
+    uint32_t first = (uint32_t)(from - source->descriptors);
+    for (uint32_t n = 0; n < source->layout->binding_count; n++) {
+        const layout_binding *binding = &source->layout->bindings[n];
+        for (uint32_t i = 0; binding->samplers && i < count; i++) {
+            uint32_t element = first + i - binding->first;
+            if (element >= binding->count)
+                continue;
+            to[i].sampler = HANDLE(binding->samplers[element]);
+            to[i].resource.time = to[i].resource.time ?: device->objects.clock;
+        }
+    }
+}
+
 static void copy_descriptors(const layer_device *device, const VkCopyDescriptorSet *copy)
 {
-    set_tail from =
-        tail_of(find_set(device, copy->srcSet), copy->srcBinding, copy->srcArrayElement);
+    const set_object *source = find_set(device, copy->srcSet);
+    set_tail from = tail_of(source, copy->srcBinding, copy->srcArrayElement);
     set_tail to = tail_of(find_set(device, copy->dstSet), copy->dstBinding, copy->dstArrayElement);
     uint32_t count = GP_MIN(copy->descriptorCount, GP_MIN(from.count, to.count));
-    if (count > 0 && from.stride == to.stride)
-        memmove(to.start, from.start, count * to.stride);
+    if (count == 0 || from.stride != to.stride)
+        return;
+    memmove(to.start, from.start, count * to.stride);
+    if (to.stride == sizeof(descriptor))
+        copy_samplers(device, source, (descriptor *)from.start, (descriptor *)to.start, count);
 }
 
 void hook_UpdateDescriptorSets(VkDevice handle, uint32_t write_count,

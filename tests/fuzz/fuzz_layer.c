@@ -54,11 +54,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     gp_arena *arena = gp_arena_create();
     gp_layer_message message;
     gp_error error;
-    while (arena && gp_layer_receive(arena, ends[1], &message, &error) &&
-           message.kind != GP_LAYER_END) {
+    while (arena && gp_layer_receive(arena, ends[1], &message, &error)) {
         if (message.kind == GP_LAYER_WELCOME)
             close(message.tally);
         gp_layer_message_release(&message);
+        if (message.kind == GP_LAYER_END)
+            break;
     }
     gp_arena_destroy(arena);
     close(ends[1]);

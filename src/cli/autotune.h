@@ -6,7 +6,6 @@
 #include "cli/executor_options.h"
 #include "cli/job_options.h"
 #include "tune/entry.h"
-#include "tune/search/tuning.h"
 
 /* autotune's options, and the benches that they describe. */
 

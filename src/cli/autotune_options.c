@@ -213,15 +213,6 @@ static bool choose_shard(gp_space *space, const char *text, gp_error *error)
     return gp_space_take_shard(space, (uint32_t)(index % count), (uint32_t)count, error);
 }
 
-/* A label is stored as YAML and JSON, so it has to be plain text. */
-static bool set_label(gp_arena *arena, const char *given, const char **label, gp_error *error)
-{
-    if (!given)
-        return true;
-    *label = gp_text_copy_printable(arena, given);
-    return *label || gp_fail_memory(error);
-}
-
 static bool apply_options(gp_bench *bench, const cli_autotune_options *options, gp_error *error)
 {
     gp_arena *arena = bench->space.arena;
@@ -229,11 +220,13 @@ static bool apply_options(gp_bench *bench, const cli_autotune_options *options, 
     for (size_t i = 0; i < options->constraints.count; i++)
         if (!gp_space_add_constraint(&bench->space, options->constraints.items[i], error))
             return gp_fail_in(error, "--constraint");
-    return (!options->shard || choose_shard(&bench->space, options->shard, error)) &&
-           set_label(arena, options->name ? options->name : bench->function, &bench->function,
-                     error) &&
-           set_label(arena, options->device ? options->device : bench->device, &bench->device,
-                     error);
+    /* Labels are stored as YAML and JSON, so they have to be plain text. */
+    const char *device = options->device ?: bench->device;
+    bench->function = gp_text_copy_printable(arena, options->name ?: bench->function);
+    bench->device = device ? gp_text_copy_printable(arena, device) : NULL;
+    if (!bench->function || (device && !bench->device))
+        return gp_fail_memory(error);
+    return !options->shard || choose_shard(&bench->space, options->shard, error);
 }
 
 static gp_bench *make_bench(gp_arena *arena, const cli_autotune_subject *subject,

@@ -11,7 +11,6 @@
 #include "cli/outputs.h"
 #include "tune/bench/recording.h"
 #include "tune/report/report.h"
-#include "tune/search/tuning.h"
 
 static const gp_estimate UNKNOWN_COST = {NAN, NAN, NAN, 0};
 
@@ -166,11 +165,6 @@ static void print_doubts(const char *unchecked, bool is_unsteady)
         puts("      the times were unsteady, so another may be faster; tune on a quiet machine");
 }
 
-static const char *why_unchecked(const gp_tune_trial *trial)
-{
-    return trial->soundness == GP_SOUNDNESS_UNCHECKED ? trial->message : NULL;
-}
-
 static json_t *result_to_json(const gp_tuning *tuning, const char *key)
 {
     const gp_bench *bench = tuning->bench;
@@ -184,8 +178,7 @@ static json_t *result_to_json(const gp_tuning *tuning, const char *key)
                   ties_to_json(tuning), "reference", baseline, "gain",
                   cli_json_measure(gp_tuning_gain(tuning)), "failures", failures_to_json(tuning),
                   "search_ms", cli_json_measure(tuning->search_seconds * 1000)));
-    return winner ? with_doubts(summary, winner->soundness == GP_SOUNDNESS_CHECKED,
-                                why_unchecked(winner), tuning->is_unsteady)
+    return winner ? with_doubts(summary, winner->is_checked, winner->unchecked, tuning->is_unsteady)
                   : summary;
 }
 
@@ -304,7 +297,7 @@ void cli_autotune_print_result(const gp_tune_entry *entry, bool json)
         cli_output_fail();
     print_best(&tuning->bench->space, &winner->point);
     puts(remark ?: "");
-    print_doubts(why_unchecked(winner), tuning->is_unsteady);
+    print_doubts(winner->unchecked, tuning->is_unsteady);
 }
 
 void cli_autotune_print_hit(const gp_tune_entry *entry, bool json)

@@ -1,14 +1,12 @@
 #include "cli/autotune.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/interrupt.h"
 #include "cache/lookup.h"
 #include "cache/update.h"
 #include "cli/console.h"
-#include "tune/entry.h"
 #include "tune/report/report.h"
 
 static bool add_shape(gp_space *shapes, const gp_cache_size *sizes, size_t count, gp_error *error)

@@ -18,19 +18,13 @@ enum {
 
 typedef struct {
     bool list;
-    bool kernels;
     gp_texts gpus;
-    bool sizes;
     bool json;
     bool to_stdout;
-    const char *prefix;
     int64_t jobs;
     gp_texts archs;
     const char *best_for;
-    gp_texts kernel_globs;
-    bool isolate;
-    bool unique;
-    bool cubins;
+    gp_extract_options request; /* what needs no translating */
 } ptx_options;
 
 /* What the listener knows and gathers. */
@@ -50,16 +44,17 @@ typedef struct {
 
 static const cli_option output_options[] = {
     {"list", 'l', CLI_FLAG, FIELD(list), .help = "list the modules, without decompressing them"},
-    {"kernels", 0, CLI_FLAG, FIELD(kernels), .help = "list the modules with their kernels' names"},
+    {"kernels", 0, CLI_FLAG, FIELD(request.with_kernels),
+     .help = "list the modules with their kernels' names"},
     {"runs-on", 0, CLI_WORDS, FIELD(gpus), .value = "ARCH,...",
      .help = "say whether every fatbin has a cubin or PTX for such a GPU"},
-    {"sizes", 0, CLI_FLAG, FIELD(sizes),
+    {"sizes", 0, CLI_FLAG, FIELD(request.with_kernel_sizes),
      .help = "show stored and expanded bytes by kind, architecture and kernel"},
     {"json", 0, CLI_FLAG, FIELD(json),
      .help = "describe each module, or each report, as a line of JSON"},
     {"stdout", 0, CLI_FLAG, FIELD(to_stdout),
      .help = "write the modules, one after another, to standard output"},
-    {"prefix", 0, CLI_TEXT, FIELD(prefix), .value = "PREFIX",
+    {"prefix", 0, CLI_TEXT, FIELD(request.prefix), .value = "PREFIX",
      .help = "start file names with this [the input's name up to its first dot]"},
     {"jobs", 'j', CLI_INTEGER, FIELD(jobs), .value = "N",
      .help = "use N threads, 64 at most [one for each processor]", .minimum = 1},
@@ -71,12 +66,14 @@ static const cli_option selection_options[] = {
      .help = "keep these architectures; sm_90 takes sm_90a too"},
     {"best-for", 0, CLI_TEXT, FIELD(best_for), .value = "ARCH",
      .help = "of each container, keep the one module that such a GPU would use"},
-    {"kernel", 0, CLI_LIST, FIELD(kernel_globs), .value = "GLOB",
+    {"kernel", 0, CLI_LIST, FIELD(request.selection.kernel_globs), .value = "GLOB",
      .help = "keep modules that define a kernel with such a name, mangled or not"},
-    {"isolate", 0, CLI_FLAG, FIELD(isolate),
+    {"isolate", 0, CLI_FLAG, FIELD(request.selection.isolates),
      .help = "cut the PTX down to those kernels and what they need"},
-    {"unique", 0, CLI_FLAG, FIELD(unique), .help = "keep only the first of identical modules"},
-    {"cubin", 0, CLI_FLAG, FIELD(cubins), .help = "take the cubins (ELF entries) too"},
+    {"unique", 0, CLI_FLAG, FIELD(request.selection.unique),
+     .help = "keep only the first of identical modules"},
+    {"cubin", 0, CLI_FLAG, FIELD(request.selection.with_cubins),
+     .help = "take the cubins (ELF entries) too"},
     {0},
 };
 
@@ -99,7 +96,7 @@ static bool on_module(void *context, const gp_extract_module *module, gp_error *
     if (run->json)
         cli_print_json(cli_ptx_json_module(module, run->request->with_kernels));
     else if (run->request->mode == GP_EXTRACT_LIST)
-        cli_ptx_print_row(module, is_first, run->request->path_count > 1 || *module->member);
+        cli_ptx_print_row(module, is_first, run->request->paths.count > 1 || *module->member);
     return run->request->mode != GP_EXTRACT_STREAM || cli_ptx_print_contents(module, error);
 }
 
@@ -182,7 +179,7 @@ static bool read_archs(gp_arena *arena, gp_texts words, const char *option, gp_f
 
 static bool asks_for_report(const ptx_options *options)
 {
-    return options->gpus.count > 0 || options->sizes;
+    return options->gpus.count > 0 || options->request.with_kernel_sizes;
 }
 
 static bool read_selection(gp_arena *arena, const ptx_options *options,
@@ -191,36 +188,32 @@ static bool read_selection(gp_arena *arena, const ptx_options *options,
     gp_fatbin_arch gpu = {0};
     if (options->best_for && !gp_fatbin_parse_arch(options->best_for, &gpu, error))
         return gp_fail_in(error, "--best-for");
-    *selection = (gp_fatbin_selection){
-        .with_cubins = options->cubins || asks_for_report(options),
-        .arch_count = options->archs.count,
-        .best_for = gpu.number,
-        .kernel_globs = options->kernel_globs.items,
-        .kernel_glob_count = options->kernel_globs.count,
-        .isolates = options->isolate,
-        .unique = options->unique,
-    };
+    selection->best_for = gpu.number;
+    selection->with_cubins |= asks_for_report(options);
+    selection->arch_count = options->archs.count;
     return read_archs(arena, options->archs, "--arch", &selection->archs, error);
 }
 
 static bool check_combination(const ptx_options *options, gp_error *error)
 {
-    bool lists = options->list || options->kernels;
+    const gp_fatbin_selection *selection = &options->request.selection;
+    bool sizes = options->request.with_kernel_sizes;
+    bool lists = options->list || options->request.with_kernels;
     bool has_filter = options->archs.count > 0 || options->best_for ||
-                      options->kernel_globs.count > 0 || options->unique;
+                      selection->kernel_globs.count > 0 || selection->unique;
     const struct {
         bool is_wrong;
         const char *rule;
     } rules[] = {
         {options->to_stdout && (lists || options->json),
          "--stdout excludes --list, --kernels and --json"},
-        {(options->gpus.count > 0) + options->sizes + (lists || options->to_stdout) > 1,
+        {(options->gpus.count > 0) + sizes + (lists || options->to_stdout) > 1,
          "--runs-on and --sizes exclude each other, --list, --kernels and --stdout"},
         {options->gpus.count > 0 && has_filter,
          "--runs-on judges whole files, and takes no filter"},
-        {options->isolate && options->kernel_globs.count == 0,
+        {selection->isolates && selection->kernel_globs.count == 0,
          "--isolate needs --kernel, to say which"},
-        {options->isolate && (options->cubins || options->sizes),
+        {selection->isolates && (selection->with_cubins || sizes),
          "--isolate cuts PTX only, and excludes --cubin and --sizes"},
     };
     for (size_t i = 0; i < GP_COUNT(rules); i++) {
@@ -241,15 +234,15 @@ static bool only_lists(const ptx_options *options, gp_texts operands)
 {
     const char *last = operands.items[operands.count - 1];
     bool has_directory = operands.count > 1 && strcmp(last, "-") != 0 && may_be_directory(last);
-    return options->list || options->kernels || asks_for_report(options) ||
+    return options->list || options->request.with_kernels || asks_for_report(options) ||
            (options->json && !has_directory);
 }
 
 static bool take_directory(gp_extract_options *request, gp_error *error)
 {
-    if (request->path_count < 2)
+    if (request->paths.count < 2)
         return gp_fail(error, GP_ERROR_INPUT, "give an OUT_DIR, or --list or --stdout");
-    request->directory = request->paths[--request->path_count];
+    request->directory = request->paths.items[--request->paths.count];
     if (strcmp(request->directory, "-") == 0)
         return gp_fail(error, GP_ERROR_INPUT, "for standard output, give --stdout and no OUT_DIR");
     if (!may_be_directory(request->directory))
@@ -262,16 +255,11 @@ static bool take_directory(gp_extract_options *request, gp_error *error)
 static bool read_request(gp_arena *arena, const ptx_options *options, gp_texts operands,
                          gp_extract_options *request, gp_error *error)
 {
-    *request = (gp_extract_options){
-        .mode = GP_EXTRACT_FILES,
-        .paths = operands.items,
-        .path_count = operands.count,
-        .prefix = options->prefix,
-        .with_undecodable = asks_for_report(options),
-        .with_kernels = options->kernels,
-        .with_kernel_sizes = options->sizes,
-        .threads = options->jobs ? (size_t)options->jobs : gp_processor_count(),
-    };
+    *request = options->request;
+    request->mode = GP_EXTRACT_FILES;
+    request->paths = operands;
+    request->with_undecodable = asks_for_report(options);
+    request->threads = options->jobs ? (size_t)options->jobs : gp_processor_count();
     if (operands.count == 0)
         return gp_fail(error, GP_ERROR_INPUT, "give a FILE to read");
     if (!check_combination(options, error))
@@ -335,7 +323,7 @@ static cli_status run_ptx_extract(gp_arena *arena, const void *parsed, gp_texts 
     ptx_run run = {&request, options->json, .shares_terminal = isatty(STDOUT_FILENO)};
     if (options->gpus.count > 0)
         run.runs_on = (cli_runs_on){report_arena, options->json, gpus, options->gpus.count};
-    if (options->sizes)
+    if (options->request.with_kernel_sizes)
         run.sizes = (cli_sizes){report_arena, options->json};
     cli_status status = extract(&run);
     gp_arena_destroy(report_arena);

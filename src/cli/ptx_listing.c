@@ -1,11 +1,9 @@
 #include "cli/ptx_listing.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/console.h"
 #include "cli/json_value.h"
 #include "fatbin/arch.h"

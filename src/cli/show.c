@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "cli/console.h"
 #include "data/scalar.h"
 #include "load/view.h"

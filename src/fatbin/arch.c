@@ -29,18 +29,13 @@ static const char *skip_arch_prefix(const char *text)
     return text;
 }
 
-static bool is_digit(char character)
-{
-    return isdigit((unsigned char)character);
-}
-
 bool gp_fatbin_parse_arch(const char *text, gp_fatbin_arch *arch, gp_error *error)
 {
     const char *at = skip_arch_prefix(text);
     uint32_t number = 0;
-    for (; is_digit(*at) && number <= MAX_SM; at++)
+    for (; isdigit((unsigned char)*at) && number <= MAX_SM; at++)
         number = number * 10 + (uint32_t)(*at - '0');
-    if (at[0] == '.' && is_digit(at[1])) {
+    if (at[0] == '.' && isdigit((unsigned char)at[1])) {
         number = number * 10 + (uint32_t)(at[1] - '0');
         at += 2;
     }

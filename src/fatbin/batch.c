@@ -147,7 +147,7 @@ void gp_fatbin_batch_destroy(gp_fatbin_batch *batch)
 static bool needs_kernels(const gp_extract_options *options)
 {
     return options->with_kernels || options->with_kernel_sizes ||
-           options->selection.kernel_glob_count > 0;
+           options->selection.kernel_globs.count > 0;
 }
 
 static bool needs_decoding(const gp_extract_options *options)
@@ -259,10 +259,10 @@ static void match_kernels(const gp_fatbin_selection *selection, worker *self)
     gp_bytes kernels = gp_buffer_bytes(&self->kernels);
     for (const char *name = NULL; (name = gp_fatbin_next_kernel(kernels, name));) {
         size_t i = 0;
-        while (i < selection->kernel_glob_count &&
-               !gp_fatbin_kernel_matches(selection->kernel_globs[i], name, &self->text))
+        while (i < selection->kernel_globs.count &&
+               !gp_fatbin_kernel_matches(selection->kernel_globs.items[i], name, &self->text))
             i++;
-        if (i == selection->kernel_glob_count)
+        if (i == selection->kernel_globs.count)
             continue;
         gp_fatbin_add_kernel(&self->matches, name, strlen(name));
         if (!selection->isolates)
@@ -289,7 +289,7 @@ static bool apply_kernel_options(const gp_extract_options *options, item *next, 
     if (self->kernels.failed || self->kernel_sizes.failed || self->matches.failed ||
         self->text.failed)
         return gp_fail_memory(error);
-    if (selection->kernel_glob_count > 0 && self->matches.size == 0)
+    if (selection->kernel_globs.count > 0 && self->matches.size == 0)
         next->type = ITEM_UNWANTED;
     else if (selection->isolates && next->entry.kind == GP_FATBIN_KIND_PTX)
         return isolate(self, error);
@@ -350,9 +350,8 @@ static bool write_module(const gp_extract_options *options, const item *next,
     gp_output output = {path, next->entry.kind == GP_FATBIN_KIND_PTX ? GP_FILE_PTX : GP_FILE_ELF,
                         .is_derived = true,
                         .contents = {(const uint8_t *)contents.bytes, contents.size}};
-    gp_paths inputs = {(const char **)options->paths, options->path_count};
-    return gp_outputs_write(&output, 1, inputs, error) ||
-           (remove_link_or_pipe(path) && gp_outputs_write(&output, 1, inputs, error));
+    return gp_outputs_write(&output, 1, options->paths, error) ||
+           (remove_link_or_pipe(path) && gp_outputs_write(&output, 1, options->paths, error));
 }
 
 static void stop(gp_fatbin_batch *batch, const gp_error *error)

@@ -2,7 +2,6 @@
 #include "fatbin/extract.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "fatbin/arch.h"
@@ -193,16 +192,16 @@ static bool extract_inputs(planner *plan, const gp_extract_listener *listener, g
 {
     const gp_extract_options *options = plan->options;
     gp_arena *arena = plan->prefixes.arena;
-    gp_extract_input *inputs = GP_NEW_ARRAY(arena, gp_extract_input, options->path_count);
+    gp_extract_input *inputs = GP_NEW_ARRAY(arena, gp_extract_input, options->paths.count);
     if (!inputs)
         return gp_fail_memory(error);
     plan->batch = gp_fatbin_batch_create(options, listener, error);
     bool ok = plan->batch != NULL;
-    for (size_t i = 0; ok && i < options->path_count; i++)
-        ok = plan_input(plan, &inputs[i], options->paths[i], error);
+    for (size_t i = 0; ok && i < options->paths.count; i++)
+        ok = plan_input(plan, &inputs[i], options->paths.items[i], error);
     ok = ok && gp_fatbin_batch_flush(plan->batch, error);
     gp_fatbin_batch_destroy(plan->batch);
-    for (size_t i = 0; i < options->path_count; i++)
+    for (size_t i = 0; i < options->paths.count; i++)
         gp_fatbin_close(inputs[i].file);
     return ok;
 }

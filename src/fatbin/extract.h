@@ -5,6 +5,7 @@
 #ifndef GP_FATBIN_EXTRACT_H
 #define GP_FATBIN_EXTRACT_H
 
+#include "base/path.h"
 #include "fatbin/tally.h"
 
 enum {
@@ -17,10 +18,9 @@ typedef struct {
     gp_fatbin_arch *archs; /* any of these; one without a suffix also takes 'a' and 'f' */
     size_t arch_count;
     uint32_t best_for; /* if not 0: of each container, only what a GPU of this number would load */
-    const char *const *kernel_globs; /* modules that define a kernel matching any of these */
-    size_t kernel_glob_count;
-    bool isolates; /* cuts PTX down to those kernels and what they need */
-    bool unique;   /* only the first of identical modules */
+    gp_texts kernel_globs; /* modules that define a kernel matching any of these */
+    bool isolates;         /* cuts PTX down to those kernels and what they need */
+    bool unique;           /* only the first of identical modules */
 } gp_fatbin_selection;
 
 typedef enum {
@@ -31,8 +31,7 @@ typedef enum {
 
 typedef struct {
     gp_extract_mode mode;
-    const char *const *paths; /* "-" is standard input */
-    size_t path_count;
+    gp_paths paths;        /* "-" is standard input */
     const char *directory; /* for GP_EXTRACT_FILES; made if it is missing */
     const char *prefix;    /* NULL for each input's default */
     gp_fatbin_selection selection;

@@ -35,9 +35,8 @@ struct gp_fatbin_reader {
     const gp_fatbin_file *file;
     gp_pool *pool;
     size_t thread_count;
-    window views[VIEW_COUNT];
     size_t oldest_view;
-    window windows[]; /* for searches; one for each thread */
+    window windows[]; /* the views, and then one for each thread's searches */
 };
 
 /* A search that threads share. They claim parts in file order, and stop past the first find. */
@@ -53,21 +52,16 @@ gp_fatbin_reader *gp_fatbin_reader_create(const gp_fatbin_file *file, unsigned t
                                           gp_error *error)
 {
     size_t thread_count = GP_MIN(GP_MAX(threads, 1U), MAX_THREADS);
-    gp_fatbin_reader *reader = malloc(sizeof *reader + thread_count * sizeof(window));
+    gp_fatbin_reader *reader =
+        malloc(sizeof *reader + (VIEW_COUNT + thread_count) * sizeof(window));
     if (!reader) {
         gp_fail_memory(error);
         return NULL;
     }
     /* The windows' bytes stay untouched, since an archive's every member gets a reader. */
-    reader->file = file;
-    reader->pool = NULL;
-    reader->thread_count = thread_count;
-    reader->oldest_view = 0;
-    for (size_t i = 0; i < VIEW_COUNT + thread_count; i++) {
-        window *next = i < VIEW_COUNT ? &reader->views[i] : &reader->windows[i - VIEW_COUNT];
-        next->offset = 0;
-        next->size = 0;
-    }
+    *reader = (gp_fatbin_reader){file, .thread_count = thread_count};
+    for (size_t i = 0; i < VIEW_COUNT + thread_count; i++)
+        reader->windows[i].offset = reader->windows[i].size = 0;
     return reader;
 }
 
@@ -105,10 +99,10 @@ static bool view_through(window *through, const gp_fatbin_file *file, uint64_t o
 static window *choose_view(gp_fatbin_reader *reader, uint64_t offset, size_t size)
 {
     for (size_t i = 0; i < VIEW_COUNT; i++) {
-        if (holds(&reader->views[i], offset, size))
-            return &reader->views[i];
+        if (holds(&reader->windows[i], offset, size))
+            return &reader->windows[i];
     }
-    return &reader->views[reader->oldest_view++ % VIEW_COUNT];
+    return &reader->windows[reader->oldest_view++ % VIEW_COUNT];
 }
 
 bool gp_fatbin_reader_view(gp_fatbin_reader *reader, uint64_t offset, size_t size, gp_cursor *view,
@@ -159,7 +153,8 @@ static void search_shares(void *context, size_t item, size_t thread)
         to = GP_MIN(to, from + SHARE_SIZE);
         uint64_t found;
         gp_error error;
-        if (!search(&reader->windows[thread], reader->file, from, to, BLOCK_SIZE, &found, &error)) {
+        if (!search(&reader->windows[VIEW_COUNT + thread], reader->file, from, to, BLOCK_SIZE,
+                    &found, &error)) {
             if (!atomic_exchange(&shared->failed, true))
                 gp_error_set(shared->error, error.code, "%s", error.message);
         } else if (found < to) {
@@ -193,8 +188,8 @@ bool gp_fatbin_reader_find(gp_fatbin_reader *reader, uint64_t from, uint64_t to,
     if (*found < near_end || near_end == to)
         return true;
     uint64_t solo_end = GP_MIN(to, from + SOLO_STRETCH);
-    if (!search(&reader->windows[0], reader->file, near_end, solo_end, (size_t)4 * MIN_READ, found,
-                error))
+    if (!search(&reader->windows[VIEW_COUNT], reader->file, near_end, solo_end,
+                (size_t)4 * MIN_READ, found, error))
         return false;
     if (*found < solo_end || solo_end == to)
         return true;

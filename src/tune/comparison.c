@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "tune/search/measuring.h"
-#include "tune/search/tuning.h"
 #include "tune/store/shapes.h"
 
 enum {
@@ -327,8 +326,7 @@ bool gp_comparison_measure(const gp_comparison *comparison, gp_tune_entry *entry
         return true;
     field shape = {entry, .count = 1, .refused = json_array()};
     shape.trials[0] = (gp_tune_trial){entry->lookup.point, .message = ""};
-    if (entry->lookup.provenance->is_checked)
-        shape.trials[0].soundness = GP_SOUNDNESS_CHECKED;
+    shape.trials[0].is_checked = entry->lookup.provenance->is_checked;
     bool ok = measure_field(comparison, &shape, error);
     json_decref(shape.refused);
     return ok || gp_fail_in(error, "comparing shapes at %s", entry->key);

@@ -10,7 +10,6 @@
 #include "cache/scalar.h"
 #include "cache/update.h"
 #include "tune/search/measuring.h"
-#include "tune/search/tuning.h"
 
 static const char *make_key(const gp_bench *bench)
 {
@@ -103,12 +102,6 @@ static void describe_sources(const gp_tune_entry *entry, gp_provenance *record)
     record->file_count = entry->watch.count;
 }
 
-static void describe_check(const gp_tune_trial *winner, gp_provenance *record)
-{
-    record->is_checked = winner->soundness == GP_SOUNDNESS_CHECKED;
-    record->unchecked = winner->soundness == GP_SOUNDNESS_UNCHECKED ? winner->message : NULL;
-}
-
 /* Unless another process has tuned it meanwhile. */
 static bool replace_record(gp_store *store, void *context, gp_error *error)
 {
@@ -145,7 +138,8 @@ static bool confirm_hit(gp_tune_entry *entry, gp_error *error)
         lookup->stale = lookup->is_hit ? NULL : "its configuration fails today's checks";
         if (!lookup->is_hit)
             return gp_store_update(arena, entry->cache, mark_stale, entry, error);
-        describe_check(&winner, &record);
+        record.is_checked = winner.is_checked;
+        record.unchecked = winner.unchecked;
     }
     if (!record.stale && is_same_text(record.origin, entry->watch.origin) &&
         is_same_text(record.origin_hash, entry->watch.origin_hash))
@@ -294,10 +288,11 @@ static bool put_winner(gp_store *store, void *context, gp_error *error)
         .is_shard = bench->space.shard_count > 1,
         .evaluations = (int64_t)(entry->tuning.measured + entry->tuning.reused),
         .date = time(NULL),
+        .is_checked = winner->is_checked,
+        .unchecked = winner->unchecked,
         .is_unsteady = entry->tuning.is_unsteady,
     };
     describe_sources(entry, &provenance);
-    describe_check(winner, &provenance);
     const gp_yaml_node *function = gp_scalar_from_string(arena, bench->function);
     gp_store_entry made = {
         .key = gp_scalar_from_string(arena, entry->key),
@@ -359,7 +354,7 @@ static json_t *describe_trial(gp_bench *bench, const gp_tune_trial *trial, gp_er
     json_t *record = json_pack(
         "{so so ss ss sf sb so*}", "config", gp_point_to_texts(space, &trial->point), "integers",
         integers, "status", gp_tune_status_name(trial->status), "message", trial->message, "cost",
-        trial->cost.median, "checked", trial->soundness == GP_SOUNDNESS_CHECKED, "kernel", kernel);
+        trial->cost.median, "checked", trial->is_checked, "kernel", kernel);
     if (ok && record)
         return record;
     json_decref(record);

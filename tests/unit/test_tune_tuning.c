@@ -137,7 +137,7 @@ static bool verify(gp_bench *bench, const gp_point *point, gp_measurement *measu
 {
     (void)bench;
     (void)error;
-    measurement->soundness = point->choice[0] == 4 ? GP_SOUNDNESS_UNCHECKED : GP_SOUNDNESS_CHECKED;
+    measurement->is_checked = point->choice[0] != 4;
     return point->choice[0] >= 4 || gp_measurement_fail(measurement, GP_TUNE_UNDEFINED, "a race");
 }
 
@@ -155,7 +155,8 @@ TEST(the_unsound_lose_and_the_unchecked_do_not)
         fake.bench.baseline = &(gp_point){{5}};
         options.finalists = finalists;
         assert_int_equal(find_winner(), 4);
-        assert_int_equal(gp_tuning_winner(&tuning)->soundness, GP_SOUNDNESS_UNCHECKED);
+        assert_false(gp_tuning_winner(&tuning)->is_checked);
+        assert_non_null(gp_tuning_winner(&tuning)->unchecked);
         assert_int_equal(gp_tuning_count_status(&tuning, GP_TUNE_UNDEFINED), 4);
     }
 }

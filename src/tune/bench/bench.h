@@ -46,23 +46,17 @@ typedef enum {
     GP_TUNE_STATUS_COUNT,
 } gp_tune_status;
 
-/* Whether the reference has run a configuration. One that it faults has GP_TUNE_UNDEFINED. */
-typedef enum {
-    GP_SOUNDNESS_UNTRIED, /* as for an outside program, which the reference cannot run */
-    GP_SOUNDNESS_CHECKED,
-    GP_SOUNDNESS_UNCHECKED, /* the reference gave up; the trial's message says why */
-} gp_soundness;
-
 /* A cost is a time in milliseconds, or a score negated: lower is better either way. */
 typedef struct {
     gp_point point;
     gp_tune_status status;
-    gp_soundness soundness;
-    const char *message; /* one printable line, or "" */
-    gp_estimate cost;    /* after a timeout, `low` is the time that it was given */
-    size_t rounds;       /* of the finals; if it took part, `cost` comes from them alone */
-    bool is_tied;        /* a finalist that could not be told from the winner */
-    bool is_outside;     /* a baseline that the space does not allow, which cannot win */
+    const char *message;   /* one printable line, or "" */
+    gp_estimate cost;      /* after a timeout, `low` is the time that it was given */
+    size_t rounds;         /* of the finals; if it took part, `cost` comes from them alone */
+    bool is_tied;          /* a finalist that could not be told from the winner */
+    bool is_outside;       /* a baseline that the space does not allow, which cannot win */
+    bool is_checked;       /* the reference has run it, and found no fault */
+    const char *unchecked; /* why the reference gave up, or NULL */
 } gp_tune_trial;
 
 /* "ok", "device lost" */
@@ -97,7 +91,7 @@ typedef struct {
     bool is_fatal;                            /* no configuration can be judged */
     double costs[GP_MEASUREMENT_MAX_SAMPLES]; /* at least one if the status is OK */
     size_t count;
-    gp_soundness soundness; /* set by `verify`; if it is UNCHECKED, the message says why */
+    bool is_checked; /* by `verify`; if not, the message says why */
 } gp_measurement;
 
 /* Each kind of bench has this as its first member, and lives in the arena given to its maker. */

@@ -1,6 +1,5 @@
 #include "tune/bench/kinds.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -44,17 +43,18 @@ static void choose_values(const job_bench *self, const gp_point *point, int64_t 
         values[recipe->size_count + i] = gp_point_choice(&self->bench.space, point, i)->integer;
 }
 
-static bool make_job(const job_bench *self, const gp_job_check *check, const gp_point *point,
-                     gp_job *job)
+/* Fills in the job and its views. */
+static bool make_job(const job_bench *self, gp_job_check *check)
 {
+    gp_job *job = &check->job;
     const gp_recipe *recipe = self->recipe;
     int64_t values[GP_RECIPE_MAX_VARIABLES];
-    choose_values(self, point, values);
+    choose_values(self, &check->point, values);
 
     gp_recipe_fault fault = GP_FAULT_CONFIGURATION;
     if (gp_recipe_make_job(check->arena, recipe, values, job, &fault, check->error)) {
         if (gp_job_validate_if_possible(check->arena, job, recipe->log, check->error))
-            return true;
+            return gp_job_views(check->arena, job, &check->views, check->error);
         fault = GP_FAULT_CONFIGURATION;
     }
     gp_error_code code = check->error->code;
@@ -81,28 +81,25 @@ static bool make_fatal(const job_bench *self, const char *before, const gp_point
 static bool doubt_baseline(job_bench *self, gp_error *error)
 {
     gp_arena *arena = self->bench.space.arena;
-    if (!self->recipe->has_baseline)
-        return gp_texts_add(arena, &self->bench.caveats,
-                            "the job names no tune.baseline, so its first configuration "
-                            "is taken to give the right output",
-                            error);
-    return !self->broken_constraint ||
-           gp_texts_add(
-               arena, &self->bench.caveats,
-               gp_arena_printf(arena,
-                               "tune.baseline breaks the constraint '%s' here, but is still "
-                               "taken to give the right output",
-                               self->broken_constraint),
-               error);
+    if (self->recipe->has_baseline && !self->broken_constraint)
+        return true;
+    const char *doubt = "the job names no tune.baseline, so its first configuration is taken to "
+                        "give the right output";
+    if (self->recipe->has_baseline)
+        doubt = gp_arena_printf(arena,
+                                "tune.baseline breaks the constraint '%s' here, but is still taken "
+                                "to give the right output",
+                                self->broken_constraint);
+    return gp_texts_add(arena, &self->bench.caveats, doubt, error);
 }
 
 static bool learn_from(job_bench *self, const gp_job_check *check, const gp_point *point)
 {
     gp_job_check lasting = *check;
     lasting.arena = self->bench.space.arena;
+    lasting.point = *point;
     self->bench.relies_on_baseline = true;
-    gp_job job;
-    return make_job(self, &lasting, point, &job) && gp_check_baseline(&lasting, &job, &self->right);
+    return make_job(self, &lasting) && gp_check_baseline(&lasting, &self->right);
 }
 
 static bool expects_all_outputs(const gp_job *job)
@@ -115,13 +112,13 @@ static bool expects_all_outputs(const gp_job *job)
     return job->expectation_count > 0;
 }
 
-static bool learn_right_output(job_bench *self, const gp_job_check *check, const gp_job *job)
+static bool learn_right_output(job_bench *self, const gp_job_check *check)
 {
     gp_measurement *measurement = check->measurement;
     bool is_right = learn_from(self, check, &self->baseline);
     if (!is_right && (measurement->status == GP_TUNE_OK || measurement->is_fatal))
         return false;
-    if (!expects_all_outputs(job)) {
+    if (!expects_all_outputs(&check->job)) {
         bool ok = doubt_baseline(self, check->error);
         return is_right ? ok
                         : make_fatal(self, "the baseline configuration (", &self->baseline,
@@ -145,30 +142,25 @@ static bool pass_on_notes(gp_bench *bench, const gp_load_log *log, gp_error *err
 }
 
 /* The first configuration that meets the expectations stands in for a baseline that does not. */
-static bool find_right_output(job_bench *self, const gp_job_check *check, const gp_point *point,
-                              const gp_job *job)
+static bool find_right_output(job_bench *self, const gp_job_check *check)
 {
-    bool needs_baseline = false;
-    if (!self->right && !self->needs_stand_in &&
-        !(gp_check_needs_baseline(check, job, &needs_baseline) &&
-          (!needs_baseline || learn_right_output(self, check, job))))
+    if (!self->right && !self->needs_stand_in && gp_check_needs_baseline(check) &&
+        !learn_right_output(self, check))
         return false;
     if (self->right || !self->needs_stand_in)
         return true;
-    self->stand_in = *point;
-    return gp_check_candidate(check, job, GP_POISON_FIRST, NULL, &(bool){false}) &&
-           learn_from(self, check, point);
+    self->stand_in = check->point;
+    return gp_check_candidate(check, GP_POISON_FIRST, NULL, &(bool){false}) &&
+           learn_from(self, check, &check->point);
 }
 
-static bool check_job(job_bench *self, const gp_job_check *check, const gp_point *point,
-                      const gp_job *job, gp_poison poison)
+static bool check_job(job_bench *self, const gp_job_check *check, gp_poison poison)
 {
     if (!self->has_checked && !pass_on_notes(&self->bench, self->recipe->log, check->error))
         return false;
     self->has_checked = true;
     bool differs = false;
-    if (find_right_output(self, check, point, job) &&
-        gp_check_candidate(check, job, poison, self->right, &differs))
+    if (find_right_output(self, check) && gp_check_candidate(check, poison, self->right, &differs))
         return true;
     if (differs && self->needs_stand_in)
         make_fatal(self, "the baseline fails, and others that meet the expectations differ from ",
@@ -176,11 +168,11 @@ static bool check_job(job_bench *self, const gp_job_check *check, const gp_point
     return false;
 }
 
-static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
-                     const gp_sampling *sampling)
+static bool time_job(job_bench *self, const gp_job_check *check, const gp_sampling *sampling)
 {
     double give_up = fmax(sampling->give_up, SHORTEST_HOPELESS_RUN);
-    job->timing = (gp_timing){
+    gp_job_check patient = *check;
+    patient.job.timing = (gp_timing){
         .warm_ups = 1,
         .min_samples = 1,
         .max_samples = (uint32_t)sampling->samples,
@@ -188,11 +180,10 @@ static bool time_job(job_bench *self, const gp_job_check *check, gp_job *job,
         .give_up_ns = give_up < 1e12 ? (uint64_t)(give_up * 1e6) : 0,
         .skip_contents = true,
     };
-    gp_job_check patient = *check;
     patient.timeout = 3 * check->timeout + 1; /* the timeout is for one run, and these are more */
     gp_report report;
     gp_measurement *measurement = check->measurement;
-    if (!gp_check_run(&patient, job, &report))
+    if (!gp_check_run(&patient, &patient.job, &report))
         return false;
     if (report.sample_count == 0)
         return gp_fail(check->error, GP_ERROR_UNSUPPORTED, "%s cannot time a job",
@@ -215,16 +206,16 @@ static bool measure(gp_bench *bench, const gp_point *point, const gp_sampling *s
         .timeout = bench->timeout,
         .measurement = measurement,
         .error = error,
+        .point = *point,
     };
-    gp_job job;
-    bool ok = check.arena ? make_job(self, &check, point, &job) : gp_fail_memory(error);
+    bool ok = check.arena ? make_job(self, &check) : gp_fail_memory(error);
     if (ok && sampling)
-        ok = (!sampling->check || check_job(self, &check, point, &job, GP_POISON_FIRST)) &&
-             time_job(self, &check, &job, sampling);
+        ok = (!sampling->check || check_job(self, &check, GP_POISON_FIRST)) &&
+             time_job(self, &check, sampling);
     /* The poison differs from that of the other checks, since a wrong kernel may depend on it. */
     if (ok && !sampling)
-        ok = check_job(self, &check, point, &job, GP_POISON_SECOND) &&
-             gp_check_on_reference(&check, &job, self->right);
+        ok =
+            check_job(self, &check, GP_POISON_SECOND) && gp_check_on_reference(&check, self->right);
     /* On a CPU driver, a kernel that wrote out of bounds has damaged the process around it. */
     gp_tune_status status = measurement->status;
     if (status == GP_TUNE_WRONG || status == GP_TUNE_UNWRITTEN || status == GP_TUNE_UNDEFINED)

@@ -62,12 +62,11 @@ static bool copy_job(const gp_job_check *check, const gp_job *job, run *copy)
            gp_fail_memory(check->error);
 }
 
-static bool run_poisoned(const gp_job_check *check, const gp_job *job, gp_poison poison,
-                         run *result)
+static bool run_poisoned(const gp_job_check *check, gp_poison poison, run *result)
 {
-    if (!copy_job(check, job, result))
+    if (!copy_job(check, &check->job, result))
         return false;
-    for (size_t i = 0; i < job->resource_count; i++) {
+    for (size_t i = 0; i < check->job.resource_count; i++) {
         gp_resource *resource = &result->job.resources[i];
         if (!gp_is_poisoned(resource))
             continue;
@@ -122,20 +121,17 @@ static bool find_unwritten(const gp_job_check *check, const gp_baseline *baselin
 {
     const gp_job *job = &first->job;
     *unwritten = (unwritten_values){0};
-    gp_view *views = NULL;
-    if (!gp_job_views(check->arena, job, &views, check->error))
-        return false;
     for (size_t i = 0; i < job->resource_count; i++) {
         if (!gp_is_poisoned(&job->resources[i]))
             continue;
-        const uint8_t *types = gp_view_types(check->arena, &views[i]);
+        const uint8_t *types = gp_view_types(check->arena, &check->views[i]);
         if (!types)
             return gp_fail_memory(check->error);
         for (size_t offset = 0; offset < job->resources[i].contents.size; offset++) {
             size_t size = gp_scalar_size(types[offset]);
             if (keeps(first, i, offset, size) && keeps(second, i, offset, size) &&
                 is_checked(job, baseline, i, offset) && unwritten->count++ == 0)
-                unwritten->first_place = gp_view_place(check->arena, &views[i], offset);
+                unwritten->first_place = gp_view_place(check->arena, &check->views[i], offset);
         }
     }
     return unwritten->count == 0 || unwritten->first_place || gp_fail_memory(check->error);
@@ -342,46 +338,40 @@ static bool check_poison_is_gone(const gp_job_check *check, const gp_baseline *b
     run second;
     if (!find_unwritten(check, baseline, first, first, &suspects))
         return false;
-    return suspects.count == 0 || (run_poisoned(check, &first->job, other, &second) &&
-                                   check_written(check, baseline, first, &second));
+    return suspects.count == 0 ||
+           (run_poisoned(check, other, &second) && check_written(check, baseline, first, &second));
 }
 
-bool gp_check_candidate(const gp_job_check *check, const gp_job *job, gp_poison poison,
-                        gp_baseline *baseline, bool *differs)
+bool gp_check_candidate(const gp_job_check *check, gp_poison poison, gp_baseline *baseline,
+                        bool *differs)
 {
     run result;
     *differs = false;
-    return run_poisoned(check, job, poison, &result) &&
+    return run_poisoned(check, poison, &result) &&
            check_poison_is_gone(check, baseline, &result, poison) &&
            check_expectations(check, &result) &&
            (!baseline || check_against(check, baseline, &result, differs));
 }
 
-bool gp_check_needs_baseline(const gp_job_check *check, const gp_job *job, bool *needs)
+bool gp_check_needs_baseline(const gp_job_check *check)
 {
-    gp_view *views = NULL;
-    if (!gp_job_views(check->arena, job, &views, check->error))
-        return false;
-    *needs = job->expectation_count == 0;
-    for (size_t i = 0; i < job->resource_count; i++) {
-        const gp_resource *resource = &job->resources[i];
-        *needs |= (views[i].is_written || resource->is_output) &&
-                  resource->expected_size < resource->contents.size;
+    bool needs = check->job.expectation_count == 0;
+    for (size_t i = 0; i < check->job.resource_count; i++) {
+        const gp_resource *resource = &check->job.resources[i];
+        needs |= (check->views[i].is_written || resource->is_output) &&
+                 resource->expected_size < resource->contents.size;
     }
-    return true;
+    return needs;
 }
 
 static bool record_outputs(const gp_job_check *check, const run *first, const run *second,
                            gp_baseline *baseline)
 {
     const gp_job *job = &baseline->job;
-    gp_view *views = NULL;
-    if (!gp_job_views(check->arena, job, &views, check->error))
-        return false;
     for (size_t i = 0; i < job->resource_count; i++) {
         const gp_resource *resource = &job->resources[i];
         size_t size = resource->contents.size;
-        const uint8_t *all = gp_view_types(check->arena, &views[i]);
+        const uint8_t *all = gp_view_types(check->arena, &check->views[i]);
         uint8_t *types = all ? gp_arena_copy(check->arena, all, size) : NULL;
         if (!types)
             return gp_fail_memory(check->error);
@@ -393,7 +383,7 @@ static bool record_outputs(const gp_job_check *check, const run *first, const ru
                 types[offset] = GP_TYPE_UNKNOWN;
         }
         baseline->outputs[i] = (gp_output){
-            .view = &views[i],
+            .view = &check->views[i],
             .tolerance = job->has_given_tolerance ? &job->tolerance : NULL,
             .start = resource->contents,
             .end = first->report.contents[i].bytes,
@@ -465,22 +455,22 @@ static bool leave_out_unused(const gp_job_check *check, gp_baseline *baseline)
     return true;
 }
 
-bool gp_check_baseline(const gp_job_check *check, const gp_job *job, gp_baseline **result)
+bool gp_check_baseline(const gp_job_check *check, gp_baseline **result)
 {
     gp_baseline *baseline = GP_NEW(check->arena, gp_baseline);
-    gp_output *outputs = GP_NEW_ARRAY(check->arena, gp_output, job->resource_count);
+    gp_output *outputs = GP_NEW_ARRAY(check->arena, gp_output, check->job.resource_count);
     if (!baseline || !outputs)
         return gp_fail_memory(check->error);
     run first;
     run second;
-    if (!run_poisoned(check, job, GP_POISON_FIRST, &first))
+    if (!run_poisoned(check, GP_POISON_FIRST, &first))
         return false;
     *baseline = (gp_baseline){check->arena, first.job, outputs};
-    bool ok = run_poisoned(check, job, GP_POISON_SECOND, &second) &&
+    bool ok = run_poisoned(check, GP_POISON_SECOND, &second) &&
               check_written(check, NULL, &first, &second) &&
               record_outputs(check, &first, &second, baseline) &&
               check_repeatable(check, baseline, &second) && check_expectations(check, &first) &&
-              (!gp_job_marks_output(job) || leave_out_unused(check, baseline)) &&
+              (!gp_job_marks_output(&check->job) || leave_out_unused(check, baseline)) &&
               check_discerning(check, baseline);
     if (ok)
         *result = baseline;
@@ -514,8 +504,9 @@ static uint64_t count_last_workgroups(const gp_job *job)
     return (uint64_t)groups[0] * groups[1] * groups[2];
 }
 
-static bool run_reference(const gp_job_check *check, const gp_job *job, gp_report *report)
+static bool run_reference(const gp_job_check *check, gp_report *report)
 {
+    const gp_job *job = &check->job;
     const gp_device *device = gp_executor_device(check->executor, check->error);
     if (!device)
         return false;
@@ -532,23 +523,20 @@ static bool run_reference(const gp_job_check *check, const gp_job *job, gp_repor
     return gp_reference_run(check->arena, job, &options, report, check->error);
 }
 
-static bool check_results_are_defined(const gp_job_check *check, const gp_job *job,
-                                      const gp_baseline *baseline, const gp_report *report)
+static bool check_results_are_defined(const gp_job_check *check, const gp_baseline *baseline,
+                                      const gp_report *report)
 {
-    gp_view *views = NULL;
-    if (!gp_job_views(check->arena, job, &views, check->error))
-        return false;
     for (size_t i = 0; i < report->contents_count; i++) {
         const gp_contents *contents = &report->contents[i];
         for (size_t n = 0; n < contents->span_count; n++) {
             const gp_span *span = &contents->spans[n];
             uint64_t offset = span->offset;
             uint64_t end = span->kind == GP_SPAN_UNDEFINED ? offset + span->size : offset;
-            while (offset < end && !is_checked(job, baseline, i, offset))
+            while (offset < end && !is_checked(&check->job, baseline, i, offset))
                 offset++;
             if (offset == end)
                 continue;
-            const char *place = gp_view_place(check->arena, &views[i], offset);
+            const char *place = gp_view_place(check->arena, &check->views[i], offset);
             return place ? gp_measurement_fail(check->measurement, GP_TUNE_UNDEFINED,
                                                "%s is left undefined: %s", place, span->reason)
                          : gp_fail_memory(check->error);
@@ -557,20 +545,16 @@ static bool check_results_are_defined(const gp_job_check *check, const gp_job *j
     return true;
 }
 
-bool gp_check_on_reference(const gp_job_check *check, const gp_job *job,
-                           const gp_baseline *baseline)
+bool gp_check_on_reference(const gp_job_check *check, const gp_baseline *baseline)
 {
     gp_report report;
     gp_measurement *measurement = check->measurement;
-    if (!run_reference(check, job, &report))
+    if (!run_reference(check, &report))
         return false;
     if (report.outcome == GP_OUTCOME_UNDEFINED)
         return gp_measurement_fail(measurement, GP_TUNE_UNDEFINED, "%s", report.message);
-    if (report.outcome != GP_OUTCOME_OK) {
-        measurement->soundness = GP_SOUNDNESS_UNCHECKED;
+    measurement->is_checked = report.outcome == GP_OUTCOME_OK;
+    if (!measurement->is_checked)
         gp_measurement_fail(measurement, GP_TUNE_OK, "%s", report.message);
-        return true;
-    }
-    measurement->soundness = GP_SOUNDNESS_CHECKED;
-    return check_results_are_defined(check, job, baseline, &report);
+    return !measurement->is_checked || check_results_are_defined(check, baseline, &report);
 }

@@ -17,22 +17,25 @@ typedef struct {
     double timeout;
     gp_measurement *measurement;
     gp_error *error;
+    gp_point point;
+    gp_job job;     /* the point's */
+    gp_view *views; /* of its resources */
 } gp_job_check;
 
 /* The output that the other configurations must match. */
 typedef struct gp_baseline gp_baseline;
 
-/* Runs the job as it is. */
+/* Runs a job as it is. */
 bool gp_check_run(const gp_job_check *check, const gp_job *job, gp_report *report);
 
 /* Whether the job can write anything that its expectations leave open. */
-bool gp_check_needs_baseline(const gp_job_check *check, const gp_job *job, bool *needs);
+bool gp_check_needs_baseline(const gp_job_check *check);
 
 /*
  * Runs the baseline, which must write all its outputs, and the same whatever they held before. The
- * result borrows the job and the check's arena; it is set only if all is well.
+ * result borrows the check's arena; it is set only if all is well.
  */
-bool gp_check_baseline(const gp_job_check *check, const gp_job *job, gp_baseline **baseline);
+bool gp_check_baseline(const gp_job_check *check, gp_baseline **baseline);
 
 /* A job's outputs start as one of these, so that a value that keeps both is known as unwritten. */
 typedef enum {
@@ -49,12 +52,11 @@ static inline bool gp_is_poisoned(const gp_resource *resource)
  * Checks the expectations, and the rest against `baseline` unless that is NULL. `differs` tells
  * whether the failure is that of the comparison.
  */
-bool gp_check_candidate(const gp_job_check *check, const gp_job *job, gp_poison poison,
-                        gp_baseline *baseline, bool *differs);
+bool gp_check_candidate(const gp_job_check *check, gp_poison poison, gp_baseline *baseline,
+                        bool *differs);
 
-/* Runs some of the job's workgroups on the reference, and sets the measurement's soundness. */
-bool gp_check_on_reference(const gp_job_check *check, const gp_job *job,
-                           const gp_baseline *baseline);
+/* Runs some of the job's workgroups on the reference, and sets `is_checked` or why not. */
+bool gp_check_on_reference(const gp_job_check *check, const gp_baseline *baseline);
 
 /* What the baseline configuration leaves in a resource, and how near to it another must come. */
 

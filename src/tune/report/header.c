@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cache/scalar.h"
 #include "data/scalar.h"
 #include "syntax/expression.h"

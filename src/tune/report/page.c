@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "tune/search/model.h"
-#include "tune/search/tuning.h"
 
 /* A chart is one inline <svg>, for a tuning that has a winner. The style sheet colours it. */
 

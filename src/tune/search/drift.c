@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "tune/search/tuning.h"
 
 /* A machine that is this much slower than at another time is in a slow spell. */
 static const double SPELL_RATIO = 1.25;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "tune/search/tuning.h"
-
 /* A candidate further behind than this was not just unlucky. */
 static const double FINALIST_MARGIN = 0.5;
 

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "tune/search/tuning.h"
 
 /* Two samples this far above the best cost end a candidate; so do several at the next. */
 static const double HOPELESS_MARGIN = 1.0;
@@ -63,7 +62,8 @@ static bool take_status(gp_tuning *tuning, gp_tune_trial *trial, const gp_measur
     trial->cost =
         (gp_estimate){.low = trial->status == GP_TUNE_TIMEOUT ? bench->timeout * 1000 : 0};
     trial->rounds = 0;
-    trial->soundness = GP_SOUNDNESS_UNTRIED;
+    trial->is_checked = false;
+    trial->unchecked = NULL;
     if (measurement->is_fatal)
         tuning->fatal = trial->message;
     return trial->message || gp_fail_memory(error);
@@ -90,13 +90,14 @@ bool gp_verify_candidate(gp_tuning *tuning, gp_tune_trial *trial, gp_error *erro
 {
     gp_bench *bench = tuning->bench;
     gp_measurement measurement = {0};
-    if (!bench->verify || trial->status != GP_TUNE_OK || trial->soundness != GP_SOUNDNESS_UNTRIED)
+    if (!bench->verify || trial->status != GP_TUNE_OK || trial->is_checked || trial->unchecked)
         return true;
     if (!bench->verify(bench, &trial->point, &measurement, error) &&
         measurement.status == GP_TUNE_OK)
         return false;
-    trial->soundness = measurement.soundness;
     trial->message = gp_arena_strdup(bench->space.arena, measurement.message);
+    trial->is_checked = measurement.is_checked;
+    trial->unchecked = trial->is_checked ? NULL : trial->message;
     return trial->message ? take_status(tuning, trial, &measurement, error) : gp_fail_memory(error);
 }
 

@@ -254,6 +254,7 @@ typedef struct {
     gp_seed_range seeds;
     double started;
     bool has_begun;
+    gp_error first_refusal; /* why the first unsupported seed of this run was */
 } watcher;
 
 static void on_progress(void *context, const gp_campaign_progress *progress)
@@ -282,7 +283,10 @@ static void on_finding(void *context, const gp_finding *finding)
 /* A flaky or ignored failure gets no folder, so this is the only word of its seed. */
 static void on_seed(void *context, uint64_t seed, gp_tally_kind ending, const char *summary)
 {
-    (void)context;
+    watcher *w = context;
+    if (ending == GP_TALLY_UNSUPPORTED && !w->first_refusal.code)
+        gp_error_set(&w->first_refusal, GP_ERROR_UNSUPPORTED, "seed %" PRIu64 ": %s", seed,
+                     summary);
     bool is_notable = ending == GP_TALLY_FLAKY || ending == GP_TALLY_IGNORED;
     if (is_notable || (cli_is_verbose() && ending != GP_TALLY_PASSED))
         cli_note("seed %" PRIu64 " %s: %s", seed, gp_tally_name(ending), summary);
@@ -318,7 +322,7 @@ static const char *describe_criteria(gp_arena *arena, const fuzz_options *all,
 }
 
 static cli_status conclude(gp_arena *arena, const fuzz_options *options,
-                           const gp_campaign_state *state)
+                           const gp_campaign_state *state, const gp_error *refusal)
 {
     cli_progress_clear();
     (options->json ? show_campaign_as_json : show_campaign)(arena, options->output, state);
@@ -326,7 +330,8 @@ static cli_status conclude(gp_arena *arena, const fuzz_options *options,
         cli_note("interrupted; the same command goes on from here");
     uint64_t unsupported = state->tally.of[GP_TALLY_UNSUPPORTED];
     if (unsupported > 0 && unsupported == gp_tally_seeds(&state->tally)) {
-        cli_complain("no seed could be judged; -v and another directory show why");
+        cli_complain("no seed could be judged; %s",
+                     refusal->code ? refusal->message : "a run with another directory shows why");
         return CLI_TROUBLE;
     }
     return state->finding_count > 0 ? CLI_YES : CLI_NO;
@@ -360,7 +365,7 @@ static cli_status run_campaign(gp_arena *arena, const fuzz_options *options, con
     gp_campaign_state state;
     bool ok = campaign.criteria ? gp_campaign_run(arena, judge, &campaign, &state, &error)
                                 : gp_fail_memory(&error);
-    return ok ? conclude(arena, options, &state) : cli_trouble(&error);
+    return ok ? conclude(arena, options, &state, &w.first_refusal) : cli_trouble(&error);
 }
 
 /* Writing shaders needs no driver, and asks none unless --on names some. */

@@ -26,6 +26,7 @@ typedef struct {
     target *targets;
     size_t target_count;
     char *const *next_word;
+    bool may_be_in_program; /* an operand has come, to a command that takes a program after "--" */
     gp_error *error;
 } parser;
 
@@ -145,10 +146,11 @@ static bool fail_unknown(parser *p, const char *dashes, const char *name)
     gp_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < p->target_count; i++)
         gp_suggestion_offer(&suggestion, p->targets[i].option->name);
+    const char *advice = p->may_be_in_program ? "; put '--' before a program" : "";
     if (!suggestion.best)
-        return gp_fail(p->error, GP_ERROR_INPUT, "unknown option %s%s", dashes, name);
-    return gp_fail(p->error, GP_ERROR_INPUT, "unknown option %s%s; did you mean --%s?", dashes,
-                   name, suggestion.best);
+        return gp_fail(p->error, GP_ERROR_INPUT, "unknown option %s%s%s", dashes, name, advice);
+    return gp_fail(p->error, GP_ERROR_INPUT, "unknown option %s%s%s; did you mean --%s?", dashes,
+                   name, advice, suggestion.best);
 }
 
 static bool parse_long_option(parser *p, const char *word)
@@ -200,6 +202,7 @@ static bool parse_words(parser *p, bool keeps_separator, gp_texts *operands)
         const char *word = *p->next_word++;
         bool is_separator = !options_ended && strcmp(word, "--") == 0;
         options_ended |= is_separator;
+        p->may_be_in_program = keeps_separator && operands->count > 0;
         if (is_separator && !keeps_separator)
             continue;
         if (options_ended || word[0] != '-' || word[1] == '\0')

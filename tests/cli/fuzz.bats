@@ -234,7 +234,7 @@ has_saved_seeds() {
     assert_output "name a driver"
     imitate largest-buffer=1
     run -2 fuzz --seeds 1..2 -o out
-    assert_output "no seed could be judged"
+    assert_output "no seed could be judged; seed "
 }
 
 @test "mistakes are explained" {

@@ -80,6 +80,13 @@ complete_line() {
     assert_output "usage:"
 }
 
+@test "a program's option without -- gets advice" {
+    run -2 gpuprobe check ./program -i x
+    assert_output "unknown option -i; put '--' before a program"
+    run -2 gpuprobe execute job.yaml -i x
+    assert_output "unknown option -i (see"
+}
+
 @test "bad values say what is wanted" {
     run -2 gpuprobe reduce --time soon
     assert_output "--time takes a duration such as 500ms, 10s or 5m, not 'soon'"

@@ -59,8 +59,9 @@ TEST(floats_are_those_of_yaml_1_1)
 
 TEST(what_only_looks_typed_is_a_string)
 {
-    static const char *const texts[] = {"1e-5", "1.0e5", "'on'", "'010'", "08", "y",
-                                        "tRUE", "0o7",   "1:60", "-.5",   "_1", "!!str 1"};
+    static const char *const texts[] = {"1e-5", "1.0e5",   "'on'",  "'010'",  "08",
+                                        "y",    "tRUE",    "0o7",   "1:60",   "-.5",
+                                        "_1",   "!!str 1", "0x0x8", "7.e-10_"};
     for (size_t i = 0; i < GP_COUNT(texts); i++)
         assert_int_equal(resolve(texts[i]).kind, GP_SCALAR_IS_STRING);
     assert_int_equal(resolve("on").kind, GP_SCALAR_IS_BOOLEAN);

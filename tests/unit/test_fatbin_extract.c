@@ -48,8 +48,8 @@ static const char *save(gp_buffer *input)
 static const char *stream(const char *path, gp_fatbin_selection selection, size_t threads)
 {
     gp_buffer log = {0};
-    gp_extract_options options = {GP_EXTRACT_STREAM, &path, 1, .selection = selection,
-                                  .threads = threads};
+    gp_extract_options options = {
+        GP_EXTRACT_STREAM, {&path, 1}, .selection = selection, .threads = threads};
     gp_extract_listener listener = {log_module, log_fault, ignore_input, check_progress, &log};
     assert_ok(gp_extract(&options, &listener, &test_error));
     return gp_buffer_finish(&log, test_arena);

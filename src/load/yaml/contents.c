@@ -160,42 +160,43 @@ static bool read_generator(gp_maker *m, const gp_resource_entry *entry, generato
     return g->kind == SERIES ? read_series(m, g) : read_random(m, g);
 }
 
-static uint64_t random_value(const generator *g, gp_random *random)
-{
-    if (gp_scalar_is_float(g->type)) {
-        double low = gp_scalar_to_double(g->type, g->first);
-        double high = gp_scalar_to_double(g->type, g->second);
-        double share = gp_random_unit(random);
-        return gp_scalar_from_double(g->type,
-                                     fmin(fmax(low * (1 - share) + high * share, low), high));
-    }
-    uint64_t width = gp_bits_truncate(g->second - g->first, 8 * (uint32_t)gp_scalar_size(g->type));
-    return g->first +
-           (width == UINT64_MAX ? gp_random_next(random) : gp_random_below(random, width + 1));
-}
-
 /* An integer series wraps around. */
-static uint64_t series_value(const generator *g, uint64_t index)
+static void generate_integers(const generator *g, gp_random random, uint8_t *bytes, uint64_t size)
 {
-    if (!gp_scalar_is_float(g->type))
-        return g->first + index * g->second;
-    double step = gp_scalar_to_double(GP_TYPE_F64, g->second);
-    return gp_scalar_from_double(g->type,
-                                 gp_scalar_to_double(GP_TYPE_F64, g->first) + (double)index * step);
+    size_t step = gp_scalar_size(g->type);
+    uint64_t width = gp_bits_truncate(g->second - g->first, 8 * (uint32_t)step);
+    for (uint64_t i = 0, count = size / step; i < count; i++) {
+        uint64_t above = g->kind != RANDOM     ? i * g->second
+                         : width == UINT64_MAX ? gp_random_next(&random)
+                                               : gp_random_below(&random, width + 1);
+        gp_scalar_store(g->type, bytes + i * step, g->first + above);
+    }
 }
 
+static void generate_floats(const generator *g, gp_random random, uint8_t *bytes, uint64_t size)
+{
+    size_t step = gp_scalar_size(g->type);
+    double first = gp_scalar_to_double(g->kind == SERIES ? GP_TYPE_F64 : g->type, g->first);
+    double second = gp_scalar_to_double(g->kind == SERIES ? GP_TYPE_F64 : g->type, g->second);
+    for (uint64_t i = 0, count = size / step; i < count; i++) {
+        double share = gp_random_unit(&random);
+        double value =
+            g->kind == SERIES ? first + (double)i * second : first * (1 - share) + second * share;
+        if (g->kind == RANDOM)
+            value = GP_MIN(GP_MAX(value, first), second);
+        gp_scalar_store(g->type, bytes + i * step, gp_scalar_from_double(g->type, value));
+    }
+}
+
+/* To fill is to make a series of bits with the step 0. */
 static void generate(const generator *g, uint64_t seed, uint8_t *bytes, uint64_t size)
 {
     if (g->kind == NO_GENERATOR || (g->kind == FILL && g->first == 0))
         return;
-    gp_random random = {seed};
-    size_t step = gp_scalar_size(g->type);
-    for (uint64_t i = 0; i < size / step; i++) {
-        uint64_t bits = g->kind == FILL     ? g->first
-                        : g->kind == SERIES ? series_value(g, i)
-                                            : random_value(g, &random);
-        gp_scalar_store(g->type, bytes + i * step, bits);
-    }
+    if (g->kind != FILL && gp_scalar_is_float(g->type))
+        generate_floats(g, (gp_random){seed}, bytes, size);
+    else
+        generate_integers(g, (gp_random){seed}, bytes, size);
 }
 
 static uint64_t seed_of(const gp_maker *m, const gp_resource_entry *entry)

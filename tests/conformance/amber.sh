@@ -6,6 +6,7 @@
 # FOLDER/results.tsv has a row for each script and a column for each driver, with pass, fail or
 # skip. SPEC is as for --on. Each script that Amber passes must pass, and must fail once its last
 # expectation is changed. With reference=reference, no script may fail an expectation.
+# The job that is written from a script must end as the script does.
 set -euo pipefail
 export LC_ALL=C
 
@@ -63,12 +64,29 @@ check() {
         END { printf "%s: %d of %d\n", what, good, NR; exit good != NR }'
 }
 
+# check_jobs COLUMN SPEC, on the scripts' own results in $work/results.
+check_jobs() {
+    local script
+    mkdir -p "$work/jobs/$1"
+    while read -r script; do
+        mkdir -p "$(dirname "$work/jobs/$1/$script")"
+        "$gpuprobe" execute --timeout 2m --on "$2" "$folder/$script" \
+            --emit-job "$work/jobs/$1/${script%.amber}.yaml" &>/dev/null || true
+    done < <(cut -f 1 "$work/results")
+    run_folder "$work/jobs/$1" "$2" | sed 's/\.yaml\t/.amber\t/' | sort |
+        join -t $'\t' -a 1 -o 1.1,1.3,2.3 "$work/results" - | awk -F '\t' -v what="$1" '
+            $2 == $3 { good++; next }
+            { print "  " $0 }
+            END { printf "%s runs a job as its script: %d of %d\n", what, good, NR; exit good != NR }'
+}
+
 check_driver() {
     local column=$1 spec=$2 status=0
     passed_by_amber "$column" >"$work/wanted"
     [[ -s $work/wanted ]] || give_up "results.tsv has no passes in a column named $column"
     run_folder "$folder" "$spec" >"$work/results"
     check "$column passes what Amber passes" "$work/wanted" "$work/results" 2 pass || status=1
+    check_jobs "$column" "$spec" || status=1
     comm -12 "$work/wanted" "$work/changed.list" >"$work/wanted-changed"
     run_folder "$work/changed" "$spec" >"$work/results"
     check "$column fails a changed expectation" "$work/wanted-changed" "$work/results" 3 failed ||
@@ -77,7 +95,7 @@ check_driver() {
 }
 
 check_reference() {
-    run_folder "$folder" reference | awk -F '\t' '
+    run_folder "$folder" reference | tee "$work/results" | awk -F '\t' '
         $2 == "pass" { passed++; next }
         { print "  " $0; failed += $3 == "failed" }
         END {
@@ -98,6 +116,7 @@ status=0
 for pair; do
     if [[ ${pair%%=*} == reference ]]; then
         check_reference || status=1
+        check_jobs reference reference || status=1
     else
         check_driver "${pair%%=*}" "${pair#*=}" || status=1
     fi

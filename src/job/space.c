@@ -103,13 +103,11 @@ bool gp_axis_add_choice(gp_axis *axis, const char *text, uint16_t *index, gp_err
     gp_arena *arena = axis->index.arena;
     if (!check_printable(arena, text, error))
         return false;
-    const char *copy = gp_arena_strdup(arena, text);
-    uint64_t *place = copy ? gp_map_insert(&axis->index, text, strlen(text), NULL) : NULL;
-    gp_choice *choice = place ? GP_PUSH(arena, axis->choices, axis->choice_count) : NULL;
-    if (!choice)
+    gp_choice choice = {gp_arena_strdup(arena, text)};
+    choice.is_integer = parse_decimal(text, &choice.integer);
+    uint64_t *place = choice.text ? gp_map_insert(&axis->index, text, strlen(text), NULL) : NULL;
+    if (!place || !GP_APPEND(arena, axis->choices, axis->choice_count, choice))
         return gp_fail_memory(error);
-    choice->text = copy;
-    choice->is_integer = parse_decimal(text, &choice->integer);
     *place = axis->choice_count - 1;
     if (index)
         *index = (uint16_t)*place;

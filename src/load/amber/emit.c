@@ -152,10 +152,9 @@ static bool set_defaults(gp_amber_emitter *emitter, const gp_pipeline *pipeline,
         if (inst->op != SpvOpSpecConstant ||
             !gp_decoration(module, inst->id, SpvDecorationSpecId, &id))
             continue;
-        for (size_t i = 0; i < pipeline->constant_count; i++) {
-            if (pipeline->constants[i].id == id && !is_32_bits(&pipeline->constants[i]))
-                set_default(module, inst, pipeline->constants[i].bits);
-        }
+        const gp_constant *constant = gp_pipeline_find_constant(pipeline, id);
+        if (constant && !is_32_bits(constant))
+            set_default(module, inst, constant->bits);
     }
     return gp_module_write(module, emitter->arena, code, emitter->error);
 }

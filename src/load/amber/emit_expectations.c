@@ -8,8 +8,6 @@
 #include <math.h>
 
 #include "data/scalar.h"
-#include "load/amber/reader.h"
-#include "load/view.h"
 
 enum {
     VALUES_PER_LINE = 8

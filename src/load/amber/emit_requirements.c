@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "load/amber/reader.h"
-#include "load/fit/bind.h"
 #include "requirements/needs.h"
 #include "requirements/registry.h"
 

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "data/scalar.h"
 #include "job/resource.h"
-#include "load/amber/reader.h"
 
 static gp_numeric numeric_of(gp_scalar_type scalar)
 {

@@ -3,7 +3,6 @@
 #define GP_LOAD_AMBER_LAYOUT_H
 
 #include "data/format.h"
-#include "job/job.h"
 #include "load/amber/reader.h"
 
 enum {

@@ -103,13 +103,13 @@ static gp_binding place_binding(gp_amber_script *script, gp_binding binding)
 static uint32_t place_shader(gp_amber_script *script, const gp_amber_pipeline *pipeline)
 {
     gp_amber_shader *declared = &script->shaders[pipeline->settings.shader];
-    if (declared->index != GP_AMBER_UNPLACED && pipeline->pass_count == 0)
+    if (declared->index != GP_AMBER_UNPLACED && pipeline->passes.count == 0)
         return declared->index;
     uint32_t index = (uint32_t)script->job.shader_count;
     gp_shader shader = {declared->name};
     if (!gp_amber_compile(script, declared, &shader.code))
         return 0;
-    if (pipeline->pass_count == 0)
+    if (pipeline->passes.count == 0)
         declared->index = index;
     else
         gp_amber_optimize(script, pipeline, &shader.code);
@@ -267,9 +267,9 @@ bool gp_amber_list_glsl(gp_arena *arena, const char *path, const char *text,
         const gp_amber_shader *shader = &script.shaders[i];
         if (!shader->is_compute || shader->language != GP_AMBER_GLSL)
             continue;
-        gp_source *source = GP_PUSH(arena, *sources, *count);
-        if (!gp_amber_allocated(&script.reader, source) ||
-            !gp_amber_source(&script, shader, source))
+        gp_source source;
+        if (!gp_amber_source(&script, shader, &source) ||
+            !GP_AMBER_APPEND(&script.reader, *sources, *count, source))
             return false;
     }
     return true;

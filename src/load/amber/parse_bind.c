@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "load/amber/reader.h"
-
 /* The descriptors of one BIND: one, or the elements of an array. */
 typedef struct {
     gp_binding *items;

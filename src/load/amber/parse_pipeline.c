@@ -74,10 +74,9 @@ static void parse_optimization(gp_amber_script *script, gp_amber_pipeline *pipel
     gp_amber_reader *reader = &script->reader;
     unsigned line = reader->line;
     require_attached_shader(script, pipeline);
-    pipeline->passes = NULL;
-    pipeline->pass_count = 0;
+    pipeline->passes = (gp_texts){0};
     while (gp_amber_more_in_block(reader, "SHADER_OPTIMIZATION", line))
-        GP_AMBER_APPEND(reader, pipeline->passes, pipeline->pass_count, read_pass(reader));
+        GP_AMBER_APPEND(reader, pipeline->passes.items, pipeline->passes.count, read_pass(reader));
 }
 
 static uint32_t read_subgroup_size(gp_amber_reader *reader)

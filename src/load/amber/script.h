@@ -19,9 +19,9 @@ enum {
 #define GP_AMBER_UNPLACED UINT32_MAX
 
 typedef enum {
-    GP_AMBER_GLSL,
-    GP_AMBER_HLSL,
-    GP_AMBER_ASSEMBLY,
+    GP_AMBER_GLSL = GP_LANGUAGE_GLSL,
+    GP_AMBER_HLSL = GP_LANGUAGE_HLSL,
+    GP_AMBER_ASSEMBLY = GP_LANGUAGE_ASSEMBLY,
     GP_AMBER_HEX,
     GP_AMBER_BINARY,
 } gp_amber_language;
@@ -70,8 +70,7 @@ typedef struct {
     gp_pipeline settings; /* its shader, resources and samplers are the script's indices */
     gp_pipeline placed;   /* the same with the job's */
     bool has_shader;
-    const char **passes; /* arguments for spirv-opt */
-    size_t pass_count;
+    gp_texts passes; /* arguments for spirv-opt */
     uint32_t framebuffer[2];
     uint32_t *bound; /* the buffers that its own BINDs name */
     size_t bound_count;

@@ -12,13 +12,8 @@ enum {
 
 bool gp_amber_source(gp_amber_script *script, const gp_amber_shader *shader, gp_source *source)
 {
-    static const gp_language languages[] = {
-        [GP_AMBER_GLSL] = GP_LANGUAGE_GLSL,
-        [GP_AMBER_HLSL] = GP_LANGUAGE_HLSL,
-        [GP_AMBER_ASSEMBLY] = GP_LANGUAGE_ASSEMBLY,
-    };
     *source = (gp_source){
-        .language = languages[shader->language],
+        .language = (gp_language)shader->language,
         .text = (const char *)shader->source.data,
         .name = shader->label,
         .lines_before = shader->lines_before,
@@ -100,11 +95,11 @@ static const char **optimizer_arguments(gp_arena *arena, const gp_amber_pipeline
 {
     static const char *const fixed[] = {"spirv-opt", "--skip-block-layout", "-", "-o", "-"};
     const char **arguments =
-        GP_NEW_ARRAY(arena, const char *, GP_COUNT(fixed) + pipeline->pass_count + 1);
+        GP_NEW_ARRAY(arena, const char *, GP_COUNT(fixed) + pipeline->passes.count + 1);
     if (arguments) {
         memcpy(arguments, fixed, sizeof fixed);
-        memcpy(arguments + GP_COUNT(fixed), pipeline->passes,
-               pipeline->pass_count * sizeof *arguments);
+        memcpy(arguments + GP_COUNT(fixed), pipeline->passes.items,
+               pipeline->passes.count * sizeof *arguments);
     }
     return arguments;
 }

@@ -1,7 +1,5 @@
 #include "load/fit/bind.h"
 
-#include "load/view.h"
-
 #define DROPPED UINT32_MAX
 
 static void mark_bound(const gp_pipeline *pipeline, bool *used)

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "base/scratch.h"
 #include "load/amber/amber.h"

@@ -164,12 +164,10 @@ static bool read_constant(gp_maker *m, const declared *target, const gp_yaml_nod
 /* YAML refuses a key that comes twice, but an id and a name may mean one constant too. */
 static bool note_repeat(gp_maker *m, size_t first, const declared *target, const gp_yaml_node *key)
 {
-    for (size_t i = first; i < m->pipeline->constant_count; i++) {
-        if (m->pipeline->constants[i].id == target->id)
-            return gp_maker_note(m, "%s:%u: constant %u is given twice, and the later value counts",
-                                 key->file, key->line, target->id);
-    }
-    return true;
+    const gp_constant *old = gp_pipeline_find_constant(m->pipeline, target->id);
+    return !old || old < m->pipeline->constants + first ||
+           gp_maker_note(m, "%s:%u: constant %u is given twice, and the later value counts",
+                         key->file, key->line, target->id);
 }
 
 static bool read_constants(gp_maker *m, const gp_yaml_node *root, declared_list *list)

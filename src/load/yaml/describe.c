@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "data/scalar.h"
-#include "load/fit/bind.h"
 #include "load/yaml/text.h"
 
 static json_t *append(json_t *array, json_t *item)

@@ -180,10 +180,9 @@ static bool add_slots(void *context, const gp_scalar_run *run)
 {
     slot_list *slots = context;
     for (uint64_t i = 0; i < run->count; i++) {
-        gp_item *slot = GP_PUSH(slots->arena, slots->items, slots->count);
-        if (!slot)
+        gp_item slot = {.type = run->type, .offset = run->offset + i * run->stride};
+        if (!GP_APPEND(slots->arena, slots->items, slots->count, slot))
             return false;
-        *slot = (gp_item){.type = run->type, .offset = run->offset + i * run->stride};
     }
     return true;
 }

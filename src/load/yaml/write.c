@@ -7,7 +7,6 @@
 #include "data/scalar.h"
 #include "job/resource.h"
 #include "load/fit/bind.h"
-#include "load/walk.h"
 #include "load/yaml/text.h"
 #include "load/yaml/writer.h"
 #include "spirv/text.h"

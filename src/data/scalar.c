@@ -95,16 +95,6 @@ size_t gp_scalar_size(gp_scalar_type type)
     return types[type].size;
 }
 
-bool gp_scalar_is_float(gp_scalar_type type)
-{
-    return types[type].digits > 0;
-}
-
-bool gp_scalar_is_signed(gp_scalar_type type)
-{
-    return types[type].name[0] == 'i';
-}
-
 gp_scalar_type gp_scalar_by_name(const char *name)
 {
     for (gp_scalar_type type = GP_TYPE_I8; type < GP_COUNT(types); type++) {

@@ -28,8 +28,17 @@ typedef enum {
 /* "u32"; GP_TYPE_UNKNOWN is "unknown" and has size 0. */
 const char *gp_scalar_name(gp_scalar_type type);
 size_t gp_scalar_size(gp_scalar_type type);
-bool gp_scalar_is_float(gp_scalar_type type);
-bool gp_scalar_is_signed(gp_scalar_type type); /* of integers */
+
+static inline bool gp_scalar_is_float(gp_scalar_type type)
+{
+    return type >= GP_TYPE_F16;
+}
+
+/* Of integers. */
+static inline bool gp_scalar_is_signed(gp_scalar_type type)
+{
+    return type >= GP_TYPE_I8 && type <= GP_TYPE_I64;
+}
 
 /* bfloat16 and float8, which SPIR-V declares with an encoding, and NumPy and Amber lack. */
 static inline bool gp_scalar_is_encoded(gp_scalar_type type)

@@ -32,11 +32,12 @@ const gp_op *test_op_named(const char *name)
 static gp_shape scalar_for(char letter, unsigned width)
 {
     if (letter == 'b')
-        return (gp_shape){GP_SHAPE_BOOL, 1};
+        return GP_BOOL_SHAPE;
     if (strchr("wsd", letter))
         width = letter == 'd' ? 64 : 32;
     bool is_float = strchr("efglmsd", letter) || (letter == 'x' && width > 8);
-    return (gp_shape){is_float ? GP_SHAPE_FLOAT : GP_SHAPE_UINT, (uint8_t)width};
+    return gp_shape_of_type(is_float ? gp_scalar_float(width / 8)
+                                     : gp_scalar_integer(width / 8, false));
 }
 
 /* Matrices get unequal sides where they may have them. */
@@ -157,9 +158,9 @@ static double float_magnitude(gp_random *random, const gp_real_format *format)
 
 uint64_t test_operand(gp_random *random, gp_shape shape)
 {
-    if (shape.kind == GP_SHAPE_BOOL)
+    if (gp_shape_is_bool(shape))
         return gp_random_below(random, 2);
-    if (shape.kind != GP_SHAPE_FLOAT)
+    if (!gp_scalar_is_float(shape.type))
         return integer_operand(random, shape.width) & gp_bits_mask(shape.width);
     const gp_real_format *format = gp_real_format_of(shape.width);
     double x = gp_round_double(format, float_magnitude(random, format), GP_ROUND_NEAREST_EVEN);

@@ -49,9 +49,9 @@ uint64_t sweep_read(gp_bytes rows, uint32_t row_words, unsigned invocation, uint
 
 static uint32_t scalar_type(writer *w, gp_shape shape)
 {
-    if (shape.kind == GP_SHAPE_BOOL)
+    if (gp_shape_is_bool(shape))
         return gp_type_bool(w->module);
-    bool is_float = shape.kind == GP_SHAPE_FLOAT;
+    bool is_float = gp_scalar_is_float(shape.type);
     if (shape.width == 8)
         gp_require_capability(w->module, SpvCapabilityInt8);
     if (shape.width == 16)
@@ -87,7 +87,7 @@ static uint32_t load_scalar(writer *w, gp_shape shape, uint32_t word)
 {
     uint32_t type = scalar_type(w, shape);
     uint32_t bits = GP_EMIT(&w->code, SpvOpLoad, w->u32, word_pointer(w, INPUT, word));
-    if (shape.kind == GP_SHAPE_BOOL)
+    if (gp_shape_is_bool(shape))
         return GP_EMIT(&w->code, SpvOpINotEqual, type, bits, gp_const_u32(w->module, 0));
     if (shape.width == 64) {
         uint32_t high = GP_EMIT(&w->code, SpvOpLoad, w->u32, word_pointer(w, INPUT, word + 1));
@@ -95,7 +95,8 @@ static uint32_t load_scalar(writer *w, gp_shape shape, uint32_t word)
                        bits, high);
     } else if (shape.width < 32) {
         bits = GP_EMIT(&w->code, SpvOpUConvert,
-                       scalar_type(w, (gp_shape){GP_SHAPE_UINT, shape.width}), bits);
+                       scalar_type(w, gp_shape_of_type(gp_scalar_integer(shape.width / 8U, false))),
+                       bits);
     }
     return GP_EMIT(&w->code, SpvOpBitcast, type, bits);
 }
@@ -107,7 +108,7 @@ static void store_word(writer *w, uint32_t bits)
 
 static void store_scalar(writer *w, gp_shape shape, uint32_t id)
 {
-    if (shape.kind == GP_SHAPE_BOOL) {
+    if (gp_shape_is_bool(shape)) {
         uint32_t one = gp_const_u32(w->module, 1);
         store_word(w, GP_EMIT(&w->code, SpvOpSelect, w->u32, id, one, gp_const_u32(w->module, 0)));
     } else if (shape.width == 64) {
@@ -115,8 +116,9 @@ static void store_scalar(writer *w, gp_shape shape, uint32_t id)
         for (uint32_t i = 0; i < 2; i++)
             store_word(w, GP_EMIT(&w->code, SpvOpCompositeExtract, w->u32, pair, i));
     } else {
-        uint32_t bits = GP_EMIT(&w->code, SpvOpBitcast,
-                                scalar_type(w, (gp_shape){GP_SHAPE_UINT, shape.width}), id);
+        uint32_t bits = GP_EMIT(
+            &w->code, SpvOpBitcast,
+            scalar_type(w, gp_shape_of_type(gp_scalar_integer(shape.width / 8U, false))), id);
         store_word(w, shape.width < 32 ? GP_EMIT(&w->code, SpvOpUConvert, w->u32, bits) : bits);
     }
 }
@@ -125,8 +127,7 @@ static const input *input_for(writer *w, gp_shape shape, unsigned operand, unsig
 {
     for (size_t i = 0; i < w->input_count; i++) {
         const input *in = &w->inputs[i];
-        if (in->shape.kind == shape.kind && in->shape.width == shape.width &&
-            in->operand == operand && in->component == component)
+        if (in->shape.type == shape.type && in->operand == operand && in->component == component)
             return in;
     }
     input *in = GP_PUSH(test_arena, w->inputs, w->input_count);

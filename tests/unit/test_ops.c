@@ -26,8 +26,8 @@ typedef struct {
     gp_value result[2 * GP_OP_MAX_COMPONENTS];
 } bench;
 
-static const gp_shape f32 = {GP_SHAPE_FLOAT, 32, 1, 1};
-static const gp_shape u8 = {GP_SHAPE_UINT, 8, 1, 1};
+static const gp_shape f32 = {GP_TYPE_F32, 32, 1, 1};
+static const gp_shape u8 = {GP_TYPE_U8, 8, 1, 1};
 
 /* "u8", "f32x3", "f16x3x2" or "b1" */
 static gp_shape parse_shape(char **text)
@@ -35,11 +35,8 @@ static gp_shape parse_shape(char **text)
     char name[5] = {0};
     size_t length = strcspn(*text, "x,:=");
     memcpy(name, *text, GP_MIN(length, sizeof name - 1));
-    gp_scalar_type type = gp_scalar_by_name(name);
-    const char *kinds = "buif";
-    gp_shape shape = type ? gp_shape_of_type(type)
-                          : (gp_shape){(uint8_t)(strchr(kinds, **text) - kinds),
-                                       (uint8_t)strtoul(*text + 1, NULL, 10), 1, 1};
+    gp_shape shape =
+        strcmp(name, "b1") == 0 ? GP_BOOL_SHAPE : gp_shape_of_type(gp_scalar_by_name(name));
     *text += length;
     if (**text == 'x')
         shape.rows = (uint8_t)strtoul(*text + 1, text, 10);
@@ -54,12 +51,12 @@ static gp_value parse_value(gp_arith *arith, gp_shape shape, char *text)
         return (gp_value){0, gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_ATOMIC_ORDER, 0)};
     if (*text == '!')
         return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_OP_UNDEF, 0)};
-    if (shape.kind != GP_SHAPE_FLOAT)
+    if (!gp_scalar_is_float(shape.type))
         return (gp_value){strtoull(text, NULL, 0) & gp_bits_mask(shape.width), 0};
     double low = strtod(text, &text);
     if (*text == '~')
         return gp_value_between(arith, low, strtod(text + 1, NULL), shape.width, 0);
-    return (gp_value){gp_scalar_from_double(gp_shape_type(shape), low), 0};
+    return (gp_value){gp_scalar_from_double(shape.type, low), 0};
 }
 
 static void parse_operand(bench *b, unsigned index, char *text)
@@ -138,9 +135,9 @@ static void describe(gp_buffer *out, const gp_arith *arith, gp_shape shape, gp_v
             gp_buffer_add_text(out, "nan");
         else
             gp_buffer_printf(out, "%.9g~%.9g", bounds.low, bounds.high);
-    } else if (shape.kind == GP_SHAPE_FLOAT) {
-        gp_buffer_printf(out, "%.9g", gp_scalar_to_double(gp_shape_type(shape), value.bits));
-    } else if (shape.kind == GP_SHAPE_SINT) {
+    } else if (gp_scalar_is_float(shape.type)) {
+        gp_buffer_printf(out, "%.9g", gp_scalar_to_double(shape.type, value.bits));
+    } else if (gp_scalar_is_signed(shape.type)) {
         gp_buffer_printf(out, "%" PRId64, gp_bits_signed(value.bits, shape.width));
     } else {
         gp_buffer_printf(out, "%" PRIu64, value.bits);
@@ -447,7 +444,7 @@ TEST(an_identity_leaves_its_combiner_alone)
     for (uint32_t opcode = SpvOpGroupNonUniformIAdd; opcode <= SpvOpGroupNonUniformLogicalXor;
          opcode++) {
         const gp_op *op = gp_op_combiner(opcode);
-        gp_shape shape = op->signature[0] == 'b' ? (gp_shape){GP_SHAPE_BOOL, 1, 1, 1} : u8;
+        gp_shape shape = op->signature[0] == 'b' ? GP_BOOL_SHAPE : u8;
         for (uint64_t bits = 0; !op->real && bits <= gp_bits_mask(shape.width); bits++) {
             gp_operation combination = gp_combination(op, shape, 0);
             gp_value identity = gp_combine_none(&arith, &combination);

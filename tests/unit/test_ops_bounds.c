@@ -28,7 +28,7 @@ static uint64_t below(uint64_t bound)
 
 static gp_shape float_shape(unsigned width)
 {
-    return (gp_shape){GP_SHAPE_FLOAT, (uint8_t)width, 1, 1};
+    return gp_shape_of_type(gp_scalar_float(width / 8));
 }
 
 static gp_value exact(double x, unsigned width)
@@ -162,8 +162,8 @@ TEST(conversions_are_correctly_rounded)
         assert_correctly_rounded(apply(gp_op_core(SpvOpFConvert), from, to, exact(a, from), none),
                                  x, to, mode);
 
-        gp_value integer = {test_operand(&random_source, (gp_shape){GP_SHAPE_UINT, (uint8_t)from}),
-                            0};
+        gp_value integer = {
+            test_operand(&random_source, gp_shape_of_type(gp_scalar_integer(from / 8, false))), 0};
         mpfr_set_ui(x, integer.bits, MPFR_RNDN);
         gp_value got = apply(gp_op_core(SpvOpConvertUToF), from, to, integer, none);
         if (gp_tag_kind(got.tag) == GP_VALUE_UNKNOWN)
@@ -380,7 +380,7 @@ static void pick_operands(const gp_operation *operation, operands *picked)
         for (unsigned j = 0; j < gp_shape_count(shape); j++) {
             gp_value point = {test_operand(&random_source, shape), 0};
             picked->points[i][j] = picked->ranges[i][j] = point;
-            if (shape.kind != GP_SHAPE_FLOAT || below(3) == 0)
+            if (!gp_scalar_is_float(shape.type) || below(3) == 0)
                 continue;
             double x = gp_float_decode(point.bits, shape.width);
             double low = x - ldexp(fabs(x) + (double)below(2), -(int)below(24));

@@ -133,7 +133,7 @@ static void report_fault(campaign *c, const gp_operation *operation, const char 
 
 static void describe(gp_buffer *text, gp_shape shape, uint64_t bits)
 {
-    if (shape.kind == GP_SHAPE_FLOAT)
+    if (gp_scalar_is_float(shape.type))
         gp_buffer_printf(text, " %.17g", gp_float_decode(bits, shape.width));
     else
         gp_buffer_printf(text, " %#" PRIx64, bits);
@@ -299,7 +299,7 @@ static unsigned needs_of(const gp_operation *operation)
     unsigned needs = is_core(operation, SpvOpSDot, SpvOpSUDotAccSat);
     for (size_t i = 0; i < GP_COUNT(shapes); i++) {
         if (shapes[i].width >= 8 && shapes[i].width != 32)
-            needs |= (unsigned)shapes[i].width << (shapes[i].kind == GP_SHAPE_FLOAT ? 4 : 0);
+            needs |= (unsigned)shapes[i].width << (gp_scalar_is_float(shapes[i].type) ? 4 : 0);
     }
     return needs;
 }
@@ -323,8 +323,8 @@ static void add_once(operation_list *list, const gp_operation *operation)
 
 static bool is_affected(const gp_operation *operation, setting s)
 {
-    bool has_float =
-        operation->result.kind == GP_SHAPE_FLOAT || operation->operands[0].kind == GP_SHAPE_FLOAT;
+    bool has_float = gp_scalar_is_float(operation->result.type) ||
+                     gp_scalar_is_float(operation->operands[0].type);
     if (s.float_modes)
         return has_float &&
                (s.respects & operation->op->respects || s.float_modes & GP_FLOAT_DENORM_FLUSH);

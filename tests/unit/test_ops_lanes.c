@@ -18,12 +18,12 @@ static const uint32_t *all_active(void)
 
 static bool is_half(gp_shape shape)
 {
-    return shape.kind == GP_SHAPE_FLOAT && shape.width == 16;
+    return gp_scalar_is_float(shape.type) && shape.width == 16;
 }
 
 static bool is_nan(uint64_t bits, gp_shape shape)
 {
-    return shape.kind == GP_SHAPE_FLOAT && isnan(gp_float_decode(bits, shape.width));
+    return gp_scalar_is_float(shape.type) && isnan(gp_float_decode(bits, shape.width));
 }
 
 /* Runs a loop with only the first lane active. False if it leaves that lane to gp_evaluate. */
@@ -119,7 +119,7 @@ static uint32_t random_float(gp_random *random, unsigned width)
 {
     switch (gp_random_below(random, 8)) {
     case 0:
-        return (uint32_t)test_operand(random, (gp_shape){GP_SHAPE_FLOAT, width, 1, 1});
+        return (uint32_t)test_operand(random, gp_shape_of_type(gp_scalar_float(width / 8U)));
     case 1:
     case 2:
         return (uint32_t)gp_float_encode(((double)gp_random_below(random, 9) - 4) / 2, width);
@@ -157,7 +157,8 @@ static void assert_same_bounds(const gp_arith *arith, const gp_operation *operat
     if (!are_identical(a->range.low, b->range.low) || !are_identical(a->range.high, b->range.high))
         fail_msg("%s gives [%a, %a] and not [%a, %a]", operation->op->name, a->range.low,
                  a->range.high, b->range.low, b->range.high);
-    assert_true(a->origin == b->origin && a->width == b->width && a->kind == b->kind);
+    assert_true(a->origin == b->origin && a->type == b->type && a->width == b->width &&
+                a->kind == b->kind);
     assert_int_equal(a->history.terms, b->history.terms);
     if (a->history.terms == 0)
         return;
@@ -181,7 +182,7 @@ static unsigned compare_bounds(gp_arith *arith, const gp_operation *operation, c
     for (unsigned i = 0; i < request.in_count; i++) {
         uint64_t slot = gp_random_below(random, POOL);
         uint32_t mask = gp_random_below(random, 8) ? UINT32_MAX : 0;
-        bool is_float = operation->operands[0].kind == GP_SHAPE_FLOAT;
+        bool is_float = gp_scalar_is_float(operation->operands[0].type);
         in[i] = (gp_operand_plane){from->words[slot], is_float ? from->tags[slot] : &no_tag, mask,
                                    is_float ? mask : 0};
     }

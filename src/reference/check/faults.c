@@ -435,7 +435,7 @@ gp_tag gp_note_read(gp_machine *machine, uint32_t origin, gp_tag tag, gp_element
 gp_numbers gp_make_numbers(gp_arena *arena, gp_shape shape, const gp_value *values)
 {
     uint64_t *bits = GP_NEW_ARRAY(arena, uint64_t, gp_shape_count(shape));
-    gp_numbers numbers = {gp_shape_type(shape), bits ? gp_shape_count(shape) : 0, bits};
+    gp_numbers numbers = {shape.type, bits ? gp_shape_count(shape) : 0, bits};
     for (uint32_t i = 0; i < numbers.count; i++) {
         bits[i] = values[i].bits;
         numbers.undefined |= (uint32_t)!gp_tag_is_exact(values[i].tag) << i;

@@ -110,8 +110,7 @@ static bool fits_integer(const gp_machine *machine, const gp_operation *operatio
     double limit = ldexp(1, operation->result.width - is_signed);
     double low;
     double high;
-    return gp_float_range(&machine->arith, value, gp_shape_type(operation->operands[0]), &low,
-                          &high) &&
+    return gp_float_range(&machine->arith, value, operation->operands[0].type, &low, &high) &&
            trunc(low) >= (is_signed ? -limit : 0) && high < limit;
 }
 

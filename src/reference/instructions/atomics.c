@@ -197,7 +197,7 @@ static void decode_target(gp_decoder *decoder, const gp_inst *inst, atomic *how)
     bool is_number = gp_decode_shape(decoder, gp_pointee_type(decoder, pointer), &how->shape);
     if (is_number && gp_shape_count(how->shape) > 1)
         gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "an atomic on a vector");
-    gp_decode_check(decoder, is_number && how->shape.kind != GP_SHAPE_BOOL &&
+    gp_decode_check(decoder, is_number && !gp_shape_is_bool(how->shape) &&
                                  !gp_points_at_cells(decoder, pointer));
     how->request = (gp_request){
         .size = how->shape.width / 8U,
@@ -240,7 +240,7 @@ static bool classify(gp_decoder *decoder, const atomic *how, uint32_t pointer)
     decoder->has_ordered_atomics |= how->site || !combines_integers ||
                                     (decoder->atomic_kind && decoder->atomic_kind != how->kind);
     decoder->atomic_kind = how->kind;
-    return combines_integers && how->shape.kind != GP_SHAPE_FLOAT;
+    return combines_integers && !gp_scalar_is_float(how->shape.type);
 }
 
 static void decode_atomic(gp_decoder *decoder, const gp_inst *inst)

@@ -75,7 +75,7 @@ static void complete(const gp_footprint *at, gp_colour *colour)
 {
     colour->texels = 1;
     colour->blends = 0;
-    gp_scalar_type type = has_floats(at) ? gp_shape_type(at->use->component) : GP_TYPE_UNKNOWN;
+    gp_scalar_type type = has_floats(at) ? at->use->component.type : GP_TYPE_UNKNOWN;
     EACH_CHANNEL(i)
     {
         gp_range *range = &colour->ranges[i];

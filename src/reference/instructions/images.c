@@ -38,8 +38,9 @@ static bool suits_format(const gp_image_use *use, const gp_format *format)
     if (use->format != SpvImageFormatUnknown && use->format != format->spirv)
         return false;
     if (!gp_format_is_integer(format))
-        return use->component.kind == GP_SHAPE_FLOAT;
-    return use->component.kind == (gp_format_is_signed(format) ? GP_SHAPE_SINT : GP_SHAPE_UINT);
+        return gp_scalar_is_float(use->component.type);
+    return use->component.type ==
+           gp_scalar_integer(use->component.width / 8U, gp_format_is_signed(format));
 }
 
 /* Levels that share bytes here are apart on a device, until the dispatch is over. */
@@ -359,10 +360,10 @@ static void decode_image_operands(gp_decoder *decoder, const gp_inst *inst, uint
         operands.made_coherent = gp_decode_scope(decoder, gp_operand(inst, next));
     use->coherence =
         gp_decode_coherence(decoder, gp_operand(inst, 0), inst->op == SpvOpImageWrite, operands);
-    if (use->component.kind != GP_SHAPE_FLOAT && mask & SpvImageOperandsSignExtendMask)
-        use->component.kind = GP_SHAPE_SINT;
-    if (use->component.kind != GP_SHAPE_FLOAT && mask & SpvImageOperandsZeroExtendMask)
-        use->component.kind = GP_SHAPE_UINT;
+    if (!gp_scalar_is_float(use->component.type) &&
+        mask & (SpvImageOperandsSignExtendMask | SpvImageOperandsZeroExtendMask))
+        use->component.type = (uint8_t)gp_scalar_integer(use->component.width / 8U,
+                                                         !(mask & SpvImageOperandsZeroExtendMask));
 }
 
 /* Starts the code of an instruction on the image in its first operand. NULL on failure. */

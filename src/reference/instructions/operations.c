@@ -29,10 +29,10 @@ typedef enum {
 
 static float_class class_of(uint64_t bits, gp_shape shape)
 {
-    if (shape.kind != GP_SHAPE_FLOAT)
+    if (!gp_scalar_is_float(shape.type))
         return FINITE;
-    if (shape.encoded_type) {
-        double x = gp_scalar_to_double(gp_shape_type(shape), bits);
+    if (gp_scalar_is_encoded(shape.type)) {
+        double x = gp_scalar_to_double(shape.type, bits);
         return isfinite(x) ? FINITE : isinf(x) ? INFINITE : NOT_A_NUMBER;
     }
     unsigned fraction = shape.width == 16 ? 10 : shape.width == 32 ? 23 : 52;
@@ -173,13 +173,13 @@ static bool finish(gp_machine *machine, const gp_code *code, bool is_in_doubt)
 /* A half or a bfloat16. */
 static bool is_half(gp_shape shape)
 {
-    return shape.kind == GP_SHAPE_FLOAT && shape.width == 16;
+    return gp_scalar_is_float(shape.type) && shape.width == 16;
 }
 
 static const uint32_t *widened(gp_registers *file, gp_shape shape, const uint32_t *plane,
                                unsigned operand)
 {
-    (shape.encoded_type ? file->tools->widen_bfloats : file->tools->widen_halves)(
+    (gp_scalar_is_encoded(shape.type) ? file->tools->widen_bfloats : file->tools->widen_halves)(
         file->scratch[FIRST_WIDENED + operand], plane, &file->span);
     return file->scratch[FIRST_WIDENED + operand];
 }
@@ -201,8 +201,9 @@ static bool apply(gp_registers *file, gp_plane_operation *loop, const gp_operati
     unsigned width = operation->operands[0].width;
     if (is_half(result)) {
         bool is_in_doubt = loop(file->scratch[UNROUNDED], in, width, &file->span);
-        return (result.encoded_type ? file->tools->round_to_bfloats : file->tools->round_to_halves)(
-                   out, file->scratch[UNROUNDED], &file->span) ||
+        return (gp_scalar_is_encoded(result.type)
+                    ? file->tools->round_to_bfloats
+                    : file->tools->round_to_halves)(out, file->scratch[UNROUNDED], &file->span) ||
                is_in_doubt;
     }
     bool is_in_doubt = loop(out, in, width, &file->span);
@@ -216,13 +217,14 @@ static bool is_doubt_founded(const gp_registers *file, const gp_bound_operation 
                              const uint32_t *const in[], const uint32_t *out)
 {
     const gp_operation *operation = &bound->operation;
-    if (operation->result.kind != GP_SHAPE_FLOAT || operation->op->domain)
+    if (!gp_scalar_is_float(operation->result.type) || operation->op->domain)
         return true;
     GP_EACH_ACTIVE(lane, file)
     {
         float_class result = class_of(out[lane], operation->result);
         for (unsigned i = 0; result != FINITE && i < bound->operand_count; i++)
-            if (class_of(in[i][lane], (gp_shape){operation->operands[i].kind, 32}) >= result)
+            if (gp_scalar_is_float(operation->operands[i].type) &&
+                class_of(in[i][lane], gp_shape_of_type(GP_TYPE_F32)) >= result)
                 result = FINITE;
         if (result != FINITE)
             return true;
@@ -469,7 +471,7 @@ static gp_handler *plain_lane_handler(const gp_op *op)
 /* Loops compute floats concretely, to nearest, and with denormals. */
 static bool suits_planes(const gp_kernel *kernel, const gp_operation *operation, gp_shape shape)
 {
-    if (shape.kind != GP_SHAPE_FLOAT || operation->op->code == SpvOpBitcast)
+    if (!gp_scalar_is_float(shape.type) || operation->op->code == SpvOpBitcast)
         return shape.width <= 32;
     return (shape.width == 16 || shape.width == 32) && kernel->sanitizer &&
            operation->rounding <= GP_ROUND_NEAREST_EVEN &&
@@ -539,7 +541,7 @@ void gp_lower_operation(gp_decoder *decoder, gp_bound_operation *bound, gp_cell 
     if (!decoder->kernel->sanitizer && gp_bounds_suit(operation, decoder->kernel->float_modes))
         code.run_batch = run_bounds;
     if (is_plain && op->code == SpvOpSelect && bound->counts[0] == 1 &&
-        (operation->result.kind != GP_SHAPE_FLOAT || decoder->kernel->sanitizer))
+        (!gp_scalar_is_float(operation->result.type) || decoder->kernel->sanitizer))
         code.run_batch = run_selection;
     if (is_plain && count == 1 && scalar_handler(op->code))
         code.run_batch = scalar_handler(op->code);

@@ -548,15 +548,13 @@ static uint32_t combining_op(uint32_t op)
     }
 }
 
-static const gp_shape boolean = {GP_SHAPE_BOOL, 1, 1, 1};
-
 static gp_operation equality_of(gp_shape shape, uint32_t origin)
 {
-    SpvOp op = shape.kind == GP_SHAPE_FLOAT ? SpvOpFOrdEqual : SpvOpIEqual;
+    SpvOp op = gp_scalar_is_float(shape.type) ? SpvOpFOrdEqual : SpvOpIEqual;
     shape.rows = shape.columns = 1;
     return (gp_operation){
-        .op = gp_op_core(shape.kind == GP_SHAPE_BOOL ? SpvOpLogicalEqual : op),
-        .result = boolean,
+        .op = gp_op_core(gp_shape_is_bool(shape) ? SpvOpLogicalEqual : op),
+        .result = GP_BOOL_SHAPE,
         .operands = {shape, shape},
         .origin = origin,
     };
@@ -570,7 +568,7 @@ static gp_cell decode_value(gp_decoder *decoder, uint32_t id, operation *how)
     how->value_count = gp_shape_count(shape);
     gp_decode_check(decoder, how->value_count <= MOST_COMPONENTS);
     how->combination = gp_combination(gp_op_combiner(combining_op(rule->op)),
-                                      rule->form & KEEPS_TYPE ? shape : boolean, origin);
+                                      rule->form & KEEPS_TYPE ? shape : GP_BOOL_SHAPE, origin);
     how->equality = equality_of(shape, origin);
     if (!decoder->kernel->sanitizer &&
         gp_decoration(decoder->module, decoder->inst->id, SpvDecorationRelaxedPrecision, NULL))

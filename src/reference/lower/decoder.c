@@ -157,23 +157,14 @@ const gp_layout *gp_decode_layout(gp_decoder *decoder, uint32_t type)
 
 static bool scalar_shape(const gp_module *module, uint32_t type, gp_shape *shape)
 {
-    const gp_inst *definition = gp_def(module, type);
-    *shape = (gp_shape){.kind = GP_SHAPE_UINT, .rows = 1, .columns = 1};
-    switch (definition->op) {
-    case SpvOpTypeBool:
-        shape->kind = GP_SHAPE_BOOL;
-        shape->width = 1;
-        return true;
-    case SpvOpTypeInt:
-    case SpvOpTypeFloat:
-        *shape = gp_shape_of_type(gp_type_number(module, type));
-        return shape->width != 0;
-    case SpvOpTypePointer:
-        shape->width = 64;
-        return gp_type_storage(module, type) == SpvStorageClassPhysicalStorageBuffer;
-    default:
-        return false;
-    }
+    SpvOp op = gp_def(module, type)->op;
+    bool is_address = op == SpvOpTypePointer &&
+                      gp_type_storage(module, type) == SpvStorageClassPhysicalStorageBuffer;
+    *shape = op == SpvOpTypeBool
+                 ? GP_BOOL_SHAPE
+                 : gp_shape_of_type(is_address ? GP_TYPE_U64 : gp_type_number(module, type));
+    return shape->width != 0 &&
+           (is_address || op == SpvOpTypeBool || op == SpvOpTypeInt || op == SpvOpTypeFloat);
 }
 
 /* If `*type` is made by `op`, steps to its element and returns how many there are; else 1. */

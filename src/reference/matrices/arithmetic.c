@@ -37,7 +37,7 @@ void gp_decode_elementwise(gp_decoder *decoder, const gp_inst *inst)
     gp_inst scalar = *inst;
     bool scales = inst->op == SpvOpMatrixTimesScalar;
     if (scales)
-        scalar.op = result.type->component.kind == GP_SHAPE_FLOAT ? SpvOpFMul : SpvOpIMul;
+        scalar.op = gp_scalar_is_float(result.type->component.type) ? SpvOpFMul : SpvOpIMul;
     gp_bound_operation bound = {{gp_op_core(scalar.op), result.type->component}};
     if (!bound.operation.op) {
         gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "OpExtInst on a cooperative matrix");
@@ -104,17 +104,16 @@ static void mark_specials(gp_machine *machine, const multiplication *how, uint32
     const gp_matrix_product *product = &how->product;
     const gp_matrix *type = how->matrices[C].type;
     for (uint32_t i = 0; i < gp_matrix_size(type); i++) {
-        if (sums[i].tag ||
-            isfinite(gp_scalar_to_double(gp_shape_type(product->result), sums[i].bits)))
+        if (sums[i].tag || isfinite(gp_scalar_to_double(product->result.type, sums[i].bits)))
             continue;
         machine->lane = first + gp_matrix_lane_of(type, i);
         gp_value start = gp_get(machine, how->matrices[C].cells + gp_matrix_cell_of(type, i));
-        bool was_finite = isfinite(gp_scalar_to_double(gp_shape_type(product->c), start.bits));
+        bool was_finite = isfinite(gp_scalar_to_double(product->c.type, start.bits));
         for (size_t k = 0; was_finite && k < product->inner; k++) {
             gp_value a = operands[A][(size_t)(i / product->columns) * product->inner + k];
             gp_value b = operands[B][k * product->columns + i % product->columns];
-            was_finite = isfinite(gp_scalar_to_double(gp_shape_type(product->a), a.bits)) &&
-                         isfinite(gp_scalar_to_double(gp_shape_type(product->b), b.bits));
+            was_finite = isfinite(gp_scalar_to_double(product->a.type, a.bits)) &&
+                         isfinite(gp_scalar_to_double(product->b.type, b.bits));
         }
         gp_operation named = {gp_op_core(SpvOpFNegate), .operands = {product->c},
                               .origin = product->origin};
@@ -138,7 +137,7 @@ static bool multiply_instance(gp_machine *machine, const multiplication *how, ui
     gp_matrix_read(&machine->registers, matrices[B], first, b);
     gp_matrix_read(&machine->registers, matrices[C], first, sums);
     gp_multiply_matrices(&machine->arith, &how->product, a, b, sums, sums + counts[C]);
-    if (machine->log && how->product.result.kind == GP_SHAPE_FLOAT)
+    if (machine->log && gp_scalar_is_float(how->product.result.type))
         mark_specials(machine, how, first, (const gp_value *[]){a, b}, sums);
     gp_matrix_write(&machine->registers, matrices[RESULT], first, sums);
     gp_heap_free(&machine->heap, a);
@@ -178,8 +177,9 @@ static void unpack(gp_registers *file, gp_matrix_value matrix, float *singles)
     for (uint32_t i = 0; i < type->length; i++) {
         const uint32_t *words = gp_low_plane(file, matrix.cells + i, 0);
         if (type->component.width == 16) {
-            (type->component.encoded_type ? tools->widen_bfloats : tools->widen_halves)(
-                file->scratch[1], words, &file->span);
+            (gp_scalar_is_encoded(type->component.type)
+                 ? tools->widen_bfloats
+                 : tools->widen_halves)(file->scratch[1], words, &file->span);
             words = file->scratch[1];
         }
         for (uint32_t first = file->list[0]; first < file->active.end; first += type->lanes) {
@@ -207,7 +207,7 @@ static bool pack(gp_registers *file, gp_matrix_value matrix, float *singles)
         }
         gp_row *row = gp_row_create(file);
         if (type->component.width == 16) {
-            is_finite &= !(type->component.encoded_type
+            is_finite &= !(gp_scalar_is_encoded(type->component.type)
                                ? tools->round_to_bfloats
                                : tools->round_to_halves)(row->low, words, &file->span);
         } else {
@@ -260,7 +260,7 @@ static bool run_multiplication_of_planes(gp_machine *machine, const gp_code *cod
 static bool suits_planes(const gp_matrix *matrix)
 {
     gp_shape shape = matrix->component;
-    return shape.kind == GP_SHAPE_FLOAT && (shape.width == 16 || shape.width == 32) &&
+    return gp_scalar_is_float(shape.type) && (shape.width == 16 || shape.width == 32) &&
            gp_matrix_size(matrix) % matrix->lanes == 0;
 }
 
@@ -290,9 +290,9 @@ static void decode_multiplication(gp_decoder *decoder, const gp_inst *inst)
     for (uint32_t i = A; i < MATRIX_COUNT; i++) {
         how->matrices[i] = gp_decode_matrix(decoder, i == RESULT ? inst->id : gp_operand(inst, i));
         *shapes[i] = how->matrices[i].type->component;
-        floats += shapes[i]->kind == GP_SHAPE_FLOAT;
-        if (shapes[i]->kind != GP_SHAPE_FLOAT)
-            shapes[i]->kind = flags >> i & 1 ? GP_SHAPE_SINT : GP_SHAPE_UINT;
+        floats += gp_scalar_is_float(shapes[i]->type);
+        if (!gp_scalar_is_float(shapes[i]->type))
+            shapes[i]->type = (uint8_t)gp_scalar_integer(shapes[i]->width / 8U, flags >> i & 1);
         uses_planes &= suits_planes(how->matrices[i].type);
     }
     if (floats % MATRIX_COUNT != 0)

@@ -7,7 +7,7 @@
 gp_matrix_value gp_decode_matrix(gp_decoder *decoder, uint32_t id)
 {
     static const gp_matrix harmless = {
-        {GP_SHAPE_UINT, 32, 1, 1}, .rows = 1, .columns = 1, .lanes = 1, .length = 1};
+        {GP_TYPE_U32, 32, 1, 1}, .rows = 1, .columns = 1, .lanes = 1, .length = 1};
     const gp_matrix *type = gp_facts(decoder, gp_type_of(decoder->module, id))->matrix;
     if (!gp_decode_check(decoder, type != NULL) || !type)
         return (gp_matrix_value){&harmless, 0};

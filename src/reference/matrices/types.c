@@ -109,7 +109,7 @@ static const gp_matrix *decode_matrix_type(gp_decoder *decoder, const gp_inst *t
         gp_decode_fail(decoder, GP_ERROR_LIMIT,
                        "a cooperative matrix has more than %d rows or columns", MOST_ROWS);
     gp_matrix *matrix = gp_decode_alloc(decoder, 1, sizeof *matrix);
-    if (!gp_decode_check(decoder, gp_shape_count(shape) == 1 && shape.kind != GP_SHAPE_BOOL) ||
+    if (!gp_decode_check(decoder, gp_shape_count(shape) == 1 && !gp_shape_is_bool(shape)) ||
         !matrix)
         return NULL;
 

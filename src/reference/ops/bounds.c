@@ -478,6 +478,7 @@ _Static_assert(offsetof(gp_record, history.error) == sizeof(doubles) &&
                    offsetof(gp_record, history.shrinks) == LAST_VECTOR + 20 &&
                    offsetof(gp_record, origin) == LAST_VECTOR + 24 &&
                    offsetof(gp_record, kind) == offsetof(gp_record, width) + 1 &&
+                   offsetof(gp_record, type) == offsetof(gp_record, width) + 2 &&
                    sizeof(gp_record) == LAST_VECTOR + sizeof(doubles),
                "the layout that read_records and write_records assume");
 
@@ -592,7 +593,8 @@ INLINE short_words write_records(gp_arith *arith, const gp_operation *operation,
     words kinds = (words)(GP_VALUE_BOUNDED + is_exact);
     words counts = ((words)(history->terms + WHOLE_NUMBERS) & UINT32_MAX) |
                    ((words)history->shrinks & UINT64_C(1) << 32);
-    words labels = operation->origin | (uint64_t)operation->result.width << 32 | kinds << 40;
+    words labels = operation->origin | (uint64_t)operation->result.width << 32 | kinds << 40 |
+                   (uint64_t)operation->result.type << 48;
     doubles first[] = {x->range.low, x->range.high, history->ideal.low, history->ideal.high};
     doubles second[] = {history->error, history->mass, history->reach, history->grain};
     doubles third[] = {history->grain, history->finest, (doubles)counts, (doubles)labels};
@@ -700,7 +702,7 @@ GP_WIDE static bool bound_lanes(gp_arith *arith, const gp_operation *operation,
                                 const gp_bounds_request *request)
 {
     gp_shape source = operation->operands[0];
-    bool is_from_floats = source.kind == GP_SHAPE_FLOAT;
+    bool is_from_floats = gp_scalar_is_float(source.type);
     recipe how = recipe_for(operation->op->code, request->in_count);
     context to = context_for(arith, operation, operation->result);
     context from = how.converts && is_from_floats ? context_for(arith, operation, source) : to;
@@ -738,7 +740,7 @@ static bool has_recast_operand(const gp_arith *arith, const gp_bounds_request *r
             gp_tag tag = request->span.mask[lane] ? in->tags[lane & in->tag_mask] : 0;
             gp_value_kind kind = gp_tag_kind(tag);
             if ((kind == GP_VALUE_TRACED || kind == GP_VALUE_BOUNDED) &&
-                gp_record_of(arith, tag)->encoded_type)
+                gp_scalar_is_encoded(gp_record_of(arith, tag)->type))
                 return true;
         }
     }
@@ -760,8 +762,8 @@ static bool suits(gp_shape shape, const uint8_t float_modes[3])
 {
     const unsigned unusual =
         GP_FLOAT_DENORM_FLUSH | GP_FLOAT_SPECIALS_PRESERVE | GP_FLOAT_ROUND_RTZ;
-    return shape.width <= 32 && !shape.encoded_type &&
-           (shape.kind != GP_SHAPE_FLOAT || !(float_modes[shape.width / 32] & unusual));
+    return shape.width <= 32 && !gp_scalar_is_encoded(shape.type) &&
+           (!gp_scalar_is_float(shape.type) || !(float_modes[shape.width / 32] & unusual));
 }
 
 bool gp_bounds_suit(const gp_operation *operation, const uint8_t float_modes[3])

@@ -71,7 +71,7 @@ gp_value gp_combine(gp_arith *arith, const gp_operation *combination, gp_value a
 {
     const gp_op *combiner = combination->op;
     unsigned width = combination->result.width;
-    bool is_float = combination->result.kind == GP_SHAPE_FLOAT;
+    bool is_float = gp_scalar_is_float(combination->result.type);
     if (is_float != (combiner->real != NULL))
         return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_NONE, combination->origin)};
     if (!is_float && !a.tag && !b.tag && !(combination->decorations & GP_OP_RELAXED))
@@ -92,7 +92,7 @@ gp_value gp_combine(gp_arith *arith, const gp_operation *combination, gp_value a
 
 gp_value gp_combine_one(gp_arith *arith, const gp_operation *combination, gp_value value)
 {
-    if (combination->result.kind != GP_SHAPE_FLOAT || arith->is_concrete)
+    if (!gp_scalar_is_float(combination->result.type) || arith->is_concrete)
         return value;
     gp_float_rules rules = gp_float_rules_for(arith, combination, UNBOUND, combination->result);
     gp_real x = gp_real_unchanged(&rules, gp_real_load(&rules, value));
@@ -107,7 +107,7 @@ gp_value gp_combine_none(gp_arith *arith, const gp_operation *combination)
         if (combiners[i].code == combination->op->code)
             wanted = combiners[i].identity;
     }
-    if (shape.kind == GP_SHAPE_FLOAT) {
+    if (gp_scalar_is_float(shape.type)) {
         const double floats[] = {[ONE] = 1, [GREATEST] = INFINITY, [LEAST] = -INFINITY};
         gp_value value = {gp_float_encode(floats[wanted], shape.width), 0};
         /* SPIR-V names the infinities, but not the sign of the zero. */

@@ -5,9 +5,9 @@
 #include "reference/ops/history.h"
 #include "reference/ops/table.h"
 
-static const gp_shape a_half = {GP_SHAPE_FLOAT, 16, 1, 1};
-static const gp_shape a_single = {GP_SHAPE_FLOAT, 32, 1, 1};
-static const gp_shape a_double = {GP_SHAPE_FLOAT, 64, 1, 1};
+static const gp_shape a_half = {GP_TYPE_F16, 16, 1, 1};
+static const gp_shape a_single = {GP_TYPE_F32, 32, 1, 1};
+static const gp_shape a_double = {GP_TYPE_F64, 64, 1, 1};
 
 static gp_float_rules rules_at(const gp_call *call, gp_shape shape)
 {

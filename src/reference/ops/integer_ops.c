@@ -171,7 +171,7 @@ static bool wraps_against_promise(const gp_operation *operation, const uint64_t 
 static uint64_t relaxed_bits(gp_shape shape, uint64_t bits)
 {
     if (shape.width == 32)
-        bits = (uint64_t)extend(bits, RELAXED_WIDTH, shape.kind == GP_SHAPE_SINT);
+        bits = (uint64_t)extend(bits, RELAXED_WIDTH, gp_scalar_is_signed(shape.type));
     return bits & gp_bits_mask(shape.width);
 }
 
@@ -203,7 +203,7 @@ static bool survives_relaxing(const gp_call *call, const uint64_t *in, const gp_
 static bool absorbs(const gp_operation *operation, gp_value operand, gp_tag blame)
 {
     gp_int_function *function = operation->op->integer;
-    bool is_bool = operation->result.kind == GP_SHAPE_BOOL;
+    bool is_bool = gp_shape_is_bool(operation->result);
     if (!gp_tag_is_exact(operand.tag) || (!is_bool && gp_tag_kind(blame) == GP_VALUE_UNDEFINED))
         return false;
     if (function == gp_int_or)
@@ -272,7 +272,7 @@ static bool ignores_placement(const gp_operation *operation, const gp_value *in)
     if (in[0].tag == in[1].tag) {
         uint64_t distance = GP_MIN(in[0].bits - in[1].bits, in[1].bits - in[0].bits);
         return is_whole && distance <= UINT32_MAX &&
-               (code == SpvOpISub || operation->result.kind == GP_SHAPE_BOOL);
+               (code == SpvOpISub || gp_shape_is_bool(operation->result));
     }
     if (code == SpvOpIEqual || code == SpvOpINotEqual)
         return is_whole && (in[0].bits == 0 || in[1].bits == 0);

@@ -134,15 +134,15 @@ static gp_tag worst_tag(const multiplication *work, size_t element, gp_value c)
 
 static uint64_t extended(gp_value value, gp_shape shape)
 {
-    return shape.kind == GP_SHAPE_SINT ? (uint64_t)gp_bits_signed(value.bits, shape.width)
-                                       : value.bits;
+    return gp_scalar_is_signed(shape.type) ? (uint64_t)gp_bits_signed(value.bits, shape.width)
+                                           : value.bits;
 }
 
 /* Operands are extended to the result's width, and are then of its signedness. */
 static __int128 as_result(const gp_matrix_product *product, gp_value value, gp_shape shape)
 {
     uint64_t bits = gp_bits_truncate(extended(value, shape), product->result.width);
-    return product->result.kind == GP_SHAPE_SINT
+    return gp_scalar_is_signed(product->result.type)
                ? (__int128)gp_bits_signed(bits, product->result.width)
                : (__int128)bits;
 }
@@ -152,7 +152,7 @@ static gp_value saturated_sum(const multiplication *work, const gp_value *row,
                               const gp_value *column, gp_value c)
 {
     const gp_matrix_product *product = work->product;
-    bool is_signed = product->result.kind == GP_SHAPE_SINT;
+    bool is_signed = gp_scalar_is_signed(product->result.type);
     __int128 greatest = gp_bits_mask(product->result.width - is_signed);
     __int128 least = is_signed ? -greatest - 1 : 0;
     __int128 sums[2] = {0}; /* of the positive terms, and of the negative ones */
@@ -207,7 +207,7 @@ static void multiply_integers(multiplication *work, const gp_value *a, const gp_
 static void decode_all(const gp_value *values, gp_shape shape, size_t count, bool as_doubles,
                        void *out)
 {
-    gp_scalar_type type = gp_shape_type(shape);
+    gp_scalar_type type = shape.type;
     for (size_t i = 0; i < count; i++) {
         double x = gp_scalar_to_double(type, values[i].bits);
         if (as_doubles)
@@ -234,7 +234,7 @@ static void multiply_concretely(multiplication *work, const gp_value *a, const g
     else
         gp_accumulate_singles(product, (void *)work->a.centre, (void *)work->b.centre, sums);
 
-    gp_scalar_type type = gp_shape_type(product->result);
+    gp_scalar_type type = product->result.type;
     for (size_t i = 0; i < count; i++) {
         double x = has_doubles ? ((double *)sums)[i] : ((float *)sums)[i];
         gp_tag tag = worst_tag(work, i, sum[i]);
@@ -354,7 +354,7 @@ void gp_multiply_matrices(gp_arith *arith, const gp_matrix_product *product, con
     work.a = take_room(&next, (size_t)product->rows * product->inner, product->rows);
     work.b = take_room(&next, (size_t)product->inner * product->columns, product->columns);
     work.sum = take_room(&next, (size_t)product->rows * product->columns, 0);
-    if (product->result.kind != GP_SHAPE_FLOAT)
+    if (!gp_scalar_is_float(product->result.type))
         multiply_integers(&work, a, b, sum);
     else if (arith->is_concrete)
         multiply_concretely(&work, a, b, sum);

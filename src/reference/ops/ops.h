@@ -13,30 +13,24 @@ enum {
     GP_OP_MAX_COMPONENTS = 16
 };
 
-typedef enum {
-    GP_SHAPE_BOOL,
-    GP_SHAPE_UINT,
-    GP_SHAPE_SINT,
-    GP_SHAPE_FLOAT
-} gp_shape_kind;
-
 /* A scalar (1 x 1), vector (rows x 1) or matrix, whose components lie column after column. */
 typedef struct {
-    uint8_t kind;  /* gp_shape_kind */
-    uint8_t width; /* In bits; 1 for a bool. */
+    uint8_t type;  /* gp_scalar_type; GP_TYPE_UNKNOWN for a bool */
+    uint8_t width; /* of that type, in bits; 1 for a bool */
     uint8_t rows, columns;
-    uint8_t encoded_type; /* The gp_scalar_type of a bfloat16 or float8, else 0. */
 } gp_shape;
 
-/* The shape of one number, and the type of a shape's numbers. A bool's is GP_TYPE_UNKNOWN. */
-gp_shape gp_shape_of_type(gp_scalar_type type);
+#define GP_BOOL_SHAPE ((gp_shape){GP_TYPE_UNKNOWN, 1, 1, 1})
 
-static inline gp_scalar_type gp_shape_type(gp_shape shape)
+/* The shape of one number. */
+static inline gp_shape gp_shape_of_type(gp_scalar_type type)
 {
-    if (shape.kind != GP_SHAPE_FLOAT)
-        return gp_scalar_integer(shape.width / 8U, shape.kind == GP_SHAPE_SINT);
-    return (gp_scalar_type)(shape.encoded_type ? shape.encoded_type
-                                               : GP_TYPE_F16 + shape.width / 32);
+    return (gp_shape){(uint8_t)type, (uint8_t)(8 * gp_scalar_size(type)), 1, 1};
+}
+
+static inline bool gp_shape_is_bool(gp_shape shape)
+{
+    return shape.width == 1;
 }
 
 static inline unsigned gp_shape_count(gp_shape shape)

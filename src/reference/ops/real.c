@@ -19,10 +19,10 @@ gp_float_rules gp_float_rules_for(gp_arith *arith, const gp_operation *operation
                                   gp_shape shape)
 {
     unsigned width = shape.width;
-    gp_scalar_type type = gp_shape_type(shape);
+    gp_scalar_type type = shape.type;
     bool relaxed = width == 32 && (operation->decorations & GP_OP_RELAXED);
     /* The execution modes are about IEEE 754's own formats. */
-    unsigned declared = shape.encoded_type ? 0 : arith->float_modes[width / 32];
+    unsigned declared = gp_scalar_is_encoded(shape.type) ? 0 : arith->float_modes[width / 32];
     unsigned modes = relaxed ? 0 : declared;
     bool rounded_once = respects & GP_RESPECTS_ROUNDING;
     /* A conversion to bfloat16 goes by way of a single, and so may round twice. */
@@ -31,7 +31,6 @@ gp_float_rules gp_float_rules_for(gp_arith *arith, const gp_operation *operation
         .arith = arith,
         .format = relaxed ? &gp_float_relaxed : gp_real_format_for(type),
         .type = type,
-        .encoded_type = shape.encoded_type,
         .width = width,
         .origin = operation->origin,
         .rounding =
@@ -145,7 +144,7 @@ gp_real gp_real_load(const gp_float_rules *rules, gp_value value)
         return flushed_concretely(rules, x.nominal);
     if (kind == GP_VALUE_TRACED || kind == GP_VALUE_BOUNDED) {
         const gp_record *record = gp_record_of(rules->arith, value.tag);
-        if (record->encoded_type != rules->encoded_type)
+        if (record->type != rules->type)
             return kind == GP_VALUE_TRACED ? gp_real_load(rules, (gp_value){value.bits, 0})
                                            : gp_real_blamed(gp_tag_blame(rules->arith, value.tag));
         x.range = record->range;
@@ -236,7 +235,7 @@ gp_value gp_real_store(const gp_float_rules *rules, const gp_real *x)
         .origin = rules->origin,
         .width = (uint8_t)rules->width,
         .kind = exact ? GP_VALUE_TRACED : GP_VALUE_BOUNDED,
-        .encoded_type = rules->encoded_type,
+        .type = (uint8_t)rules->type,
     };
     value.tag = gp_record_add(rules->arith, &record);
     return value;
@@ -291,7 +290,7 @@ gp_value gp_value_between(gp_arith *arith, double low, double high, unsigned wid
         return (gp_value){gp_float_encode(low, width), 0};
     gp_operation plain = {.origin = origin};
     gp_float_rules rules = gp_float_rules_for(arith, &plain, GP_IGNORES_FLUSH,
-                                              (gp_shape){GP_SHAPE_FLOAT, (uint8_t)width, 1, 1});
+                                              gp_shape_of_type(gp_scalar_float(width / 8)));
     gp_real x = {
         .range = {gp_round_double(rules.format, low, GP_ROUND_DOWN),
                   gp_round_double(rules.format, high, GP_ROUND_UP)},

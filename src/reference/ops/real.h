@@ -33,7 +33,6 @@ typedef struct {
     unsigned width;
     uint32_t origin;
     gp_rounding rounding;
-    uint8_t encoded_type; /* As in gp_shape. */
     bool relaxed, no_contraction, may_flush, must_flush, keeps_specials, is_atomic;
     bool is_practical, keeps_infinities;
     bool is_concrete; /* See gp_arith. Each range is then one float, and there is no history. */

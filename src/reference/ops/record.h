@@ -33,18 +33,10 @@ typedef struct gp_record {
         };
     };
     uint32_t origin;
-    uint8_t width;        /* Of the float or byte, or of each part. */
-    uint8_t kind;         /* gp_value_kind */
-    uint8_t encoded_type; /* As in gp_shape. */
+    uint8_t width; /* Of the float or byte, or of each part. */
+    uint8_t kind;  /* gp_value_kind */
+    uint8_t type;  /* The gp_scalar_type of that float or byte. A bit cast does not change it. */
 } gp_record;
-
-/* Of a TRACED or BOUNDED value. Bit casts keep the tag, so its user's type may be another. */
-static inline gp_scalar_type gp_record_type(const gp_record *record)
-{
-    if (record->width == 8 && !record->encoded_type)
-        return GP_TYPE_U8;
-    return gp_shape_type((gp_shape){GP_SHAPE_FLOAT, record->width, 1, 1, record->encoded_type});
-}
 
 /* States lie apart from their records, so that a sweep touches none of those. */
 enum {

@@ -21,7 +21,7 @@ gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_
 {
     if (shape.width != 32)
         return value;
-    if (shape.kind == GP_SHAPE_FLOAT) {
+    if (gp_scalar_is_float(shape.type)) {
         gp_operation relaxed = {.decorations = GP_OP_RELAXED, .origin = origin};
         gp_float_rules rules = gp_float_rules_for(arith, &relaxed, 0, shape);
         gp_real x = gp_real_load(&rules, value);
@@ -35,7 +35,7 @@ gp_value gp_value_relax(gp_arith *arith, gp_shape shape, gp_value value, uint32_
 
 static bool is_exact_zero(gp_shape shape, gp_value value)
 {
-    return shape.kind == GP_SHAPE_FLOAT && gp_tag_is_exact(value.tag) &&
+    return gp_scalar_is_float(shape.type) && gp_tag_is_exact(value.tag) &&
            (value.bits & gp_bits_mask(shape.width - 1U)) == 0;
 }
 
@@ -54,9 +54,9 @@ gp_value gp_value_forget_zero_sign(gp_arith *arith, gp_shape shape, gp_value val
 
 gp_value gp_value_forget_specials(gp_arith *arith, gp_shape shape, gp_value value, uint32_t origin)
 {
-    if (shape.kind != GP_SHAPE_FLOAT || !gp_tag_is_exact(value.tag))
+    if (!gp_scalar_is_float(shape.type) || !gp_tag_is_exact(value.tag))
         return value;
-    double x = gp_scalar_to_double(gp_shape_type(shape), value.bits);
+    double x = gp_scalar_to_double(shape.type, value.bits);
     bool is_special = !isfinite(x) || (x == 0 && signbit(x));
     return is_special ? pass_as_number(arith, shape, value, origin) : value;
 }
@@ -175,7 +175,7 @@ static bool sizes_agree(const gp_operation *operation)
 {
     gp_shape from = operation->operands[0];
     gp_shape to = operation->result;
-    return from.kind != GP_SHAPE_BOOL && to.kind != GP_SHAPE_BOOL &&
+    return !gp_shape_is_bool(from) && !gp_shape_is_bool(to) &&
            from.rows * from.width == to.rows * to.width;
 }
 

@@ -86,24 +86,10 @@ unsigned gp_op_result_count(const gp_op *op)
     return count_items(op->signature);
 }
 
-gp_shape gp_shape_of_type(gp_scalar_type type)
-{
-    gp_shape_kind kind = gp_scalar_is_float(type)    ? GP_SHAPE_FLOAT
-                         : gp_scalar_is_signed(type) ? GP_SHAPE_SINT
-                                                     : GP_SHAPE_UINT;
-    return (gp_shape){(uint8_t)kind, (uint8_t)(8 * gp_scalar_size(type)), 1, 1,
-                      (uint8_t)(gp_scalar_is_encoded(type) ? type : 0)};
-}
-
 static bool is_sound(gp_shape shape)
 {
-    bool is_float_width = shape.width == 16 || shape.width == 32 || shape.width == 64;
-    unsigned count = gp_shape_count(shape);
-    if (count == 0 || count > GP_OP_MAX_COMPONENTS)
-        return false;
-    if (shape.kind == GP_SHAPE_FLOAT)
-        return shape.encoded_type ? shape.width <= 16 : is_float_width;
-    return shape.kind == GP_SHAPE_BOOL ? shape.width == 1 : is_float_width || shape.width == 8;
+    return shape.width > 0 && gp_shape_count(shape) > 0 &&
+           gp_shape_count(shape) <= GP_OP_MAX_COMPONENTS;
 }
 
 static bool has_type(gp_shape shape, char letter)
@@ -114,11 +100,11 @@ static bool has_type(gp_shape shape, char letter)
         return false;
     if (letter == 'e' && shape.width == 64)
         return false;
-    if (shape.encoded_type)
+    if (gp_scalar_is_encoded(shape.type))
         return letter == 'l' || letter == 'm';
-    if (shape.kind == GP_SHAPE_BOOL)
+    if (gp_shape_is_bool(shape))
         return letter == 'b';
-    return strchr(shape.kind == GP_SHAPE_FLOAT ? "efglmsd" : "ijkw", letter) != NULL;
+    return strchr(gp_scalar_is_float(shape.type) ? "efglmsd" : "ijkw", letter) != NULL;
 }
 
 /* What each character of a signature has stood for so far; 0 if nothing yet. */
@@ -266,8 +252,8 @@ void gp_evaluate(gp_arith *arith, const gp_operation *operation, const gp_value 
     const gp_op *op = operation->op;
     gp_call call = {arith, operation, operands, gp_op_operand_count(op), result, {0}};
     gp_shape first = operation->operands[0];
-    gp_shape ruling = first.kind == GP_SHAPE_FLOAT ? first : operation->result;
-    if (ruling.kind == GP_SHAPE_FLOAT)
+    gp_shape ruling = gp_scalar_is_float(first.type) ? first : operation->result;
+    if (gp_scalar_is_float(ruling.type))
         call.rules = gp_float_rules_for(arith, operation, op->respects, ruling);
 
     if (op->whole)

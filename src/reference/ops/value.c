@@ -76,7 +76,7 @@ gp_tag gp_tag_blame(const gp_arith *arith, gp_tag tag)
 gp_bounds gp_value_bounds(const gp_arith *arith, gp_tag tag)
 {
     const gp_record *record = gp_record_of(arith, tag);
-    gp_scalar_type type = gp_record_type(record);
+    gp_scalar_type type = record->type;
     if (type == GP_TYPE_U8)
         return (gp_bounds){record->range.low, record->range.high, type};
     const gp_real_format *format = gp_real_format_for(type);
@@ -154,8 +154,11 @@ gp_value gp_value_join(gp_arith *arith, const gp_value *parts, unsigned count, u
 gp_value gp_byte_between(gp_arith *arith, uint8_t low, uint8_t high, uint8_t plausible,
                          uint32_t origin)
 {
-    gp_record record = {
-        .range = {low, high}, .origin = origin, .width = 8, .kind = GP_VALUE_BOUNDED};
+    gp_record record = {.range = {low, high},
+                        .origin = origin,
+                        .width = 8,
+                        .kind = GP_VALUE_BOUNDED,
+                        .type = GP_TYPE_U8};
     return (gp_value){plausible, low == high ? 0 : gp_record_add(arith, &record)};
 }
 
@@ -166,7 +169,7 @@ static bool allows_unpacked(const gp_arith *arith, gp_value value, uint64_t bits
     if (gp_tag_kind(value.tag) != GP_VALUE_BOUNDED)
         return true;
     const gp_record *record = gp_record_of(arith, value.tag);
-    double x = gp_scalar_to_double(gp_record_type(record), bits);
+    double x = gp_scalar_to_double(record->type, bits);
     return isnan(record->range.low) ? isnan(x) : gp_range_holds(record->range, x);
 }
 
@@ -187,7 +190,7 @@ static gp_range range_of(const gp_arith *arith, gp_value value, gp_scalar_type t
 {
     if (gp_tag_kind(value.tag) == GP_VALUE_BOUNDED) {
         const gp_record *record = gp_record_of(arith, value.tag);
-        return gp_record_type(record) == type ? record->range : (gp_range){INFINITY, -INFINITY};
+        return record->type == type ? record->range : (gp_range){INFINITY, -INFINITY};
     }
     double x = gp_scalar_to_double(type, value.bits);
     return (gp_range){x, x};
@@ -202,8 +205,8 @@ static gp_value either_unpacked(gp_arith *arith, gp_value a, gp_value b, gp_tag 
         return (gp_value){a.bits, worse};
 
     gp_record record = *gp_record_of(arith, worse);
-    gp_range x = range_of(arith, a, gp_record_type(&record));
-    gp_range y = range_of(arith, b, gp_record_type(&record));
+    gp_range x = range_of(arith, a, record.type);
+    gp_range y = range_of(arith, b, record.type);
     if (isnan(x.low) && isnan(y.low))
         return (gp_value){a.bits, worse};
     if (!(x.low <= y.high && y.low <= x.high))
@@ -286,7 +289,7 @@ gp_tag gp_record_add(gp_arith *arith, const gp_record *record)
         return gp_tag_make(GP_VALUE_UNKNOWN, GP_REASON_FLOAT_LATITUDE, record->origin);
     uint32_t index = gp_record_take(arith);
     arith->records[index] = *record;
-    arith->has_encoded_records |= record->encoded_type != 0;
+    arith->has_encoded_records |= gp_scalar_is_encoded(record->type);
     return (gp_tag)record->kind << GP_TAG_KIND_SHIFT | index;
 }
 

@@ -132,10 +132,12 @@ gp_scalar_type gp_scalar_carrier(gp_scalar_type type)
 uint64_t gp_scalar_load(gp_scalar_type type, const void *bytes)
 {
     uint64_t bits = 0;
-    if (types[type].size == sizeof(uint32_t))
-        memcpy(&bits, bytes, sizeof(uint32_t)); /* a fixed size compiles to one move */
-    else
-        memcpy(&bits, bytes, types[type].size);
+    uint32_t word;
+    if (types[type].size == sizeof word) {
+        memcpy(&word, bytes, sizeof word); /* a fixed size compiles to one move */
+        return word;
+    }
+    memcpy(&bits, bytes, types[type].size);
     return bits;
 }
 

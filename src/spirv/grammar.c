@@ -217,7 +217,7 @@ static void take_string(cursor *c)
     uint32_t word;
     do
         word = take_word(c, false);
-    while (!memchr(&word, '\0', sizeof word));
+    while (word & 0xff && word & 0xff00 && word & 0xff0000 && word >> 24);
 }
 
 static void take_entry(cursor *c, const entry *found)

@@ -333,6 +333,65 @@ TEST(threads_change_no_report)
     }
 }
 
+TEST(threads_share_only_the_atomics_that_commute)
+{
+    static const char *const codes[][2] = {
+        {"for (uint i = 0; i < 100; i++) atomicAdd(o[id % 2], 1);", "819200 819200"},
+        {"if (gl_WorkGroupID.x < 256) atomicAdd(o[0], 1); else atomicMax(o[0], 9000);", "9000 0"},
+        {"atomicAdd(o[0], 1); if (gl_GlobalInvocationID.x == 16383) o[1] = o[0];", "race"},
+        {"if (gl_GlobalInvocationID.x == 0) o[0] = 0; if (gl_WorkGroupID.x == 511) atomicOr(o[0], "
+         "1);",
+         "race"},
+    };
+    for (size_t i = 0; i < GP_COUNT(codes); i++) {
+        gp_job *job = JOB(.lanes = 32, .groups = 512, .outputs = 2, .main = codes[i][0]);
+        const char *alone = result_of(job, 1);
+        assert_contains(alone, codes[i][1]);
+        assert_string_equal(result_of(job, 2), alone);
+        assert_string_equal(result_of(job, 7), alone);
+    }
+}
+
+TEST(a_race_is_found_in_any_part_of_a_large_buffer)
+{
+    static const char *const codes[] = {
+        "uint g = gl_WorkGroupID.x; o[id * 20000 + g % 15] = g;",
+        "uint g = gl_WorkGroupID.x; o[79936 + id + 4 * (g % 15)] = g;",
+    };
+    for (size_t i = 0; i < GP_COUNT(codes); i++)
+        for (uint32_t threads = 1; threads <= 4; threads++)
+            for (uint32_t groups = 15; groups <= 16; groups++) {
+                gp_job *job = JOB(.lanes = 4, .groups = groups, .outputs = 79996, .main = codes[i]);
+                gp_sanitizer_report report =
+                    sanitize(job, (gp_sanitizer_options){.threads = threads});
+                assert_int_equal(report.fault_count, groups - 15);
+            }
+}
+
+/* A workgroup of one invocation has no batches, so there each value goes by the rules for a lane.
+ */
+TEST(a_batch_passes_on_stand_ins_and_marks_as_each_lane_would)
+{
+    static const char *const uses[] = {
+        "x * 2 + y", "fma(x, y, 1)",   "dot(vec2(x, 1), vec2(3, y))",
+        "max(x, 1)", "sqrt(x - 5)",    "float(float16_t(x) * float16_t(y + 2e4))",
+        "1 / x",     "clamp(x, 0, y)", "(mat2(x, 1, 2, 3) * vec2(y, 1)).y",
+    };
+    for (size_t i = 0; i < GP_COUNT(uses); i++) {
+        const char *code = gp_arena_printf(
+            test_arena,
+            "uint i = gl_GlobalInvocationID.x; float unset, t[6] = {1, 2, 3, 4, 5, 6};\n"
+            "float x = t[i], y = i == 1 ? unset : 9;\n"
+            "x = x / float(i != 2 && i != 3) * float(i != 3);\n"
+            "o[i] = floatBitsToUint(%s);",
+            uses[i]);
+        gp_sanitizer_report batch = SANITIZE(.lanes = 8, .outputs = 8, .main = code);
+        gp_sanitizer_report lanes = SANITIZE(.groups = 8, .outputs = 8, .main = code);
+        assert_true(batch.fault_count > 0);
+        assert_string_equal(summary_of(&batch), summary_of(&lanes));
+    }
+}
+
 TEST(a_sample_says_what_it_ran_and_wrote)
 {
     const bool *written[2] = {0};
@@ -437,6 +496,9 @@ int main(void)
         ARENA_TEST(an_atomic_hides_only_what_was_released_before_it),
         ARENA_TEST(atomics_race_with_other_accesses_until_a_barrier),
         ARENA_TEST(threads_change_no_report),
+        ARENA_TEST(threads_share_only_the_atomics_that_commute),
+        ARENA_TEST(a_race_is_found_in_any_part_of_a_large_buffer),
+        ARENA_TEST(a_batch_passes_on_stand_ins_and_marks_as_each_lane_would),
         ARENA_TEST(a_sample_says_what_it_ran_and_wrote),
         ARENA_TEST(printouts_a_trace_and_coverage_follow_the_source),
         ARENA_TEST(a_run_for_bounds_finds_a_fault_past_a_doubt_unless_it_is_strict),

@@ -101,6 +101,7 @@ void gp_races_end_dispatch(gp_machine *machine)
         gp_object *object = &machine->objects[i];
         gp_heap_free(&machine->heap, object->histories);
         gp_heap_free(&machine->heap, object->screen.marks);
+        gp_heap_free(&machine->heap, object->screen.is_touched);
         object->histories = NULL;
         object->screen = (gp_screen){0};
         object->writable = object->watched = (gp_byte_range){0};

@@ -1,3 +1,6 @@
+#include <string.h>
+
+#include "base/bits.h"
 #include "reference/check/diagnosis.h"
 #include "reference/check/races.h"
 
@@ -7,7 +10,12 @@ typedef struct gp_marks {
 } marks;
 
 enum {
-    WIDEST_GRANULE_SHIFT = 4
+    WIDEST_GRANULE_SHIFT = 4,
+    /*
+     * Marks are cleared for a block of bytes at a time, when it is first touched. A new page that
+     * was read before it is written would fault twice, and interrupt all other threads.
+     */
+    BLOCK_SHIFT = 11,
 };
 
 /* Added to the stamp of a write that atomics made. */
@@ -72,28 +80,68 @@ bool gp_screen_give_up(gp_machine *machine, const gp_object *object)
     return false;
 }
 
-static bool refine_granules(gp_machine *machine, gp_screen *screen, uint64_t size, unsigned shift)
+static uint64_t count_blocks(const gp_object *object)
 {
-    marks *finer = gp_heap_alloc(&machine->heap, (size >> shift) + 1, sizeof *finer);
+    return gp_align_up(object->size, 1U << BLOCK_SHIFT) >> BLOCK_SHIFT;
+}
+
+static uint64_t end_of(const gp_object *object, uint64_t block)
+{
+    return GP_MIN((block + 1) << BLOCK_SHIFT, object->size);
+}
+
+static bool refine_granules(gp_machine *machine, gp_object *object, unsigned shift)
+{
+    gp_screen *screen = &object->screen;
+    uint64_t blocks = count_blocks(object);
+    if (!screen->is_touched)
+        screen->is_touched = gp_heap_alloc(&machine->heap, blocks, sizeof(bool));
+    marks *finer =
+        screen->is_touched
+            ? gp_heap_reserve(&machine->heap, ((object->size >> shift) + 1) * sizeof *finer)
+            : NULL;
     if (!finer)
         return gp_stop_for_memory(machine);
-    if (!screen->marks)
-        screen->begin = UINT64_MAX;
-    for (uint64_t i = screen->begin >> shift; screen->marks && i < screen->end >> shift; i++)
-        finer[i] = screen->marks[i >> (screen->granule_shift - shift)];
+    for (uint64_t block = 0; screen->marks && block < blocks; block++)
+        for (uint64_t at = block << BLOCK_SHIFT;
+             screen->is_touched[block] && at < end_of(object, block); at += 1U << shift)
+            finer[at >> shift] = screen->marks[at >> screen->granule_shift];
     gp_heap_free(&machine->heap, screen->marks);
     screen->marks = finer;
     screen->granule_shift = shift;
     return true;
 }
 
+static void touch(gp_object *object, uint64_t offset, uint64_t size)
+{
+    gp_screen *screen = &object->screen;
+    unsigned shift = screen->granule_shift;
+    for (uint64_t block = offset >> BLOCK_SHIFT; block << BLOCK_SHIFT < offset + size; block++) {
+        if (screen->is_touched[block])
+            continue;
+        uint64_t first = block << BLOCK_SHIFT >> shift;
+        uint64_t last = (end_of(object, block) - 1) >> shift;
+        memset(screen->marks + first, 0, (last - first + 1) * sizeof(marks));
+        screen->is_touched[block] = true;
+    }
+}
+
+static void touch_lanes(const gp_registers *file, const gp_screened_access *access)
+{
+    uint64_t spread = access->range.greatest - access->range.least;
+    if (spread >> BLOCK_SHIFT < file->active.count)
+        touch(access->object, access->start + access->range.least, spread + access->size);
+    else
+        GP_EACH_ACTIVE (lane, file)
+            touch(access->object, access->start + access->offsets[lane], access->size);
+}
+
 /* `alignment` has the bits of all offsets. */
 static bool prepare(gp_machine *machine, const gp_screened_access *access, uint32_t alignment)
 {
     gp_screen *screen = &access->object->screen;
-    bool is_shared_by_threads = machine->is_worker && access->object != machine->workgroup;
-    if (access->is_atomic && (!machine->kernel->screens_atomics || is_shared_by_threads ||
-                              (access->start | alignment) % access->size != 0))
+    if (access->is_atomic &&
+        (!machine->kernel->screens_atomics || (access->start | alignment) % access->size != 0))
         return gp_screen_give_up(machine, access->object);
     if (machine->epochs[access->memory_class].current >= LAST_EPOCH ||
         (screen->marks && screen->memory_class != access->memory_class))
@@ -101,12 +149,8 @@ static bool prepare(gp_machine *machine, const gp_screened_access *access, uint3
     screen->memory_class = (uint8_t)access->memory_class;
     unsigned shift = (unsigned)__builtin_ctzll(access->start | alignment | access->size |
                                                1U << WIDEST_GRANULE_SHIFT);
-    if ((!screen->marks || shift < screen->granule_shift) &&
-        !refine_granules(machine, screen, access->object->size, shift))
-        return false;
-    screen->begin = GP_MIN(screen->begin, access->start + access->range.least);
-    screen->end = GP_MAX(screen->end, access->start + access->range.greatest + access->size);
-    return true;
+    return (screen->marks && shift >= screen->granule_shift) ||
+           refine_granules(machine, access->object, shift);
 }
 
 /* The epoch, in the form that the tests below want. */
@@ -161,8 +205,12 @@ static inline bool mark_atomic(window now, marks *granule, uint32_t own)
 
 bool gp_screen_lane(gp_machine *machine, const gp_screened_access *access)
 {
+    /* Only a batch's atomics are atomic to other threads too. */
+    if (access->is_atomic && gp_is_shared_by_threads(machine, access->object))
+        return gp_screen_give_up(machine, access->object);
     if (!prepare(machine, access, 0))
         return false;
+    touch(access->object, access->start, access->size);
     const gp_screen *screen = &access->object->screen;
     window now = window_of(machine, access->memory_class);
     uint32_t own = machine->epochs[access->memory_class].current + machine->lane;
@@ -183,6 +231,7 @@ bool gp_screen_batch(gp_machine *machine, const gp_screened_access *access)
     if (!prepare(machine, access,
                  is_one_place ? access->range.least : file->tools->all_bits(offsets, &file->span)))
         return false;
+    touch_lanes(file, access);
     const gp_screen *screen = &access->object->screen;
     unsigned shift = screen->granule_shift;
     window now = window_of(machine, access->memory_class);
@@ -204,6 +253,13 @@ bool gp_screen_batch(gp_machine *machine, const gp_screened_access *access)
     return !may_race || gp_screen_give_up(machine, access->object);
 }
 
+/* The atomics of a kernel that runs on threads commute. */
+static bool marks_conflict(marks first, marks second)
+{
+    return (first.write && second.write && !(first.write & second.write & BY_ATOMICS)) ||
+           (first.write && second.read) || (first.read && second.write);
+}
+
 bool gp_screens_conflict(const gp_object *a, const gp_object *b)
 {
     const gp_screen *x = &a->screen;
@@ -211,11 +267,11 @@ bool gp_screens_conflict(const gp_object *a, const gp_object *b)
     if (!x->marks || !y->marks)
         return false;
     uint64_t step = UINT64_C(1) << GP_MIN(x->granule_shift, y->granule_shift);
-    for (uint64_t at = GP_MAX(x->begin, y->begin); at < GP_MIN(x->end, y->end); at += step) {
-        marks first = x->marks[at >> x->granule_shift];
-        marks second = y->marks[at >> y->granule_shift];
-        if ((first.write && (second.write || second.read)) || (first.read && second.write))
-            return true;
+    for (uint64_t block = 0; block < count_blocks(a); block++) {
+        uint64_t end = x->is_touched[block] && y->is_touched[block] ? end_of(a, block) : 0;
+        for (uint64_t at = block << BLOCK_SHIFT; at < end; at += step)
+            if (marks_conflict(x->marks[at >> x->granule_shift], y->marks[at >> y->granule_shift]))
+                return true;
     }
     return false;
 }

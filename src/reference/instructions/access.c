@@ -61,14 +61,26 @@ static bool run_load_cells(gp_machine *machine, const gp_code *code)
     return machine->stop == GP_RUNNING;
 }
 
+/* Only a value with the kind and reason of this tag needs gp_note_read. */
+#define UNINITIALISED gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_UNINITIALISED, 0)
+
+static bool is_uninitialised(const gp_registers *file, gp_cell cell)
+{
+    const gp_register *from = &file->cells[cell];
+    if (!from->is_varying)
+        return (from->tag ^ UNINITIALISED) <= GP_ORIGIN_MAX;
+    return from->row->has_tags &&
+           file->tools->has_reason(gp_row_tags(file, from->row), UNINITIALISED, &file->span);
+}
+
 /* The sanitizer notes each read of an uninitialised value. */
 static bool note_reads(gp_machine *machine, const gp_code *code, gp_cell first)
 {
     gp_registers *file = &machine->registers;
-    bool is_tagged = false;
+    bool needs_notes = false;
     for (uint32_t i = 0; i < code->count; i++)
-        is_tagged |= gp_is_tagged(file, first + i);
-    if (!is_tagged)
+        needs_notes |= is_uninitialised(file, first + i);
+    if (!needs_notes)
         return true;
     return (gp_are_uniform(file, first, code->count) ? gp_run_once : gp_run_each_lane)(machine,
                                                                                        code);
@@ -276,11 +288,12 @@ static void load_scalar(gp_machine *machine, const gp_code *code, const gp_batch
     gp_gather gather = gather_of(file, where, scalar);
     bool is_done = scalar.size <= sizeof *row->low && !scalar.is_bool;
     if (is_done && gp_object_gather(where->object, &gather, row->low))
-        is_done = !machine->log &&
-                  gp_object_gather_tags(where->object, &gather, gp_row_use_tags(file, row));
+        is_done = gp_object_gather_tags(where->object, &gather, gp_row_use_tags(file, row)) &&
+                  !(machine->log &&
+                    file->tools->has_reason(gp_row_tags(file, row), UNINITIALISED, &file->span));
     if (!is_done)
-        GP_EACH_ACTIVE(lane, file)
-    gp_row_set(file, row, lane, read_lane(machine, code, where, scalar, lane));
+        GP_EACH_ACTIVE (lane, file)
+            gp_row_set(file, row, lane, read_lane(machine, code, where, scalar, lane));
     gp_assign_row(file, code->b + index, row);
 }
 
@@ -291,8 +304,7 @@ static bool store_scalar(gp_machine *machine, const gp_code *code, const gp_batc
     listed_scalar scalar = ((const shared_access *)code->detail)->scalars[index];
     gp_cell cell = code->b + index;
     if (scalar.size > sizeof(uint32_t) || machine->kernel->trace || gp_is_tagged(file, cell)) {
-        GP_EACH_ACTIVE(lane, file)
-        {
+        GP_EACH_ACTIVE (lane, file) {
             machine->lane = file->first_lane + lane;
             gp_location location = location_in(where, code, scalar, lane);
             if (!gp_shared_put(machine, &location, gp_lane_value(file, cell, lane)))
@@ -304,8 +316,9 @@ static bool store_scalar(gp_machine *machine, const gp_code *code, const gp_batc
     machine->changes += gp_object_scatter(where->object, &gather, gp_low_plane(file, cell, 2));
     size_t object = (size_t)(where->object - machine->objects);
     if (machine->written && object < machine->job->resource_count)
-        GP_EACH_ACTIVE(lane, file)
-    memset(machine->written[object] + gather.start + where->offsets[lane], true, scalar.size);
+        GP_EACH_ACTIVE (lane, file)
+            memset(machine->written[object] + gather.start + where->offsets[lane], true,
+                   scalar.size);
     return true;
 }
 

@@ -123,8 +123,31 @@ static bool run_in_order(gp_machine *machine, const gp_code *code)
     return true;
 }
 
-/* For an integer combiner on words. It needs no rules where the screen watches and nothing has a
- * tag. */
+/* Leaves the old values in `olds`. Threads take turns by the batch, which moves few cache lines. */
+static void combine_words(gp_machine *machine, const gp_code *code, const gp_batch_location *where,
+                          uint32_t *olds)
+{
+    const atomic *how = code->detail;
+    gp_registers *file = &machine->registers;
+    gp_int_function *combine = how->combination.op->integer;
+    const uint32_t *operands = how->form == COMBINE ? gp_low_plane(file, code->b, 2) : NULL;
+    bool is_shared = gp_is_shared_by_threads(machine, where->object);
+    if (is_shared)
+        pthread_mutex_lock(machine->atomics_lock);
+    uint32_t changes = 0;
+    GP_EACH_ACTIVE (lane, file) {
+        uint8_t *bytes = where->object->bytes + where->start + where->offsets[lane];
+        memcpy(&olds[lane], bytes, sizeof *olds);
+        uint32_t left = (uint32_t)combine(olds[lane], operands ? operands[lane] : 1, 32);
+        memcpy(bytes, &left, sizeof left);
+        changes |= left ^ olds[lane];
+    }
+    if (is_shared)
+        pthread_mutex_unlock(machine->atomics_lock);
+    machine->changes += changes != 0;
+}
+
+/* For an integer combiner on words, where the screen watches and nothing has a tag. */
 static bool run_atomics(gp_machine *machine, const gp_code *code)
 {
     const atomic *how = code->detail;
@@ -146,19 +169,8 @@ static bool run_atomics(gp_machine *machine, const gp_code *code)
                                                         where.offsets, where.range, true}))
         return false;
 
-    gp_int_function *combine = how->combination.op->integer;
-    const uint32_t *operands = how->form == COMBINE ? gp_low_plane(file, code->b, 2) : NULL;
     uint32_t *olds = file->scratch[3];
-    uint32_t changes = 0;
-    GP_EACH_ACTIVE(lane, file)
-    {
-        uint8_t *bytes = where.object->bytes + where.start + where.offsets[lane];
-        memcpy(&olds[lane], bytes, sizeof *olds);
-        uint32_t left = (uint32_t)combine(olds[lane], operands ? operands[lane] : 1, 32);
-        memcpy(bytes, &left, sizeof left);
-        changes |= left ^ olds[lane];
-    }
-    machine->changes += changes != 0;
+    combine_words(machine, code, &where, olds);
     machine->has_read_atomic |= how->site && where.object->is_contested;
     for (uint32_t i = 0; how->site && i < file->active.count; i++) {
         machine->lane = file->first_lane + file->list[i];
@@ -229,6 +241,12 @@ static void decode_ordering(gp_decoder *decoder, const gp_inst *inst, atomic *ho
         kernel->read_atomics |= 1U << memory_class;
 }
 
+static void add_atomic(gp_atomic_mix *mix, const atomic *how, bool combines_integers)
+{
+    mix->is_ordered |= how->site || !combines_integers || (mix->kind && mix->kind != how->kind);
+    mix->kind = how->kind;
+}
+
 /* Notes what decides gp_kernel.screens_atomics, and returns whether run_atomics suits. */
 static bool classify(gp_decoder *decoder, const atomic *how, uint32_t pointer)
 {
@@ -237,9 +255,9 @@ static bool classify(gp_decoder *decoder, const atomic *how, uint32_t pointer)
     decoder->has_unusual_atomics |=
         how->shape.width != 32 ||
         how->semantics.scope < (is_in_workgroup ? GP_SCOPE_WORKGROUP : GP_SCOPE_DEVICE);
-    decoder->has_ordered_atomics |= how->site || !combines_integers ||
-                                    (decoder->atomic_kind && decoder->atomic_kind != how->kind);
-    decoder->atomic_kind = how->kind;
+    add_atomic(&decoder->atomics, how, combines_integers);
+    if (!is_in_workgroup)
+        add_atomic(&decoder->resource_atomics, how, combines_integers);
     return combines_integers && !gp_scalar_is_float(how->shape.type);
 }
 

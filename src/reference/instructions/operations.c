@@ -27,16 +27,25 @@ typedef enum {
     NOT_A_NUMBER
 } float_class;
 
+/* Of any float but a float8. */
+static uint64_t infinity_of(gp_shape shape)
+{
+    unsigned fraction = shape.type == GP_TYPE_BF16 ? 7
+                        : shape.width == 16        ? 10
+                        : shape.width == 32        ? 23
+                                                   : 52;
+    return gp_bits_mask(shape.width - 1U) & ~gp_bits_mask(fraction);
+}
+
 static float_class class_of(uint64_t bits, gp_shape shape)
 {
     if (!gp_scalar_is_float(shape.type))
         return FINITE;
-    if (gp_scalar_is_encoded(shape.type)) {
+    if (shape.width == 8) {
         double x = gp_scalar_to_double(shape.type, bits);
         return isfinite(x) ? FINITE : isinf(x) ? INFINITE : NOT_A_NUMBER;
     }
-    unsigned fraction = shape.width == 16 ? 10 : shape.width == 32 ? 23 : 52;
-    uint64_t infinity = gp_bits_mask(shape.width - 1U) & ~gp_bits_mask(fraction);
+    uint64_t infinity = infinity_of(shape);
     uint64_t magnitude = bits & gp_bits_mask(shape.width - 1U);
     return magnitude < infinity ? FINITE : magnitude == infinity ? INFINITE : NOT_A_NUMBER;
 }
@@ -55,7 +64,7 @@ static void mark_special(gp_machine *machine, const gp_bound_operation *bound,
         for (unsigned j = first; j < (is_paired ? first + 1 : bound->counts[i]); j++) {
             worst = GP_MAX(worst, class_of(operands[i][j].bits, operation->operands[i]));
             if (gp_tag_kind(operands[i][j].tag) == GP_VALUE_TRACED)
-                result->tag = operands[i][j].tag;
+                result->tag = gp_tag_worse(result->tag, operands[i][j].tag);
         }
     }
     /* A bit cast is how a shader writes an infinity that it means. */
@@ -157,16 +166,16 @@ static bool lane_has_tags(const gp_registers *file, const gp_bound_operation *bo
 }
 
 /* Puts right the lanes that a loop over planes cannot do: all, or those with tags. */
-static bool finish(gp_machine *machine, const gp_code *code, bool is_in_doubt)
+static bool finish(gp_machine *machine, const gp_code *code, bool is_in_doubt, bool is_tagged)
 {
     const gp_registers *file = &machine->registers;
     if (is_in_doubt)
         return gp_run_each_lane(machine, code);
-    if (!has_tags(file, code->detail))
+    if (!is_tagged)
         return true;
-    GP_EACH_ACTIVE(lane, file)
-    if (lane_has_tags(file, code->detail, lane) && !gp_run_lane(machine, code, lane))
-        return false;
+    GP_EACH_ACTIVE (lane, file)
+        if (lane_has_tags(file, code->detail, lane) && !gp_run_lane(machine, code, lane))
+            return false;
     return true;
 }
 
@@ -219,8 +228,7 @@ static bool is_doubt_founded(const gp_registers *file, const gp_bound_operation 
     const gp_operation *operation = &bound->operation;
     if (!gp_scalar_is_float(operation->result.type) || operation->op->domain)
         return true;
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         float_class result = class_of(out[lane], operation->result);
         for (unsigned i = 0; result != FINITE && i < bound->operand_count; i++)
             if (gp_scalar_is_float(operation->operands[i].type) &&
@@ -230,28 +238,6 @@ static bool is_doubt_founded(const gp_registers *file, const gp_bound_operation 
             return true;
     }
     return false;
-}
-
-static bool run_planes(gp_machine *machine, const gp_code *code)
-{
-    gp_registers *file = &machine->registers;
-    const gp_bound_operation *bound = code->detail;
-    if (are_shared(file, bound))
-        return gp_run_once(machine, code);
-    bool is_in_doubt = false;
-    for (uint32_t component = 0; component < code->count; component++) {
-        const uint32_t *in[GP_OP_MAX_OPERANDS];
-        for (unsigned i = 0; i < GP_OP_MAX_OPERANDS; i++)
-            in[i] = i < bound->operand_count
-                        ? operand_plane(file, bound, i,
-                                        bound->operands[i] + (bound->counts[i] > 1 ? component : 0))
-                        : file->span.mask; /* which the loop reads, but does not use */
-        gp_row *row = gp_row_create(file);
-        if (apply(file, bound->loop, &bound->operation, in, row->low))
-            is_in_doubt |= is_doubt_founded(file, bound, in, row->low);
-        gp_assign_row(file, code->result + component, row);
-    }
-    return finish(machine, code, is_in_doubt);
 }
 
 /* Lists the cells that one component comes from; for a product of vectors, as pairs of factors. */
@@ -271,6 +257,64 @@ static unsigned list_sources(const gp_bound_operation *bound, unsigned component
         *cells++ = bound->operands[1] + component / rows * inner + i;
     }
     return 2 * inner;
+}
+
+/*
+ * Whether the result's tag is just the worst of its operands'. That holds for arithmetic on
+ * concrete floats, unless a value is PACKED. Nothing else has a record then.
+ */
+static bool passes_tags(const gp_machine *machine, const gp_op *op)
+{
+    return machine->arith.live == 0 &&
+           (op->real || gp_op_sums_products(op) || op->code == SpvOpFConvert);
+}
+
+/* So a fault's stand-ins, or a NaN, slow down little of what is computed from them. */
+static bool pass_tags(gp_registers *file, const gp_bound_operation *bound, unsigned component,
+                      gp_row *result)
+{
+    gp_cell cells[MOST_SOURCES + 1];
+    unsigned count = list_sources(bound, component, cells);
+    if (gp_op_sums_products(bound->operation.op) && bound->operand_count > 2)
+        cells[count++] = bound->operands[2];
+    gp_tag *tags = gp_row_use_tags(file, result);
+    for (unsigned i = 0; i < count; i++) {
+        const gp_register *source = &file->cells[cells[i]];
+        if (source->is_varying && source->row->has_tags) {
+            file->tools->raise_tags(tags, gp_row_tags(file, source->row), &file->span);
+        } else if (!source->is_varying && source->tag) {
+            file->tools->fill(file->scratch[PARTIAL], source->tag, &file->span);
+            file->tools->raise_tags(tags, file->scratch[PARTIAL], &file->span);
+        }
+    }
+    return file->tools->settle_floats(result->low, tags,
+                                      (uint32_t)infinity_of(bound->operation.result), &file->span);
+}
+
+static bool run_planes(gp_machine *machine, const gp_code *code)
+{
+    gp_registers *file = &machine->registers;
+    const gp_bound_operation *bound = code->detail;
+    if (are_shared(file, bound))
+        return gp_run_once(machine, code);
+    bool is_tagged = has_tags(file, bound);
+    bool passes = is_tagged && passes_tags(machine, bound->operation.op);
+    bool is_in_doubt = false;
+    for (uint32_t component = 0; component < code->count; component++) {
+        const uint32_t *in[GP_OP_MAX_OPERANDS];
+        for (unsigned i = 0; i < GP_OP_MAX_OPERANDS; i++)
+            in[i] = i < bound->operand_count
+                        ? operand_plane(file, bound, i,
+                                        bound->operands[i] + (bound->counts[i] > 1 ? component : 0))
+                        : file->span.mask; /* which the loop reads, but does not use */
+        gp_row *row = gp_row_create(file);
+        bool doubts = apply(file, bound->loop, &bound->operation, in, row->low);
+        if (passes && !pass_tags(file, bound, component, row) && !bound->operation.op->domain)
+            doubts = false;
+        is_in_doubt |= doubts && is_doubt_founded(file, bound, in, row->low);
+        gp_assign_row(file, code->result + component, row);
+    }
+    return finish(machine, code, is_in_doubt, is_tagged && !passes);
 }
 
 static bool sum_products(gp_registers *file, const gp_bound_operation *bound, unsigned component,
@@ -305,15 +349,19 @@ static bool sum_products(gp_registers *file, const gp_bound_operation *bound, un
 static bool run_product(gp_machine *machine, const gp_code *code)
 {
     gp_registers *file = &machine->registers;
-    bool is_in_doubt = false;
-    if (are_shared(file, code->detail))
+    const gp_bound_operation *bound = code->detail;
+    if (are_shared(file, bound))
         return gp_run_once(machine, code);
+    bool is_tagged = has_tags(file, bound);
+    bool passes = is_tagged && passes_tags(machine, bound->operation.op);
+    bool is_in_doubt = false;
     for (uint32_t component = 0; component < code->count; component++) {
         gp_row *row = gp_row_create(file);
-        is_in_doubt |= sum_products(file, code->detail, component, row);
+        bool doubts = sum_products(file, bound, component, row);
+        is_in_doubt |= passes ? pass_tags(file, bound, component, row) : doubts;
         gp_assign_row(file, code->result + component, row);
     }
-    return finish(machine, code, is_in_doubt);
+    return finish(machine, code, is_in_doubt, is_tagged && !passes);
 }
 
 static gp_operand_plane plane_of(const gp_registers *file, gp_cell cell)
@@ -358,9 +406,9 @@ static bool run_bounds(gp_machine *machine, const gp_code *code)
     }
     if (is_shared || !has_left)
         return !has_left || gp_run_once(machine, code);
-    GP_EACH_ACTIVE(lane, file)
-    if (request.left[lane] && !gp_run_lane(machine, code, lane))
-        return false;
+    GP_EACH_ACTIVE (lane, file)
+        if (request.left[lane] && !gp_run_lane(machine, code, lane))
+            return false;
     return true;
 }
 
@@ -394,7 +442,7 @@ static bool run_regrouping(gp_machine *machine, const gp_code *code)
             file->tools->widen_halves(row->low, out, &file->span);
         gp_assign_row(file, code->result + component, row);
     }
-    return finish(machine, code, false);
+    return finish(machine, code, false, has_tags(file, bound));
 }
 
 /* Where choosing loses nothing: a condition that all lanes share makes it a copy. */

@@ -57,8 +57,7 @@ static bool run_uniformity_check(gp_machine *machine, const gp_code *code)
 {
     const uniformity *broken = code->detail;
     const gp_registers *file = &machine->registers;
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         machine->lane = lane;
         for (uint32_t i = 0; i < code->count; i++) {
             gp_value own = gp_get(machine, code->a + i);
@@ -85,8 +84,7 @@ static bool run_descriptor_check(gp_machine *machine, const gp_code *code)
 {
     const gp_registers *file = &machine->registers;
     gp_value first = gp_lane_value(file, code->a, file->list[0]);
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         machine->lane = lane;
         gp_value own = gp_get(machine, code->a);
         if (own.bits >> code->width == first.bits >> code->width || own.tag == GP_STAND_IN_TAG ||

@@ -33,8 +33,7 @@ static bool run_trace(gp_machine *machine, const gp_code *code)
     const gp_registers *file = &machine->registers;
     gp_trace_entry *entry = &machine->kernel->trace->ids[code->b];
     uint64_t runs = entry->runs + file->active.count;
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         trace_lane(file, code, lane, entry);
         if (gp_are_uniform(file, code->a, code->count) ||
             (entry->component_count > 0 && !entry->is_constant))

@@ -11,6 +11,12 @@
 #include "spirv/cfg.h"
 #include "spirv/uses.h"
 
+/* Some of a kernel's atomic instructions. */
+typedef struct {
+    const void *kind; /* see gp_atomic_kind: that of the latest */
+    bool is_ordered;  /* they may leave or give what depends on their order */
+} gp_atomic_mix;
+
 typedef struct {
     gp_cell cell;              /* of a value; of a function's return value */
     uint32_t count;            /* cells of that value, or of any value of this type */
@@ -77,10 +83,8 @@ typedef struct {
     gp_flow *flows;
     size_t flow_count;
     uint32_t atomic_sites;
-    const void *atomic_kind;  /* see gp_atomic_kind: that of the latest atomic */
-    bool has_ordered_atomics; /* some may leave or give what depends on their order */
-    bool has_unusual_atomics; /* some are not of words, or have too narrow a scope for their memory
-                               */
+    gp_atomic_mix atomics, resource_atomics;
+    bool has_unusual_atomics; /* not of words, or of too narrow a scope for their memory */
 
     /* The classes that some barrier releases without MakeAvailable, or acquires without
      * MakeVisible. */

@@ -341,7 +341,9 @@ static void finish_kernel(gp_decoder *decoder)
         gp_find_steering(decoder);
     kernel->may_wait = kernel->sanitizer && kernel->read_atomics;
     kernel->screens_atomics = !kernel->is_strict && !decoder->has_unusual_atomics &&
-                              (kernel->sanitizer || !decoder->has_ordered_atomics);
+                              (kernel->sanitizer || !decoder->atomics.is_ordered);
+    kernel->orders_atomics = decoder->resource_atomics.is_ordered ||
+                             (decoder->resource_atomics.kind && !kernel->screens_atomics);
 
     if (kernel->segment_at)
         kernel->segment_runs = gp_decode_alloc(decoder, kernel->segment_count, sizeof(uint64_t));

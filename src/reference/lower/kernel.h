@@ -205,6 +205,7 @@ typedef struct {
     bool has_subgroup_scope;    /* in a barrier, an atomic or an access */
     bool may_wait;              /* for the sanitizer: it reads atomics, or was seen to spin */
     bool screens_atomics;       /* only their races matter, so they need no history */
+    bool orders_atomics;        /* on resources, so that threads may not share them */
     bool prints;
     bool is_strict;  /* see gp_reference_options */
     gp_trace *trace; /* or NULL */

@@ -119,8 +119,7 @@ static void aim_at_lines(gp_registers *file, const matrix_access *access, uint32
     uint32_t end = 0;
     pointers->common_high =
         (uint32_t)(gp_lane_value(file, access->pointer, file->list[0]).bits >> 32);
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         if (lane >= end) {
             gp_value stride = gp_lane_value(file, access->stride, lane);
             base = gp_lane_value(file, access->pointer, lane);
@@ -142,9 +141,9 @@ static void aim_at_lines(gp_registers *file, const matrix_access *access, uint32
     if (!access->is_write || (cell + 1) * matrix->lanes <= gp_matrix_size(matrix))
         return;
     gp_lanes_clear(lanes);
-    GP_EACH_ACTIVE(lane, file)
-    if (gp_matrix_slot(matrix, cell, lane % matrix->lanes) < gp_matrix_size(matrix))
-        gp_lanes_add(lanes, lane);
+    GP_EACH_ACTIVE (lane, file)
+        if (gp_matrix_slot(matrix, cell, lane % matrix->lanes) < gp_matrix_size(matrix))
+            gp_lanes_add(lanes, lane);
 }
 
 static bool run_strided_access(gp_machine *machine, const gp_code *code)
@@ -223,8 +222,7 @@ static bool aim_at_tensor(gp_machine *machine, const gp_code *code, uint32_t cel
     gp_tensor_state state = {0};
     uint32_t end = 0;
     gp_lanes_clear(lanes);
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         if (lane >= end) {
             gp_read_tensor(file, &access->tensor, lane, &state);
             end = lane - lane % matrix->lanes + matrix->lanes;

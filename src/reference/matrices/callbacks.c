@@ -135,9 +135,9 @@ static bool run_acceptance(gp_machine *machine, const gp_code *code)
         gp_copy_cells(file, cell, callback->returned, 1);
         return true;
     }
-    GP_EACH_ACTIVE(lane, file)
-    if (has_called(file, callback, lane))
-        gp_set_lane(file, cell, lane, gp_lane_value(file, callback->returned, lane));
+    GP_EACH_ACTIVE (lane, file)
+        if (has_called(file, callback, lane))
+            gp_set_lane(file, cell, lane, gp_lane_value(file, callback->returned, lane));
     return true;
 }
 
@@ -181,8 +181,7 @@ static bool run_element_preparation(gp_machine *machine, const gp_code *code)
     gp_row *columns = gp_row_create(file);
     gp_lanes lanes;
     gp_lanes_clear(&lanes);
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         uint32_t slot = gp_matrix_slot(matrix, cell, lane % matrix->lanes);
         rows->low[lane] = slot / matrix->columns;
         columns->low[lane] = slot % matrix->columns;
@@ -314,8 +313,7 @@ static bool run_pair_preparation(gp_machine *machine, const gp_code *code)
     gp_registers *file = &machine->registers;
     gp_lanes lanes;
     gp_lanes_clear(&lanes);
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         const pair *call = pair_for(file, how, lane);
         if (!call->exists || !gp_lanes_has(&file->active, holder_of(how, lane, call->kept)))
             continue;
@@ -348,8 +346,7 @@ static bool run_pair_acceptance(gp_machine *machine, const gp_code *code)
 {
     const reduction *how = code->detail;
     gp_registers *file = &machine->registers;
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         const pair *call = pair_for(file, how, lane);
         if (!has_called(file, &how->callback, lane))
             continue;

@@ -142,8 +142,7 @@ uint32_t gp_find_dissenter(const gp_registers *file, uint32_t lanes, gp_cell cel
     uint32_t end = 0;
     if (!file->cells[cell].is_varying)
         return GP_MAX_LANES;
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         uint64_t bits = gp_lane_value(file, cell, lane).bits;
         if (lane >= end) {
             common = bits;

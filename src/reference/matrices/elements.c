@@ -210,8 +210,7 @@ static bool run_interface_check(gp_machine *machine, const gp_code *code)
         return gp_stop_for_doubt(machine, code->origin, unspecified(code->origin),
                                  "decides what becomes of an element, since invocations treat "
                                  "theirs differently");
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         machine->lane = lane;
         for (size_t i = 0; i < shared->output_count; i++)
             make_unspecified(machine, resolve(machine, shared->outputs[i]), code->origin);

@@ -73,6 +73,31 @@ BOTH(uint32_t, add_index, (uint32_t *out, const uint32_t *base, const uint32_t *
         out[i] = base[i] + active * stride;
     }
     return greatest;)
+
+BOTH(bool, has_reason, (const gp_tag *tags, gp_tag model, const gp_plane_span *span),
+    uint32_t found = 0;
+    EACH(i) found |= -(uint32_t)((tags[i] ^ model) <= GP_ORIGIN_MAX) & span->mask[i];
+    return found != 0;)
+
+BOTH(void, raise_tags, (gp_tag *restrict out, const gp_tag *in, const gp_plane_span *span),
+    const uint32_t *mask = span->mask;
+    EACH(i) {
+        gp_tag tag = in[i] & mask[i];
+        out[i] = GP_MAX(out[i], tag);
+    })
+
+BOTH(bool, settle_floats, (uint32_t *restrict words, gp_tag *restrict tags, uint32_t exponent,
+                           const gp_plane_span *span),
+    const uint32_t *mask = span->mask;
+    uint32_t unmarked = 0;
+    EACH(i) {
+        uint32_t is_blamed = -(uint32_t)(gp_tag_kind(tags[i]) >= GP_VALUE_UNKNOWN);
+        uint32_t is_special = -(uint32_t)((words[i] & exponent) == exponent);
+        unmarked |= -(uint32_t)(tags[i] == 0) & is_special & mask[i];
+        words[i] &= ~is_blamed;
+        tags[i] &= is_blamed | is_special;
+    }
+    return unmarked != 0;)
 /* clang-format on */
 
 enum {
@@ -99,22 +124,22 @@ BOTH(bool, round_to_bfloats, (uint32_t *restrict out, const uint32_t *in, const 
 
 static void widen_halves(uint32_t *restrict out, const uint32_t *in, const gp_plane_span *span)
 {
-    EACH(i)
-    out[i] = fp32_to_bits(fp16_ieee_to_fp32_value((uint16_t)in[i]));
+    EACH (i)
+        out[i] = fp32_to_bits(fp16_ieee_to_fp32_value((uint16_t)in[i]));
 }
 
 GP_ALWAYS_INLINE bool has_special_half(const uint32_t *halves, const gp_plane_span *span)
 {
     uint32_t found = 0;
-    EACH(i)
-    found |= (halves[i] & span->mask[i] & HALF_EXPONENT) == HALF_EXPONENT;
+    EACH (i)
+        found |= (halves[i] & span->mask[i] & HALF_EXPONENT) == HALF_EXPONENT;
     return found;
 }
 
 static bool round_to_halves(uint32_t *restrict out, const uint32_t *in, const gp_plane_span *span)
 {
-    EACH(i)
-    out[i] = fp16_ieee_from_fp32_value(fp32_from_bits(in[i]));
+    EACH (i)
+        out[i] = fp16_ieee_from_fp32_value(fp32_from_bits(in[i]));
     return has_special_half(out, span);
 }
 
@@ -155,7 +180,7 @@ GP_WIDE static bool round_to_halves_wide(uint32_t *out, const uint32_t *in,
          const gp_plane_span *span),                                                               \
         const uint32_t *first = in[0], *second = in[1], *third = in[2], *fourth = in[3];           \
         const uint32_t *mask = span->mask; unsigned spare = 32 - width; uint32_t doubt = 0;        \
-        EACH(i) {                                                                                  \
+        EACH (i) {                                                                                 \
             uint32_t a = first[i], b = second[i], c = third[i], d = fourth[i];                     \
             int32_t sa = extend(a, spare), sb = extend(b, spare), sc = extend(c, spare);           \
             float x = fp32_from_bits(a), y = fp32_from_bits(b), z = fp32_from_bits(c);             \
@@ -358,7 +383,8 @@ gp_plane_operation *gp_plane_operation_for(const gp_op *op, bool is_wide)
     {                                                                                              \
         fill##suffix, blend##suffix, blend_word##suffix, all_bits##suffix, range##suffix,          \
             add_index##suffix, keep_bits##suffix, widen_halves##suffix, round_to_halves##suffix,   \
-            widen_bfloats##suffix, round_to_bfloats##suffix, add_product##suffix                   \
+            widen_bfloats##suffix, round_to_bfloats##suffix, add_product##suffix,                  \
+            has_reason##suffix, raise_tags##suffix, settle_floats##suffix                          \
     }
 
 const gp_plane_tools *gp_plane_tools_for(bool is_wide)

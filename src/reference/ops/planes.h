@@ -56,6 +56,15 @@ typedef struct {
     void (*widen_bfloats)(uint32_t *out, const uint32_t *in, const gp_plane_span *span);
     bool (*round_to_bfloats)(uint32_t *out, const uint32_t *in, const gp_plane_span *span);
     gp_plane_operation *add_product; /* in[0] * in[1] + in[2], rounded twice */
+    /* Whether some tag has the kind and the reason of `model`. */
+    bool (*has_reason)(const gp_tag *tags, gp_tag model, const gp_plane_span *span);
+    void (*raise_tags)(gp_tag *out, const gp_tag *in, const gp_plane_span *span);
+    /*
+     * Completes concrete floats that have the worst tags of their operands: a blamed one is zero,
+     * and a finite one loses its mark. Returns true if a NaN or an infinity has no mark.
+     */
+    bool (*settle_floats)(uint32_t *words, gp_tag *tags, uint32_t exponent,
+                          const gp_plane_span *span);
 } gp_plane_tools;
 
 /* `is_wide` may be true only if gp_is_host_wide. */

@@ -96,6 +96,7 @@ typedef struct {
     worker *workers;
     uint32_t worker_count, share;
     atomic_bool has_stopped;
+    pthread_mutex_t atomics_lock;
 } team;
 
 static bool suits_threads(const gp_machine *machine, const gp_group_list *groups)
@@ -103,25 +104,21 @@ static bool suits_threads(const gp_machine *machine, const gp_group_list *groups
     const gp_sanitizer_options *options = machine->sanitizer;
     const gp_kernel *kernel = machine->kernel;
     if (!options || options->threads < 2 || groups->count < 2 || machine->avoids_threads ||
-        options->wants_trace || options->wants_coverage || kernel->prints ||
-        gp_interleaves_workgroups(machine))
+        options->wants_trace || options->wants_coverage || kernel->prints || kernel->orders_atomics)
         return false;
     /* A tag may name what only this machine knows. */
     for (size_t i = 0; i < machine->job->resource_count; i++)
         if (machine->objects[i].places || machine->needs_history[i])
             return false;
-    for (const gp_memory_view *view = kernel->views; view < kernel->views + kernel->view_count;
-         view++)
-        if (view->has_atomics && view->memory_class != GP_CLASS_WORKGROUP)
-            return false;
     return true;
 }
 
-static bool start_worker(const gp_machine *leader, worker *helper, const gp_group_list *groups)
+static bool start_worker(const gp_machine *leader, worker *helper, team *work)
 {
     gp_machine *machine = &helper->machine;
     *machine = *leader;
     machine->is_worker = true;
+    machine->atomics_lock = &work->atomics_lock;
     machine->report = &helper->report;
     machine->error = &helper->error;
     machine->details = (gp_buffer){0};
@@ -138,7 +135,7 @@ static bool start_worker(const gp_machine *leader, worker *helper, const gp_grou
     if (!machine->objects)
         return false;
     machine->workgroup = &machine->objects[count - 1];
-    return machine->needs_history && gp_workgroups_begin(machine, groups);
+    return machine->needs_history && gp_workgroups_begin(machine, work->groups);
 }
 
 static void end_worker(gp_machine *machine)
@@ -175,7 +172,7 @@ static bool workers_conflict(const team *work, size_t object_count)
 static bool run_team(gp_machine *machine, team *work)
 {
     for (uint32_t i = 0; i < work->worker_count; i++)
-        if (!start_worker(machine, &work->workers[i], work->groups))
+        if (!start_worker(machine, &work->workers[i], work))
             return false;
     size_t shares = ((size_t)work->groups->count + work->share - 1) / work->share;
     gp_pool_run(machine->pool, shares, run_share, work);
@@ -192,7 +189,8 @@ static bool run_on_threads(gp_machine *machine, const gp_group_list *groups)
 {
     uint32_t count = GP_MIN(machine->sanitizer->threads, MOST_THREADS);
     team work = {groups, gp_heap_alloc(&machine->heap, count, sizeof(worker)), count,
-                 GP_MAX(groups->count / (count * SHARES_PER_THREAD), 1)};
+                 GP_MAX(groups->count / (count * SHARES_PER_THREAD), 1),
+                 .atomics_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     if (!machine->pool)
         machine->pool = gp_pool_create(count, NULL);
     bool stands = work.workers && machine->pool && run_team(machine, &work);

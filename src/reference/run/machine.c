@@ -12,6 +12,10 @@
 #include "reference/run/scheduler.h"
 #include "reference/run/shared.h"
 
+enum {
+    LEAST_BORROWED_SIZE = 1 << 16 /* to copy less is quicker than to search a long job's steps */
+};
+
 static bool create_with(gp_machine *machine, gp_object *object, uint64_t size, gp_bytes contents)
 {
     if (!gp_object_create(&machine->heap, object, size))
@@ -21,9 +25,41 @@ static bool create_with(gp_machine *machine, gp_object *object, uint64_t size, g
     return true;
 }
 
-static bool create_resource(gp_machine *machine, gp_object *object, const gp_resource *resource)
+static bool may_be_written(const gp_machine *machine, size_t resource)
 {
+    for (const gp_kernel *kernel = machine->kernels;
+         kernel < machine->kernels + machine->kernel_count; kernel++) {
+        for (size_t i = 0; i < kernel->view_count; i++) {
+            if (kernel->writes_by_address ||
+                (kernel->views[i].object == resource && kernel->views[i].is_written))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool stays_unchanged(const gp_machine *machine, size_t resource)
+{
+    const gp_job *job = machine->job;
+    for (size_t i = 0; i < job->step_count; i++)
+        if (job->steps[i].kind == GP_STEP_COPY && job->steps[i].destination == resource)
+            return false;
+    for (size_t i = 0; i < job->address_count; i++)
+        if (!job->addresses[i].in_push && job->addresses[i].holder == resource)
+            return false;
+    return !may_be_written(machine, resource);
+}
+
+static bool create_resource(gp_machine *machine, size_t index)
+{
+    const gp_resource *resource = &machine->job->resources[index];
+    gp_object *object = &machine->objects[index];
     uint64_t size = gp_resource_size(resource);
+    if (size == resource->contents.size && size >= LEAST_BORROWED_SIZE &&
+        stays_unchanged(machine, index)) {
+        *object = (gp_object){(uint8_t *)resource->contents.data, size, .is_borrowed = true};
+        return true;
+    }
     if (resource->kind != GP_RESOURCE_IMAGE || resource->image.samples == 1)
         return create_with(machine, object, size, resource->contents);
 
@@ -44,7 +80,7 @@ static bool create_objects(gp_machine *machine)
     machine->workgroup = &machine->objects[count - 1];
 
     for (size_t i = 0; i < job->resource_count; i++)
-        if (!create_resource(machine, &machine->objects[i], &job->resources[i]))
+        if (!create_resource(machine, i))
             return false;
     for (size_t i = 0; i < machine->pipelines.count; i++)
         if (!create_with(machine, &machine->objects[job->resource_count + i],
@@ -327,19 +363,6 @@ bool gp_machine_start(gp_machine *machine, const gp_reference_options *options)
     if (!machine->scratch)
         return gp_stop_for_memory(machine);
     return decode_kernels(machine) && place_buffers(machine) && track_writes(machine);
-}
-
-static bool may_be_written(const gp_machine *machine, size_t resource)
-{
-    for (const gp_kernel *kernel = machine->kernels;
-         kernel < machine->kernels + machine->kernel_count; kernel++) {
-        for (size_t i = 0; i < kernel->view_count; i++) {
-            if (kernel->writes_by_address ||
-                (kernel->views[i].object == resource && kernel->views[i].is_written))
-                return true;
-        }
-    }
-    return false;
 }
 
 static void hand_over_writes(gp_machine *machine, size_t resource)

@@ -9,6 +9,8 @@
 #ifndef GP_REFERENCE_RUN_MACHINE_H
 #define GP_REFERENCE_RUN_MACHINE_H
 
+#include <pthread.h>
+
 #include "base/map.h"
 #include "base/random.h"
 #include "reference/run/registers.h"
@@ -132,7 +134,8 @@ struct gp_machine {
     struct gp_pool *pool;                  /* once a dispatch has used threads */
     bool avoids_threads;                   /* they met something that only one order can report */
     gp_sampling sampling;
-    bool is_worker; /* a thread's copy of the machine: see dispatch.c */
+    bool is_worker;                /* a thread's copy of the machine: see dispatch.c */
+    pthread_mutex_t *atomics_lock; /* of its team */
 
     /* One run of the whole job. */
     gp_imagined_device device;
@@ -212,6 +215,11 @@ static inline bool gp_interleaves_workgroups(const gp_machine *machine)
 {
     return machine->device.order_seed != 0 &&
            machine->kernel->read_atomics & ~(1U << GP_CLASS_WORKGROUP);
+}
+
+static inline bool gp_is_shared_by_threads(const gp_machine *machine, const gp_object *object)
+{
+    return machine->is_worker && object != machine->workgroup;
 }
 
 /* For a message about several of the batch's lanes. */

@@ -81,15 +81,17 @@ uint64_t gp_resource_size(const gp_resource *resource)
 bool gp_object_create(gp_heap *heap, gp_object *object, uint64_t size)
 {
     *object = (gp_object){.bytes = gp_heap_alloc(heap, size, 1), .size = size};
+    gp_advise_dense(object->bytes, size);
     return object->bytes != NULL;
 }
 
 void gp_object_release(gp_heap *heap, gp_object *object)
 {
-    gp_heap_free(heap, object->bytes);
+    gp_heap_free(heap, object->is_borrowed ? NULL : object->bytes);
     gp_heap_free(heap, object->tags);
     gp_heap_free(heap, object->histories);
     gp_heap_free(heap, object->screen.marks);
+    gp_heap_free(heap, object->screen.is_touched);
     *object = (gp_object){0};
 }
 
@@ -120,11 +122,13 @@ static uint64_t whole_places(unsigned size)
 /* Sizes that are constants let the compiler turn each memcpy into one move. */
 static inline uint64_t get_bytes(const uint8_t *from, unsigned size)
 {
+    uint32_t word;
+    if (size == sizeof word) {
+        memcpy(&word, from, sizeof word);
+        return word;
+    }
     uint64_t bits = 0;
-    if (size == 4)
-        memcpy(&bits, from, 4);
-    else
-        memcpy(&bits, from, size);
+    memcpy(&bits, from, size);
     return bits;
 }
 

@@ -39,7 +39,7 @@ static inline bool gp_byte_range_meets(gp_byte_range range, uint64_t begin, uint
 /* What check/screen.c keeps of an object. */
 typedef struct {
     struct gp_marks *marks;
-    uint64_t begin, end; /* of the bytes that were touched */
+    bool *is_touched; /* by block; the marks of the others are not cleared yet */
     unsigned granule_shift;
     uint8_t memory_class;
 } gp_screen;
@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     uint8_t *bytes;
     uint64_t size;
+    bool is_borrowed; /* the bytes are the job's own, which no step writes */
 
     /* For each byte, from the first tag on: the tag of its scalar, and its place in that scalar. */
     gp_tag *tags;

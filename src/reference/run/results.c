@@ -22,8 +22,8 @@ static unsigned compared_size(const gp_object *a, const gp_object *b, uint64_t o
 static bool merge_object(gp_machine *machine, gp_object *agreed, const gp_object *latest,
                          gp_tag differs)
 {
-    if (!agreed->places && !latest->places &&
-        memcmp(agreed->bytes, latest->bytes, agreed->size) == 0)
+    if (agreed->is_borrowed || (!agreed->places && !latest->places &&
+                                memcmp(agreed->bytes, latest->bytes, agreed->size) == 0))
         return true;
     gp_arith *arith = &machine->arith;
     for (uint64_t offset = 0; offset < agreed->size;) {
@@ -91,19 +91,30 @@ static const char *reason_for(reporter *state, gp_tag tag)
     return state->reasons[*place];
 }
 
-static bool add_span(reporter *state, gp_span span)
+static void add_span(gp_contents *contents, gp_span span)
 {
-    gp_contents *contents = state->contents;
     gp_span *last = contents->span_count ? &contents->spans[contents->span_count - 1] : NULL;
     if (last && span.kind != GP_SPAN_INTERVAL && last->kind == span.kind &&
-        last->reason == span.reason && last->offset + last->size == span.offset) {
+        last->reason == span.reason && last->offset + last->size == span.offset)
         last->size += span.size;
-        return true;
+    else
+        contents->spans[contents->span_count++] = span;
+}
+
+/* A span takes more memory than all else of its value, so the array must not grow by doubling. */
+static size_t count_most_spans(const gp_object *object, uint64_t size)
+{
+    size_t count = 0;
+    gp_tag last = 0;
+    for (uint64_t at = 0, end = 0; (at = gp_object_next_tagged(object, end)) < size;) {
+        gp_value_kind kind = gp_tag_kind(object->tags[at]);
+        unsigned tagged = gp_object_tagged_size(object, at);
+        bool continues = kind >= GP_VALUE_UNKNOWN && at == end && object->tags[at] == last;
+        count += kind == GP_VALUE_PACKED ? tagged : !continues;
+        last = object->tags[at];
+        end = at + tagged;
     }
-    gp_span *added = GP_PUSH(state->machine->arena, contents->spans, contents->span_count);
-    if (added)
-        *added = span;
-    return added != NULL;
+    return count;
 }
 
 static bool report_value(reporter *state, gp_value value, uint64_t offset, unsigned size)
@@ -127,11 +138,13 @@ static bool report_value(reporter *state, gp_value value, uint64_t offset, unsig
         span.high = bounds.high;
         span.encoded_type = gp_scalar_is_encoded(bounds.type) ? bounds.type : GP_TYPE_UNKNOWN;
         span.may_be_nan = isnan(bounds.low);
-        return add_span(state, span);
+        add_span(state->contents, span);
+        return true;
     }
     span.kind = kind == GP_VALUE_UNDEFINED ? GP_SPAN_UNDEFINED : GP_SPAN_UNSPECIFIED;
     span.reason = reason_for(state, value.tag);
-    return span.reason && add_span(state, span);
+    add_span(state->contents, span);
+    return span.reason != NULL;
 }
 
 static uint64_t count_written(const bool *written, uint64_t offset, uint64_t size)
@@ -165,9 +178,13 @@ static bool report_resource(reporter *state)
     const uint8_t *bytes = earlier ? earlier[state->resource].bytes.data : NULL;
     if (!bytes && machine->sanitizer)
         bytes = machine->job->resources[state->resource].contents.data;
-    if (!bytes || memcmp(bytes, object->bytes, size) != 0)
+    if (!bytes || (bytes != object->bytes && memcmp(bytes, object->bytes, size) != 0))
         bytes = gp_arena_copy(machine->arena, object->bytes, size);
     state->contents->bytes = (gp_bytes){bytes, size};
+    size_t most_spans = count_most_spans(object, size);
+    if (most_spans > 0 &&
+        !(state->contents->spans = GP_NEW_ARRAY(machine->arena, gp_span, most_spans)))
+        return false;
 
     for (uint64_t offset = 0; (offset = gp_object_next_tagged(object, offset)) < size;) {
         unsigned tagged = gp_object_tagged_size(object, offset);

@@ -78,9 +78,9 @@ bool gp_run_lane(gp_machine *machine, const gp_code *code, uint32_t lane)
 
 bool gp_run_each_lane(gp_machine *machine, const gp_code *code)
 {
-    GP_EACH_ACTIVE(lane, &machine->registers)
-    if (!gp_run_lane(machine, code, lane))
-        return false;
+    GP_EACH_ACTIVE (lane, &machine->registers)
+        if (!gp_run_lane(machine, code, lane))
+            return false;
     return true;
 }
 
@@ -427,8 +427,7 @@ static void split(gp_machine *machine, const gp_segment *segment)
         split_in_two(machine, segment);
         return;
     }
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         state->edges[lane] = edge_for(segment, gp_lane_value(file, segment->selector, lane).bits);
         note_taken(state->edges[lane]);
     }
@@ -443,8 +442,7 @@ static void split(gp_machine *machine, const gp_segment *segment)
 static bool check_selector(gp_machine *machine, const gp_segment *segment)
 {
     const gp_registers *file = &machine->registers;
-    GP_EACH_ACTIVE(lane, file)
-    {
+    GP_EACH_ACTIVE (lane, file) {
         machine->lane = file->first_lane + lane;
         gp_value selector = gp_lane_value(file, segment->selector, lane);
         if (gp_require_exact(machine, segment->origin, selector, "decides a branch"))

@@ -256,7 +256,7 @@ bool gp_shared_locate_batch(gp_machine *machine, gp_cell pointer, const gp_reque
         return false;
     machine->accesses += location->object->is_contested;
     return !gp_batch_meets(location, request->size, location->object->watched) &&
-           !location->object->users;
+           !location->object->users && !(request->is_write && location->object->is_borrowed);
 }
 
 static uint64_t store_key(uint32_t resource, gp_tag tag)
@@ -291,6 +291,9 @@ const char *gp_shared_first_store(const gp_machine *machine, uint32_t resource, 
 bool gp_shared_put(gp_machine *machine, const gp_location *location, gp_value value)
 {
     gp_object *object = location->object;
+    if (object->is_borrowed)
+        return gp_stop_at(machine, GP_OUTCOME_INVALID, location->origin,
+                          "a pointer leads out of its variable");
     if (object->users && !gp_aliasing_check(machine, location, true))
         return false;
 

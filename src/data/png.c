@@ -9,6 +9,7 @@
 
 enum {
     RGBA = 4,
+    WIDEST_PIXEL_BYTES = 8,
     MAX_FILE_BYTES = 512 << 20,
     SIGNATURE_BYTES = 8
 };
@@ -181,7 +182,7 @@ bool gp_png_encode(const gp_picture *picture, gp_buffer *out, gp_error *error)
     if ((uint64_t)picture->width * picture->height > picture->texels.size / picture->format->size)
         return gp_fail(error, GP_ERROR_INPUT, "%zu bytes are too few for %u by %u texels",
                        picture->texels.size, picture->width, picture->height);
-    uint8_t *row = calloc(GP_MAX(picture->width, 1), RGBA * sizeof(uint16_t));
+    uint8_t *row = calloc(GP_MAX(picture->width, 1), WIDEST_PIXEL_BYTES);
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_set_write_fn(png, out, on_write, on_flush);

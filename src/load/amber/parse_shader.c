@@ -115,7 +115,8 @@ static void read_source_file(gp_amber_script *script, gp_amber_shader *shader)
     }
     const char *text =
         gp_file_read_text(reader->arena, path, GP_AMBER_MAX_TEXT_BYTES, reader->error);
-    if (gp_amber_check(reader, text != NULL))
+    gp_amber_check(reader, text != NULL);
+    if (text)
         set_text(script, shader, "", text);
 }
 

@@ -56,14 +56,6 @@ void *gp_decode_alloc(gp_decoder *decoder, size_t count, size_t size)
     return gp_decode_keep(decoder, gp_arena_alloc(decoder->arena, count, size));
 }
 
-gp_decoded_id *gp_facts(gp_decoder *decoder, uint32_t id)
-{
-    if (id != 0 && id < decoder->module->bound)
-        return &decoder->ids[id];
-    decoder->spare_facts = (gp_decoded_id){0};
-    return &decoder->spare_facts;
-}
-
 gp_cell gp_decode_reserve(gp_decoder *decoder, uint32_t count, gp_lifetime lifetime)
 {
     gp_cell first = decoder->kernel->cell_count;

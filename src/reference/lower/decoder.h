@@ -120,7 +120,13 @@ void *gp_decode_alloc(gp_decoder *decoder, size_t count, size_t size);
 /* Passes on the result of a GP_PUSH or another allocation, and fails if it is NULL. */
 void *gp_decode_keep(gp_decoder *decoder, void *allocation);
 
-gp_decoded_id *gp_facts(gp_decoder *decoder, uint32_t id);
+static inline gp_decoded_id *gp_facts(gp_decoder *decoder, uint32_t id)
+{
+    if (id != 0 && id < decoder->module->bound)
+        return &decoder->ids[id];
+    decoder->spare_facts = (gp_decoded_id){0};
+    return &decoder->spare_facts;
+}
 
 /* Cells that no id owns. */
 gp_cell gp_decode_reserve(gp_decoder *decoder, uint32_t count, gp_lifetime lifetime);

@@ -116,8 +116,8 @@ static void follow(slice *s)
             mark_arguments(s, inst);
         else if (inst->section == GP_SECTION_FUNCTIONS && !is_foregone(decoder, inst))
             mark_operands(s, inst);
-        decoder->kernel->is_steered_by_memory |=
-            s->repeats[inst->position] && uses_changeable_memory(decoder, inst);
+        if (!decoder->kernel->is_steered_by_memory && s->repeats[inst->position])
+            decoder->kernel->is_steered_by_memory = uses_changeable_memory(decoder, inst);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "reference/run/machine.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -353,8 +354,19 @@ static bool place_buffers(gp_machine *machine)
     return true;
 }
 
+/*
+ * glibc returns freed memory to the system until it has seen a large block freed (see mallopt(3)).
+ * A small job, of which a reduction runs thousands, would spend a third of its time on new pages.
+ */
+static void keep_freed_memory(void)
+{
+    void *volatile block = malloc(1 << 20);
+    free(block);
+}
+
 bool gp_machine_start(gp_machine *machine, const gp_reference_options *options)
 {
+    keep_freed_memory();
     machine->options = with_defaults(options, machine->job->subgroup_sizes);
     machine->deadline = gp_now() + machine->options.timeout;
     machine->arith.is_concrete = machine->sanitizer != NULL;

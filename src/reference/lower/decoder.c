@@ -187,11 +187,14 @@ bool gp_is_long_vector(const gp_decoder *decoder, uint32_t type)
 
 gp_shape gp_decode_require_shape(gp_decoder *decoder, uint32_t type)
 {
-    gp_shape shape;
+    gp_shape shape = gp_facts(decoder, type)->shape;
+    if (shape.width)
+        return shape;
     if (gp_is_long_vector(decoder, type))
         gp_decode_fail(decoder, GP_ERROR_UNSUPPORTED, "%s on a long vector (SPV_EXT_long_vector)",
                        gp_spirv_op_name(decoder->inst->op));
-    gp_decode_check(decoder, gp_decode_shape(decoder, type, &shape));
+    if (gp_decode_check(decoder, gp_decode_shape(decoder, type, &shape)))
+        gp_facts(decoder, type)->shape = shape;
     return shape;
 }
 

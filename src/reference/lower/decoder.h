@@ -22,11 +22,12 @@ typedef struct {
     uint32_t count;            /* cells of that value, or of any value of this type */
     uint32_t segment;          /* where a block or function starts; 0 if it is never reached */
     uint32_t phi_moves;        /* of a block: its first gp_phi_move, counted from 1 */
-    bool is_in_loop;           /* of a block */
     gp_cell inbox;             /* of a phi */
+    bool is_in_loop;           /* of a block */
     bool shares_variable;      /* its cells are a variable's, which may change after its last use */
     bool holds_floats;         /* of a type */
     unsigned inner_qualifiers; /* of a type: those of any member, at any depth */
+    gp_shape shape;            /* of a type, once gp_decode_require_shape has found it */
 
     /* See matrices/matrices.h. */
     const struct gp_matrix *matrix;      /* of a type; of the test of a loop over its elements */
@@ -44,11 +45,11 @@ typedef struct {
     bool is_written;   /* a variable that something may store to */
     bool is_passed_on; /* to where only its type is known, such as a phi or a parameter */
     bool is_descriptor_array;
-    uint32_t view_count;          /* of a variable */
-    const gp_block *first_stored; /* of a local variable: where all of it was first stored to */
+    uint32_t view_count; /* of a variable */
     gp_cell target;
-    uint32_t root;           /* the variable that it points into, or 0 if that varies */
-    const gp_layout *layout; /* of the pointee; NULL if its type says it all */
+    uint32_t root;                /* the variable that it points into, or 0 if that varies */
+    const gp_block *first_stored; /* of a local variable: where all of it was first stored to */
+    const gp_layout *layout;      /* of the pointee; NULL if its type says it all */
 } gp_decoded_id;
 
 /* What a block passes to a phi of one of its successors. */

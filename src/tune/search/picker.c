@@ -188,7 +188,7 @@ static brood *create_brood(gp_arena *arena, const gp_picker *picker, size_t firs
     brood *made = GP_NEW(arena, brood);
     if (!made || !(made->batch = gp_model_batch_create(arena, picker->model)))
         return NULL;
-    for (; first < picker->all_count && made->count < GP_MODEL_BATCH_SIZE; first++)
+    for (; picker->all && first < picker->all_count && made->count < GP_MODEL_BATCH_SIZE; first++)
         made->points[made->count++] = picker->all[first];
     gp_model_batch_fill(made->batch, picker->model, made->points, made->count);
     return made;

@@ -1,5 +1,6 @@
 #include "base/words.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <wordexp.h>
 
@@ -10,38 +11,58 @@
 #define OPERATORS "|&;<>"
 #define MASKS "\16\17\20\21\22\23\24\25\26\27\30\31\32\34\35"
 
-/* What follows a backslash is quoted anyway, and wordexp must see it to drop the backslash. */
-static char *translate(char *text, const char *from, const char *to, bool skips_escaped)
+/* It goes before each quote, since glibc makes a word of its own of the empty quotes in ''x. */
+#define FILLER "\36"
+
+/* For the caller to free. NULL when memory runs out. */
+static char *mask(const char *text, size_t length, const char *plain)
 {
-    for (char *at = text; at && *at; at++) {
-        const char *found = strchr(from, *at);
-        if (found)
-            *at = to[found - from];
-        at += skips_escaped && *at == '\\' && at[1];
+    char *masked = calloc(length + 1, 2);
+    char *out = masked;
+    for (size_t i = 0; masked && i < length; i++) {
+        const char *found = strchr(plain, text[i]);
+        if (text[i] == '\'' || text[i] == '"')
+            *out++ = *FILLER;
+        *out++ = *(found ? &MASKS[found - plain] : &text[i]);
+        /* What follows a backslash is quoted anyway, and wordexp must see it to drop that. */
+        if (text[i] == '\\' && i + 1 < length)
+            *out++ = text[++i];
     }
-    return text;
+    return masked;
+}
+
+static const char *unmask(gp_arena *arena, const char *masked)
+{
+    static const char masks[] = MASKS;
+    char *word = GP_NEW_ARRAY(arena, char, strlen(masked) + 1);
+    for (char *out = word; word && *masked; masked++) {
+        const char *found = strchr(masks, *masked);
+        if (*masked != *FILLER)
+            *out++ = *(found ? &(EXPANDERS OPERATORS)[found - masks] : masked);
+    }
+    return word;
 }
 
 /* Gives wordexp's status. `plain` are the characters that mean nothing special. */
 static int split(gp_arena *arena, const char *text, size_t length, const char *plain,
                  gp_texts *words)
 {
-    const char *masked = translate(gp_arena_copy(arena, text, length), plain, MASKS, true);
+    char *masked = mask(text, length, plain);
     wordexp_t found = {0};
     int status = masked ? wordexp(masked, &found, WRDE_NOCMD) : WRDE_NOSPACE;
     *words = (gp_texts){0};
     for (size_t i = 0; status == 0 && i < found.we_wordc; i++) {
-        char *word = gp_arena_strdup(arena, found.we_wordv[i]);
-        if (!gp_texts_add(arena, words, translate(word, MASKS, EXPANDERS OPERATORS, false), NULL))
+        if (!gp_texts_add(arena, words, unmask(arena, found.we_wordv[i]), NULL))
             status = WRDE_NOSPACE;
     }
     wordfree(&found);
+    free(masked);
     return status;
 }
 
 static bool check_split(int status, const char *text, size_t length, gp_error *error)
 {
-    if (strcspn(text, MASKS) < length)
+    if (strcspn(text, MASKS FILLER) < length)
         return gp_fail(error, GP_ERROR_INPUT, "the command holds a control character");
     if (status == WRDE_NOSPACE)
         return gp_fail_memory(error);

@@ -126,6 +126,16 @@ TEST(a_word_is_unquoted_and_the_rest_is_left_alone)
     assert_fails_with(gp_words_take(test_arena, &text, &test_error), "never closed");
 }
 
+TEST(empty_quotes_are_a_word_only_by_themselves)
+{
+    const char *expected[] = {"a", "'b", "", "c"};
+    gp_texts words;
+    assert_ok(gp_words_split(test_arena, "\"\"a ''\\''b' ''\"\" c''", &words, &test_error));
+    assert_int_equal(words.count, GP_COUNT(expected));
+    for (size_t i = 0; i < words.count; i++)
+        assert_string_equal(words.items[i], expected[i]);
+}
+
 TEST(shell_words_are_quoted_where_needed)
 {
     const char *words[] = {"a/b-1.spv", "", "it's $(x)"};
@@ -189,6 +199,7 @@ int main(void)
         ARENA_TEST(every_encoding_gives_the_same_text),
         ARENA_TEST(errors_hold_no_control_characters),
         ARENA_TEST(a_word_is_unquoted_and_the_rest_is_left_alone),
+        ARENA_TEST(empty_quotes_are_a_word_only_by_themselves),
         ARENA_TEST(shell_words_are_quoted_where_needed),
         ARENA_TEST(numbers_and_durations_are_read_whole),
         ARENA_TEST(paths_split_and_join),

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/process.h"
 #include "base/text.h"
 #include "judge/through.h"
 #include "spirv/module.h"
@@ -151,29 +150,27 @@ static bool name_guilty_pass(const inquiry *q, gp_blame *blame)
 static bool inquire(const inquiry *q, gp_blame_effort effort, gp_blame *blame)
 {
     const gp_spirv_opt *spirv_opt;
-    if (!gp_tool_as_spirv_opt(q->tool, &spirv_opt, q->error))
+    gp_blame found = {0};
+    if (!gp_tool_as_spirv_opt(q->tool, &spirv_opt, q->error) ||
+        (spirv_opt &&
+         !(choose_list(q, spirv_opt, &found.passes) && shrink(q, effort, &found.passes))))
         return false;
-    if (spirv_opt &&
-        !(choose_list(q, spirv_opt, &blame->passes) && shrink(q, effort, &blame->passes)))
-        return false;
-    blame->command = gp_tool_command(q->arena, q->tool, &blame->passes);
-    blame->version = spirv_opt ? gp_arena_strdup(q->arena, spirv_opt->version) : NULL;
-    if (!blame->command || (spirv_opt && !blame->version))
+    found.command = gp_tool_command(q->arena, q->tool, &found.passes);
+    found.version = spirv_opt ? gp_arena_strdup(q->arena, spirv_opt->version) : NULL;
+    if (!found.command || (spirv_opt && !found.version))
         return gp_fail_memory(q->error);
-    return effort == GP_BLAME_QUICKLY || name_guilty_pass(q, blame);
+    if (effort == GP_BLAME_FULLY && !name_guilty_pass(q, &found))
+        return false;
+    *blame = found;
+    return true;
 }
 
 bool gp_blame_tool(gp_arena *arena, const gp_judge *judge, const gp_verdict *verdict,
                    const gp_run *culprit, gp_blame_effort effort, gp_blame *blame, gp_error *error)
 {
-    *blame = (gp_blame){0};
-    for (size_t i = 0; i < judge->driver_count; i++) {
-        gp_executor *tool = judge->drivers[i];
-        if (strcmp(gp_executor_name(tool), culprit->report.executor) == 0)
-            return inquire(&(inquiry){arena, judge, &verdict->prepared, tool, culprit, error},
-                           effort, blame);
-    }
-    return true;
+    gp_executor *tool = gp_judge_driver(judge, culprit->report.executor);
+    return inquire(&(inquiry){arena, judge, &verdict->prepared, tool, culprit, error}, effort,
+                   blame);
 }
 
 static bool give_same_values(const gp_differences *a, const gp_differences *b)
@@ -208,8 +205,6 @@ bool gp_blame_spirv_opt(gp_arena *arena, const gp_judge *judge, const gp_verdict
                         const gp_run *culprit, gp_blame *blame, gp_error *error)
 {
     *blame = (gp_blame){0};
-    if (!gp_program_exists("spirv-opt"))
-        return true;
     gp_executors tools;
     if (!gp_executors_open_tool("spirv-opt -O", &(gp_executors){0}, &tools, error))
         return false;

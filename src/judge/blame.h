@@ -29,14 +29,15 @@ typedef enum {
     GP_BLAME_FULLY,
 } gp_blame_effort;
 
-/* For `culprit`, a run that counts in the verdict of a judge that tests a tool. */
+/* For `culprit`, a run that counts in the verdict of a judge that tests a tool. A failure leaves
+ * `blame` as it was. */
 bool gp_blame_tool(gp_arena *arena, const gp_judge *judge, const gp_verdict *verdict,
                    const gp_run *culprit, gp_blame_effort effort, gp_blame *blame, gp_error *error);
 
 /*
  * Whether the spirv-opt on PATH, with -O, does alone what a driver did in `culprit`: it gives the
  * same wrong values, or crashes or hangs where the driver did so while compiling, or makes the
- * module undefined or invalid. If not, or if there is no spirv-opt, the blame has no command. Any
+ * module undefined or invalid. If not, the blame has no command. Any
  * thread may call it, once gp_interrupt_defer has been.
  */
 bool gp_blame_spirv_opt(gp_arena *arena, const gp_judge *judge, const gp_verdict *verdict,

@@ -117,6 +117,15 @@ bool gp_judge_tests_tool(const gp_judge *judge)
     return judge->driver_count > 0 && gp_executor_is_tool(judge->drivers[0]);
 }
 
+gp_executor *gp_judge_driver(const gp_judge *judge, const char *name)
+{
+    for (size_t i = 0; i < judge->driver_count; i++) {
+        if (strcmp(gp_executor_name(judge->drivers[i]), name) == 0)
+            return judge->drivers[i];
+    }
+    return NULL;
+}
+
 unsigned gp_judge_failures(const gp_judge *judge)
 {
     unsigned of_tools = gp_judge_tests_tool(judge) ? GP_FAILURE_UNDEFINED | GP_FAILURE_INVALID : 0;

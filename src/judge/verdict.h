@@ -33,6 +33,9 @@ typedef struct {
 
 bool gp_judge_tests_tool(const gp_judge *judge);
 
+/* NULL if the judge has no driver of this name. */
+gp_executor *gp_judge_driver(const gp_judge *judge, const char *name);
+
 /* The set of those that count, with the default filled in. */
 unsigned gp_judge_failures(const gp_judge *judge);
 

@@ -46,180 +46,170 @@ static bool survey_job(gp_arena *arena, const gp_search *search, const gp_job *j
                                error);
 }
 
-/* The best job, with the edit's result in place of the shader. */
-static bool job_from_edit(const gp_search *search, gp_edit *edit, gp_arena *arena, gp_job *job,
-                          gp_error *error)
+bool gp_draft_finish_edit(gp_draft *draft, gp_edit *edit)
 {
     gp_spirv code;
-    return gp_edit_finish(edit, search->keep_dead_code, &code, error) &&
-           gp_search_job_with(search, code, arena, job, error);
+    return gp_edit_finish(edit, draft->search->keep_dead_code, &code, draft->error) &&
+           gp_draft_set_code(draft, code);
 }
 
-/* ---- One pass ---- */
+static bool make_unedited(gp_draft *draft)
+{
+    gp_edit edit;
+    return gp_edit_begin(draft->scratch, gp_search_code(draft->search), &(gp_survey){0}, &edit,
+                         draft->error) &&
+           gp_draft_finish_edit(draft, &edit);
+}
 
-/* With so few sites left, halving costs more runs than it saves. */
+void gp_reduce_dead_code(gp_search *search)
+{
+    search->keep_dead_code = false;
+    gp_candidates one = {"remove dead code", make_unedited, NULL, 1, .finds_any_size = true};
+    search->keep_dead_code = gp_search_try(search, one) != 0;
+}
+
+/* ---- Passes in turn ---- */
+
 enum {
+    /* With so few sites left, halving costs more runs than it saves. */
     FEW_SITES = 6,
+    /* A pass often has one candidate, so those of the next are listed too, to keep threads busy. */
+    LOOK_AHEAD = 64,
 };
 
-/* The sites of one variant in the best case. */
+/* What one candidate edits: a run of the sites that one variant of a pass has in the best case. */
+typedef struct {
+    const gp_pass *const *pass; /* in its list */
+    uint32_t variant;
+    gp_sites sites;
+    size_t start;
+    size_t size; /* 0 stands for all, until the sites are known */
+} part;
+
 typedef struct {
     gp_arena *arena;
+    size_t most_parts;
     const gp_case *surveyed;
     gp_survey survey;
     gp_edit edit;
-    const gp_pass *pass;
-    uint32_t variant;
-    gp_sites sites;
-    size_t start; /* candidate i edits `part_size` sites from start + i * part_size on */
-    size_t part_size;
+    part parts[LOOK_AHEAD];
+    size_t count;
 } descent;
-
-static bool make_unedited(const gp_search *search, const void *context, size_t index,
-                          gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
-{
-    (void)context;
-    (void)index;
-    gp_edit edit;
-    return gp_edit_begin(scratch, gp_search_code(search), &(gp_survey){0}, &edit, error) &&
-           job_from_edit(search, &edit, arena, job, error);
-}
-
-bool gp_reduce_dead_code(gp_search *search, gp_error *error)
-{
-    search->stage = "remove dead code";
-    search->keep_dead_code = false;
-    size_t found;
-    if (!gp_search_try(search, &(gp_candidates){make_unedited, NULL, 1, GP_JUDGE_ANY}, &found,
-                       error))
-        return false;
-    search->keep_dead_code = found != 0;
-    return true;
-}
-
-static bool find_sites(const gp_search *search, descent *d, gp_error *error)
-{
-    if (d->surveyed != search->best) {
-        gp_arena_reset(d->arena);
-        if (!survey_job(d->arena, search, &search->best->job, &d->survey, error) ||
-            !gp_edit_begin(d->arena, gp_search_code(search), &d->survey, &d->edit, error))
-            return false;
-        d->surveyed = search->best;
-    }
-    return gp_pass_find_sites(d->pass, d->variant, &d->edit, &d->sites, error);
-}
-
-static bool make_edited(const gp_search *search, const void *context, size_t index, gp_arena *arena,
-                        gp_arena *scratch, gp_job *job, gp_error *error)
-{
-    const descent *d = context;
-    size_t first = d->start + index * d->part_size;
-    gp_sites part = {d->sites.positions + first, GP_MIN(d->part_size, d->sites.count - first)};
-    gp_edit edit;
-    if (!gp_edit_begin(scratch, gp_search_code(search), &d->survey, &edit, error))
-        return false;
-    gp_pass_apply(d->pass, d->variant, &edit, part);
-    return job_from_edit(search, &edit, arena, job, error);
-}
 
 static size_t count_parts(size_t sites, size_t part_size)
 {
     return (sites + part_size - 1) / part_size;
 }
 
-/* The sites of a part that is taken are gone, so the next part starts where it did. */
-static bool try_each_part(gp_search *search, descent *d, gp_error *error)
+/* For a part that is past the last site: the first of a smaller size, or else of the next variant.
+ */
+static part next_round(const descent *d, part p)
 {
-    d->start = 0;
-    while (d->start < d->sites.count) {
-        size_t parts = count_parts(d->sites.count - d->start, d->part_size);
-        size_t found;
-        if (!gp_search_try(search, &(gp_candidates){make_edited, d, parts}, &found, error))
+    size_t sites = p.sites.count;
+    bool singly = sites <= FEW_SITES || d->most_parts == GP_EACH_SITE;
+    size_t size = singly ? 1 : (GP_MIN(p.size, sites) + 1) / 2;
+    if (p.size > 1 && sites > 0 && count_parts(sites, size) <= d->most_parts)
+        return (part){p.pass, p.variant, .size = size};
+    if (p.variant + 1 < (*p.pass)->variant_count)
+        return (part){p.pass, p.variant + 1};
+    return (part){p.pass + 1};
+}
+
+/* Lists the parts that are due from `*next` on if none is taken, and moves it past them. */
+static bool list_parts(descent *d, part *next, gp_error *error)
+{
+    for (d->count = 0; *next->pass && d->count < LOOK_AHEAD;) {
+        if (!gp_pass_find_sites(*next->pass, next->variant, &d->edit, &next->sites, error))
             return false;
-        d->start += found * d->part_size;
-        if (found < parts && !find_sites(search, d, error))
-            return false;
+        next->size = next->size ?: next->sites.count;
+        for (; next->start < next->sites.count && d->count < LOOK_AHEAD; next->start += next->size)
+            d->parts[d->count++] = *next;
+        if (next->start >= next->sites.count)
+            *next = next_round(d, *next);
     }
     return true;
 }
 
-static bool descend(gp_search *search, descent *d, size_t most_parts, gp_error *error)
+static bool survey_best(const gp_search *search, descent *d, gp_error *error)
 {
-    if (!find_sites(search, d, error))
+    if (!d->arena)
+        return gp_fail_memory(error);
+    if (d->surveyed == search->best)
+        return true;
+    d->surveyed = search->best;
+    gp_arena_reset(d->arena);
+    return survey_job(d->arena, search, &search->best->job, &d->survey, error) &&
+           gp_edit_begin(d->arena, gp_search_code(search), &d->survey, &d->edit, error);
+}
+
+static bool make_edited(gp_draft *draft)
+{
+    const descent *d = draft->context;
+    const part *p = &d->parts[draft->index];
+    draft->stage = (*p->pass)->name;
+    gp_sites sites = {p->sites.positions + p->start, GP_MIN(p->size, p->sites.count - p->start)};
+    gp_edit edit;
+    if (!gp_edit_begin(draft->scratch, gp_search_code(draft->search), &d->survey, &edit,
+                       draft->error))
         return false;
-    d->part_size = d->sites.count;
-    while (d->sites.count > 0 && count_parts(d->sites.count, d->part_size) <= most_parts) {
-        if (!try_each_part(search, d, error))
-            return false;
-        if (d->part_size == 1)
-            break;
-        bool singly = d->sites.count <= FEW_SITES || most_parts == GP_EACH_SITE;
-        d->part_size = singly ? 1 : (GP_MIN(d->part_size, d->sites.count) + 1) / 2;
-    }
-    return true;
+    gp_pass_apply(*p->pass, p->variant, &edit, sites);
+    return gp_draft_finish_edit(draft, &edit);
 }
 
-bool gp_reduce_by_pass(gp_search *search, const gp_pass *pass, size_t most_parts, gp_error *error)
+void gp_reduce_by_passes(gp_search *search, const gp_pass *const *passes, size_t most_parts)
 {
-    search->stage = pass->name;
-    descent d = {.arena = gp_arena_create(), .pass = pass};
-    bool ok = d.arena || gp_fail_memory(error);
-    for (d.variant = 0; ok && d.variant < pass->variant_count; d.variant++)
-        ok = descend(search, &d, most_parts, error);
+    descent d = {gp_arena_create(), most_parts};
+    for (part next = {passes}; *next.pass && !search->end;) {
+        const char *stage = (*next.pass)->name;
+        if (!gp_search_check(search, survey_best(search, &d, &search->trouble) &&
+                                         list_parts(&d, &next, &search->trouble)))
+            break;
+        size_t found = gp_search_try(search, (gp_candidates){stage, make_edited, &d, d.count});
+        /* The sites of a part that is taken are gone, so the next part starts where it did. */
+        if (found < d.count)
+            next = d.parts[found];
+    }
     gp_arena_destroy(d.arena);
-    return ok;
 }
 
 /* ---- Several passes at once, which spares the driver the steps between ---- */
 
-typedef struct {
-    const gp_search *search;
-    gp_arena *arena;
-    gp_arena *scratch;
-    gp_job *job; /* so far; valid, as passes and the reference need it to be */
-    gp_survey survey;
-    gp_edit edit;
-    gp_error *error;
-} sequence;
-
-static bool begin_edit(sequence *self)
+/* The job so far is valid, as passes and the reference need it to be. */
+static bool begin_edit(gp_draft *draft, gp_survey *survey, gp_edit *edit)
 {
-    gp_arena_reset(self->scratch);
-    gp_spirv code = self->job->shaders[self->search->shader].code;
-    return survey_job(self->scratch, self->search, self->job, &self->survey, self->error) &&
-           gp_edit_begin(self->scratch, code, &self->survey, &self->edit, self->error);
+    gp_arena_reset(draft->scratch);
+    gp_spirv code = draft->job->shaders[draft->search->shader].code;
+    return survey_job(draft->scratch, draft->search, draft->job, survey, draft->error) &&
+           gp_edit_begin(draft->scratch, code, survey, edit, draft->error);
 }
 
-static bool edit_all_sites(sequence *self, const gp_pass *pass, uint32_t variant)
+static bool edit_all_sites(gp_draft *draft, const gp_pass *pass, uint32_t variant,
+                           gp_survey *survey, gp_edit *edit)
 {
     gp_sites sites;
-    if (!gp_pass_find_sites(pass, variant, &self->edit, &sites, self->error))
+    if (!gp_pass_find_sites(pass, variant, edit, &sites, draft->error))
         return false;
     if (sites.count == 0)
         return true;
-    gp_pass_apply(pass, variant, &self->edit, sites);
-    return job_from_edit(self->search, &self->edit, self->arena, self->job, self->error) &&
-           gp_job_validate(self->arena, self->job, self->error) && begin_edit(self);
+    gp_pass_apply(pass, variant, edit, sites);
+    return gp_draft_finish_edit(draft, edit) &&
+           gp_job_validate(draft->arena, draft->job, draft->error) &&
+           begin_edit(draft, survey, edit);
 }
 
-static bool make_from_sequence(const gp_search *search, const void *context, size_t index,
-                               gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
+static bool make_from_sequence(gp_draft *draft)
 {
-    (void)index;
-    *job = search->best->job;
-    sequence self = {search, arena, scratch, job, .error = error};
-    bool ok = begin_edit(&self);
-    for (const gp_pass *const *pass = context; ok && *pass; pass++) {
+    gp_survey survey;
+    gp_edit edit;
+    bool ok = begin_edit(draft, &survey, &edit);
+    for (const gp_pass *const *pass = draft->context; ok && *pass; pass++) {
         for (uint32_t variant = 0; ok && variant < (*pass)->variant_count; variant++)
-            ok = edit_all_sites(&self, *pass, variant);
+            ok = edit_all_sites(draft, *pass, variant, &survey, &edit);
     }
     return ok;
 }
 
-bool gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *passes,
-                           gp_error *error)
+void gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *passes)
 {
-    search->stage = name;
-    size_t found;
-    return gp_search_try(search, &(gp_candidates){make_from_sequence, passes, 1}, &found, error);
+    gp_search_try(search, (gp_candidates){name, make_from_sequence, passes, 1});
 }

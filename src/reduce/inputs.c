@@ -40,159 +40,102 @@ typedef struct {
     size_t length;
 } step_run;
 
-static bool make_without_steps(const gp_search *search, const void *context, size_t index,
-                               gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
+static bool make_without_steps(gp_draft *draft)
 {
-    (void)scratch;
-    const step_run *run = context;
-    *job = search->best->job;
-    if (!GP_COPY_ARRAY(arena, job->steps, job->step_count) ||
-        !GP_COPY_ARRAY(arena, job->shaders, job->shader_count) ||
-        !GP_COPY_ARRAY(arena, job->addresses, job->address_count))
-        return gp_fail_memory(error);
-    size_t first = run->start + index * run->length;
+    const step_run *run = draft->context;
+    gp_job *job = draft->job;
+    if (!GP_COPY_ARRAY(draft->arena, job->steps, job->step_count) ||
+        !GP_COPY_ARRAY(draft->arena, job->shaders, job->shader_count) ||
+        !GP_COPY_ARRAY(draft->arena, job->addresses, job->address_count))
+        return gp_fail_memory(draft->error);
+    size_t first = run->start + draft->index * run->length;
     remove_steps(job, first, GP_MIN(run->length, job->step_count - first));
     for (size_t i = job->shader_count; i-- > 0;)
         remove_shader_if_unused(job, i);
     if (job->shader_count == 0)
-        return gp_fail(error, GP_ERROR_INPUT, "no dispatch is left");
-    return gp_job_drop_unused(arena, job, error);
+        return gp_fail(draft->error, GP_ERROR_INPUT, "no dispatch is left");
+    return gp_job_drop_unused(draft->arena, job, draft->error);
 }
 
-bool gp_reduce_steps(gp_search *search, gp_error *error)
+void gp_reduce_steps(gp_search *search)
 {
-    search->stage = "drop steps";
     step_run run = {.length = search->best->job.step_count};
     while (run.length > 1) {
         run = (step_run){.length = (run.length + 1) / 2};
         while (run.start < search->best->job.step_count) {
             size_t count = (search->best->job.step_count - run.start + run.length - 1) / run.length;
-            size_t found;
-            if (!gp_search_try(search, &(gp_candidates){make_without_steps, &run, count}, &found,
-                               error))
-                return false;
-            run.start += found * run.length;
+            gp_candidates shorter = {"drop steps", make_without_steps, &run, count};
+            run.start += gp_search_try(search, shorter) * run.length;
         }
     }
-    return true;
 }
 
-/* The sizes to try in place of one, smallest first: the powers of two below it. */
-static size_t count_smaller_sizes(uint64_t size)
-{
-    size_t count = 0;
-    while ((UINT64_C(1) << count) < size)
-        count++;
-    return count;
-}
-
+/* An axis of a step's dispatch, or of a resource. */
 typedef struct {
-    size_t step;
+    size_t owner;
     size_t axis;
-} dispatch_axis;
+} dimension;
 
-static bool make_with_fewer_groups(const gp_search *search, const void *context, size_t index,
-                                   gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
+/* Tries the powers of two below its size, smallest first: a draft's index is the exponent. */
+static void shrink(gp_search *search, gp_candidate_maker *make, dimension which, uint64_t size)
 {
-    (void)scratch;
-    const dispatch_axis *which = context;
-    *job = search->best->job;
-    if (!GP_COPY_ARRAY(arena, job->steps, job->step_count))
-        return gp_fail_memory(error);
-    job->steps[which->step].groups[which->axis] = UINT32_C(1) << index;
+    gp_candidates smaller = {"shrink dispatches, buffers and images", make, &which};
+    while ((UINT64_C(1) << smaller.count) < size)
+        smaller.count++;
+    gp_search_try(search, smaller);
+}
+
+static bool make_with_fewer_groups(gp_draft *draft)
+{
+    const dimension *which = draft->context;
+    gp_job *job = draft->job;
+    if (!GP_COPY_ARRAY(draft->arena, job->steps, job->step_count))
+        return gp_fail_memory(draft->error);
+    job->steps[which->owner].groups[which->axis] = UINT32_C(1) << draft->index;
     return true;
 }
 
-static bool shrink_dispatches(gp_search *search, gp_error *error)
+/* An image keeps its first bytes. That is a crop unless a later axis is still longer than 1. */
+static bool make_with_smaller_resource(gp_draft *draft)
 {
-    search->stage = "shrink the dispatch";
-    for (size_t i = 0; i < 3 * search->best->job.step_count; i++) {
-        dispatch_axis which = {i / 3, i % 3};
-        size_t count = count_smaller_sizes(search->best->job.steps[which.step].groups[which.axis]);
-        size_t found;
-        if (!gp_search_try(search, &(gp_candidates){make_with_fewer_groups, &which, count}, &found,
-                           error))
-            return false;
+    const dimension *which = draft->context;
+    gp_job *job = draft->job;
+    if (!GP_COPY_ARRAY(draft->arena, job->resources, job->resource_count))
+        return gp_fail_memory(draft->error);
+    gp_resource *resource = &job->resources[which->owner];
+    if (resource->kind == GP_RESOURCE_BUFFER) {
+        resource->contents.size = sizeof(uint32_t) << draft->index;
+        return true;
     }
-    return true;
-}
-
-static bool make_with_shorter_buffer(const gp_search *search, const void *context, size_t index,
-                                     gp_arena *arena, gp_arena *scratch, gp_job *job,
-                                     gp_error *error)
-{
-    (void)scratch;
-    const size_t *resource = context;
-    *job = search->best->job;
-    if (!GP_COPY_ARRAY(arena, job->resources, job->resource_count))
-        return gp_fail_memory(error);
-    job->resources[*resource].contents.size = sizeof(uint32_t) << index;
-    return true;
-}
-
-static bool shrink_buffer(gp_search *search, size_t resource, gp_error *error)
-{
-    size_t words = search->best->job.resources[resource].contents.size / sizeof(uint32_t);
-    gp_candidates shorter = {make_with_shorter_buffer, &resource, count_smaller_sizes(words)};
-    size_t found;
-    return gp_search_try(search, &shorter, &found, error);
-}
-
-typedef struct {
-    size_t resource;
-    size_t axis;
-} image_axis;
-
-/* The image keeps its first bytes. That is a crop unless a later axis is still longer than 1. */
-static bool make_with_smaller_image(const gp_search *search, const void *context, size_t index,
-                                    gp_arena *arena, gp_arena *scratch, gp_job *job,
-                                    gp_error *error)
-{
-    (void)scratch;
-    const image_axis *which = context;
-    *job = search->best->job;
-    if (!GP_COPY_ARRAY(arena, job->resources, job->resource_count))
-        return gp_fail_memory(error);
-    gp_resource *resource = &job->resources[which->resource];
     uint32_t *extent = &resource->image.extent[which->axis];
-    resource->contents.size = resource->contents.size / *extent << index;
-    *extent = UINT32_C(1) << index;
-    return gp_image_check_shape(&resource->image, error);
+    resource->contents.size = resource->contents.size / *extent << draft->index;
+    *extent = UINT32_C(1) << draft->index;
+    return gp_image_check_shape(&resource->image, draft->error);
 }
 
-static bool shrink_image(gp_search *search, size_t resource, gp_error *error)
+/* In texels or words; 0 where it has no such axis, or one that must stay. */
+static uint64_t length_of(const gp_resource *resource, size_t axis)
 {
-    for (size_t axis = 3; axis-- > 0;) {
-        image_axis which = {resource, axis};
-        size_t count =
-            count_smaller_sizes(search->best->job.resources[resource].image.extent[axis]);
-        size_t found;
-        if (!gp_search_try(search, &(gp_candidates){make_with_smaller_image, &which, count}, &found,
-                           error))
-            return false;
+    if (resource->kind == GP_RESOURCE_IMAGE)
+        return resource->image.extent[axis];
+    bool is_plain = resource->kind == GP_RESOURCE_BUFFER && resource->format == 0;
+    return is_plain && axis == 0 ? resource->contents.size / sizeof(uint32_t) : 0;
+}
+
+void gp_reduce_sizes(gp_search *search)
+{
+    for (size_t i = 0; i < search->best->job.step_count; i++) {
+        for (size_t axis = 0; axis < 3; axis++)
+            shrink(search, make_with_fewer_groups, (dimension){i, axis},
+                   search->best->job.steps[i].groups[axis]);
     }
-    return true;
-}
-
-static bool shrink_resources(gp_search *search, gp_error *error)
-{
-    search->stage = "shrink buffers and images";
     /* Only the reference can tell that every access stays inside, and a copy needs equal sizes. */
     if (!gp_prepared_is_defined(&search->best->verdict.prepared) ||
         search->best->job.step_count > 1)
-        return true;
-    bool ok = true;
-    for (size_t i = 0; ok && i < search->best->job.resource_count; i++) {
-        const gp_resource *resource = &search->best->job.resources[i];
-        if (resource->kind == GP_RESOURCE_IMAGE)
-            ok = shrink_image(search, i, error);
-        else if (resource->kind == GP_RESOURCE_BUFFER && resource->format == 0)
-            ok = shrink_buffer(search, i, error);
+        return;
+    for (size_t i = 0; i < search->best->job.resource_count; i++) {
+        for (size_t axis = 3; axis-- > 0;)
+            shrink(search, make_with_smaller_resource, (dimension){i, axis},
+                   length_of(&search->best->job.resources[i], axis));
     }
-    return ok;
-}
-
-bool gp_reduce_sizes(gp_search *search, gp_error *error)
-{
-    return shrink_dispatches(search, error) && shrink_resources(search, error);
 }

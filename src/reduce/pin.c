@@ -12,15 +12,6 @@ enum {
     SPARE_TRIPS = 300,
 };
 
-gp_executor *gp_judge_driver(const gp_judge *judge, const char *name)
-{
-    for (size_t i = 0; i < judge->driver_count; i++) {
-        if (strcmp(gp_executor_name(judge->drivers[i]), name) == 0)
-            return judge->drivers[i];
-    }
-    return NULL;
-}
-
 /* Guards that the input needed are now plain code, which stays only where it is needed. */
 static void pin_preparation(gp_pin *pin, const gp_report *reference)
 {

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/interrupt.h"
 #include "base/process.h"
 #include "reduce/search.h"
 
@@ -25,6 +24,9 @@ static const gp_pass *const tidying_passes[] = {
     &gp_pass_drop_signedness,
     NULL,
 };
+
+static const gp_pass *const slicing_passes[] = {&gp_pass_keep_wrong_output, NULL};
+static const gp_pass *const forcing_passes[] = {&gp_pass_force_constant, NULL};
 
 /* These have few sites, and take much with each. */
 static const gp_pass *const cutting_passes[] = {
@@ -70,218 +72,165 @@ static size_t best_size(const gp_search *search)
     return gp_spirv_instruction_count(gp_search_code(search));
 }
 
-static bool run_passes(gp_search *search, const gp_pass *const *passes, size_t most_parts,
-                       gp_error *error)
+static void tidy_and_cut(gp_search *search, size_t most_parts)
 {
-    for (; *passes; passes++) {
-        if (!gp_reduce_by_pass(search, *passes, most_parts, error))
-            return false;
-    }
-    return true;
-}
-
-static bool tidy_and_cut(gp_search *search, size_t most_parts, gp_error *error)
-{
-    return run_passes(search, pruning_passes, most_parts, error) &&
-           gp_reduce_by_pass(search, &gp_pass_keep_wrong_output, most_parts, error) &&
-           gp_reduce_by_sequence(search, "tidy", tidying_passes, error) &&
-           run_passes(search, tidying_passes, most_parts, error) &&
-           run_passes(search, cutting_passes, most_parts, error);
+    gp_reduce_by_passes(search, pruning_passes, most_parts);
+    gp_reduce_by_passes(search, slicing_passes, most_parts);
+    gp_reduce_by_sequence(search, "tidy", tidying_passes);
+    gp_reduce_by_passes(search, tidying_passes, most_parts);
+    gp_reduce_by_passes(search, cutting_passes, most_parts);
 }
 
 /* Large modules are slow to compile, so steps stay large for as long as they gain much. */
-static bool reduce_coarsely(gp_search *search, gp_error *error)
+static void reduce_coarsely(gp_search *search)
 {
     size_t level = 0;
     while (level < GP_COUNT(coarse_splits) && best_size(search) > GP_SMALL_MODULE) {
         size_t before = best_size(search);
-        if (!tidy_and_cut(search, coarse_splits[level], error))
-            return false;
+        tidy_and_cut(search, coarse_splits[level]);
         bool is_stalling = best_size(search) > before - before / 5;
-        if (is_stalling && best_size(search) > 2 * GP_SMALL_MODULE &&
-            !gp_reduce_by_pass(search, &gp_pass_force_constant, coarse_splits[level], error))
-            return false;
+        if (is_stalling && best_size(search) > 2 * GP_SMALL_MODULE)
+            gp_reduce_by_passes(search, forcing_passes, coarse_splits[level]);
         level += is_stalling;
     }
-    return true;
 }
 
-/* Garbage changes with any edit, so holding on to it leaves the module large. */
-static bool reduce_coarsely_if_erratic(gp_search *search, gp_error *error)
-{
-    if (best_size(search) <= GP_SMALL_MODULE || search->best->followed.count == 0)
-        return true;
-    search->is_erratic = true;
-    return reduce_coarsely(search, error);
-}
-
-static bool reduce_finely(gp_search *search, gp_error *error)
+static void reduce_finely(gp_search *search)
 {
     const gp_case *before;
     do {
         before = search->best;
-        if (!tidy_and_cut(search, GP_EACH_SITE, error) ||
-            !run_passes(search, polishing_passes, GP_EACH_SITE, error) ||
-            !gp_reduce_sizes(search, error))
-            return false;
+        tidy_and_cut(search, GP_EACH_SITE);
+        gp_reduce_by_passes(search, polishing_passes, GP_EACH_SITE);
+        gp_reduce_sizes(search);
     } while (search->best != before);
-    return true;
 }
 
-static gp_judge pinned_judge(gp_search *search)
+static bool review_on_pinned_drivers(gp_search *search)
 {
     gp_judge judge = search->pin.judge;
     judge.drivers = search->pin.drivers;
     judge.driver_count = search->pin.driver_count;
-    return judge;
+    return gp_search_review(search, &judge, false);
 }
 
 /* The input is the slowest job to compile, so any candidate that fails stands for its repeat. */
-static bool repeat_input(gp_search *search, gp_error *error)
+static void repeat_input(gp_search *search)
 {
     if (!search->options.was_seen_once || search->case_count > 1)
-        return true;
+        return;
     search->options.was_seen_once = false;
-    gp_judge judge = pinned_judge(search);
-    bool holds;
-    if (!gp_search_review(search, &judge, false, &holds, error))
-        return false;
-    search->is_flaky = !holds;
-    return holds || gp_fail(error, GP_ERROR_INPUT, "the failure did not repeat");
+    if (!review_on_pinned_drivers(search) && !search->end)
+        search->end = GP_REDUCTION_FLAKY;
 }
 
-static bool reduce_by_own_passes(gp_search *search, gp_error *error)
+static void reduce_by_own_passes(gp_search *search)
 {
-    if (search->best->measure.work > LARGE_JOB_WORK && !gp_reduce_sizes(search, error))
-        return false;
-    return gp_reduce_by_sequence(search, "prune", pruning_passes, error) &&
-           gp_reduce_dead_code(search, error) && repeat_input(search, error) &&
-           reduce_coarsely(search, error) && reduce_coarsely_if_erratic(search, error) &&
-           reduce_finely(search, error);
+    if (search->best->measure.work > LARGE_JOB_WORK)
+        gp_reduce_sizes(search);
+    gp_reduce_by_sequence(search, "prune", pruning_passes);
+    gp_reduce_dead_code(search);
+    repeat_input(search);
+    reduce_coarsely(search);
+    /* Garbage changes with any edit, so holding on to it leaves the module large. */
+    if (best_size(search) > GP_SMALL_MODULE && search->best->followed.count > 0) {
+        search->is_erratic = true;
+        reduce_coarsely(search);
+    }
+    reduce_finely(search);
 }
 
-static bool reduce_by_spirv_reduce(gp_search *search, gp_error *error)
+static void reduce_by_spirv_reduce(gp_search *search)
 {
     const gp_case *before = search->best;
-    if (!gp_reduce_by_spirv_reduce(search, error))
-        return false;
-    return search->best == before ||
-           (gp_reduce_dead_code(search, error) && reduce_finely(search, error));
+    gp_reduce_by_spirv_reduce(search);
+    if (search->best == before)
+        return;
+    gp_reduce_dead_code(search);
+    reduce_finely(search);
 }
 
-typedef bool stage(gp_search *search, gp_error *error);
-
-/* Goes back to a late case that every witness of the input passes. */
-static bool undo_drift(gp_search *search, bool *has_drifted, gp_error *error)
+/*
+ * After a drift it goes back to a late case that every witness of the input passes. Each new round
+ * has one more control, so this ends.
+ */
+static void run_stage(gp_search *search, void (*stage)(gp_search *search))
 {
-    gp_judge judge = pinned_judge(search);
-    bool holds;
-    return gp_witnesses_check(search, has_drifted, error) &&
-           (!*has_drifted || gp_search_review(search, &judge, false, &holds, error));
-}
-
-/* Each new round has one more control, so this ends. */
-static bool run_stage(gp_search *search, stage *run, gp_error *error)
-{
-    for (bool has_drifted = true; has_drifted;) {
+    for (;;) {
         const gp_case *before = search->best;
-        if (!run(search, error))
-            return false;
-        if (search->best == before)
-            return true;
-        if (!undo_drift(search, &has_drifted, error))
-            return false;
+        stage(search);
+        if (search->best == before || !gp_witnesses_see_drift(search))
+            return;
+        review_on_pinned_drivers(search);
     }
-    return true;
 }
 
-static bool run_stages(gp_search *search, gp_error *error)
+static void run_stages(gp_search *search)
 {
-    if (!run_stage(search, gp_reduce_steps, error))
-        return false;
+    run_stage(search, gp_reduce_steps);
     for (search->shader = 0; search->shader < search->best->job.shader_count; search->shader++) {
-        if (!run_stage(search, reduce_by_own_passes, error))
-            return false;
-        if (search->options.use_spirv_reduce && !run_stage(search, reduce_by_spirv_reduce, error))
-            return false;
+        run_stage(search, reduce_by_own_passes);
+        if (search->options.use_spirv_reduce)
+            run_stage(search, reduce_by_spirv_reduce);
     }
-    return true;
 }
 
 /*
  * A warm worker may fail where a fresh one does not, and a stage that was cut short may have
  * drifted. Then a larger case has to do.
  */
-static bool confirm(gp_search *search, const gp_judge *judge, gp_reduction *reduction)
+static bool confirm(gp_search *search, gp_judge judge)
 {
-    gp_judge without_new_guards = *judge;
-    without_new_guards.prepare.recondition = search->pin.judge.prepare.recondition;
+    judge.prepare.recondition = search->pin.judge.prepare.recondition;
     bool holds;
-    for (bool has_drifted = true; has_drifted;) {
-        if (!gp_search_review(search, &without_new_guards, true, &holds, &reduction->trouble) ||
-            !gp_witnesses_check(search, &has_drifted, &reduction->trouble))
-            return false;
-    }
-    reduction->is_confirmed = holds;
-    return true;
-}
-
-/* Some drivers run spirv-opt inside, and its bugs are then for its authors to mend. */
-static bool try_spirv_opt(gp_search *search, const gp_judge *judge, gp_reduction *reduction)
-{
-    const gp_case *best = search->best;
-    if (search->options.without_witnesses || !reduction->is_confirmed ||
-        gp_judge_tests_tool(judge) || !gp_program_exists("spirv-opt"))
-        return true;
-    reduction->has_tried_spirv_opt =
-        gp_blame_spirv_opt(search->arena, judge, &best->verdict, best->culprit, &reduction->blame,
-                           &reduction->trouble);
-    return reduction->has_tried_spirv_opt;
+    do
+        holds = gp_search_review(search, &judge, true);
+    while (gp_witnesses_see_drift(search));
+    return holds && !search->end;
 }
 
 /* Each step must also fail under the few passes that the input needs, and so stays their bug. */
-static bool hold_passes(gp_search *search, gp_judge *judge, gp_reduction *reduction)
+static void hold_passes(gp_search *search, gp_judge *judge, gp_reduction *reduction)
 {
-    if (!gp_judge_tests_tool(judge))
-        return true;
     const gp_case *first = search->best;
-    gp_blame *blame = GP_NEW(search->arena, gp_blame);
-    if (!blame)
-        return gp_fail_memory(&reduction->trouble);
-    if (!gp_blame_tool(search->arena, judge, &first->verdict, first->culprit, GP_BLAME_QUICKLY,
-                       blame, &reduction->trouble))
-        return false;
-    reduction->blame = *blame;
-    if (blame->passes.count > 0)
-        judge->held_passes = search->pin.judge.held_passes = &blame->passes;
-    return true;
+    if (!gp_search_check(search,
+                         gp_blame_tool(search->arena, judge, &first->verdict, first->culprit,
+                                       GP_BLAME_QUICKLY, &reduction->blame, &search->trouble)))
+        return;
+    search->held_passes = reduction->blame.passes;
+    if (search->held_passes.count > 0)
+        judge->held_passes = search->pin.judge.held_passes = &search->held_passes;
 }
 
-static bool blame_tool(gp_search *search, const gp_judge *judge, gp_reduction *reduction)
+/* Some drivers run spirv-opt inside, and its bugs are then for its authors to mend. */
+static bool blame(gp_search *search, const gp_judge *judge, gp_reduction *reduction)
 {
     const gp_case *best = search->best;
-    gp_blame blame;
-    if (!gp_judge_tests_tool(judge) || !reduction->is_confirmed)
+    if (gp_judge_tests_tool(judge))
+        return gp_blame_tool(search->arena, judge, &best->verdict, best->culprit, GP_BLAME_FULLY,
+                             &reduction->blame, &search->trouble);
+    if (search->options.without_witnesses || !gp_program_exists("spirv-opt"))
         return true;
-    if (!gp_blame_tool(search->arena, judge, &best->verdict, best->culprit, GP_BLAME_FULLY, &blame,
-                       &reduction->trouble))
-        return false;
-    reduction->blame = blame;
-    return true;
+    reduction->has_tried_spirv_opt =
+        gp_witnesses_clear_spirv_opt(search) ||
+        gp_blame_spirv_opt(search->arena, judge, &best->verdict, best->culprit, &reduction->blame,
+                           &search->trouble);
+    return reduction->has_tried_spirv_opt;
 }
 
-static bool blame_folding(gp_search *search, gp_reduction *reduction)
+/* This is worth its time after the deadline too. */
+static void conclude(gp_search *search, const gp_judge *judge, gp_reduction *reduction)
 {
-    return reduction->end != GP_REDUCTION_COMPLETE ||
-           gp_blame_folding(search->arena, &search->best->verdict.prepared.job, &reduction->blame,
-                            &reduction->trouble);
-}
-
-static gp_reduction_end end_for(const gp_error *trouble)
-{
-    if (trouble->code != GP_ERROR_INTERRUPTED)
-        return GP_REDUCTION_BROKEN;
-    return gp_interrupted() ? GP_REDUCTION_INTERRUPTED : GP_REDUCTION_OUT_OF_TIME;
+    gp_reduction_end end = search->end;
+    if (end == GP_REDUCTION_OUT_OF_TIME)
+        search->end = GP_REDUCTION_COMPLETE;
+    reduction->is_confirmed = confirm(search, *judge);
+    if (reduction->is_confirmed)
+        gp_search_check(search, blame(search, judge, reduction));
+    search->end = search->end ?: end;
+    if (!search->end)
+        gp_search_check(search, gp_blame_folding(search->arena, &search->best->verdict.prepared.job,
+                                                 &reduction->blame, &search->trouble));
 }
 
 bool gp_reduce(const gp_judge *judge, const gp_verdict *verdict, const gp_run *culprit,
@@ -293,15 +242,13 @@ bool gp_reduce(const gp_judge *judge, const gp_verdict *verdict, const gp_run *c
         return false;
     *reduction = (gp_reduction){.search = search};
     gp_judge held = *judge;
-    if (!hold_passes(search, &held, reduction) || !run_stages(search, &reduction->trouble))
-        reduction->end = search->is_flaky ? GP_REDUCTION_FLAKY : end_for(&reduction->trouble);
-    bool can_confirm =
-        reduction->end == GP_REDUCTION_COMPLETE || reduction->end == GP_REDUCTION_OUT_OF_TIME;
-    if (can_confirm &&
-        !(confirm(search, &held, reduction) && try_spirv_opt(search, judge, reduction) &&
-          blame_tool(search, &held, reduction) && blame_folding(search, reduction)))
-        reduction->end = end_for(&reduction->trouble);
+    if (gp_judge_tests_tool(judge))
+        hold_passes(search, &held, reduction);
+    run_stages(search);
+    conclude(search, &held, reduction);
 
+    reduction->end = search->end;
+    reduction->trouble = search->trouble;
     reduction->verdict = search->best->verdict;
     reduction->culprit = search->best->culprit;
     reduction->executor = gp_judge_driver(judge, reduction->culprit->report.executor);

@@ -45,7 +45,8 @@ typedef struct {
     const char *driver;
     gp_trial on_input;
     gp_trial on_result;
-    bool is_control; /* it passed the input and failed a result, so it saw every later step */
+    gp_trial on_candidate; /* the latest, if it is a control */
+    bool is_control;       /* it passed the input and failed a result, so it saw every later step */
     bool is_broken;
 } gp_witness;
 

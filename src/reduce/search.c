@@ -114,25 +114,27 @@ typedef struct {
     size_t start;              /* the candidates before it are ruled out */
     atomic_size_t first_found; /* candidates from here on are not worth starting */
     gp_case *winner;
-    bool has_failed;
-    gp_error *error;
+    const char *stage; /* the winner's */
 } attempt;
+
+bool gp_search_check(gp_search *search, bool ok)
+{
+    if (!ok && search->trouble.code != GP_ERROR_INTERRUPTED)
+        search->end = GP_REDUCTION_BROKEN;
+    else if (!ok)
+        search->end = gp_interrupted() ? GP_REDUCTION_INTERRUPTED : GP_REDUCTION_OUT_OF_TIME;
+    return ok;
+}
 
 static bool add_case(gp_search *search, const gp_case *found)
 {
     gp_case *kept = gp_arena_copy(search->arena, found, sizeof *found);
-    gp_case **slot = kept ? GP_PUSH(search->arena, search->cases, search->case_count) : NULL;
-    if (slot)
-        *slot = kept;
-    return slot != NULL;
+    return kept && GP_APPEND(search->arena, search->cases, search->case_count, kept);
 }
 
 static bool make_best(gp_search *search, gp_case *best)
 {
-    gp_case **step = GP_PUSH(search->arena, search->path, search->path_length);
-    if (step)
-        *step = search->best = best;
-    return step != NULL;
+    return GP_APPEND(search->arena, search->path, search->path_length, search->best = best);
 }
 
 /* Without the reference guards are never known to be needless, so each candidate gets them anew. */
@@ -219,14 +221,15 @@ gp_spirv gp_search_code(const gp_search *search)
     return search->best->job.shaders[search->shader].code;
 }
 
-bool gp_search_job_with(const gp_search *search, gp_spirv code, gp_arena *arena, gp_job *job,
-                        gp_error *error)
+bool gp_draft_set_code(gp_draft *draft, gp_spirv code)
 {
-    if (!search->keeps_names && !gp_spirv_normalise(arena, code, &code, error))
+    const gp_search *search = draft->search;
+    if (!search->keeps_names && !gp_spirv_normalise(draft->arena, code, &code, draft->error))
         return false;
-    if (search->keeps_names && !GP_COPY_ARRAY(arena, code.words, code.count))
-        return gp_fail_memory(error);
-    return gp_job_with_shader(arena, &search->best->job, search->shader, code, 0, job, error);
+    if (search->keeps_names && !GP_COPY_ARRAY(draft->arena, code.words, code.count))
+        return gp_fail_memory(draft->error);
+    return gp_job_with_shader(draft->arena, &search->best->job, search->shader, code, 0, draft->job,
+                              draft->error);
 }
 
 /* Whether the job is new. If it is not, `*known` is its case, or NULL if it does not fail. */
@@ -292,19 +295,19 @@ static bool judge_candidate(gp_search *search, size_t thread, gp_case *candidate
 }
 
 /* Sets `*failing` if the candidate shows the failure and may be taken. */
-static bool evaluate(const attempt *a, size_t index, size_t thread, gp_case *candidate,
-                     gp_case **failing, gp_error *error)
+static bool evaluate(const attempt *a, gp_draft *draft, size_t thread, gp_case *candidate,
+                     gp_case **failing)
 {
+    gp_error *error = draft->error;
     gp_search *search = a->search;
     if (gp_interrupted() || gp_now() > search->deadline)
         return gp_fail_interrupted(error);
     if (!candidate->job_arena || !candidate->verdict_arena)
         return gp_fail_memory(error);
-    if (!a->candidates->make(search, a->candidates->context, index, candidate->job_arena,
-                             candidate->verdict_arena, &candidate->job, error))
+    if (!a->candidates->make(draft))
         return is_fault_of_candidate(error);
     candidate->measure = measure_job(&candidate->job);
-    if (a->candidates->size_rule == GP_TAKE_SMALLER &&
+    if (!a->candidates->finds_any_size &&
         !measure_is_less(candidate->measure, search->best->measure))
         return true;
 
@@ -335,21 +338,31 @@ static void try_candidate(void *context, size_t item, size_t thread)
     size_t index = a->start + item;
     if (index >= a->first_found)
         return;
-    gp_case candidate = {.job_arena = gp_arena_create(), .verdict_arena = gp_arena_create()};
+    gp_case candidate = {a->search->best->job, .job_arena = gp_arena_create(),
+                         .verdict_arena = gp_arena_create()};
     gp_case *failing = NULL;
     gp_error error;
-    bool ok = evaluate(a, index, thread, &candidate, &failing, &error);
+    gp_draft draft = {.search = a->search,
+                      .context = a->candidates->context,
+                      .index = index,
+                      .stage = a->candidates->stage,
+                      .job = &candidate.job,
+                      .arena = candidate.job_arena,
+                      .scratch = candidate.verdict_arena,
+                      .error = &error};
+    bool ok = evaluate(a, &draft, thread, &candidate, &failing);
     gp_arena_destroy(candidate.verdict_arena);
     gp_arena_destroy(candidate.job_arena);
 
     pthread_mutex_lock(&a->search->lock);
-    if (!ok && !a->has_failed) {
-        a->has_failed = true;
+    if (!ok && !a->search->end) {
+        a->search->trouble = error;
         a->first_found = 0;
-        *a->error = error;
+        gp_search_check(a->search, false);
     } else if (ok && failing && index < a->first_found && may_follow_best(a->search, failing)) {
         a->first_found = index;
         a->winner = failing;
+        a->stage = draft.stage;
     }
     pthread_mutex_unlock(&a->search->lock);
 }
@@ -371,87 +384,75 @@ static bool adopt(gp_search *search, gp_case *winner)
     return true;
 }
 
-static void report_progress(const gp_search *search)
+static void report_progress(const gp_search *search, const char *stage)
 {
     if (!search->options.on_progress)
         return;
-    gp_reduce_progress progress = {search->stage, gp_job_instruction_count(&search->best->job),
+    gp_reduce_progress progress = {stage, gp_job_instruction_count(&search->best->job),
                                    search->judged};
     search->options.on_progress(search->options.context, &progress);
 }
 
 /* The controls are asked only about a candidate that would otherwise win. */
-static void find_winner(attempt *a)
+static bool find_winner(attempt *a)
 {
     size_t count = a->candidates->count;
-    while (a->start < count) {
+    for (; a->start < count && !a->search->end; a->start = a->first_found + 1) {
+        a->winner = NULL;
+        a->first_found = count;
         if (count - a->start == 1)
             try_candidate(a, 0, 0);
         else
             gp_pool_run(a->search->pool, count - a->start, try_candidate, a);
-        if (!a->winner)
-            return;
-        bool passes = false;
-        if (!a->has_failed)
-            a->has_failed = !gp_controls_pass(a->search, a->winner, &passes, a->error);
-        if (passes && !a->has_failed)
-            return;
-        a->winner->is_refused = !a->has_failed;
-        a->winner = NULL;
-        a->start = a->has_failed ? count : a->first_found + 1;
-        a->first_found = count;
+        if (!a->winner || a->search->end)
+            return false;
+        if (gp_controls_pass(a->search, a->winner))
+            return true;
+        a->winner->is_refused = !a->search->end;
     }
+    return false;
 }
 
-bool gp_search_try(gp_search *search, const gp_candidates *candidates, size_t *found,
-                   gp_error *error)
+size_t gp_search_try(gp_search *search, gp_candidates candidates)
 {
-    attempt a = {search, candidates, .first_found = candidates->count, .error = error};
-    find_winner(&a);
-    bool is_taken = a.winner && (candidates->size_rule == GP_TAKE_ANY ||
-                                 measure_is_less(a.winner->measure, search->best->measure));
-    if (is_taken && !adopt(search, a.winner))
-        return gp_fail_memory(error);
-    *found = a.first_found;
-    report_progress(search);
-    return !a.has_failed;
+    attempt a = {search, &candidates};
+    bool has_won = find_winner(&a);
+    if (has_won && measure_is_less(a.winner->measure, search->best->measure))
+        gp_search_check(search, adopt(search, a.winner) || gp_fail_memory(&search->trouble));
+    report_progress(search, has_won ? a.stage : candidates.stage);
+    return has_won ? a.first_found : candidates.count;
 }
 
-static bool judge_again(gp_search *search, const gp_judge *judge, gp_case *reviewed, bool *holds,
-                        gp_error *error)
+static bool holds_again(gp_search *search, const gp_judge *judge, gp_case *reviewed)
 {
     gp_verdict verdict;
-    if (!gp_judge_job(search->arena, judge, &reviewed->job, &verdict, error))
+    if (!gp_search_check(
+            search, gp_judge_job(search->arena, judge, &reviewed->job, &verdict, &search->trouble)))
         return false;
     const gp_run *culprit = gp_pin_find(&search->pin, &verdict);
-    *holds = culprit != NULL;
-    if (*holds && reviewed != search->path[0] && !gp_controls_pass(search, reviewed, holds, error))
+    if (!culprit || (reviewed != search->path[0] && !gp_controls_pass(search, reviewed)))
         return false;
-    if (*holds) {
-        reviewed->verdict = verdict;
-        reviewed->culprit = culprit;
-    }
+    reviewed->verdict = verdict;
+    reviewed->culprit = culprit;
     return true;
 }
 
-bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh, bool *holds,
-                      gp_error *error)
+bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh)
 {
     /* The best first, then a bisection: the case before `low` holds, that at `high` does not. */
     size_t low = 0;
     size_t high = search->path_length;
-    for (size_t next = high - 1; low < high; next = (low + high) / 2) {
+    for (size_t next = high - 1; low < high && !search->end; next = (low + high) / 2) {
         for (size_t i = 0; fresh && i < judge->driver_count; i++)
             gp_executor_restart(judge->drivers[i]);
-        if (!judge_again(search, judge, search->path[next], holds, error))
-            return false;
-        if (*holds)
+        if (holds_again(search, judge, search->path[next]))
             low = next + 1;
         else
             high = next;
     }
-    *holds = low > 0;
-    if (*holds && low < search->path_length) {
+    if (low == 0 || search->end)
+        return false;
+    if (low < search->path_length) {
         search->path_length = low;
         search->best = search->path[low - 1];
         search->stale_count = search->case_count;

@@ -1,4 +1,7 @@
-/* The state of one reduction: the smallest failing job so far, and the judging of candidates. */
+/*
+ * The state of one reduction: the smallest failing job so far, and the judging of candidates.
+ * Failure is sticky: once a search has ended, as at its deadline, nothing here changes it.
+ */
 #ifndef GP_REDUCE_SEARCH_H
 #define GP_REDUCE_SEARCH_H
 
@@ -33,9 +36,6 @@ bool gp_pin_admits(const gp_pin *pin, gp_arena *scratch, const gp_job *job);
 
 /* The run that shows the pinned failure, or NULL. */
 const gp_run *gp_pin_find(const gp_pin *pin, const gp_verdict *verdict);
-
-/* NULL if the judge has no driver of this name. */
-gp_executor *gp_judge_driver(const gp_judge *judge, const char *name);
 
 /* flow.c: which of a candidate's wrong values are those of the failure being reduced. */
 
@@ -84,8 +84,10 @@ typedef struct gp_search {
     gp_arena *arena;
     gp_reduce_options options;
     gp_pin pin;
+    gp_passes held_passes; /* for the judges, if they test spirv-opt */
     double deadline;
-    const char *stage;
+    gp_reduction_end end; /* the search goes on while this is GP_REDUCTION_COMPLETE */
+    gp_error trouble;     /* why it does not */
 
     gp_case *best;
     gp_case **path; /* each case that has been the best, from the input on */
@@ -93,7 +95,6 @@ typedef struct gp_search {
     size_t shader;       /* the one being reduced */
     bool keep_dead_code; /* the failure goes when it does */
     bool keeps_names;    /* and lines: a tool's failure goes when they do */
-    bool is_flaky;       /* the input has failed once, and nothing has since */
     bool is_erratic;     /* the wrong values may change with any edit */
 
     gp_witness *witnesses;
@@ -118,85 +119,95 @@ gp_search *gp_search_create(const gp_judge *judge, const gp_verdict *verdict, co
                             const gp_reduce_options *options, gp_error *error);
 void gp_search_destroy(gp_search *search);
 
-/*
- * Makes candidate `index` in `arena`, from any thread; `scratch` is for what it need not keep. If
- * it fails because of its input, the candidate is passed over.
- */
-typedef bool gp_candidate_maker(const gp_search *search, const void *context, size_t index,
-                                gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error);
+/* Ends the search unless `ok`, for the reason that is in its `trouble`. Gives `ok` back. */
+bool gp_search_check(gp_search *search, bool ok);
 
-/* What becomes of a candidate that is not smaller than the best. */
-typedef enum {
-    GP_TAKE_SMALLER, /* it is passed over */
-    GP_JUDGE_ANY,    /* it can be found, but the best stays */
-    GP_TAKE_ANY,     /* it can become the best */
-} gp_size_rule;
+/* One candidate in the making, on any thread. */
+typedef struct {
+    const gp_search *search;
+    const void *context; /* of the candidates */
+    size_t index;        /* among them */
+    const char *stage;   /* starts as theirs */
+    gp_job *job;         /* starts as a shallow copy of the best */
+    gp_arena *arena;     /* for what the job keeps */
+    gp_arena *scratch;
+    gp_error *error;
+} gp_draft;
+
+/* If it fails because of its input, the candidate is passed over. */
+typedef bool gp_candidate_maker(gp_draft *draft);
 
 typedef struct {
+    const char *stage; /* as progress names it */
     gp_candidate_maker *make;
     const void *context;
     size_t count;
-    gp_size_rule size_rule;
+    bool finds_any_size; /* one that is no smaller than the best can be found, but not taken */
 } gp_candidates;
 
 /*
  * Finds the first candidate that is smaller than the best and shows the same bug, whatever the
- * number of threads, and makes it the best. `*found` is its index, or the count. Fails with
- * GP_ERROR_INTERRUPTED at the deadline too.
+ * number of threads, and makes it the best. Gives its index, or else the count.
  */
-bool gp_search_try(gp_search *search, const gp_candidates *candidates, size_t *found,
-                   gp_error *error);
+size_t gp_search_try(gp_search *search, gp_candidates candidates);
 
 /* The shader being reduced, as the best case has it. */
 gp_spirv gp_search_code(const gp_search *search);
 
-/* For makers: the best job with `code`, normalised, in place of the shader being reduced. */
-bool gp_search_job_with(const gp_search *search, gp_spirv code, gp_arena *arena, gp_job *job,
-                        gp_error *error);
+/* Puts `code`, normalised, in place of the shader being reduced. */
+bool gp_draft_set_code(gp_draft *draft, gp_spirv code);
+
+/* descent.c: the same for the result of an edit. */
+bool gp_draft_finish_edit(gp_draft *draft, gp_edit *edit);
 
 /*
  * Judges the best case again, in fresh processes if asked. If the failure does not hold, or a
  * control fails too, it goes back along the path to a late case where all is well. The best then
- * has the new verdict. If there is no such case, `*holds` is false and nothing changes.
+ * has the new verdict. If there is no such case, it returns false and nothing changes.
  */
-bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh, bool *holds,
-                      gp_error *error);
+bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh);
 
 /* witnesses.c: lists the witnesses, and lets their drivers load meanwhile. */
 bool gp_witnesses_find(gp_search *search, const gp_judge *judge, const gp_verdict *verdict,
                        gp_error *error);
 
-/* Has all run the best case. One that fails it but passes the input becomes a control. */
-bool gp_witnesses_check(gp_search *search, bool *has_drifted, gp_error *error);
+/* Has all run the best case. True if one fails it but passes the input, and so becomes a control.
+ */
+bool gp_witnesses_see_drift(gp_search *search);
 
-bool gp_controls_pass(gp_search *search, const gp_case *tried, bool *passes, gp_error *error);
+/* False too if the search ends. */
+bool gp_controls_pass(gp_search *search, const gp_case *tried);
+
+/* Whether spirv-opt is a witness, and gives the right values for the best case. */
+bool gp_witnesses_clear_spirv_opt(const gp_search *search);
 
 /* In instructions. One of up to this size is quick to compile, and is worth polishing. */
 enum {
     GP_SMALL_MODULE = 150,
 };
 
-/* The ways in which a search's best case is made smaller. They fail as gp_search_try does. */
+/* The ways in which a search's best case is made smaller. */
 
 /* descent.c: removes dead code, or learns that the failure needs some. */
-bool gp_reduce_dead_code(gp_search *search, gp_error *error);
+void gp_reduce_dead_code(gp_search *search);
 
-/* descent.c: edits all of a pass's sites at once, then halves, down to `most_parts` parts. */
-#define GP_EACH_SITE SIZE_MAX /* no halves: all at once, then one by one */
-bool gp_reduce_by_pass(gp_search *search, const gp_pass *pass, size_t most_parts, gp_error *error);
-
-/* descent.c: edits all sites of each pass in a list that ends in NULL, and judges only the result.
+/*
+ * descent.c: for each pass in a list that ends in NULL, edits all its sites at once, then halves of
+ * them, down to `most_parts` parts.
  */
-bool gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *passes,
-                           gp_error *error);
+#define GP_EACH_SITE SIZE_MAX /* no halves: all at once, then one by one */
+void gp_reduce_by_passes(gp_search *search, const gp_pass *const *passes, size_t most_parts);
+
+/* descent.c: edits all sites of each pass in such a list, and judges only the result. */
+void gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *passes);
 
 /* inputs.c: drops steps, and with them shaders. */
-bool gp_reduce_steps(gp_search *search, gp_error *error);
+void gp_reduce_steps(gp_search *search);
 
 /* inputs.c: shrinks dispatches, buffers and images. */
-bool gp_reduce_sizes(gp_search *search, gp_error *error);
+void gp_reduce_sizes(gp_search *search);
 
 /* spirv_reduce.c: lets spirv-reduce, from PATH, propose candidates. */
-bool gp_reduce_by_spirv_reduce(gp_search *search, gp_error *error);
+void gp_reduce_by_spirv_reduce(gp_search *search);
 
 #endif

@@ -41,29 +41,25 @@ typedef struct {
     bool must_gain; /* at once, with the code that it makes dead */
 } proposal;
 
-static bool remove_dead_code(const gp_search *search, gp_arena *arena, gp_spirv *code,
-                             gp_error *error)
+static bool make_from_file(gp_draft *draft)
 {
-    gp_edit edit;
-    return gp_edit_begin(arena, *code, &(gp_survey){0}, &edit, error) &&
-           gp_edit_finish(&edit, search->keep_dead_code, code, error);
-}
-
-static bool make_from_file(const gp_search *search, const void *context, size_t index,
-                           gp_arena *arena, gp_arena *scratch, gp_job *job, gp_error *error)
-{
-    (void)index;
-    const proposal *proposed = context;
+    const proposal *proposed = draft->context;
+    gp_arena *scratch = draft->scratch;
+    gp_error *error = draft->error;
     gp_bytes bytes;
     gp_spirv code;
     if (!gp_file_read(scratch, proposed->path, GP_SPIRV_MAX_BYTES, &bytes, error) ||
         !gp_spirv_load(scratch, bytes.data, bytes.size, &code, error))
         return false;
     /* It is valid, but compilers never make one, and it trips drivers that were sound till then. */
-    if (has_empty_struct(scratch, code) && !has_empty_struct(scratch, gp_search_code(search)))
+    if (has_empty_struct(scratch, code) &&
+        !has_empty_struct(scratch, gp_search_code(draft->search)))
         return gp_fail(error, GP_ERROR_INPUT, "a struct has lost its last member");
-    return (!proposed->must_gain || remove_dead_code(search, scratch, &code, error)) &&
-           gp_search_job_with(search, code, arena, job, error);
+    if (!proposed->must_gain)
+        return gp_draft_set_code(draft, code);
+    gp_edit edit;
+    return gp_edit_begin(scratch, code, &(gp_survey){0}, &edit, error) &&
+           gp_draft_finish_edit(draft, &edit);
 }
 
 /* Sets `name` to "" when spirv-reduce has ended. */
@@ -98,13 +94,10 @@ static bool answer_tests(const session *s, gp_error *error)
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", s->directory.path, gp_path_name(name));
         proposal proposed = {path, is_polished && !is_first};
-        gp_candidates one = {make_from_file, &proposed, 1,
-                             proposed.must_gain ? GP_TAKE_SMALLER : GP_JUDGE_ANY};
-        size_t found;
-        if (!gp_search_try(s->search, &one, &found, error))
-            return false;
+        gp_candidates one = {"spirv-reduce", make_from_file, &proposed, 1, !proposed.must_gain};
+        size_t found = gp_search_try(s->search, one);
         unlink(path);
-        if (send(s->socket, found == 0 ? "0\n" : "1\n", 2, MSG_NOSIGNAL) < 0)
+        if (s->search->end || send(s->socket, found == 0 ? "0\n" : "1\n", 2, MSG_NOSIGNAL) < 0)
             return true;
     }
 }
@@ -144,19 +137,17 @@ static pid_t start(session *s, gp_error *error)
     return child;
 }
 
-bool gp_reduce_by_spirv_reduce(gp_search *search, gp_error *error)
+void gp_reduce_by_spirv_reduce(gp_search *search)
 {
-    search->stage = "spirv-reduce";
     session s = {.search = search, .socket = -1};
-    if (!gp_scratch_create(&s.directory, error))
-        return false;
+    if (search->end || !gp_search_check(search, gp_scratch_create(&s.directory, &search->trouble)))
+        return;
     /* If it gives up or dies, what it has found so far is ours already. */
-    pid_t child = start(&s, error);
-    bool ok = child > 0 && answer_tests(&s, error);
+    pid_t child = start(&s, &search->trouble);
+    gp_search_check(search, child > 0 && answer_tests(&s, &search->trouble));
     if (child > 0)
         gp_process_kill(child);
     if (s.socket >= 0)
         close(s.socket);
     gp_scratch_remove(&s.directory);
-    return ok;
 }

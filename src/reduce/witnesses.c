@@ -36,13 +36,11 @@ static gp_trial trial_of_tool(const gp_search *search, const gp_run *run)
 
 /* ---- Finding them ---- */
 
-static gp_witness *add_witness(gp_search *search, gp_executor *executor, const char *variable)
+static bool add_witness(gp_search *search, gp_witness witness, gp_error *error)
 {
-    gp_witness *witness = GP_PUSH(search->arena, search->witnesses, search->witness_count);
-    if (witness)
-        *witness = (gp_witness){executor, variable};
-    gp_executor_warm_up(executor);
-    return witness;
+    gp_executor_warm_up(witness.executor);
+    return GP_APPEND(search->arena, search->witnesses, search->witness_count, witness) ||
+           gp_fail_memory(error);
 }
 
 /* These have run the input already. */
@@ -51,12 +49,9 @@ static bool add_named(gp_search *search, const gp_judge *judge, const gp_verdict
 {
     for (const gp_run *run = verdict->runs; run < verdict->runs + verdict->run_count; run++) {
         gp_executor *driver = gp_judge_driver(judge, run->report.executor);
-        if (!driver || driver == search->pin.drivers[0])
-            continue;
-        gp_witness *witness = add_witness(search, driver, NULL);
-        if (!witness)
-            return gp_fail_memory(error);
-        witness->on_input = trial_of(search, run);
+        if (driver && driver != search->pin.drivers[0] &&
+            !add_witness(search, (gp_witness){driver, .on_input = trial_of(search, run)}, error))
+            return false;
     }
     return true;
 }
@@ -74,8 +69,8 @@ static bool add_other_drivers(gp_search *search, const gp_judge *judge, gp_error
     if (!gp_executors_open(specs, judge->driver_count + 1, opened, error))
         return false;
     for (size_t i = judge->driver_count; i < opened->count; i++) {
-        if (!add_witness(search, opened->items[i], NULL))
-            return gp_fail_memory(error);
+        if (!add_witness(search, (gp_witness){opened->items[i]}, error))
+            return false;
     }
     return true;
 }
@@ -90,8 +85,8 @@ static bool add_switch(gp_search *search, const gp_switch *row, gp_error *error)
     size_t count = opened->count;
     if (!gp_executors_add_variant(opened, culprit, variables, error))
         return false;
-    return opened->count == count || add_witness(search, opened->items[count], variables[0]) ||
-           gp_fail_memory(error);
+    return opened->count == count ||
+           add_witness(search, (gp_witness){opened->items[count], variables[0]}, error);
 }
 
 /*
@@ -103,7 +98,7 @@ static bool add_spirv_opt(gp_search *search, gp_error *error)
     if (!search->pin.is_defined || !gp_program_exists("spirv-opt"))
         return true;
     return gp_executors_open_tool("spirv-opt -O", &(gp_executors){0}, &search->tools, error) &&
-           (add_witness(search, search->tools.items[0], NULL) || gp_fail_memory(error));
+           add_witness(search, (gp_witness){search->tools.items[0]}, error);
 }
 
 bool gp_witnesses_find(gp_search *search, const gp_judge *judge, const gp_verdict *verdict,
@@ -130,18 +125,26 @@ bool gp_witnesses_find(gp_search *search, const gp_judge *judge, const gp_verdic
 
 /* ---- Running them ---- */
 
-/* Some of the witnesses, and what they made of one job. */
-typedef struct {
-    gp_arena *arena;
-    gp_witness **items;
-    gp_executor **executors;
-    gp_trial *trials;
-    gp_report *reports;
-    size_t count;
-    double seconds;
-} panel;
+/* Which witnesses run a job, and where they keep what they made of it. */
+typedef enum {
+    ALL_ON_RESULT,
+    FAILING_ON_INPUT, /* those that fail the result, and have not run the input */
+    CONTROLS_ON_CANDIDATE,
+} occasion;
 
-typedef bool witness_test(const gp_witness *witness);
+static bool is_called(const gp_witness *witness, occasion when)
+{
+    if (when == FAILING_ON_INPUT)
+        return witness->on_result == GP_TRIAL_FAILED && witness->on_input == GP_TRIAL_UNTRIED;
+    return !witness->is_broken && (when == ALL_ON_RESULT || witness->is_control);
+}
+
+static gp_trial *trial_on(gp_witness *witness, occasion when)
+{
+    if (when == ALL_ON_RESULT)
+        return &witness->on_result;
+    return when == FAILING_ON_INPUT ? &witness->on_input : &witness->on_candidate;
+}
 
 /* Nobody asked for a local driver that cannot start, so it is passed over. */
 static bool can_run(gp_witness *witness)
@@ -151,135 +154,100 @@ static bool can_run(gp_witness *witness)
     return !witness->is_broken;
 }
 
-static bool choose_panel(gp_search *search, witness_test *is_wanted, panel *p)
+static bool identify(gp_arena *arena, gp_witness *witness, const gp_report *report)
 {
-    size_t most = search->witness_count;
-    *p = (panel){p->arena, GP_NEW_ARRAY(p->arena, gp_witness *, most),
-                 GP_NEW_ARRAY(p->arena, gp_executor *, most),
-                 GP_NEW_ARRAY(p->arena, gp_trial, most), GP_NEW_ARRAY(p->arena, gp_report, most)};
-    if (!p->items || !p->executors || !p->trials || !p->reports)
+    witness->device = gp_arena_strdup(arena, report->device ?: "");
+    witness->driver = gp_arena_strdup(arena, report->driver ?: "");
+    return witness->device && witness->driver;
+}
+
+/* One verdict is about drivers or about tools, so this runs only one kind. */
+static bool run_kind(gp_arena *arena, gp_search *search, occasion when, bool are_tools,
+                     const gp_job *job)
+{
+    gp_witness **called = GP_NEW_ARRAY(arena, gp_witness *, search->witness_count);
+    gp_executor **executors = GP_NEW_ARRAY(arena, gp_executor *, search->witness_count);
+    if (!called || !executors)
+        return gp_fail_memory(&search->trouble);
+    gp_judge judge = search->pin.judge;
+    judge.drivers = executors;
+    for (gp_witness *each = search->witnesses; each < search->witnesses + search->witness_count;
+         each++) {
+        if (gp_executor_is_tool(each->executor) != are_tools || !is_called(each, when) ||
+            !can_run(each))
+            continue;
+        *trial_on(each, when) = GP_TRIAL_UNABLE;
+        called[judge.driver_count] = each;
+        executors[judge.driver_count++] = each->executor;
+    }
+    if (when == CONTROLS_ON_CANDIDATE)
+        judge.timeout =
+            GP_MIN(judge.timeout, search->witness_seconds * timeout_factor + timeout_margin);
+    gp_verdict verdict = {0};
+    if (judge.driver_count > 0 && !gp_judge_job(arena, &judge, job, &verdict, &search->trouble))
         return false;
-    for (size_t i = 0; i < most; i++) {
-        if (is_wanted(&search->witnesses[i]) && !search->witnesses[i].is_broken)
+    for (size_t i = 0; i < judge.driver_count; i++) {
+        const gp_run *run = i < verdict.run_count ? &verdict.runs[i] : NULL;
+        if (run)
+            *trial_on(called[i], when) =
+                are_tools ? trial_of_tool(search, run) : trial_of(search, run);
+        if (when == ALL_ON_RESULT &&
+            !identify(search->arena, called[i], run ? &run->report : &(gp_report){0}))
+            return gp_fail_memory(&search->trouble);
+    }
+    if (when == FAILING_ON_INPUT)
+        search->witness_seconds = GP_MAX(search->witness_seconds, verdict.driver_seconds);
+    return true;
+}
+
+static bool run_witnesses(gp_search *search, occasion when, const gp_case *tried)
+{
+    for (size_t i = 0; i < search->witness_count; i++) {
+        if (is_called(&search->witnesses[i], when))
             gp_executor_warm_up(search->witnesses[i].executor);
     }
-    for (size_t i = 0; i < most; i++) {
-        gp_witness *witness = &search->witnesses[i];
-        if (is_wanted(witness) && can_run(witness)) {
-            p->items[p->count] = witness;
-            p->trials[p->count] = GP_TRIAL_UNABLE;
-            p->executors[p->count++] = witness->executor;
-        }
-    }
-    return true;
+    gp_arena *arena = gp_arena_create();
+    bool ok = arena ? run_kind(arena, search, when, false, &tried->job) &&
+                          run_kind(arena, search, when, true, &tried->job)
+                    : gp_fail_memory(&search->trouble);
+    gp_arena_destroy(arena);
+    return gp_search_check(search, ok);
 }
 
-/* Those from `first` up to `end`, which are all drivers or all tools. */
-static bool run_part(const gp_search *search, const gp_job *job, double timeout, size_t first,
-                     size_t end, panel *p, gp_error *error)
+bool gp_witnesses_see_drift(gp_search *search)
 {
-    if (first == end)
-        return true;
-    gp_judge judge = search->pin.judge;
-    judge.drivers = &p->executors[first];
-    judge.driver_count = end - first;
-    judge.timeout = timeout;
-    gp_verdict verdict;
-    if (!gp_judge_job(p->arena, &judge, job, &verdict, error))
+    if (search->end || search->witnessed == search->best)
         return false;
-    for (size_t i = 0; i < GP_MIN(verdict.run_count, end - first); i++) {
-        const gp_run *run = &verdict.runs[i];
-        p->trials[first + i] =
-            verdict.is_about_tool ? trial_of_tool(search, run) : trial_of(search, run);
-        p->reports[first + i] = run->report;
-    }
-    p->seconds += verdict.driver_seconds;
-    return true;
-}
-
-static bool run_panel(gp_search *search, witness_test *is_wanted, const gp_job *job, double timeout,
-                      panel *p, gp_error *error)
-{
-    if (!choose_panel(search, is_wanted, p))
-        return gp_fail_memory(error);
-    size_t drivers = p->count - (p->count > 0 && gp_executor_is_tool(p->executors[p->count - 1]));
-    return run_part(search, job, timeout, 0, drivers, p, error) &&
-           run_part(search, job, timeout, drivers, p->count, p, error);
-}
-
-static bool is_any(const gp_witness *witness)
-{
-    (void)witness;
-    return true;
-}
-
-static bool needs_input(const gp_witness *witness)
-{
-    return witness->on_result == GP_TRIAL_FAILED && witness->on_input == GP_TRIAL_UNTRIED;
-}
-
-static bool is_control(const gp_witness *witness)
-{
-    return witness->is_control;
-}
-
-static bool run_result(gp_search *search, panel *p, gp_error *error)
-{
-    if (!run_panel(search, is_any, &search->best->job, search->pin.judge.timeout, p, error))
+    search->witnessed = NULL;
+    if (!run_witnesses(search, ALL_ON_RESULT, search->best))
         return false;
-    for (size_t i = 0; i < p->count; i++) {
-        gp_witness *witness = p->items[i];
-        const gp_report *report = &p->reports[i];
-        witness->on_result = p->trials[i];
-        witness->device = gp_arena_strdup(search->arena, report->device ? report->device : "");
-        witness->driver = gp_arena_strdup(search->arena, report->driver ? report->driver : "");
-        if (!witness->device || !witness->driver)
-            return gp_fail_memory(error);
-        if (search->best == search->path[0])
-            witness->on_input = witness->on_result;
-    }
-    return true;
-}
-
-static bool run_input(gp_search *search, panel *p, gp_error *error)
-{
-    if (!run_panel(search, needs_input, &search->path[0]->job, search->pin.judge.timeout, p, error))
+    for (size_t i = 0; search->best == search->path[0] && i < search->witness_count; i++)
+        search->witnesses[i].on_input = search->witnesses[i].on_result;
+    if (!run_witnesses(search, FAILING_ON_INPUT, search->path[0]))
         return false;
-    for (size_t i = 0; i < p->count; i++)
-        p->items[i]->on_input = p->trials[i];
-    search->witness_seconds = GP_MAX(search->witness_seconds, p->seconds);
-    return true;
-}
-
-bool gp_witnesses_check(gp_search *search, bool *has_drifted, gp_error *error)
-{
-    *has_drifted = false;
-    if (search->witnessed == search->best || search->witness_count == 0)
-        return true;
-    panel p = {gp_arena_create()};
-    bool ok = p.arena ? run_result(search, &p, error) && run_input(search, &p, error)
-                      : gp_fail_memory(error);
-    gp_arena_destroy(p.arena);
-    search->witnessed = ok ? search->best : NULL;
-    for (size_t i = 0; ok && i < search->witness_count; i++) {
+    search->witnessed = search->best;
+    bool has_drifted = false;
+    for (size_t i = 0; i < search->witness_count; i++) {
         gp_witness *witness = &search->witnesses[i];
         if (witness->on_input == GP_TRIAL_PASSED && witness->on_result == GP_TRIAL_FAILED &&
             !witness->is_control)
-            *has_drifted = witness->is_control = true;
+            has_drifted = witness->is_control = true;
     }
-    return ok;
+    return has_drifted;
 }
 
-bool gp_controls_pass(gp_search *search, const gp_case *tried, bool *passes, gp_error *error)
+bool gp_controls_pass(gp_search *search, const gp_case *tried)
 {
-    *passes = true;
-    double timeout = GP_MIN(search->pin.judge.timeout,
-                            search->witness_seconds * timeout_factor + timeout_margin);
-    panel p = {gp_arena_create()};
-    bool ok = p.arena ? run_panel(search, is_control, &tried->job, timeout, &p, error)
-                      : gp_fail_memory(error);
-    for (size_t i = 0; ok && i < p.count; i++)
-        *passes &= p.trials[i] != GP_TRIAL_FAILED;
-    gp_arena_destroy(p.arena);
-    return ok;
+    bool pass = run_witnesses(search, CONTROLS_ON_CANDIDATE, tried);
+    for (size_t i = 0; i < search->witness_count; i++)
+        pass &=
+            search->witnesses[i].is_broken || search->witnesses[i].on_candidate != GP_TRIAL_FAILED;
+    return pass;
+}
+
+bool gp_witnesses_clear_spirv_opt(const gp_search *search)
+{
+    return search->tools.count > 0 && search->pin.failure == GP_FAILURE_MISMATCH &&
+           search->witnessed == search->best &&
+           search->witnesses[search->witness_count - 1].on_result == GP_TRIAL_PASSED;
 }

@@ -110,7 +110,7 @@ static bool write_module(gp_arena *arena, gp_output output, gp_spirv module, gp_
 static void print_sites(FILE *out, const gp_recondition_report *report, gp_rule rule,
                         const char *const *lines)
 {
-    for (size_t i = 0; i < report->site_count; i++) {
+    for (size_t i = 0; i < report->guard_count; i++) {
         if (report->sites[i].rule == rule)
             cli_print_indented(out, 10, lines[report->sites[i].position]);
     }

@@ -200,7 +200,7 @@ static void note_instruction(survey *s, gp_inst *inst)
         note_loop(s, inst);
     else if (inst->op == SpvOpSelectionMerge && inst->next->op == SpvOpBranchConditional)
         add_word(s, "branch");
-    else if (inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain)
+    else if (gp_inst_is_chain(inst))
         note_memory(s, inst);
     else if (inst->op == SpvOpSelect && gp_type_pointee(s->module, inst->type))
         add_word(s, "variable-pointer");

@@ -10,11 +10,6 @@ typedef struct {
     size_t pending_count;
 } slicer;
 
-static bool is_chain(const gp_inst *inst)
-{
-    return inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain;
-}
-
 bool gp_construct_holds(const gp_module *module, gp_inst *merge, const gp_inst *inst)
 {
     const gp_inst *start = merge->op == SpvOpLoopMerge ? gp_enclosing(merge, SpvOpLabel) : merge;
@@ -34,7 +29,7 @@ static bool may_overlap(const gp_module *module, uint32_t first, uint32_t second
         return false;
     const gp_inst *a = gp_def(module, first);
     const gp_inst *b = gp_def(module, second);
-    if (!is_chain(a) || !is_chain(b) || gp_operand(a, 0) != gp_operand(b, 0))
+    if (!gp_inst_is_chain(a) || !gp_inst_is_chain(b) || gp_operand(a, 0) != gp_operand(b, 0))
         return true;
     for (uint32_t i = 1; i < GP_MIN(a->count, b->count); i++) {
         if (are_other_constants(module, a->operands[i], b->operands[i]))
@@ -68,13 +63,6 @@ static void need(slicer *s, gp_inst *inst)
     s->pending[s->pending_count++] = inst;
 }
 
-static gp_inst *terminator_of(gp_inst *inst)
-{
-    while (inst->next && !gp_op_is_terminator(inst->op))
-        inst = inst->next;
-    return inst;
-}
-
 static void need_operands(slicer *s, gp_inst *inst)
 {
     for (uint32_t i = 0; i < inst->count; i++) {
@@ -84,13 +72,8 @@ static void need_operands(slicer *s, gp_inst *inst)
         if (operand->op != SpvOpLabel)
             need(s, operand);
         else if (inst->op == SpvOpPhi)
-            need(s, terminator_of(operand));
+            need(s, gp_terminator_after(operand));
     }
-}
-
-static bool is_merge(const gp_inst *inst)
-{
-    return inst->op == SpvOpLoopMerge || inst->op == SpvOpSelectionMerge;
 }
 
 /* Whether `inst`, of `function`, depends on `other` through memory or control flow. */
@@ -100,7 +83,7 @@ static bool depends_on(const gp_module *module, gp_inst *inst, const gp_inst *fu
     if (source_of(inst) && target_of(other) &&
         may_overlap(module, source_of(inst), target_of(other)))
         return true;
-    if (is_merge(other))
+    if (gp_inst_is_merge(other))
         return gp_construct_holds(module, other, inst);
     if (other->op == SpvOpFunctionCall)
         return gp_operand(other, 0) == function->id;
@@ -110,7 +93,7 @@ static bool depends_on(const gp_module *module, gp_inst *inst, const gp_inst *fu
         return gp_construct_holds(module, inst, other);
     if (inst->op == SpvOpFunctionParameter && target_of(other))
         return gp_pointer_root(module, target_of(other)) == inst;
-    return is_merge(inst) && other == inst->next;
+    return gp_inst_is_merge(inst) && other == inst->next;
 }
 
 static void follow(slicer *s, gp_inst *inst)

@@ -26,15 +26,10 @@ typedef struct {
     bool has_grown;
 } pointers;
 
-static bool is_access_chain(SpvOp op)
+static bool passes_pointer_on(const gp_inst *inst)
 {
-    return op == SpvOpAccessChain || op == SpvOpInBoundsAccessChain;
-}
-
-static bool passes_pointer_on(SpvOp op)
-{
-    return is_access_chain(op) || op == SpvOpPtrAccessChain || op == SpvOpCopyObject ||
-           op == SpvOpSelect || op == SpvOpPhi;
+    return gp_inst_is_chain(inst) || inst->op == SpvOpPtrAccessChain ||
+           inst->op == SpvOpCopyObject || inst->op == SpvOpSelect || inst->op == SpvOpPhi;
 }
 
 static provenance provenance_of(const pointers *p, const gp_inst *inst, uint32_t operand)
@@ -76,7 +71,7 @@ static bool enters_matrix(const gp_module *module, const gp_inst *chain)
     for (uint32_t i = 1; i < chain->count; i++) {
         if (gp_def(module, type)->op == SpvOpTypeMatrix)
             return true;
-        type = gp_type_member(module, type, gp_operand(gp_def(module, chain->operands[i]), 0));
+        type = gp_type_indexed(module, type, chain->operands[i]);
     }
     return false;
 }
@@ -108,9 +103,9 @@ static void trace_handle(pointers *p, const gp_inst *inst)
     learn(p, inst->id,
           (provenance){.variable = inst->op == SpvOpVariable ? inst->id : 0,
                        .is_variable = makes_variable_pointer(module, inst),
-                       .is_in_matrix = is_access_chain(inst->op) && enters_matrix(module, inst),
+                       .is_in_matrix = gp_inst_is_chain(inst) && enters_matrix(module, inst),
                        .indexing = gp_find_indexing(module, inst)});
-    for (uint32_t i = 0; passes_pointer_on(inst->op) && i < inst->count; i++)
+    for (uint32_t i = 0; passes_pointer_on(inst) && i < inst->count; i++)
         learn(p, inst->id, provenance_of(p, inst, i));
     if (inst->op == SpvOpLoad || inst->op == SpvOpImage || inst->op == SpvOpImageTexelPointer ||
         inst->op == SpvOpSampledImage) {
@@ -157,7 +152,7 @@ static uint32_t written_variable(const pointers *p, const gp_inst *inst)
 
 static bool chooses_between_variables(const pointers *p, const gp_inst *inst)
 {
-    for (uint32_t i = 0; passes_pointer_on(inst->op) && i < inst->count; i++) {
+    for (uint32_t i = 0; passes_pointer_on(inst) && i < inst->count; i++) {
         uint32_t variable = variable_behind(p, inst, i);
         if (variable && variable != p->of[inst->id].variable)
             return true;
@@ -168,7 +163,7 @@ static bool chooses_between_variables(const pointers *p, const gp_inst *inst)
 static bool has_negative_index(const pointers *p, const gp_inst *inst)
 {
     const gp_module *module = p->module;
-    if (!is_access_chain(inst->op) || !is_logical_pointer(module, inst->type))
+    if (!gp_inst_is_chain(inst) || !is_logical_pointer(module, inst->type))
         return false;
     for (uint32_t i = 1; i < inst->count; i++) {
         uint32_t type = gp_type_of(module, inst->operands[i]);

@@ -36,14 +36,9 @@ static uint32_t free_binding(const gp_module *module, const gp_pipeline *pipelin
 
 static uint32_t declare_buffer(gp_module *module, uint32_t function, uint32_t binding)
 {
-    uint32_t words = GP_DECLARE(module, SpvOpTypeRuntimeArray, 0, gp_type_int(module, 32, false));
-    GP_DECORATE(module, words, SpvDecorationArrayStride, sizeof(uint32_t));
-    uint32_t block = GP_DECLARE(module, SpvOpTypeStruct, 0, words);
-    GP_DECORATE(module, block, SpvDecorationBlock);
-    GP_DECORATE_MEMBER(module, block, 0, SpvDecorationOffset, 0);
-    uint32_t buffer = gp_global_variable(module, SpvStorageClassStorageBuffer, block, 0);
-    GP_DECORATE(module, buffer, SpvDecorationDescriptorSet, 0);
-    GP_DECORATE(module, buffer, SpvDecorationBinding, binding);
+    uint32_t words = gp_declare_array(module, gp_type_int(module, 32, false), 0, sizeof(uint32_t));
+    uint32_t buffer = gp_bound_variable(module, SpvStorageClassStorageBuffer,
+                                        gp_declare_block(module, words), binding);
     gp_add_to_interfaces(module, function, buffer);
     return buffer;
 }
@@ -95,10 +90,7 @@ static void instrument(gp_module *module, uint32_t function, uint32_t binding)
     gp_inst *terminator = gp_terminator_after(entry);
     gp_builder b = gp_builder_before(module, gp_block_body(entry));
     emit_record(&b, function, buffer);
-    uint32_t rest = emit_return(&b, buffer);
-    for (uint32_t i = 0; i < terminator->count; i++)
-        if (gp_operand_is_target(terminator, i))
-            gp_block_rename_predecessor(gp_def(module, terminator->operands[i]), entry->id, rest);
+    gp_rename_predecessor(module, terminator, entry->id, emit_return(&b, buffer));
 }
 
 static uint32_t invocation_count(const gp_reflection *reflection)

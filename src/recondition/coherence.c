@@ -24,22 +24,12 @@ static uint64_t memory_of(const gp_module *module, SpvStorageClass storage, cons
     return is_storage_buffer ? SpvMemorySemanticsUniformMemoryMask : 0;
 }
 
-/* glslang decorates a block's members, where other compilers decorate its variable. */
-static bool has(const gp_module *module, uint32_t variable, const gp_inst *type,
-                SpvDecoration decoration)
-{
-    bool all_members = type->op == SpvOpTypeStruct;
-    for (uint32_t i = 0; all_members && i < type->count; i++)
-        all_members = gp_member_decoration(module, type->id, i, decoration, NULL);
-    return all_members || gp_decoration(module, variable, decoration, NULL);
-}
-
-bool gp_guard_coherence(gp_guard_pass *pass)
+void gp_guard_coherence(gp_guard_pass *pass)
 {
     gp_module *module = pass->module;
     const gp_inst *model = gp_section_first(module, GP_SECTION_MEMORY_MODEL);
     if (!model || gp_operand(model, 1) == SpvMemoryModelVulkan)
-        return true;
+        return;
     uint64_t ordered = ordered_memory(module);
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
         if (inst->op != SpvOpVariable)
@@ -48,9 +38,9 @@ bool gp_guard_coherence(gp_guard_pass *pass)
         if (type->op == SpvOpTypeArray || type->op == SpvOpTypeRuntimeArray)
             type = gp_def(module, type->operands[0]);
         if (ordered & memory_of(module, gp_type_storage(module, inst->type), type) &&
-            !has(module, inst->id, type, SpvDecorationCoherent) &&
-            !has(module, inst->id, type, SpvDecorationNonWritable) && gp_begin_guard(pass, inst))
+            !gp_variable_decoration(module, inst->id, type->id, SpvDecorationCoherent) &&
+            !gp_variable_decoration(module, inst->id, type->id, SpvDecorationNonWritable) &&
+            gp_begin_guard(pass, inst))
             GP_DECORATE(module, inst->id, SpvDecorationCoherent);
     }
-    return true;
 }

@@ -77,11 +77,6 @@ static gp_interval finite_numbers(const gp_guard_pass *pass, uint32_t value)
     return (gp_interval){-greatest, greatest};
 }
 
-static void replace_instruction(gp_inst *inst, enum GLSLstd450 instruction)
-{
-    inst->operands[1] = instruction;
-}
-
 /* Undefined if x < 0, or if x = 0 and y <= 0. */
 static void guard_pow(gp_guard_pass *pass, gp_inst *inst)
 {
@@ -157,7 +152,7 @@ static void guard_float_clamp(gp_guard_pass *pass, gp_inst *inst)
     if ((is_ordered && gp_inst_glsl(pass->module, inst) == GLSLstd450NClamp) ||
         !gp_begin_guard(pass, inst))
         return;
-    replace_instruction(inst, GLSLstd450NClamp);
+    inst->operands[1] = GLSLstd450NClamp;
     if (!is_ordered)
         *high = gp_select(pass, gp_compare(pass, SpvOpFOrdGreaterThan, *low, *high), *low, *high);
 }
@@ -324,5 +319,5 @@ void gp_guard_domain(gp_guard_pass *pass, gp_inst *inst)
     else if (!stricter_siblings[instruction])
         guard_by_interval(pass, inst, instruction);
     else if (gp_begin_guard(pass, inst))
-        replace_instruction(inst, stricter_siblings[instruction]);
+        inst->operands[1] = stricter_siblings[instruction];
 }

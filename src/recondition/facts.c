@@ -2,7 +2,6 @@
 #include "recondition/pass.h"
 
 #include <float.h>
-#include <fp16.h>
 
 #include "base/bits.h"
 
@@ -136,11 +135,7 @@ bool gp_float_constant(const gp_module *module, uint32_t id, uint32_t component,
     uint64_t bits;
     if (!gp_constant_bits(module, id, component, &bits))
         return false;
-    uint32_t width = gp_value_width(module, id);
-    if (width == 16)
-        *value = fp16_ieee_to_fp32_value((uint16_t)bits);
-    else
-        *value = width == 32 ? fp32_from_bits((uint32_t)bits) : fp64_from_bits(bits);
+    *value = gp_scalar_to_double(gp_type_number(module, gp_type_of(module, id)), bits);
     return true;
 }
 

@@ -1,37 +1,20 @@
 /* Indices into arrays, matrices and vectors. One that is out of bounds becomes the last. */
 #include "base/bits.h"
 #include "recondition/pass.h"
+#include "spirv/uses.h"
 
 /* What the operands of an access chain lead through. */
 
 static bool is_access_chain(const gp_inst *inst)
 {
     return inst->section == GP_SECTION_FUNCTIONS &&
-           (inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain ||
-            inst->op == SpvOpPtrAccessChain);
+           (gp_inst_is_chain(inst) || inst->op == SpvOpPtrAccessChain);
 }
 
 /* The operand that indexes the base's pointee. OpPtrAccessChain has its element before that. */
 static uint32_t chain_first_index(const gp_inst *chain)
 {
     return chain->op == SpvOpPtrAccessChain ? 2 : 1;
-}
-
-/* The member of `type` that the value `index` selects. */
-static uint32_t indexed_type(const gp_module *module, uint32_t type, uint32_t index)
-{
-    uint64_t member = 0;
-    gp_constant_bits(module, index, 0, &member);
-    return gp_type_member(module, type, (uint32_t)member);
-}
-
-/* The type that operand `at` indexes, or that the result points to if `at` is past the last. */
-static uint32_t chain_type_at(const gp_module *module, const gp_inst *chain, uint32_t at)
-{
-    uint32_t type = gp_type_pointee(module, gp_type_of(module, chain->operands[0]));
-    for (uint32_t i = chain_first_index(chain); i < at; i++)
-        type = indexed_type(module, type, chain->operands[i]);
-    return type;
 }
 
 /* Nothing tells how much memory lies behind a device address. */
@@ -47,14 +30,14 @@ static bool chain_is_physical(const gp_module *module, const gp_inst *chain)
 static bool chain_passes_block(const gp_module *module, const gp_inst *chain, uint32_t at)
 {
     return at > chain_first_index(chain) && !chain_is_physical(module, chain) &&
-           gp_def(module, chain_type_at(module, chain, at - 1))->op == SpvOpTypeStruct;
+           gp_def(module, gp_chain_type_at(module, chain, at - 1))->op == SpvOpTypeStruct;
 }
 
 static uint32_t emit_last_element(gp_guard_pass *pass, const gp_inst *chain, uint32_t at)
 {
     gp_module *module = pass->module;
     uint32_t member_at = at - 1;
-    uint32_t block_type = chain_type_at(module, chain, member_at);
+    uint32_t block_type = gp_chain_type_at(module, chain, member_at);
     uint32_t block = chain->operands[0];
     if (member_at > 1) {
         uint32_t type = gp_type_pointer(module, gp_type_storage(module, chain->type), block_type);
@@ -84,6 +67,7 @@ typedef enum {
 typedef struct {
     gp_guard_pass *pass;
     struct gp_tracked *by_id;
+    gp_uses uses;
     uint32_t *pending; /* pointers whose extents are still placeholders */
     size_t pending_count;
 } extent_table;
@@ -107,7 +91,6 @@ typedef struct gp_tracked {
     gp_inst *extent;
     const handover *handovers; /* of a parameter, function or variable */
     uint32_t slot;
-    bool escapes; /* it is used by something other than a load or store */
 } tracked;
 
 static uint32_t extent_type(gp_module *module)
@@ -152,21 +135,13 @@ static void note_arguments(extent_table *extents, gp_inst *call)
     }
 }
 
-static void note_escapes(extent_table *extents, const gp_inst *inst)
-{
-    bool is_access = inst->op == SpvOpLoad || inst->op == SpvOpStore;
-    for (uint32_t i = is_access; i < inst->count; i++) {
-        if (inst->is_id[i])
-            entry_of(extents, inst->operands[i])->escapes = true;
-    }
-}
-
 static bool index_module(extent_table *extents)
 {
     gp_module *module = extents->pass->module;
     extents->by_id = gp_module_alloc(module, extents->pass->input_bound, sizeof(tracked));
     if (!extents->by_id)
         return false;
+    extents->uses = gp_find_uses(module);
     uint32_t function = 0;
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_FUNCTIONS) {
         if (inst->op == SpvOpFunction)
@@ -177,8 +152,6 @@ static bool index_module(extent_table *extents)
             note_handover(extents, inst, inst->operands[0], function);
         else if (inst->op == SpvOpStore)
             note_handover(extents, inst, inst->operands[1], inst->operands[0]);
-        if (!gp_inst_is_debug(module, inst))
-            note_escapes(extents, inst);
     }
     return true;
 }
@@ -192,7 +165,7 @@ static bool can_be_followed(const extent_table *extents, const gp_inst *pointer)
     if (pointer->op == SpvOpLoad) {
         const gp_inst *source = gp_def(extents->pass->module, pointer->operands[0]);
         bool is_plain_variable = source->op == SpvOpVariable && source->count == 1;
-        return is_plain_variable && !entry_of(extents, source->id)->escapes;
+        return is_plain_variable && !gp_uses_of(&extents->uses, source->id).is_addressed;
     }
     return is_access_chain(pointer) || pointer->op == SpvOpCopyObject ||
            pointer->op == SpvOpSelect || pointer->op == SpvOpPhi ||
@@ -218,10 +191,7 @@ static uint32_t extent_of(extent_table *extents, uint32_t id)
     if (entry->extent)
         return entry->extent->id;
     entry->extent = emit_placeholder(module, pointer);
-    uint32_t *pending = GP_PUSH(module->arena, extents->pending, extents->pending_count);
-    if (pending)
-        *pending = id;
-    else
+    if (!GP_APPEND(module->arena, extents->pending, extents->pending_count, id))
         gp_module_fail_memory(module);
     return entry->extent->id;
 }
@@ -321,7 +291,7 @@ static uint32_t chain_extent(extent_table *extents, const gp_inst *chain)
         return make_extent(pass, gp_const_u32(module, 0), last);
     }
     uint32_t at = chain->count - 1;
-    const gp_inst *array = gp_def(module, chain_type_at(module, chain, at));
+    const gp_inst *array = gp_def(module, gp_chain_type_at(module, chain, at));
     if ((array->op != SpvOpTypeArray && array->op != SpvOpTypeRuntimeArray) ||
         strides_differ(module, chain->type, array->id))
         return widest_extent(module);
@@ -445,10 +415,10 @@ void gp_guard_index(gp_guard_pass *pass, gp_inst *inst)
         guard_fixed(pass, inst, &inst->operands[inst->count - 1], length);
     } else if (is_access_chain(inst)) {
         uint32_t first = chain_first_index(inst);
-        uint32_t type = chain_type_at(module, inst, first);
+        uint32_t type = gp_chain_type_at(module, inst, first);
         for (uint32_t at = first; at < inst->count; at++) {
             guard_step(pass, inst, at, type);
-            type = indexed_type(module, type, inst->operands[at]);
+            type = gp_type_indexed(module, type, inst->operands[at]);
         }
     }
 }
@@ -498,7 +468,7 @@ static bool compares_pointers(const gp_module *module)
     return false;
 }
 
-bool gp_guard_pointers(gp_guard_pass *pass)
+void gp_guard_pointers(gp_guard_pass *pass)
 {
     const gp_module *module = pass->module;
     extent_table extents = {.pass = pass};
@@ -507,11 +477,10 @@ bool gp_guard_pointers(gp_guard_pass *pass)
         if (!is_access_chain(inst) || inst->position == GP_POSITION_NONE ||
             chain_is_physical(module, inst))
             continue;
-        uint32_t pointee = chain_type_at(module, inst, chain_first_index(inst));
+        uint32_t pointee = gp_chain_type_at(module, inst, chain_first_index(inst));
         if (gp_def(module, pointee)->op == SpvOpTypeRuntimeArray)
             guard_runtime_array(&extents, inst, pointee);
         else if (inst->op == SpvOpPtrAccessChain && may_hold_elements)
             guard_element(&extents, inst);
     }
-    return true;
 }

@@ -387,7 +387,7 @@ static void drop_promises(gp_inst *loop_merge)
     loop_merge->count = 3;
 }
 
-/* The counter for the loop to spend from, or 0 if its guard is to be skipped. */
+/* The counter for the loop to spend from, or 0 if it gets no guard. */
 static uint32_t begin_loop(budget *state, const loop_blocks *loop)
 {
     /* It ends anyway, and must treat all elements alike. */
@@ -436,12 +436,12 @@ static bool find_loop(const gp_cfg *cfg, const gp_block *header, loop_blocks *lo
     return loop->latch != NULL;
 }
 
-static bool guard_function(budget *state, const gp_cfg *cfg)
+static void guard_function(budget *state, const gp_cfg *cfg)
 {
     state->barriers = count_barriers(state, cfg);
     state->in_continue_construct = find_continue_constructs(state->pass->module, cfg);
     if (!state->barriers || !state->in_continue_construct)
-        return gp_fail_memory(state->pass->error);
+        return;
     loop_blocks loop;
     for (uint32_t i = 0; i < cfg->reachable_count; i++) {
         if (find_loop(cfg, cfg->order[i], &loop))
@@ -452,20 +452,14 @@ static bool guard_function(budget *state, const gp_cfg *cfg)
         if (find_loop(cfg, cfg->order[i], &loop))
             guard_untested_loop(state, &loop);
     }
-    return true;
 }
 
-bool gp_guard_loops(gp_guard_pass *pass)
+void gp_guard_loops(gp_guard_pass *pass)
 {
     budget state = {.pass = pass, .exits = {.pass = pass}};
     if (gp_module_has_capability(pass->module, SpvCapabilityCooperativeMatrixKHR))
         state.uses = gp_find_uses(pass->module);
     state.reaches_barrier = find_functions_with_barriers(pass->module);
-    if (!state.reaches_barrier)
-        return gp_fail_memory(pass->error);
-    for (size_t i = 0; i < pass->function_count; i++) {
-        if (!guard_function(&state, &pass->functions[i]))
-            return false;
-    }
-    return true;
+    for (size_t i = 0; state.reaches_barrier && i < pass->function_count; i++)
+        guard_function(&state, &pass->functions[i]);
 }

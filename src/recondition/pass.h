@@ -2,7 +2,7 @@
  * Private to src/recondition: what a rule is given, the rules, and what they are made of.
  *
  * Whether a place needs a guard must depend on the input alone, never on another guard having been
- * placed: that is what keeps the sites' numbers stable.
+ * placed, so that leaving out one rule does not change another. Failure is the module's sticky one.
  */
 #ifndef GP_RECONDITION_PASS_H
 #define GP_RECONDITION_PASS_H
@@ -23,7 +23,6 @@ typedef struct {
 typedef struct {
     gp_module *module;
     gp_recondition_options options;
-    gp_error *error;
 
     uint32_t input_bound;
     const gp_type_facts *types; /* by id, below `input_bound` */
@@ -39,10 +38,7 @@ typedef struct {
     size_t site_count;
 } gp_guard_pass;
 
-/*
- * Records that `inst` needs a guard and puts the cursor in front of it. False if it is to be
- * skipped.
- */
+/* Records that `inst` needs a guard and puts the cursor in front of it. False without memory. */
 bool gp_begin_guard(gp_guard_pass *pass, gp_inst *inst);
 
 /* These are shown each instruction of the input. */
@@ -59,13 +55,16 @@ void gp_guard_contraction(gp_guard_pass *pass, gp_inst *inst);
 void gp_guard_assumption(gp_guard_pass *pass, gp_inst *inst);
 void gp_guard_undef(gp_guard_pass *pass, gp_inst *inst);
 
-/* These see the module whole. They return false with the pass's error set. */
-bool gp_guard_pointers(gp_guard_pass *pass);
-bool gp_guard_uninitialised(gp_guard_pass *pass);
-bool gp_guard_workgroup(gp_guard_pass *pass);
-bool gp_guard_coherence(gp_guard_pass *pass);
-bool gp_guard_unreachable(gp_guard_pass *pass);
-bool gp_guard_loops(gp_guard_pass *pass);
+/* These see the module whole. */
+void gp_guard_pointers(gp_guard_pass *pass);
+void gp_guard_uninitialised(gp_guard_pass *pass);
+void gp_guard_workgroup(gp_guard_pass *pass);
+void gp_guard_coherence(gp_guard_pass *pass);
+void gp_guard_unreachable(gp_guard_pass *pass);
+void gp_guard_loops(gp_guard_pass *pass);
+
+/* Fails if gp_guard_workgroup would take too long. */
+bool gp_check_entry_point_count(const gp_module *module, gp_error *error);
 
 /*
  * What can be said of types and values without running the module, so that needless guards are left

@@ -10,7 +10,7 @@ typedef struct {
     const char *name;
     const char *summary;
     void (*guard_instruction)(gp_guard_pass *pass, gp_inst *inst);
-    bool (*guard_module)(gp_guard_pass *pass);
+    void (*guard_module)(gp_guard_pass *pass);
 } rule_entry;
 
 /*
@@ -54,17 +54,11 @@ const char *gp_rule_summary(gp_rule rule)
 
 bool gp_begin_guard(gp_guard_pass *pass, gp_inst *inst)
 {
-    size_t number = pass->site_count;
-    gp_guard_site *site = GP_PUSH(pass->module->arena, pass->sites, pass->site_count);
-    if (!site) {
-        gp_module_fail_memory(pass->module);
-        return false;
-    }
-    *site = (gp_guard_site){.rule = pass->rule, .position = inst->position};
-    site->skipped =
-        number < pass->options.skipped_site_count && pass->options.skipped_sites[number];
     pass->cursor = gp_builder_before(pass->module, inst);
-    return !site->skipped;
+    if (!GP_APPEND(pass->module->arena, pass->sites, pass->site_count,
+                   (gp_guard_site){pass->rule, inst->position}))
+        gp_module_fail_memory(pass->module);
+    return !gp_module_failed(pass->module);
 }
 
 static void guard_instructions(gp_guard_pass *pass, const rule_entry *rule)
@@ -77,95 +71,83 @@ static void guard_instructions(gp_guard_pass *pass, const rule_entry *rule)
     }
 }
 
-static bool apply(gp_guard_pass *pass, const rule_entry *rule)
-{
-    if (rule->guard_instruction)
-        guard_instructions(pass, rule);
-    return !rule->guard_module || rule->guard_module(pass);
-}
-
-static bool analyse(gp_guard_pass *pass)
+static bool analyse(gp_guard_pass *pass, gp_error *error)
 {
     gp_module *module = pass->module;
     pass->input_bound = module->bound;
     pass->last_indices = (gp_map){.arena = module->arena};
     pass->types = gp_find_type_facts(module);
     if (!pass->types)
-        return gp_fail_memory(pass->error);
+        return gp_fail_memory(error);
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_FUNCTIONS) {
         if (inst->op != SpvOpFunction)
             continue;
         gp_cfg *cfg = GP_PUSH(module->arena, pass->functions, pass->function_count);
         if (!cfg)
-            return gp_fail_memory(pass->error);
-        if (!gp_cfg_build(module, inst, cfg, pass->error))
+            return gp_fail_memory(error);
+        if (!gp_cfg_build(module, inst, cfg, error))
             return false;
     }
     return true;
 }
 
 /* From SPIR-V 1.4 on, an entry point lists every global variable that it may use. */
-static bool list_new_variables(gp_guard_pass *pass)
+static void list_new_variables(gp_guard_pass *pass)
 {
     gp_module *module = pass->module;
-    if (module->version < GP_SPIRV_VERSION(1, 4))
-        return true;
     uint32_t *variables = NULL;
     size_t count = 0;
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
-        if (inst->id < pass->input_bound || inst->op != SpvOpVariable ||
-            inst->operands[0] != SpvStorageClassPrivate)
-            continue;
-        uint32_t *variable = GP_PUSH(module->arena, variables, count);
-        if (!variable)
-            return gp_fail_memory(pass->error);
-        *variable = inst->id;
+        if (inst->id >= pass->input_bound && inst->op == SpvOpVariable &&
+            inst->operands[0] == SpvStorageClassPrivate &&
+            !GP_APPEND(module->arena, variables, count, inst->id))
+            gp_module_fail_memory(module);
     }
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_ENTRY_POINTS) {
         if (inst->op == SpvOpEntryPoint)
             gp_inst_append(module, inst, variables, (uint32_t)count);
     }
-    return true;
 }
 
-static bool apply_all(gp_guard_pass *pass)
+static bool rewrite(gp_guard_pass *pass, gp_arena *arena, gp_spirv *out, gp_error *error)
 {
-    for (pass->rule = 0; pass->rule < GP_RULE_COUNT; pass->rule++) {
+    for (pass->rule = 0; pass->rule < GP_RULE_COUNT && !gp_module_failed(pass->module);
+         pass->rule++) {
+        const rule_entry *rule = &rules[pass->rule];
         if (pass->options.skipped_rules & GP_RULE_BIT(pass->rule))
             continue;
-        if (!apply(pass, &rules[pass->rule]) || !gp_module_check(pass->module, pass->error))
+        if (pass->rule == GP_RULE_WORKGROUP && !gp_check_entry_point_count(pass->module, error))
             return false;
+        if (rule->guard_instruction)
+            guard_instructions(pass, rule);
+        if (rule->guard_module)
+            rule->guard_module(pass);
     }
-    return list_new_variables(pass);
+    if (pass->module->version >= GP_SPIRV_VERSION(1, 4))
+        list_new_variables(pass);
+    return gp_module_write(pass->module, arena, out, error);
 }
 
 static bool fill_report(const gp_guard_pass *pass, gp_arena *arena, gp_recondition_report *report)
 {
-    gp_guard_site *sites = GP_NEW_ARRAY(arena, gp_guard_site, pass->site_count);
-    if (!sites)
-        return gp_fail_memory(pass->error);
-    *report = (gp_recondition_report){.sites = sites, .site_count = pass->site_count};
-    for (size_t i = 0; i < pass->site_count; i++) {
-        sites[i] = pass->sites[i];
-        report->guards[sites[i].rule] += !sites[i].skipped;
-        report->guard_count += !sites[i].skipped;
-    }
-    return true;
+    *report = (gp_recondition_report){.guard_count = pass->site_count, .sites = pass->sites};
+    for (size_t i = 0; i < pass->site_count; i++)
+        report->guards[pass->sites[i].rule]++;
+    return GP_COPY_ARRAY(arena, report->sites, pass->site_count);
 }
 
 bool gp_recondition(gp_arena *arena, gp_spirv in, const gp_recondition_options *options,
                     gp_spirv *out, gp_recondition_report *report, gp_error *error)
 {
-    gp_guard_pass pass = {.options = options ? *options : (gp_recondition_options){0},
-                          .error = error};
+    gp_guard_pass pass = {.options = options ? *options : (gp_recondition_options){0}};
     if (pass.options.loop_budget == 0)
         pass.options.loop_budget = GP_DEFAULT_LOOP_BUDGET;
     gp_arena *scratch = gp_arena_create();
     if (!scratch)
         return gp_fail_memory(error);
-    bool ok = gp_module_parse(scratch, in, &pass.module, error) && analyse(&pass) &&
-              apply_all(&pass) && gp_module_write(pass.module, arena, out, error) &&
-              (!report || fill_report(&pass, arena, report));
+    bool ok = gp_module_parse(scratch, in, &pass.module, error) && analyse(&pass, error) &&
+              rewrite(&pass, arena, out, error) &&
+              (!report || fill_report(&pass, arena, report) || gp_fail_memory(error));
     gp_arena_destroy(scratch);
     return ok;
 }

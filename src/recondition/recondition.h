@@ -43,27 +43,18 @@ enum {
 typedef struct {
     uint32_t loop_budget;   /* trips for each invocation, over all of its loops */
     uint32_t skipped_rules; /* GP_RULE_BIT of each rule to leave out */
-
-    /*
-     * Single guards to leave out: site i is skipped if i < skipped_site_count and skipped_sites[i].
-     * For one module and one set of rules, a site keeps its number whichever others are skipped.
-     */
-    const bool *skipped_sites;
-    size_t skipped_site_count;
 } gp_recondition_options;
 
 /* A place that needs a guard. */
 typedef struct {
     gp_rule rule;
     uint32_t position; /* of the instruction in the input, for gp_spirv_describe */
-    bool skipped;
 } gp_guard_site;
 
 typedef struct {
     size_t guards[GP_RULE_COUNT]; /* how many each rule placed */
     size_t guard_count;           /* their sum; if 0, the output equals the input */
-    const gp_guard_site *sites;   /* indexed by their numbers, skipped ones included */
-    size_t site_count;
+    const gp_guard_site *sites;   /* one for each */
 } gp_recondition_report;
 
 /*

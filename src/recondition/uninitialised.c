@@ -57,12 +57,12 @@ static void note_uses(const gp_guard_pass *pass, const gp_inst *inst, const gp_b
     }
 }
 
-static bool guard_function(gp_guard_pass *pass, const gp_cfg *cfg, variable_use *uses)
+static void guard_function(gp_guard_pass *pass, const gp_cfg *cfg, variable_use *uses)
 {
     gp_module *module = pass->module;
     const gp_block **merges = find_last_merges(module, cfg);
     if (!merges)
-        return gp_fail_memory(pass->error);
+        return;
     for (uint32_t i = 0; i < cfg->reachable_count; i++) {
         const gp_block *block = cfg->order[i];
         for (const gp_inst *inst = block->label; inst != block->terminator->next;
@@ -78,15 +78,14 @@ static bool guard_function(gp_guard_pass *pass, const gp_cfg *cfg, variable_use 
             GP_REWRITE(module, inst, SpvOpVariable, SpvStorageClassFunction, zero);
         }
     }
-    return true;
 }
 
-static bool guard_private(gp_guard_pass *pass)
+static void guard_private(gp_guard_pass *pass)
 {
     gp_module *module = pass->module;
     const bool *used = gp_module_find_used(module, 0);
     if (!used)
-        return gp_fail_memory(pass->error);
+        return;
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
         if (lacks_initializer(pass, inst, SpvStorageClassPrivate) && used[inst->id] &&
             gp_begin_guard(pass, inst)) {
@@ -96,19 +95,14 @@ static bool guard_private(gp_guard_pass *pass)
             GP_REWRITE(module, inst, SpvOpVariable, SpvStorageClassPrivate, zero);
         }
     }
-    return true;
 }
 
-bool gp_guard_uninitialised(gp_guard_pass *pass)
+void gp_guard_uninitialised(gp_guard_pass *pass)
 {
     variable_use *uses = gp_module_alloc(pass->module, pass->input_bound, sizeof *uses);
-    if (!uses)
-        return gp_fail_memory(pass->error);
-    for (size_t i = 0; i < pass->function_count; i++) {
-        if (!guard_function(pass, &pass->functions[i], uses))
-            return false;
-    }
-    return guard_private(pass);
+    for (size_t i = 0; uses && i < pass->function_count; i++)
+        guard_function(pass, &pass->functions[i], uses);
+    guard_private(pass);
 }
 
 /* What a module itself declares to be undefined: values, shuffled components and paths. */
@@ -153,7 +147,7 @@ void gp_guard_assumption(gp_guard_pass *pass, gp_inst *inst)
         gp_inst_remove(pass->module, inst);
 }
 
-bool gp_guard_unreachable(gp_guard_pass *pass)
+void gp_guard_unreachable(gp_guard_pass *pass)
 {
     for (size_t f = 0; f < pass->function_count; f++) {
         const gp_cfg *cfg = &pass->functions[f];
@@ -164,5 +158,4 @@ bool gp_guard_unreachable(gp_guard_pass *pass)
                 gp_rewrite_as_return(pass, cfg->function, terminator);
         }
     }
-    return true;
 }

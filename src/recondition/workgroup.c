@@ -149,28 +149,22 @@ static bool needs_zeroing(const gp_inst *inst)
            inst->count == 1;
 }
 
-static bool guard_entry_point(gp_guard_pass *pass, const gp_inst *entry_point, gp_inst *function)
+static void guard_entry_point(gp_guard_pass *pass, const gp_inst *entry_point, gp_inst *function)
 {
     gp_module *module = pass->module;
     const bool *used = gp_module_find_used(module, function->id);
-    if (!used)
-        return gp_fail_memory(pass->error);
     uint32_t *variables = NULL;
     size_t count = 0;
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
-        if (!needs_zeroing(inst) || !used[inst->id] || !gp_begin_guard(pass, inst))
-            continue;
-        uint32_t *variable = GP_PUSH(module->arena, variables, count);
-        if (!variable)
-            return gp_fail_memory(pass->error);
-        *variable = inst->id;
+        if (used && needs_zeroing(inst) && used[inst->id] && gp_begin_guard(pass, inst) &&
+            !GP_APPEND(module->arena, variables, count, inst->id))
+            gp_module_fail_memory(module);
     }
     if (count > 0) {
         gp_builder top = gp_builder_before(module, gp_block_body(gp_function_entry(function)));
         uint32_t callee = emit_zeroing_function(pass, entry_point, variables, count);
         GP_EMIT(&top, SpvOpFunctionCall, gp_type_void(module), callee);
     }
-    return true;
 }
 
 static bool has_work(const gp_module *module)
@@ -193,21 +187,24 @@ static bool repeats_function(const gp_inst *entry_point)
     return false;
 }
 
-bool gp_guard_workgroup(gp_guard_pass *pass)
+bool gp_check_entry_point_count(const gp_module *module, gp_error *error)
+{
+    size_t count = 0;
+    GP_EACH_IN_SECTION (inst, module, GP_SECTION_ENTRY_POINTS)
+        count++;
+    return count <= MAX_ENTRY_POINTS || !has_work(module) ||
+           gp_fail(error, GP_ERROR_LIMIT,
+                   "the module has Workgroup memory and more than %d entry points; split it",
+                   MAX_ENTRY_POINTS);
+}
+
+void gp_guard_workgroup(gp_guard_pass *pass)
 {
     if (!has_work(pass->module))
-        return true;
-    size_t seen = 0;
+        return;
     GP_EACH_IN_SECTION (inst, pass->module, GP_SECTION_ENTRY_POINTS) {
-        if (++seen > MAX_ENTRY_POINTS)
-            return gp_fail(
-                pass->error, GP_ERROR_LIMIT,
-                "the module has Workgroup memory and more than %d entry points; split it",
-                MAX_ENTRY_POINTS);
         gp_inst *function = gp_def(pass->module, gp_operand(inst, 1));
-        if (inst->op == SpvOpEntryPoint && function->op == SpvOpFunction &&
-            !repeats_function(inst) && !guard_entry_point(pass, inst, function))
-            return false;
+        if (inst->op == SpvOpEntryPoint && function->op == SpvOpFunction && !repeats_function(inst))
+            guard_entry_point(pass, inst, function);
     }
-    return true;
 }

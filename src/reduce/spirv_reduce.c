@@ -27,13 +27,7 @@ typedef struct {
 static bool has_empty_struct(gp_arena *arena, gp_spirv code)
 {
     gp_module *module;
-    if (!gp_module_scan(arena, code, &module, NULL))
-        return false;
-    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
-        if (inst->op == SpvOpTypeStruct && inst->count == 0)
-            return true;
-    }
-    return false;
+    return gp_module_scan(arena, code, &module, NULL) && gp_declares(module, SpvOpTypeStruct, 0);
 }
 
 typedef struct {

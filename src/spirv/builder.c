@@ -107,18 +107,6 @@ void gp_emit_label(gp_builder *b, uint32_t label)
     gp_emit_as(b, SpvOpLabel, 0, label, NULL, 0);
 }
 
-uint32_t gp_emit_glsl(gp_builder *b, enum GLSLstd450 instruction, uint32_t type,
-                      const uint32_t *arguments, uint32_t count)
-{
-    if (count > MAX_GLSL_ARGUMENTS) {
-        gp_module_set_failure(b->module, GP_EDIT_TOO_LONG);
-        return 0;
-    }
-    uint32_t operands[2 + MAX_GLSL_ARGUMENTS] = {gp_import_glsl(b->module), instruction};
-    memcpy(operands + 2, arguments, count * sizeof *arguments);
-    return gp_emit(b, SpvOpExtInst, type, operands, 2 + count);
-}
-
 uint32_t gp_local_variable(gp_module *module, gp_inst *function, uint32_t type,
                            uint32_t initializer)
 {
@@ -166,7 +154,7 @@ void gp_require_extension(gp_module *module, const char *name)
         declare_with_string(module, SpvOpExtension, NULL, 0, name);
 }
 
-uint32_t gp_import_glsl(gp_module *module)
+static uint32_t import_glsl(gp_module *module)
 {
     static const char name[] = "GLSL.std.450";
     GP_EACH_IN_SECTION (inst, module, GP_SECTION_IMPORTS) {
@@ -174,6 +162,18 @@ uint32_t gp_import_glsl(gp_module *module)
             return inst->id;
     }
     return declare_with_string(module, SpvOpExtInstImport, NULL, 0, name)->id;
+}
+
+uint32_t gp_emit_glsl(gp_builder *b, enum GLSLstd450 instruction, uint32_t type,
+                      const uint32_t *arguments, uint32_t count)
+{
+    if (count > MAX_GLSL_ARGUMENTS) {
+        gp_module_set_failure(b->module, GP_EDIT_TOO_LONG);
+        return 0;
+    }
+    uint32_t operands[2 + MAX_GLSL_ARGUMENTS] = {import_glsl(b->module), instruction};
+    memcpy(operands + 2, arguments, count * sizeof *arguments);
+    return gp_emit(b, SpvOpExtInst, type, operands, 2 + count);
 }
 
 gp_inst *gp_add_entry_point(gp_module *module, uint32_t function, const char *name)
@@ -239,6 +239,32 @@ uint32_t gp_global_variable(gp_module *module, SpvStorageClass storage, uint32_t
     uint32_t pointer = gp_type_pointer(module, storage, type);
     const uint32_t operands[] = {storage, initializer};
     return gp_declare(module, SpvOpVariable, pointer, operands, initializer ? 2 : 1);
+}
+
+uint32_t gp_declare_array(gp_module *module, uint32_t element, uint32_t length, uint32_t stride)
+{
+    uint32_t array =
+        length ? GP_DECLARE(module, SpvOpTypeArray, 0, element, gp_const_u32(module, length))
+               : GP_DECLARE(module, SpvOpTypeRuntimeArray, 0, element);
+    GP_DECORATE(module, array, SpvDecorationArrayStride, stride);
+    return array;
+}
+
+uint32_t gp_declare_block(gp_module *module, uint32_t only_member)
+{
+    uint32_t block = GP_DECLARE(module, SpvOpTypeStruct, 0, only_member);
+    GP_DECORATE(module, block, SpvDecorationBlock);
+    GP_DECORATE_MEMBER(module, block, 0, SpvDecorationOffset, 0);
+    return block;
+}
+
+uint32_t gp_bound_variable(gp_module *module, SpvStorageClass storage, uint32_t type,
+                           uint32_t binding)
+{
+    uint32_t variable = gp_global_variable(module, storage, type, 0);
+    GP_DECORATE(module, variable, SpvDecorationDescriptorSet, 0);
+    GP_DECORATE(module, variable, SpvDecorationBinding, binding);
+    return variable;
 }
 
 void gp_set_name(gp_module *module, uint32_t id, const char *name)

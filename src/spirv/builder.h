@@ -91,7 +91,6 @@ uint32_t gp_intern(gp_module *module, SpvOp op, uint32_t type, const uint32_t *o
 /* These do nothing if the module has it already. */
 void gp_require_capability(gp_module *module, SpvCapability capability);
 void gp_require_extension(gp_module *module, const char *name);
-uint32_t gp_import_glsl(gp_module *module);
 
 /* A GLCompute entry point with an empty interface. Never NULL. */
 gp_inst *gp_add_entry_point(gp_module *module, uint32_t function, const char *name);
@@ -111,6 +110,14 @@ uint32_t gp_emit_built_in_word(gp_builder *b, uint32_t function, SpvBuiltIn buil
 /* A global variable that holds a `type`. `initializer` may be 0. */
 uint32_t gp_global_variable(gp_module *module, SpvStorageClass storage, uint32_t type,
                             uint32_t initializer);
+
+/* For buffers: always a new type. An array of length 0 is a runtime array. */
+uint32_t gp_declare_array(gp_module *module, uint32_t element, uint32_t length, uint32_t stride);
+uint32_t gp_declare_block(gp_module *module, uint32_t only_member);
+
+/* A global variable at a binding of set 0. */
+uint32_t gp_bound_variable(gp_module *module, SpvStorageClass storage, uint32_t type,
+                           uint32_t binding);
 
 void gp_set_name(gp_module *module, uint32_t id, const char *name);
 

@@ -41,7 +41,7 @@ gp_inst *gp_function_entry(gp_inst *function)
     return label;
 }
 
-void gp_block_rename_predecessor(gp_inst *label, uint32_t from, uint32_t to)
+static void rename_in_phis(gp_inst *label, uint32_t from, uint32_t to)
 {
     const gp_inst *body = gp_block_body(label);
     for (gp_inst *inst = label->next; inst != body; inst = inst->next) {
@@ -49,6 +49,14 @@ void gp_block_rename_predecessor(gp_inst *label, uint32_t from, uint32_t to)
             if (inst->operands[i] == from)
                 inst->operands[i] = to;
         }
+    }
+}
+
+void gp_rename_predecessor(gp_module *module, const gp_inst *terminator, uint32_t from, uint32_t to)
+{
+    for (uint32_t i = 0; i < terminator->count; i++) {
+        if (gp_operand_is_target(terminator, i))
+            rename_in_phis(gp_def(module, terminator->operands[i]), from, to);
     }
 }
 
@@ -90,7 +98,7 @@ static bool find_blocks(gp_module *module, gp_cfg *cfg)
         if (inst->op == SpvOpLabel) {
             block = cfg->by_label[found] = &cfg->blocks[found];
             *block = (gp_block){.label = inst, .index = found++};
-        } else if (block && (inst->op == SpvOpLoopMerge || inst->op == SpvOpSelectionMerge)) {
+        } else if (block && gp_inst_is_merge(inst)) {
             block->merge = inst;
         } else if (block && gp_op_is_terminator(inst->op)) {
             block->terminator = inst;

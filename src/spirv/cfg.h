@@ -58,7 +58,8 @@ gp_inst *gp_block_body(const gp_inst *label);
 /* The first label of an OpFunction. */
 gp_inst *gp_function_entry(gp_inst *function);
 
-/* Makes the phis of the block `label` name `to` wherever they named the predecessor `from`. */
-void gp_block_rename_predecessor(gp_inst *label, uint32_t from, uint32_t to);
+/* Tells the phis that a terminator leads to that it has moved from the block `from` to `to`. */
+void gp_rename_predecessor(gp_module *module, const gp_inst *terminator, uint32_t from,
+                           uint32_t to);
 
 #endif

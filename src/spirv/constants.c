@@ -69,8 +69,7 @@ bool gp_constants_get(const gp_constants *constants, uint32_t id, uint32_t compo
     return true;
 }
 
-/* False where the result is undefined, and for an operation on anything but integers. */
-static bool fold(SpvOp op, uint64_t a, uint64_t b, unsigned width, uint64_t *result)
+bool gp_fold_integers(SpvOp op, uint64_t a, uint64_t b, unsigned width, uint64_t *result)
 {
 #define ROW(name, function, hazard, signature) {function, SpvOp##name, hazard},
     static const struct {
@@ -142,7 +141,7 @@ static bool calculate(const gp_constants *c, const gp_inst *inst, uint32_t i, ui
     uint64_t a, b;
     /* A module that was not validated may have any widths. */
     return width <= 64 && gp_constants_get(c, first, i, &a) && gp_constants_get(c, second, i, &b) &&
-           fold((SpvOp)gp_operand(inst, 0), a, b, width, bits);
+           gp_fold_integers((SpvOp)gp_operand(inst, 0), a, b, width, bits);
 }
 
 static bool evaluate_operation(const gp_constants *c, const gp_inst *inst, uint32_t i,

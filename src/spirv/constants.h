@@ -16,6 +16,9 @@ uint32_t gp_constituent(const gp_inst *composite, uint32_t index);
 /* One component (0 for a scalar) of a constant that no specialization can change. */
 bool gp_constant_bits(const gp_module *module, uint32_t id, uint32_t component, uint64_t *bits);
 
+/* As integer.h says. False where the result is undefined, and for any other operation. */
+bool gp_fold_integers(SpvOp op, uint64_t a, uint64_t b, unsigned width, uint64_t *result);
+
 /* A value for every constant that is decorated with this SpecId. */
 typedef struct {
     uint32_t id;

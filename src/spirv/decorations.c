@@ -128,6 +128,16 @@ bool gp_member_decoration(const gp_module *module, uint32_t type, uint32_t membe
     return find(module, member_notes(module, type, member), decoration, value);
 }
 
+bool gp_variable_decoration(const gp_module *module, uint32_t variable, uint32_t block,
+                            SpvDecoration decoration)
+{
+    const gp_inst *type = gp_def(module, block);
+    bool on_all = type->op == SpvOpTypeStruct && type->count > 0;
+    for (uint32_t i = 0; on_all && i < type->count; i++)
+        on_all = gp_member_decoration(module, block, i, decoration, NULL);
+    return on_all || gp_decoration(module, variable, decoration, NULL);
+}
+
 static bool has_decoration(const gp_note *notes)
 {
     while (notes && (notes->inst->removed || is_name(notes->inst)))

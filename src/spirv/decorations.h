@@ -12,6 +12,10 @@ bool gp_decoration(const gp_module *module, uint32_t id, SpvDecoration decoratio
 bool gp_member_decoration(const gp_module *module, uint32_t type, uint32_t member,
                           SpvDecoration decoration, uint32_t *value);
 
+/* Whether a variable has it. glslang decorates all the members of its `block` instead. */
+bool gp_variable_decoration(const gp_module *module, uint32_t variable, uint32_t block,
+                            SpvDecoration decoration);
+
 /* Whether `id`, or one of its members, has any decoration. */
 bool gp_is_decorated(const gp_module *module, uint32_t id);
 

@@ -1,6 +1,4 @@
 /* The builder's types and constants, each declared once. */
-#include <fp16.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/bits.h"
@@ -155,25 +153,9 @@ uint32_t gp_const_int(gp_module *module, uint32_t type, uint64_t bits)
     return splat(module, type, gp_intern(module, SpvOpConstant, scalar, words, width > 32 ? 2 : 1));
 }
 
-/* Rounding to odd on the way through float keeps the second rounding from going astray at a tie. */
-static uint16_t half_bits(double value)
-{
-    float narrow = (float)value;
-    if (narrow != value && isfinite(narrow) && (fp32_to_bits(narrow) & 1) == 0)
-        narrow = nextafterf(narrow, value > narrow ? INFINITY : -INFINITY);
-    return fp16_ieee_from_fp32_value(narrow);
-}
-
 uint32_t gp_const_float(gp_module *module, uint32_t type, double value)
 {
-    switch (gp_type_width(module, type)) {
-    case 16:
-        return gp_const_int(module, type, half_bits(value));
-    case 32:
-        return gp_const_int(module, type, fp32_to_bits((float)value));
-    default:
-        return gp_const_int(module, type, fp64_to_bits(value));
-    }
+    return gp_const_int(module, type, gp_scalar_from_double(gp_type_number(module, type), value));
 }
 
 uint32_t gp_const_u32(gp_module *module, uint32_t value)

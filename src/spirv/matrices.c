@@ -69,12 +69,9 @@ uint32_t gp_inst_callback(const gp_inst *inst)
 
 uint32_t gp_chain_matrix(const gp_module *module, const gp_inst *chain)
 {
-    if ((chain->op != SpvOpAccessChain && chain->op != SpvOpInBoundsAccessChain) ||
-        chain->count < 2)
+    if (!gp_inst_is_chain(chain) || chain->count < 2)
         return 0;
-    uint32_t type = gp_type_pointee(module, gp_type_of(module, chain->operands[0]));
-    for (uint32_t i = 1; i + 1 < chain->count; i++)
-        type = gp_type_member(module, type, gp_operand(gp_def(module, chain->operands[i]), 0));
+    uint32_t type = gp_chain_type_at(module, chain, chain->count - 1);
     return gp_type_is_cooperative(module, type) ? type : 0;
 }
 

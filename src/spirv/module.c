@@ -167,13 +167,19 @@ void gp_module_replace_uses(gp_module *module, const uint32_t *replacements, uin
     module->index->interned = (gp_map){0}; /* its keys may hold replaced ids */
 }
 
-bool gp_module_has_capability(const gp_module *module, SpvCapability capability)
+bool gp_declares(const gp_module *module, SpvOp op, uint32_t operand)
 {
-    GP_EACH_IN_SECTION (inst, module, GP_SECTION_CAPABILITIES) {
-        if (gp_operand(inst, 0) == (uint32_t)capability)
+    gp_section section = gp_op_section(op);
+    GP_EACH_IN_SECTION (inst, module, section) {
+        if (inst->op == op && gp_operand(inst, 0) == operand)
             return true;
     }
     return false;
+}
+
+bool gp_module_has_capability(const gp_module *module, SpvCapability capability)
+{
+    return gp_declares(module, SpvOpCapability, capability);
 }
 
 bool gp_module_has_extension(const gp_module *module, const char *name)
@@ -236,7 +242,7 @@ gp_inst *gp_enclosing(gp_inst *inst, SpvOp op)
 
 gp_inst *gp_terminator_after(gp_inst *inst)
 {
-    while (!gp_op_is_terminator(inst->op))
+    while (inst->next && !gp_op_is_terminator(inst->op))
         inst = inst->next;
     return inst;
 }
@@ -244,7 +250,7 @@ gp_inst *gp_terminator_after(gp_inst *inst)
 gp_inst *gp_pointer_root(const gp_module *module, uint32_t pointer)
 {
     gp_inst *inst = gp_def(module, pointer);
-    while (inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain)
+    while (gp_inst_is_chain(inst))
         inst = gp_def(module, gp_operand(inst, 0));
     return inst;
 }

@@ -105,6 +105,17 @@ static inline uint32_t gp_operand(const gp_inst *inst, uint32_t index)
     return index < inst->count ? inst->operands[index] : 0;
 }
 
+/* Not OpPtrAccessChain, which steps to another element first. */
+static inline bool gp_inst_is_chain(const gp_inst *inst)
+{
+    return inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain;
+}
+
+static inline bool gp_inst_is_merge(const gp_inst *inst)
+{
+    return inst->op == SpvOpSelectionMerge || inst->op == SpvOpLoopMerge;
+}
+
 /* The next instruction that is still in the module, even from one that has been removed. */
 static inline gp_inst *gp_inst_next(const gp_inst *inst)
 {
@@ -134,6 +145,9 @@ void gp_inst_move(gp_module *module, gp_inst *inst, gp_inst *before);
  * globals and functions. One sweep of the module, so gather replacements first.
  */
 void gp_module_replace_uses(gp_module *module, const uint32_t *replacements, uint32_t count);
+
+/* Whether the module declares something with this opcode and first operand. */
+bool gp_declares(const gp_module *module, SpvOp op, uint32_t operand);
 
 bool gp_module_has_capability(const gp_module *module, SpvCapability capability);
 bool gp_module_has_extension(const gp_module *module, const char *name);

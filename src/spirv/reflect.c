@@ -238,24 +238,13 @@ static bool is_used_descriptor(const gp_reflection *r, const gp_inst *inst)
             storage == SpvStorageClassUniformConstant);
 }
 
-static bool all_members_have(const gp_module *module, const gp_layout *block,
-                             SpvDecoration decoration)
-{
-    for (uint32_t i = 0; i < block->count; i++) {
-        if (!gp_member_decoration(module, block->type, i, decoration, NULL))
-            return false;
-    }
-    return block->count > 0;
-}
-
 static void describe_buffer(const gp_module *module, const gp_layout *block, gp_descriptor *d)
 {
     bool is_storage = gp_operand(gp_def(module, d->variable), 0) == SpvStorageClassStorageBuffer ||
                       gp_decoration(module, block->type, SpvDecorationBufferBlock, NULL);
     d->kind = is_storage ? GP_DESCRIPTOR_STORAGE_BUFFER : GP_DESCRIPTOR_UNIFORM_BUFFER;
     d->block = block;
-    d->read_only |= !is_storage || all_members_have(module, block, SpvDecorationNonWritable);
-    d->write_only |= all_members_have(module, block, SpvDecorationNonReadable);
+    d->read_only |= !is_storage;
     if (!d->name)
         d->name = block->name;
 }
@@ -293,8 +282,6 @@ static bool describe(const gp_reflection *r, const gp_inst *variable, gp_descrip
     d->name = gp_name(module, variable->id);
     gp_decoration(module, variable->id, SpvDecorationDescriptorSet, &d->set);
     gp_decoration(module, variable->id, SpvDecorationBinding, &d->binding);
-    d->read_only = gp_decoration(module, variable->id, SpvDecorationNonWritable, NULL);
-    d->write_only = gp_decoration(module, variable->id, SpvDecorationNonReadable, NULL);
 
     const gp_layout *layout;
     if (!gp_layout_of(r->layouts, gp_type_pointee(module, variable->type), &layout, error))
@@ -306,6 +293,9 @@ static bool describe(const gp_reflection *r, const gp_inst *variable, gp_descrip
     }
 
     const gp_inst *type = gp_def(module, layout->type);
+    d->read_only = gp_variable_decoration(module, variable->id, type->id, SpvDecorationNonWritable);
+    d->write_only =
+        gp_variable_decoration(module, variable->id, type->id, SpvDecorationNonReadable);
     if (type->op == SpvOpTypeImage || type->op == SpvOpTypeSampledImage)
         return describe_image(r, type, d, error);
     if (type->op == SpvOpTypeStruct) {

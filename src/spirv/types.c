@@ -88,6 +88,19 @@ uint32_t gp_type_member(const gp_module *module, uint32_t type, uint32_t index)
     }
 }
 
+uint32_t gp_type_indexed(const gp_module *module, uint32_t type, uint32_t index)
+{
+    return gp_type_member(module, type, (uint32_t)gp_literal_bits(module, gp_def(module, index)));
+}
+
+uint32_t gp_chain_type_at(const gp_module *module, const gp_inst *chain, uint32_t at)
+{
+    uint32_t type = gp_type_pointee(module, gp_type_of(module, gp_operand(chain, 0)));
+    for (uint32_t i = chain->op == SpvOpPtrAccessChain ? 2 : 1; i < at; i++)
+        type = gp_type_indexed(module, type, chain->operands[i]);
+    return type;
+}
+
 uint64_t gp_type_length(const gp_module *module, uint32_t type)
 {
     const gp_inst *def = gp_def(module, type);

@@ -36,6 +36,12 @@ uint32_t gp_type_components(const gp_module *module, uint32_t type);
 /* The type at `index` in any composite type. Only a struct looks at `index`. */
 uint32_t gp_type_member(const gp_module *module, uint32_t type, uint32_t index);
 
+/* The same for an index that is an id, as in an access chain. */
+uint32_t gp_type_indexed(const gp_module *module, uint32_t type, uint32_t index);
+
+/* The type that operand `at` of an access chain indexes; past the last, what it points to. */
+uint32_t gp_chain_type_at(const gp_module *module, const gp_inst *chain, uint32_t at);
+
 /*
  * How many members a struct, matrix, vector or array has. 0 for a runtime array, and for an array
  * whose length is a specialization constant (see constants.h).

@@ -17,8 +17,7 @@ static void count_use(gp_uses *uses, const gp_inst *inst, uint32_t operand)
     uint32_t id = inst->operands[operand];
     uint32_t root = uses->ids[id].root ? uses->ids[id].root : id;
     bool is_access = operand == 0 && (inst->op == SpvOpLoad || inst->op == SpvOpStore);
-    bool is_chain =
-        operand == 0 && (inst->op == SpvOpAccessChain || inst->op == SpvOpInBoundsAccessChain);
+    bool is_chain = operand == 0 && gp_inst_is_chain(inst);
     uses->ids[id].count++;
     uses->ids[id].is_addressed |= !is_access;
     uses->ids[root].stores += is_access && inst->op == SpvOpStore;

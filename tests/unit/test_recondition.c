@@ -46,30 +46,6 @@ TEST(each_rule_leaves_a_valid_module_and_is_deterministic)
     test_each_sample_module(check_each_rule_alone);
 }
 
-static void check_skipping(gp_spirv in)
-{
-    gp_recondition_report all = recondition(in).report;
-    bool *skipped = GP_NEW_ARRAY(test_arena, bool, all.site_count);
-    for (size_t period = 1; period <= 3; period++) {
-        for (size_t i = 0; i < all.site_count; i++)
-            skipped[i] = i % period == 0;
-        gp_recondition_options options = {.skipped_sites = skipped,
-                                          .skipped_site_count = all.site_count};
-        gp_recondition_report some = recondition_with(in, options).report;
-        assert_int_equal(some.site_count, all.site_count);
-        for (size_t i = 0; i < all.site_count; i++) {
-            assert_int_equal(some.sites[i].rule, all.sites[i].rule);
-            assert_int_equal(some.sites[i].position, all.sites[i].position);
-            assert_int_equal(some.sites[i].skipped, skipped[i]);
-        }
-    }
-}
-
-TEST(sites_keep_their_numbers_when_others_are_skipped)
-{
-    test_each_sample_module(check_skipping);
-}
-
 /* %x and %f are unknown, and %v is an array of four. */
 static size_t guards_for(const char *code)
 {
@@ -245,7 +221,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(each_rule_leaves_a_valid_module_and_is_deterministic),
-        ARENA_TEST(sites_keep_their_numbers_when_others_are_skipped),
         ARENA_TEST(only_what_may_be_undefined_is_guarded),
         ARENA_TEST(a_loop_without_any_exit_leaves_the_loop_around_it_valid),
         ARENA_TEST(promises_are_withdrawn),

@@ -32,18 +32,15 @@ static void declare_table(gp_gen *g)
     if (model)
         model->operands[0] = SpvAddressingModelPhysicalStorageBuffer64;
 
-    uint32_t words = gp_gen_strided_array(g, g->u32, 0, WORD_SIZE);
-    uint32_t block = GP_DECLARE(module, SpvOpTypeStruct, 0, words);
-    GP_DECORATE(module, block, SpvDecorationBlock);
-    GP_DECORATE_MEMBER(module, block, 0, SpvDecorationOffset, 0);
-    uint32_t entry = g->words_address = address_of(g, block);
+    uint32_t words = gp_declare_array(g->module, g->u32, 0, WORD_SIZE);
+    uint32_t entry = g->words_address = address_of(g, gp_declare_block(module, words));
     if (gp_gen_has(g, GP_FUZZ_INT64) && gp_gen_chance(g, 70)) {
         gp_require_capability(module, SpvCapabilityInt64);
         entry = gp_type_int(module, 64, false);
     } else if (gp_gen_chance(g, 40)) {
         entry = gp_type_vector(module, g->u32, 2);
     }
-    uint32_t table = gp_gen_strided_array(g, entry, TARGET_COUNT, ADDRESS_SIZE);
+    uint32_t table = gp_declare_array(g->module, entry, TARGET_COUNT, ADDRESS_SIZE);
     gp_gen_declare_buffer(g, GP_GEN_ADDRESSES, table, TARGET_COUNT * ADDRESS_SIZE);
 }
 

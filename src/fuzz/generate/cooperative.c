@@ -235,14 +235,9 @@ static void declare_memory(writer *w, memory_kind kind)
         uint32_t array = gp_type_array(module, made->element, MOST_SHARED_BYTES / made->unit);
         made->variable = gp_global_variable(module, SpvStorageClassWorkgroup, array, 0);
     } else {
-        uint32_t array = GP_DECLARE(module, SpvOpTypeRuntimeArray, 0, made->element);
-        uint32_t block = GP_DECLARE(module, SpvOpTypeStruct, 0, array);
-        GP_DECORATE(module, array, SpvDecorationArrayStride, made->unit);
-        GP_DECORATE(module, block, SpvDecorationBlock);
-        GP_DECORATE_MEMBER(module, block, 0, SpvDecorationOffset, 0);
-        made->variable = gp_global_variable(module, SpvStorageClassStorageBuffer, block, 0);
-        GP_DECORATE(module, made->variable, SpvDecorationDescriptorSet, 0);
-        GP_DECORATE(module, made->variable, SpvDecorationBinding, kind);
+        uint32_t block =
+            gp_declare_block(module, gp_declare_array(module, made->element, 0, made->unit));
+        made->variable = gp_bound_variable(module, SpvStorageClassStorageBuffer, block, kind);
     }
     if (kind != SHARED && made->unit < 4)
         gp_require_capability(module, made->unit == 1 ? SpvCapabilityStorageBuffer8BitAccess

@@ -267,7 +267,6 @@ void gp_gen_carry(gp_gen *g, uint32_t value);
 
 /* Declares a buffer that holds one member. */
 uint32_t gp_gen_declare_buffer(gp_gen *g, gp_gen_buffer buffer, uint32_t member, uint32_t size);
-uint32_t gp_gen_strided_array(gp_gen *g, uint32_t element, uint32_t length, uint32_t stride);
 
 /* A pointer to a member of what `pointer` points to. The index of a struct's is a constant. */
 uint32_t gp_gen_member_pointer(gp_gen *g, uint32_t pointer, uint32_t index);
@@ -325,9 +324,6 @@ bool gp_gen_add_addresses(gp_gen *g, gp_job *job, uint32_t table);
 
 /* Any atomic operation on a word that is the invocation's own. Offers what it returns. */
 void gp_gen_own_atomic(gp_gen *g, uint32_t pointer);
-
-/* An atomic operation that leaves the same value whatever the order of the invocations. */
-SpvOp gp_gen_commutative_atomic(gp_gen *g);
 
 /* A move writes one statement, or returns false, with nothing written, where it does not fit. */
 typedef bool gp_gen_move(gp_gen *g);

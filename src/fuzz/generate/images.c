@@ -67,9 +67,8 @@ static void declare_variable(gp_gen *g, gp_gen_image_role role)
                             is_canvas ? image->format->spirv : SpvImageFormatUnknown);
     uint32_t type =
         is_canvas ? image->type : GP_INTERN(module, SpvOpTypeSampledImage, 0, image->type);
-    image->variable = gp_global_variable(module, SpvStorageClassUniformConstant, type, 0);
-    GP_DECORATE(module, image->variable, SpvDecorationDescriptorSet, 0);
-    GP_DECORATE(module, image->variable, SpvDecorationBinding, FIRST_BINDING + role);
+    image->variable =
+        gp_bound_variable(module, SpvStorageClassUniformConstant, type, FIRST_BINDING + role);
     if (is_canvas)
         GP_DECORATE(module, image->variable, SpvDecorationCoherent);
 }

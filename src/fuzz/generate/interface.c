@@ -1,40 +1,20 @@
 /* What a shader reads from outside, and the job that provides it. */
 #include "fuzz/generate/gen.h"
+#include "spirv/decorations.h"
 
 enum {
     WORD_SIZE = 4,
     INPUT_SIZE = GP_GEN_INPUT_WORDS * WORD_SIZE,
 };
 
-/* A length of 0 makes a runtime array. */
-uint32_t gp_gen_strided_array(gp_gen *g, uint32_t element, uint32_t length, uint32_t stride)
-{
-    gp_module *module = g->module;
-    uint32_t array =
-        length ? GP_DECLARE(module, SpvOpTypeArray, 0, element, gp_const_u32(module, length))
-               : GP_DECLARE(module, SpvOpTypeRuntimeArray, 0, element);
-    GP_DECORATE(module, array, SpvDecorationArrayStride, stride);
-    return array;
-}
-
-static uint32_t declare_block(gp_gen *g, SpvStorageClass storage, uint32_t member)
-{
-    uint32_t block = GP_DECLARE(g->module, SpvOpTypeStruct, 0, member);
-    GP_DECORATE(g->module, block, SpvDecorationBlock);
-    GP_DECORATE_MEMBER(g->module, block, 0, SpvDecorationOffset, 0);
-    return gp_global_variable(g->module, storage, block, 0);
-}
-
 uint32_t gp_gen_declare_buffer(gp_gen *g, gp_gen_buffer buffer, uint32_t member, uint32_t size)
 {
-    bool is_uniform = buffer == GP_GEN_UNIFORMS;
-    uint32_t variable = declare_block(
-        g, is_uniform ? SpvStorageClassUniform : SpvStorageClassStorageBuffer, member);
-    GP_DECORATE(g->module, variable, SpvDecorationDescriptorSet, 0);
-    GP_DECORATE(g->module, variable, SpvDecorationBinding, buffer);
-    g->buffers[buffer] = variable;
+    SpvStorageClass storage =
+        buffer == GP_GEN_UNIFORMS ? SpvStorageClassUniform : SpvStorageClassStorageBuffer;
+    g->buffers[buffer] =
+        gp_bound_variable(g->module, storage, gp_declare_block(g->module, member), buffer);
     g->buffer_sizes[buffer] = size;
-    return variable;
+    return g->buffers[buffer];
 }
 
 uint32_t gp_gen_pointee(const gp_gen *g, uint32_t pointer)
@@ -50,8 +30,7 @@ static uint32_t pointer_like(gp_gen *g, uint32_t pointer, uint32_t pointee)
 
 uint32_t gp_gen_member_pointer(gp_gen *g, uint32_t pointer, uint32_t index)
 {
-    uint32_t literal = gp_operand(gp_def(g->module, index), 0);
-    uint32_t member = gp_type_member(g->module, gp_gen_pointee(g, pointer), literal);
+    uint32_t member = gp_type_indexed(g->module, gp_gen_pointee(g, pointer), index);
     return GP_GEN(g, SpvOpAccessChain, pointer_like(g, pointer, member), pointer, index);
 }
 
@@ -70,7 +49,7 @@ uint32_t gp_gen_load(gp_gen *g, uint32_t pointer)
 static uint32_t input_pointer(gp_gen *g, uint32_t index)
 {
     if (!g->buffers[GP_GEN_INPUT]) {
-        uint32_t words = gp_gen_strided_array(g, g->u32, 0, WORD_SIZE);
+        uint32_t words = gp_declare_array(g->module, g->u32, 0, WORD_SIZE);
         uint32_t variable = gp_gen_declare_buffer(g, GP_GEN_INPUT, words, INPUT_SIZE);
         if (gp_gen_chance(g, 40))
             GP_DECORATE(g->module, variable, SpvDecorationNonWritable);
@@ -88,7 +67,7 @@ static uint32_t read_uniform(gp_gen *g)
     const uint32_t length = GP_GEN_INPUT_WORDS / 4;
     if (!g->buffers[GP_GEN_UNIFORMS]) {
         uint32_t vector = gp_type_vector(g->module, g->u32, 4);
-        uint32_t vectors = gp_gen_strided_array(g, vector, length, 4 * WORD_SIZE);
+        uint32_t vectors = gp_declare_array(g->module, vector, length, 4 * WORD_SIZE);
         gp_gen_declare_buffer(g, GP_GEN_UNIFORMS, vectors, INPUT_SIZE);
     }
     uint32_t index = gp_gen_index(g, length);
@@ -102,8 +81,9 @@ static uint32_t read_uniform(gp_gen *g)
 static uint32_t read_push_constant(gp_gen *g)
 {
     if (!g->push) {
-        uint32_t words = gp_gen_strided_array(g, g->u32, GP_GEN_INPUT_WORDS, WORD_SIZE);
-        g->push = declare_block(g, SpvStorageClassPushConstant, words);
+        uint32_t words = gp_declare_array(g->module, g->u32, GP_GEN_INPUT_WORDS, WORD_SIZE);
+        g->push = gp_global_variable(g->module, SpvStorageClassPushConstant,
+                                     gp_declare_block(g->module, words), 0);
     }
     uint32_t index = gp_const_u32(g->module, gp_gen_below(g, GP_GEN_INPUT_WORDS));
     return gp_gen_load(g, gp_gen_element_pointer(g, g->push, index));
@@ -132,19 +112,9 @@ bool gp_gen_select_pointer(gp_gen *g)
     return true;
 }
 
-static uint32_t find_built_in(const gp_gen *g, SpvBuiltIn built_in)
-{
-    GP_EACH_IN_SECTION (inst, g->module, GP_SECTION_ANNOTATIONS) {
-        if (inst->op == SpvOpDecorate && gp_operand(inst, 1) == SpvDecorationBuiltIn &&
-            gp_operand(inst, 2) == built_in)
-            return gp_operand(inst, 0);
-    }
-    return 0;
-}
-
 uint32_t gp_gen_built_in(gp_gen *g, SpvBuiltIn built_in, uint32_t type)
 {
-    uint32_t variable = find_built_in(g, built_in);
+    uint32_t variable = gp_find_built_in(g->module, built_in);
     if (!variable) {
         variable = gp_global_variable(g->module, SpvStorageClassInput, type, 0);
         GP_DECORATE(g->module, variable, SpvDecorationBuiltIn, built_in);
@@ -217,10 +187,8 @@ static bool add_pipeline(gp_gen *g, gp_job *job)
     gp_pipeline *pipeline = &job->steps[0].pipeline;
     pipeline->entry = "main";
     for (uint32_t i = 0; i < g->constant_count; i++) {
-        gp_constant *constant = GP_PUSH(arena, pipeline->constants, pipeline->constant_count);
-        if (!constant)
+        if (!GP_APPEND(arena, pipeline->constants, pipeline->constant_count, g->constants[i]))
             return false;
-        *constant = g->constants[i];
     }
     for (gp_gen_buffer buffer = 0; buffer < GP_GEN_BUFFER_COUNT; buffer++) {
         if (g->buffers[buffer] && !add_buffer(g, buffer, job))

@@ -69,7 +69,7 @@ static member choose_member(gp_gen *g)
         return element;
     uint32_t length = gp_gen_between(g, 2, 3);
     uint32_t stride = padded_stride(g, &element);
-    uint32_t array = gp_gen_strided_array(g, type, length, stride);
+    uint32_t array = gp_declare_array(g->module, type, length, stride);
     return (member){array, length * stride, element.alignment};
 }
 
@@ -105,7 +105,7 @@ void gp_gen_declare_record(gp_gen *g)
         alignment = GP_MAX(alignment, members[i].alignment);
     }
     uint32_t stride = (uint32_t)gp_align_up(size, alignment);
-    uint32_t records = gp_gen_strided_array(g, declare_struct(g, members, count), 0, stride);
+    uint32_t records = gp_declare_array(g->module, declare_struct(g, members, count), 0, stride);
     uint32_t buffer =
         gp_gen_declare_buffer(g, GP_GEN_RECORDS, records, stride * g->lane_count * g->group_count);
     gp_gen_add_variable(g, gp_gen_element_pointer(g, buffer, g->invocation));

@@ -1,6 +1,7 @@
 /* Loops. Each has a counter that is known to fail its test within a few trips. */
 #include "base/bits.h"
 #include "fuzz/generate/gen.h"
+#include "spirv/constants.h"
 
 enum {
     MOST_TRIPS = 6,
@@ -24,57 +25,16 @@ typedef struct {
     SpvOp test, step;
 } counter_values;
 
-static uint64_t advance(const counter_values *t, uint64_t i)
-{
-    switch (t->step) {
-    case SpvOpIAdd:
-        return (i + t->amount) & gp_bits_mask(t->width);
-    case SpvOpISub:
-        return (i - t->amount) & gp_bits_mask(t->width);
-    case SpvOpIMul:
-        return (i * t->amount) & gp_bits_mask(t->width);
-    case SpvOpShiftLeftLogical:
-        return (i << t->amount) & gp_bits_mask(t->width);
-    default:
-        return i >> t->amount;
-    }
-}
-
-static bool passes(const counter_values *t, uint64_t i)
-{
-    /* With their sign bits flipped, signed numbers are in the order of unsigned ones. */
-    bool is_signed = t->test == SpvOpSLessThan || t->test == SpvOpSLessThanEqual ||
-                     t->test == SpvOpSGreaterThan || t->test == SpvOpSGreaterThanEqual;
-    uint64_t sign = (uint64_t)is_signed << (t->width - 1);
-    uint64_t a = i ^ sign;
-    uint64_t b = t->limit ^ sign;
-    switch (t->test) {
-    case SpvOpULessThan:
-    case SpvOpSLessThan:
-        return a < b;
-    case SpvOpULessThanEqual:
-    case SpvOpSLessThanEqual:
-        return a <= b;
-    case SpvOpUGreaterThan:
-    case SpvOpSGreaterThan:
-        return a > b;
-    case SpvOpUGreaterThanEqual:
-    case SpvOpSGreaterThanEqual:
-        return a >= b;
-    default:
-        return a != b;
-    }
-}
-
 static bool ends_soon(const counter_values *t, uint32_t most_trips)
 {
     uint64_t i = t->start;
-    if (!passes(t, i))
-        return false;
-    for (uint32_t trips = 1; trips <= most_trips; trips++) {
-        i = advance(t, i);
-        if (!passes(t, i))
-            return true;
+    for (uint32_t trips = 0; trips <= most_trips; trips++) {
+        uint64_t goes_on = false;
+        gp_fold_integers(t->test, i, t->limit, t->width, &goes_on);
+        if (!goes_on)
+            return trips > 0;
+        gp_fold_integers(t->step, i, t->amount, t->width, &i);
+        i &= gp_bits_mask(t->width);
     }
     return false;
 }

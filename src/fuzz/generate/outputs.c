@@ -13,8 +13,8 @@ static uint32_t next_slot(gp_gen *g)
 {
     const uint32_t row_size = GP_GEN_OUTPUT_SLOTS * sizeof(uint32_t);
     if (!g->buffers[GP_GEN_OUTPUT]) {
-        uint32_t row = gp_gen_strided_array(g, g->u32, GP_GEN_OUTPUT_SLOTS, sizeof(uint32_t));
-        uint32_t rows = gp_gen_strided_array(g, row, 0, row_size);
+        uint32_t row = gp_declare_array(g->module, g->u32, GP_GEN_OUTPUT_SLOTS, sizeof(uint32_t));
+        uint32_t rows = gp_declare_array(g->module, row, 0, row_size);
         gp_gen_declare_buffer(g, GP_GEN_OUTPUT, rows, row_size * g->lane_count * g->group_count);
     }
     uint32_t type = gp_type_pointer(g->module, SpvStorageClassStorageBuffer, g->u32);

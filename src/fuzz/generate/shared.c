@@ -14,11 +14,6 @@ static const SpvOp commutative[] = {
 static const SpvOp ordered[] = {SpvOpAtomicExchange, SpvOpAtomicCompareExchange, SpvOpAtomicLoad,
                                 SpvOpAtomicIDecrement};
 
-SpvOp gp_gen_commutative_atomic(gp_gen *g)
-{
-    return GP_GEN_PICK(g, commutative);
-}
-
 static bool allows_atomics(gp_gen *g, uint32_t type)
 {
     if (!gp_gen_has(g, GP_FUZZ_ATOMICS) || gp_def(g->module, type)->op != SpvOpTypeInt)
@@ -47,7 +42,7 @@ static uint32_t emit_atomic(gp_gen *g, SpvOp op, uint32_t pointer, SpvScope scop
 static void count(gp_gen *g)
 {
     if (!g->buffers[GP_GEN_COUNTERS]) {
-        uint32_t words = gp_gen_strided_array(g, g->u32, 0, sizeof(uint32_t));
+        uint32_t words = gp_declare_array(g->module, g->u32, 0, sizeof(uint32_t));
         gp_gen_declare_buffer(g, GP_GEN_COUNTERS, words,
                               2 * GP_COUNT(commutative) * sizeof(uint32_t));
     }
@@ -150,7 +145,7 @@ static void write_to_another(gp_gen *g, gp_gen_variable *own)
 static void combine_atomically(gp_gen *g, gp_gen_variable *own)
 {
     g->variable_count--;
-    g->place.shared_atomic = gp_gen_commutative_atomic(g);
+    g->place.shared_atomic = GP_GEN_PICK(g, commutative);
     gp_gen_atomic(g);
     gp_gen_statements(g, gp_gen_below(g, 3));
     g->variable_count++;

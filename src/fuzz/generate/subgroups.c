@@ -200,22 +200,26 @@ static void shuffle(gp_gen *g)
 }
 
 /* An invocation whose source lies outside its quad keeps its own value. */
-static void shuffle_relative(gp_gen *g)
+static void move_within_quad(gp_gen *g, SpvOp op, uint32_t value, uint32_t distance)
 {
-    uint32_t type = gp_type_scalar(g->module, operand_type(g));
-    uint32_t value = gp_gen_value_of(g, type);
-    uint32_t distance = gp_gen_below(g, QUAD);
-    bool is_up = gp_gen_chance(g, 50);
-    SpvOp op = is_up ? SpvOpGroupNonUniformShuffleUp : SpvOpGroupNonUniformShuffleDown;
+    bool is_up = op == SpvOpGroupNonUniformShuffleUp;
     uint32_t moved = exchange(g, op, value, gp_const_u32(g->module, distance));
     uint32_t place = gp_gen_with_constant(g, SpvOpBitwiseAnd, own_id(g), QUAD - 1);
     uint32_t edge = gp_const_u32(g->module, is_up ? distance : QUAD - distance);
     uint32_t has_source =
         GP_GEN(g, is_up ? SpvOpUGreaterThanEqual : SpvOpULessThan, g->boolean, place, edge);
-    gp_gen_offer(g, GP_GEN(g, SpvOpSelect, type, has_source, moved, value));
+    gp_gen_offer(g, GP_GEN(g, SpvOpSelect, gp_type_of(g->module, value), has_source, moved, value));
 }
 
-/* Without a cluster, an invocation whose source lies outside its quad keeps its own value. */
+static void shuffle_relative(gp_gen *g)
+{
+    uint32_t value = gp_gen_value_of(g, gp_type_scalar(g->module, operand_type(g)));
+    uint32_t distance = gp_gen_below(g, QUAD);
+    SpvOp op =
+        gp_gen_chance(g, 50) ? SpvOpGroupNonUniformShuffleUp : SpvOpGroupNonUniformShuffleDown;
+    move_within_quad(g, op, value, distance);
+}
+
 static void rotate(gp_gen *g)
 {
     gp_require_extension(g->module, "SPV_KHR_subgroup_rotate");
@@ -231,15 +235,8 @@ static void rotate(gp_gen *g)
             g, GP_GEN(g, SpvOpGroupNonUniformRotateKHR, type, scope, value, distance, cluster));
         return;
     }
-    type = gp_type_scalar(g->module, type);
-    uint32_t value = gp_gen_value_of(g, type);
-    uint32_t distance = gp_gen_below(g, QUAD);
-    uint32_t moved =
-        exchange(g, SpvOpGroupNonUniformRotateKHR, value, gp_const_u32(g->module, distance));
-    uint32_t place = gp_gen_with_constant(g, SpvOpBitwiseAnd, own_id(g), QUAD - 1);
-    uint32_t has_source =
-        GP_GEN(g, SpvOpULessThan, g->boolean, place, gp_const_u32(g->module, QUAD - distance));
-    gp_gen_offer(g, GP_GEN(g, SpvOpSelect, type, has_source, moved, value));
+    uint32_t value = gp_gen_value_of(g, gp_type_scalar(g->module, type));
+    move_within_quad(g, SpvOpGroupNonUniformRotateKHR, value, gp_gen_below(g, QUAD));
 }
 
 enum {

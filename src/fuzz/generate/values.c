@@ -143,8 +143,7 @@ static uint32_t choose_value(gp_gen *g, uint32_t type)
     return chosen->id;
 }
 
-/* A function begins by offering a uniform input, so there always is one. */
-/* A value in scope, by preference one that is still unused. */
+/* By preference one that is unused. A function first offers a uniform input, so there is one. */
 static uint32_t any_value(gp_gen *g)
 {
     return choose_value(g, 0);

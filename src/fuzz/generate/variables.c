@@ -66,7 +66,7 @@ static uint32_t some_part(gp_gen *g, uint32_t pointer)
     while (count < GP_COUNT(operands) && goes_deeper(g, type, storage)) {
         uint32_t index = index_into(g, type);
         operands[count++] = index;
-        type = gp_type_member(g->module, type, gp_operand(gp_def(g->module, index), 0));
+        type = gp_type_indexed(g->module, type, index);
     }
     if (count == 1)
         return pointer;

@@ -48,30 +48,26 @@ static bool ends_loop(const gp_edit *edit, const gp_inst *terminator)
     return false;
 }
 
-static bool has_untaken_target(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool has_untaken_target(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return is_choice(inst) && !ends_loop(edit, inst) && only_taken_target(edit, inst);
 }
 
-static void drop_untaken(gp_edit *edit, gp_inst *terminator, uint32_t variant)
+static void drop_untaken(gp_edit *edit, gp_inst *terminator)
 {
-    (void)variant;
     always_branch_to(edit, terminator, only_taken_target(edit, terminator));
 }
 
 const gp_pass gp_pass_drop_untaken = {"drop what never ran", has_untaken_target, drop_untaken, 1};
 
-static bool opens_construct(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool opens_construct(const gp_edit *edit, gp_inst *inst)
 {
     (void)edit;
-    (void)variant;
-    return inst->op == SpvOpSelectionMerge || inst->op == SpvOpLoopMerge;
+    return gp_inst_is_merge(inst);
 }
 
-static void skip_construct(gp_edit *edit, gp_inst *merge, uint32_t variant)
+static void skip_construct(gp_edit *edit, gp_inst *merge)
 {
-    (void)variant;
     GP_REWRITE(edit->module, merge->next, SpvOpBranch, merge->operands[0]);
     gp_inst_remove(edit->module, merge);
 }
@@ -87,27 +83,26 @@ static uint32_t nth_target(const gp_inst *terminator, uint32_t n)
     return 0;
 }
 
-static bool has_nth_target(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool has_nth_target(const gp_edit *edit, gp_inst *inst)
 {
     bool chooses = inst->op == SpvOpBranchConditional || inst->op == SpvOpSwitch;
-    return chooses && !ends_loop(edit, inst) && nth_target(inst, variant);
+    return chooses && !ends_loop(edit, inst) && nth_target(inst, edit->variant);
 }
 
-static void choose_branch(gp_edit *edit, gp_inst *terminator, uint32_t variant)
+static void choose_branch(gp_edit *edit, gp_inst *terminator)
 {
     if (is_choice(terminator))
-        always_branch_to(edit, terminator, nth_target(terminator, variant));
+        always_branch_to(edit, terminator, nth_target(terminator, edit->variant));
     else
-        GP_REWRITE(edit->module, terminator, SpvOpBranch, nth_target(terminator, variant));
+        GP_REWRITE(edit->module, terminator, SpvOpBranch, nth_target(terminator, edit->variant));
 }
 
 const gp_pass gp_pass_choose_branch = {"choose branches", has_nth_target, choose_branch,
                                        MOST_CHOICES};
 
-static bool opens_loop(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool opens_loop(const gp_edit *edit, gp_inst *inst)
 {
     (void)edit;
-    (void)variant;
     return inst->op == SpvOpLoopMerge;
 }
 
@@ -127,9 +122,8 @@ static bool branches_to(const gp_inst *inst, uint32_t label)
 }
 
 /* The body runs once: the loop's tests pass, and its back edge leaves it. */
-static void unloop(gp_edit *edit, gp_inst *loop_merge, uint32_t variant)
+static void unloop(gp_edit *edit, gp_inst *loop_merge)
 {
-    (void)variant;
     uint32_t header = gp_enclosing(loop_merge, SpvOpLabel)->id;
     uint32_t merge = loop_merge->operands[0];
     GP_EACH_UNTIL (inst, loop_merge, SpvOpFunctionEnd) {
@@ -160,11 +154,6 @@ static bool is_only_branch_to(gp_inst *branch, uint32_t label)
     return true;
 }
 
-static bool is_merge(const gp_inst *inst)
-{
-    return inst->op == SpvOpSelectionMerge || inst->op == SpvOpLoopMerge;
-}
-
 /* How often the block is named that `inst` could be joined with; 0 if there is none. */
 static uint32_t uses_of_next_block(const gp_edit *edit, gp_inst *inst)
 {
@@ -173,24 +162,22 @@ static uint32_t uses_of_next_block(const gp_edit *edit, gp_inst *inst)
     gp_inst *target = gp_def(edit->module, inst->operands[0]);
     if (target->op != SpvOpLabel || target == gp_enclosing(inst, SpvOpLabel))
         return 0;
-    if (is_merge(inst->prev) && is_merge(gp_terminator_after(target)->prev))
+    if (gp_inst_is_merge(inst->prev) && gp_inst_is_merge(gp_terminator_after(target)->prev))
         return 0;
     return gp_uses_of(&edit->uses, target->id).count;
 }
 
-static bool leads_to_plain_block(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool leads_to_plain_block(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return uses_of_next_block(edit, inst) == 1;
 }
 
-static void join_blocks(gp_edit *edit, gp_inst *branch, uint32_t variant)
+static void join_blocks(gp_edit *edit, gp_inst *branch)
 {
-    (void)variant;
     gp_module *module = edit->module;
     gp_inst *label = gp_enclosing(branch, SpvOpLabel);
     gp_inst *target = gp_def(module, branch->operands[0]);
-    gp_inst *loop_merge = is_merge(branch->prev) ? branch->prev : NULL;
+    gp_inst *loop_merge = gp_inst_is_merge(branch->prev) ? branch->prev : NULL;
     gp_inst *terminator = gp_terminator_after(target);
     for (gp_inst *moved = NULL; moved != terminator;) {
         moved = target->next;
@@ -213,18 +200,18 @@ enum {
     BYPASS_VARIANTS,
 };
 
-static bool can_bypass(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool can_bypass(const gp_edit *edit, gp_inst *inst)
 {
-    if (variant == JOIN_NAMED_BLOCK)
+    if (edit->variant == JOIN_NAMED_BLOCK)
         return uses_of_next_block(edit, inst) == 2 && is_only_branch_to(inst, inst->operands[0]);
     return inst->op == SpvOpBranch && inst->prev->op == SpvOpLabel &&
            gp_uses_of(&edit->uses, inst->prev->id).count == 1;
 }
 
-static void bypass_block(gp_edit *edit, gp_inst *branch, uint32_t variant)
+static void bypass_block(gp_edit *edit, gp_inst *branch)
 {
-    if (variant == JOIN_NAMED_BLOCK) {
-        join_blocks(edit, branch, variant);
+    if (edit->variant == JOIN_NAMED_BLOCK) {
+        join_blocks(edit, branch);
         return;
     }
     gp_edit_replace(edit, branch->prev, branch->operands[0]);

@@ -5,15 +5,6 @@
  */
 #include "reduce/passes/pass.h"
 
-static bool has_type(const gp_module *module, SpvOp kind, uint32_t width)
-{
-    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
-        if (inst->op == kind && inst->operands[0] == width)
-            return true;
-    }
-    return false;
-}
-
 /* What lies in a buffer is in a struct or an array, or behind a device address. */
 static bool may_store_width(const gp_module *module, uint32_t width)
 {
@@ -86,16 +77,16 @@ static bool may_need(const gp_edit *edit, uint32_t capability)
     const gp_module *module = edit->module;
     switch (capability) {
     case SpvCapabilityInt8:
-        return has_type(module, SpvOpTypeInt, 8);
+        return gp_declares(module, SpvOpTypeInt, 8);
     case SpvCapabilityInt16:
-        return has_type(module, SpvOpTypeInt, 16);
+        return gp_declares(module, SpvOpTypeInt, 16);
     case SpvCapabilityInt64:
     case SpvCapabilityInt64Atomics:
-        return has_type(module, SpvOpTypeInt, 64);
+        return gp_declares(module, SpvOpTypeInt, 64);
     case SpvCapabilityFloat16:
-        return has_type(module, SpvOpTypeFloat, 16);
+        return gp_declares(module, SpvOpTypeFloat, 16);
     case SpvCapabilityFloat64:
-        return has_type(module, SpvOpTypeFloat, 64);
+        return gp_declares(module, SpvOpTypeFloat, 64);
     case SpvCapabilityStorageBuffer8BitAccess:
     case SpvCapabilityUniformAndStorageBuffer8BitAccess:
     case SpvCapabilityStoragePushConstant8:
@@ -118,15 +109,13 @@ static bool may_need(const gp_edit *edit, uint32_t capability)
     }
 }
 
-static bool is_needless(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_needless(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return inst->op == SpvOpCapability && !may_need(edit, inst->operands[0]);
 }
 
-static void remove_capability(gp_edit *edit, gp_inst *capability, uint32_t variant)
+static void remove_capability(gp_edit *edit, gp_inst *capability)
 {
-    (void)variant;
     gp_inst_remove(edit->module, capability);
 }
 

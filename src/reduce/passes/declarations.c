@@ -10,18 +10,16 @@ enum {
     REUSE_VARIANTS = 3,
 };
 
-static bool is_specializable(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_specializable(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     uint64_t bits;
     return gp_op_has(inst->op, GP_TRAIT_SPECIALIZABLE) &&
            gp_type_scalar(edit->module, inst->type) == inst->type &&
            gp_constants_get(edit->survey->reflection.constants, inst->id, 0, &bits);
 }
 
-static void freeze(gp_edit *edit, gp_inst *constant, uint32_t variant)
+static void freeze(gp_edit *edit, gp_inst *constant)
 {
-    (void)variant;
     uint64_t bits;
     if (gp_constants_get(edit->survey->reflection.constants, constant->id, 0, &bits))
         gp_edit_replace_constant(edit, constant,
@@ -59,9 +57,8 @@ static bool is_image_variable(const gp_module *module, uint32_t id)
 static const uint32_t loop_hints = SpvLoopControlUnrollMask | SpvLoopControlDontUnrollMask;
 static const uint32_t function_promises = SpvFunctionControlPureMask | SpvFunctionControlConstMask;
 
-static bool is_optional(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_optional(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     switch (inst->op) {
     case SpvOpExtension:
         /* These only bring capabilities and storage classes, whose uses the validator checks. */
@@ -85,9 +82,8 @@ static bool is_optional(const gp_edit *edit, gp_inst *inst, uint32_t variant)
     }
 }
 
-static void remove_declaration(gp_edit *edit, gp_inst *declaration, uint32_t variant)
+static void remove_declaration(gp_edit *edit, gp_inst *declaration)
 {
-    (void)variant;
     GP_EACH_IN_SECTION (mode, edit->module, GP_SECTION_EXECUTION_MODES) {
         if (declaration->op == SpvOpEntryPoint && mode->operands[0] == declaration->operands[1])
             gp_inst_remove(edit->module, mode);
@@ -105,24 +101,15 @@ static void remove_declaration(gp_edit *edit, gp_inst *declaration, uint32_t var
 const gp_pass gp_pass_remove_declaration = {"remove declarations", is_optional, remove_declaration,
                                             1};
 
-static bool is_texel_type(const gp_module *module, uint32_t type)
-{
-    GP_EACH_IN_SECTION (inst, module, GP_SECTION_GLOBALS) {
-        if (inst->op == SpvOpTypeImage && inst->operands[0] == type)
-            return true;
-    }
-    return false;
-}
-
 /*
  * Narrow constants would need their high bits changed. A texel's sign is its format's, and a device
  * has cooperative matrices of some types only.
  */
-static bool can_lose_sign(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool can_lose_sign(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return inst->op == SpvOpTypeInt && inst->operands[0] >= 32 && inst->operands[1] == 1 &&
-           !is_texel_type(edit->module, inst->id) && !gp_edit_facts(edit, inst->id).is_setting;
+           !gp_declares(edit->module, SpvOpTypeImage, inst->id) &&
+           !gp_edit_facts(edit, inst->id).is_setting;
 }
 
 /* Replaces an undecorated type or constant by an equal one that `seen` holds. */
@@ -143,9 +130,8 @@ static void merge_if_repeated(gp_edit *edit, gp_inst *inst, gp_map *seen)
 }
 
 /* Opcodes say how an integer is read, so the type's signedness rarely matters. */
-static void drop_signedness(gp_edit *edit, gp_inst *type, uint32_t variant)
+static void drop_signedness(gp_edit *edit, gp_inst *type)
 {
-    (void)variant;
     gp_module *module = edit->module;
     type->operands[1] = 0;
     gp_map seen = {.arena = module->arena};
@@ -181,15 +167,13 @@ static uint32_t other_block_type(const gp_module *module, const gp_inst *variabl
     return 0;
 }
 
-static bool has_own_block_type(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool has_own_block_type(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return is_buffer_variable(inst) && other_block_type(edit->module, inst);
 }
 
-static void share_block_type(gp_edit *edit, gp_inst *variable, uint32_t variant)
+static void share_block_type(gp_edit *edit, gp_inst *variable)
 {
-    (void)variant;
     variable->type = other_block_type(edit->module, variable);
     gp_inst_move(edit->module, variable, NULL);
 }
@@ -217,20 +201,20 @@ static uint32_t nth_other_constant(const gp_edit *edit, const gp_inst *constant,
     return 0;
 }
 
-static bool has_other_constant(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool has_other_constant(const gp_edit *edit, gp_inst *inst)
 {
     if (inst->op == SpvOpConstantComposite)
-        return variant == 0 && !gp_is_decorated(edit->module, inst->id);
+        return edit->variant == 0 && !gp_is_decorated(edit->module, inst->id);
     return inst->op == SpvOpConstant && !gp_edit_facts(edit, inst->id).is_setting &&
-           nth_other_constant(edit, inst, variant);
+           nth_other_constant(edit, inst, edit->variant);
 }
 
-static void reuse_constant(gp_edit *edit, gp_inst *constant, uint32_t variant)
+static void reuse_constant(gp_edit *edit, gp_inst *constant)
 {
     if (constant->op == SpvOpConstantComposite)
         gp_inst_rewrite(edit->module, constant, SpvOpConstantNull, NULL, 0);
     else
-        gp_edit_replace_constant(edit, constant, nth_other_constant(edit, constant, variant));
+        gp_edit_replace_constant(edit, constant, nth_other_constant(edit, constant, edit->variant));
 }
 
 const gp_pass gp_pass_reuse_constant = {"reuse constants", has_other_constant, reuse_constant,
@@ -238,9 +222,8 @@ const gp_pass gp_pass_reuse_constant = {"reuse constants", has_other_constant, r
 
 /* Passes over the size of the workgroup. */
 
-static bool has_indirect_size(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool has_indirect_size(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     const gp_reflection *reflection = &edit->survey->reflection;
     return inst->op == SpvOpFunction && inst->id == reflection->entry_function &&
            (reflection->has_local_size_id ||
@@ -256,9 +239,8 @@ static bool sets_size(const gp_inst *inst, uint32_t function)
            (what == SpvExecutionModeLocalSize || what == SpvExecutionModeLocalSizeId);
 }
 
-static void make_size_literal(gp_edit *edit, gp_inst *function, uint32_t variant)
+static void make_size_literal(gp_edit *edit, gp_inst *function)
 {
-    (void)variant;
     GP_EACH_UNTIL (inst, edit->module->first, SpvOpFunction) {
         if (sets_size(inst, function->id))
             gp_inst_remove(edit->module, inst);
@@ -285,22 +267,20 @@ static bool may_shrink(const gp_module *module)
            !gp_module_has_extension(module, "SPV_NV_cooperative_matrix");
 }
 
-static bool is_local_size(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_local_size(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return inst->op == SpvOpExecutionMode && inst->operands[1] == SpvExecutionModeLocalSize &&
            may_shrink(edit->module);
 }
 
-static void shrink_workgroup(gp_edit *edit, gp_inst *mode, uint32_t variant)
+static void shrink_workgroup(gp_edit *edit, gp_inst *mode)
 {
-    (void)edit;
     uint32_t *size = &mode->operands[2];
     for (int axis = 2; axis >= 0; axis--) {
-        if (variant == ONE_INVOCATION) {
+        if (edit->variant == ONE_INVOCATION) {
             size[axis] = 1;
         } else if (size[axis] > 1) {
-            size[axis] = variant == HALF_THE_INVOCATIONS ? size[axis] / 2 : size[axis] - 1;
+            size[axis] = edit->variant == HALF_THE_INVOCATIONS ? size[axis] / 2 : size[axis] - 1;
             return;
         }
     }

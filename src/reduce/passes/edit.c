@@ -190,23 +190,22 @@ bool gp_is_computed_value(const gp_module *module, const gp_inst *inst)
            inst->op != SpvOpVariable && gp_def(module, inst->type)->op != SpvOpTypeVoid;
 }
 
-bool gp_pass_find_sites(const gp_pass *pass, uint32_t variant, const gp_edit *edit, gp_sites *sites,
+bool gp_pass_find_sites(const gp_pass *pass, uint32_t variant, gp_edit *edit, gp_sites *sites,
                         gp_error *error)
 {
     *sites = (gp_sites){0};
+    edit->variant = variant;
     for (gp_inst *inst = edit->module->last; inst; inst = inst->prev) {
-        if (!pass->fits(edit, inst, variant))
-            continue;
-        uint32_t *position = GP_PUSH(edit->module->arena, sites->positions, sites->count);
-        if (!position)
+        if (pass->fits(edit, inst) &&
+            !GP_APPEND(edit->module->arena, sites->positions, sites->count, inst->position))
             return gp_fail_memory(error);
-        *position = inst->position;
     }
     return true;
 }
 
 void gp_pass_apply(const gp_pass *pass, uint32_t variant, gp_edit *edit, gp_sites sites)
 {
+    edit->variant = variant;
     /* Edits move instructions, so find them all first. */
     gp_inst **found = gp_module_alloc(edit->module, sites.count, sizeof(gp_inst *));
     gp_inst *inst = edit->module->last;
@@ -216,7 +215,7 @@ void gp_pass_apply(const gp_pass *pass, uint32_t variant, gp_edit *edit, gp_site
         found[i] = inst;
     }
     for (size_t i = 0; found && i < sites.count && !gp_module_failed(edit->module); i++) {
-        if (!found[i]->removed && pass->fits(edit, found[i], variant))
-            pass->apply(edit, found[i], variant);
+        if (!found[i]->removed && pass->fits(edit, found[i]))
+            pass->apply(edit, found[i]);
     }
 }

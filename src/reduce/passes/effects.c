@@ -9,17 +9,9 @@ typedef struct {
 
 static bool is_structure(const gp_inst *inst)
 {
-    switch (inst->op) {
-    case SpvOpFunction:
-    case SpvOpFunctionParameter:
-    case SpvOpFunctionEnd:
-    case SpvOpLabel:
-    case SpvOpSelectionMerge:
-    case SpvOpLoopMerge:
-        return true;
-    default:
-        return gp_op_is_terminator(inst->op);
-    }
+    return inst->op == SpvOpFunction || inst->op == SpvOpFunctionParameter ||
+           inst->op == SpvOpFunctionEnd || inst->op == SpvOpLabel || gp_inst_is_merge(inst) ||
+           gp_op_is_terminator(inst->op);
 }
 
 bool gp_has_effect(const gp_module *module, const gp_inst *inst)
@@ -120,9 +112,8 @@ static bool writes_output(const gp_edit *edit, const gp_inst *inst)
            storage == SpvStorageClassPhysicalStorageBuffer;
 }
 
-static bool writes_other_output(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool writes_other_output(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     const gp_trace *trace = edit->survey->trace;
     return trace && trace->last_store != UINT32_MAX && trace->last_store != inst->position &&
            writes_output(edit, inst);
@@ -142,9 +133,8 @@ static void initialise_target(gp_edit *edit, const gp_inst *store)
         gp_inst_move(edit->module, root, NULL); /* below its initial value */
 }
 
-static void remove_instruction(gp_edit *edit, gp_inst *inst, uint32_t variant)
+static void remove_instruction(gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     if (inst->op == SpvOpStore)
         initialise_target(edit, inst);
     gp_inst_remove(edit->module, inst);
@@ -154,9 +144,8 @@ const gp_pass gp_pass_keep_wrong_output = {"keep what feeds the wrong value", wr
                                            remove_instruction, 1};
 
 /* Unused values are left only where the failure needs some dead code. */
-static bool is_statement(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_statement(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     if (inst->section != GP_SECTION_FUNCTIONS)
         return false;
     bool is_value = gp_is_computed_value(edit->module, inst) || inst->op == SpvOpVariable;

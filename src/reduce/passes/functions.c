@@ -1,9 +1,8 @@
 /* Passes over functions and their calls. */
 #include "reduce/passes/pass.h"
 
-static bool is_only_call(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_only_call(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return inst->op == SpvOpFunctionCall && gp_uses_of(&edit->uses, inst->operands[0]).count == 1;
 }
 
@@ -11,11 +10,7 @@ static bool is_only_call(const gp_edit *edit, gp_inst *inst, uint32_t variant)
 static gp_inst *split_block(gp_module *module, gp_inst *inst, uint32_t label)
 {
     uint32_t old_label = gp_enclosing(inst, SpvOpLabel)->id;
-    const gp_inst *terminator = gp_terminator_after(inst);
-    for (uint32_t i = 0; i < terminator->count; i++) {
-        if (gp_operand_is_target(terminator, i))
-            gp_block_rename_predecessor(gp_def(module, terminator->operands[i]), old_label, label);
-    }
+    gp_rename_predecessor(module, gp_terminator_after(inst), old_label, label);
     gp_builder builder = gp_builder_before(module, inst);
     return gp_emit_as(&builder, SpvOpLabel, 0, label, NULL, 0);
 }
@@ -54,9 +49,8 @@ static void store_initial_values(gp_module *module, gp_inst *callee)
 }
 
 /* With a single caller the callee's blocks can move, so nothing needs new ids. */
-static void inline_call(gp_edit *edit, gp_inst *call, uint32_t variant)
+static void inline_call(gp_edit *edit, gp_inst *call)
 {
-    (void)variant;
     gp_module *module = edit->module;
     gp_inst *callee = gp_def(module, call->operands[0]);
     gp_inst *caller_entry = gp_function_entry(gp_enclosing(call, SpvOpFunction));
@@ -81,9 +75,8 @@ static void inline_call(gp_edit *edit, gp_inst *call, uint32_t variant)
 
 const gp_pass gp_pass_inline = {"inline calls", is_only_call, inline_call, 1};
 
-static bool is_parameter(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_parameter(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return inst->op == SpvOpFunctionParameter && (gp_uses_of(&edit->uses, inst->id).count == 0 ||
                                                   gp_edit_has_constants(edit, inst->type));
 }
@@ -98,9 +91,8 @@ static uint32_t *operands_without(gp_module *module, const gp_inst *inst, uint32
 }
 
 /* Repair puts a constant where the parameter was used. */
-static void drop_parameter(gp_edit *edit, gp_inst *parameter, uint32_t variant)
+static void drop_parameter(gp_edit *edit, gp_inst *parameter)
 {
-    (void)variant;
     gp_module *module = edit->module;
     uint32_t operand = 0; /* its place in the function's type, and in a call */
     gp_inst *function = parameter;

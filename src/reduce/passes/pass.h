@@ -35,7 +35,8 @@ typedef struct {
     gp_uses uses; /* before any edit */
     gp_id_facts *facts;
     uint32_t fact_count;
-    gp_cfg cfg; /* see gp_edit_cfg */
+    gp_cfg cfg;       /* see gp_edit_cfg */
+    uint32_t variant; /* of the pass at work */
 } gp_edit;
 
 bool gp_edit_begin(gp_arena *arena, gp_spirv spirv, const gp_survey *survey, gp_edit *edit,
@@ -100,8 +101,8 @@ bool gp_is_computed_value(const gp_module *module, const gp_inst *inst);
  */
 typedef struct {
     const char *name;
-    bool (*fits)(const gp_edit *edit, gp_inst *inst, uint32_t variant);
-    void (*apply)(gp_edit *edit, gp_inst *inst, uint32_t variant);
+    bool (*fits)(const gp_edit *edit, gp_inst *inst);
+    void (*apply)(gp_edit *edit, gp_inst *inst);
     uint32_t variant_count;
 } gp_pass;
 
@@ -112,7 +113,7 @@ typedef struct {
 } gp_sites;
 
 /* In a valid, normalised module that has not been edited yet. The sites live in its arena. */
-bool gp_pass_find_sites(const gp_pass *pass, uint32_t variant, const gp_edit *edit, gp_sites *sites,
+bool gp_pass_find_sites(const gp_pass *pass, uint32_t variant, gp_edit *edit, gp_sites *sites,
                         gp_error *error);
 
 /* Edits a run of those sites, in a fresh edit of the same module. */

@@ -9,17 +9,16 @@ enum {
     LONGEST_LOOK_BACK = 200,
 };
 
-static bool can_be_constant(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool can_be_constant(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return gp_is_computed_value(edit->module, inst) && gp_edit_has_constants(edit, inst->type);
 }
 
-static bool never_varied(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool never_varied(const gp_edit *edit, gp_inst *inst)
 {
     const gp_trace_entry *seen = gp_edit_observed(edit, inst->id);
-    return can_be_constant(edit, inst, variant) && seen && seen->is_constant &&
-           seen->component_count > 0 && !gp_has_effect(edit->module, inst);
+    return can_be_constant(edit, inst) && seen && seen->is_constant && seen->component_count > 0 &&
+           !gp_has_effect(edit->module, inst);
 }
 
 enum {
@@ -28,10 +27,10 @@ enum {
     CONSTANT_VARIANTS,
 };
 
-static void make_constant(gp_edit *edit, gp_inst *inst, uint32_t variant)
+static void make_constant(gp_edit *edit, gp_inst *inst)
 {
-    uint32_t constant =
-        variant == ZERO_VALUE ? gp_edit_zero(edit, inst->type) : gp_edit_stand_in(edit, inst->id);
+    uint32_t constant = edit->variant == ZERO_VALUE ? gp_edit_zero(edit, inst->type)
+                                                    : gp_edit_stand_in(edit, inst->id);
     gp_edit_replace(edit, inst, constant);
 }
 
@@ -73,14 +72,15 @@ static uint32_t nth_ancestor(const gp_module *module, const gp_inst *inst, uint3
     return 0;
 }
 
-static bool has_ancestor(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool has_ancestor(const gp_edit *edit, gp_inst *inst)
 {
-    return gp_is_computed_value(edit->module, inst) && nth_ancestor(edit->module, inst, variant);
+    return gp_is_computed_value(edit->module, inst) &&
+           nth_ancestor(edit->module, inst, edit->variant);
 }
 
-static void bypass(gp_edit *edit, gp_inst *inst, uint32_t variant)
+static void bypass(gp_edit *edit, gp_inst *inst)
 {
-    gp_edit_replace(edit, inst, nth_ancestor(edit->module, inst, variant));
+    gp_edit_replace(edit, inst, nth_ancestor(edit->module, inst, edit->variant));
 }
 
 /* This is also what removes a guard that the failure does not need. */
@@ -114,14 +114,14 @@ static uint32_t earlier_value(const gp_inst *inst, uint32_t variant)
     return found;
 }
 
-static bool has_earlier_value(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool has_earlier_value(const gp_edit *edit, gp_inst *inst)
 {
-    return gp_is_computed_value(edit->module, inst) && earlier_value(inst, variant);
+    return gp_is_computed_value(edit->module, inst) && earlier_value(inst, edit->variant);
 }
 
-static void reuse_value(gp_edit *edit, gp_inst *inst, uint32_t variant)
+static void reuse_value(gp_edit *edit, gp_inst *inst)
 {
-    gp_edit_replace(edit, inst, earlier_value(inst, variant));
+    gp_edit_replace(edit, inst, earlier_value(inst, edit->variant));
 }
 
 const gp_pass gp_pass_reuse_value = {"reuse values", has_earlier_value, reuse_value,

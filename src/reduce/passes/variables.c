@@ -12,9 +12,8 @@ typedef struct {
     uint32_t pending_count;
 } promotion;
 
-static bool is_promotable(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool is_promotable(const gp_edit *edit, gp_inst *inst)
 {
-    (void)variant;
     return inst->op == SpvOpVariable && inst->section == GP_SECTION_FUNCTIONS &&
            !gp_uses_of(&edit->uses, inst->id).is_addressed &&
            gp_edit_has_constants(edit, gp_type_pointee(edit->module, inst->type));
@@ -64,9 +63,8 @@ static void emit_phi(promotion *p, const gp_block *block)
     gp_emit_as(&builder, SpvOpPhi, p->type, p->on_entry[block->index], operands, count);
 }
 
-static void promote(gp_edit *edit, gp_inst *variable, uint32_t variant)
+static void promote(gp_edit *edit, gp_inst *variable)
 {
-    (void)variant;
     gp_module *module = edit->module;
     promotion p = {.edit = edit, .variable = variable};
     p.type = gp_type_pointee(module, variable->type);

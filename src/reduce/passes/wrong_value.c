@@ -36,12 +36,12 @@ static bool can_move_up(gp_inst *inst)
     return inst->op != SpvOpPhi && inst->position > end_of_first_block(inst)->position;
 }
 
-static bool can_be_stored(const gp_edit *edit, gp_inst *inst, uint32_t variant)
+static bool can_be_stored(const gp_edit *edit, gp_inst *inst)
 {
     const gp_module *module = edit->module;
     if (!gp_is_computed_value(module, inst) ||
-        variant % COMPONENTS >= gp_type_components(module, inst->type) ||
-        (variant >= COMPONENTS && !can_move_up(inst)) ||
+        edit->variant % COMPONENTS >= gp_type_components(module, inst->type) ||
+        (edit->variant >= COMPONENTS && !can_move_up(inst)) ||
         gp_def(module, inst->type)->op == SpvOpTypeMatrix)
         return false;
     const gp_inst *store = later_wrong_store(edit, inst);
@@ -68,23 +68,23 @@ static uint32_t emit_as_type(gp_builder *b, const gp_inst *inst, uint32_t compon
 static uint32_t emit_pointer(gp_builder *b, uint32_t pointer)
 {
     const gp_inst *chain = gp_def(b->module, pointer);
-    if (chain->op != SpvOpAccessChain && chain->op != SpvOpInBoundsAccessChain)
+    if (!gp_inst_is_chain(chain))
         return pointer;
     return gp_emit(b, chain->op, chain->type, chain->operands, chain->count);
 }
 
-static void store_and_return(gp_edit *edit, gp_inst *inst, uint32_t variant)
+static void store_and_return(gp_edit *edit, gp_inst *inst)
 {
     gp_module *module = edit->module;
     const gp_inst *store = later_wrong_store(edit, inst);
-    if (variant >= COMPONENTS)
+    if (edit->variant >= COMPONENTS)
         gp_inst_move(module, inst, end_of_first_block(inst));
     gp_inst *rest = inst->next;
     while (rest->op == SpvOpPhi)
         rest = rest->next;
     gp_builder b = gp_builder_before(module, rest);
     uint32_t value =
-        emit_as_type(&b, inst, variant % COMPONENTS, gp_type_of(module, store->operands[1]));
+        emit_as_type(&b, inst, edit->variant % COMPONENTS, gp_type_of(module, store->operands[1]));
     GP_EMIT(&b, SpvOpStore, 0, emit_pointer(&b, store->operands[0]), value);
     gp_inst *terminator = gp_terminator_after(rest);
     for (; rest != terminator; rest = gp_inst_next(rest))

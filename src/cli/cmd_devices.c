@@ -143,8 +143,8 @@ static bool show_profiles(gp_arena *arena, gp_texts names, bool as_json, gp_erro
 static void explain_omissions(const gp_omissions *omissions, bool has_device)
 {
     fflush(stdout);
-    for (size_t i = 0; i < omissions->count && (cli_is_verbose() || !has_device); i++)
-        cli_note("left out: %s", omissions->reasons[i]);
+    for (size_t i = 0; i < omissions->reasons.count && (cli_is_verbose() || !has_device); i++)
+        cli_note("left out: %s", omissions->reasons.items[i]);
     if (!has_device)
         cli_note("no Vulkan device was found; install a driver (mesa-vulkan-drivers needs no GPU), "
                  "or name its manifest in GPUPROBE_DRIVERS");
@@ -161,7 +161,7 @@ static cli_status run(gp_arena *arena, const void *parsed, gp_texts operands)
         return cli_usage_error("unexpected operand '%s'", operands.items[0]);
     gp_executors executors;
     gp_omissions omissions = {.arena = arena};
-    if (!gp_executors_discover(GP_DISCOVER_FULLY, &executors, &omissions, &error))
+    if (!gp_executors_discover(NULL, GP_DISCOVER_FULLY, &executors, &omissions, &error))
         return cli_trouble(&error);
 
     bool ok = true;

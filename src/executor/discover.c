@@ -97,8 +97,8 @@ static bool add_kind(drivers *all, gp_device_kind kind, gp_executors *executors,
     return true;
 }
 
-bool gp_executors_discover_with(const char *const *environment, gp_discovery depth,
-                                gp_executors *executors, gp_omissions *omissions, gp_error *error)
+bool gp_executors_discover(const char *const *environment, gp_discovery depth,
+                           gp_executors *executors, gp_omissions *omissions, gp_error *error)
 {
     *executors = (gp_executors){0};
     gp_arena *arena = gp_arena_create();
@@ -121,10 +121,4 @@ bool gp_executors_discover_with(const char *const *environment, gp_discovery dep
     if (!ok)
         gp_executors_close(executors);
     return ok;
-}
-
-bool gp_executors_discover(gp_discovery depth, gp_executors *executors, gp_omissions *omissions,
-                           gp_error *error)
-{
-    return gp_executors_discover_with(NULL, depth, executors, omissions, error);
 }

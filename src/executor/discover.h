@@ -2,8 +2,7 @@
 #ifndef GP_EXECUTOR_DISCOVER_H
 #define GP_EXECUTOR_DISCOVER_H
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "base/text.h"
 #include "executor/executor.h"
 
 /* Finding drivers' manifests without the Vulkan loader, which only a worker may load. */
@@ -22,8 +21,7 @@ bool gp_manifest_read(gp_arena *arena, const char *path, gp_manifest *manifest, 
 /* What was looked at and left out, for whoever wonders why a driver is missing. */
 typedef struct {
     gp_arena *arena;
-    const char **reasons;
-    size_t count;
+    gp_texts reasons;
 } gp_omissions;
 
 /* `omissions` may be NULL. A reason for which there is no memory is dropped. */
@@ -44,9 +42,10 @@ typedef enum {
 
 /*
  * One executor for each device, the best first. Drivers are asked all at once, and their workers
- * stay for the jobs to come. A driver that fails is left out. `omissions` may be NULL.
+ * stay for the jobs to come. A driver that fails is left out. `environment`, for
+ * the drivers, and `omissions` may be NULL.
  */
-bool gp_executors_discover(gp_discovery depth, gp_executors *executors, gp_omissions *omissions,
-                           gp_error *error);
+bool gp_executors_discover(const char *const *environment, gp_discovery depth,
+                           gp_executors *executors, gp_omissions *omissions, gp_error *error);
 
 #endif

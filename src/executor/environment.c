@@ -1,34 +1,39 @@
-/* An executor's own environment: the "NAME=value " words before its specification. */
-#include <stdlib.h>
+#include "executor/environment.h"
+
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/words.h"
-#include "executor/internal.h"
 
 static const char name_characters[] =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
 
-/* The length of the name, if `text` starts with "NAME="; else 0. */
-static size_t assigned_name_length(const char *text)
+size_t gp_environment_name_length(const char *text)
 {
-    size_t length = strspn(text, name_characters);
-    return text[length] == '=' && !(text[0] >= '0' && text[0] <= '9') ? length : 0;
+    return text[0] >= '0' && text[0] <= '9' ? 0 : strspn(text, name_characters);
 }
 
-static const char *find(const char *const *environment, const char *name, size_t length)
+static bool is_assignment(const char *text)
 {
+    size_t length = gp_environment_name_length(text);
+    return length > 0 && text[length] == '=';
+}
+
+static const char *find(const char *const *environment, const char *text)
+{
+    size_t length = gp_environment_name_length(text);
     for (; environment && *environment; environment++) {
-        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
-            return *environment + length + 1;
+        if (strncmp(*environment, text, length) == 0 && (*environment)[length] == '=')
+            return *environment;
     }
     return NULL;
 }
 
-const char *gp_environment_get(const char *const *environment, const char *name)
+const char *gp_environment_get(const char *const *environment, const char *text)
 {
-    const char *value = find(environment, name, strlen(name)) ?: getenv(name);
-    return value && value[0] ? value : NULL;
+    const char *variable = find(environment, text) ?: find((const char *const *)environ, text);
+    return variable && strchr(variable, '=')[1] ? variable : NULL;
 }
 
 static size_t count_variables(const char *const *environment)
@@ -48,8 +53,7 @@ const char *const *gp_environment_merge(gp_arena *arena, const char *const *firs
     size_t count = 0;
     for (size_t i = 0; merged && i < total; i++) {
         const char *const *at = i < first_count ? &first[i] : &second[i - first_count];
-        size_t length = strcspn(*at, "=");
-        if (find(at + 1, *at, length) || (i < first_count && find(second, *at, length)))
+        if (find(at + 1, *at) || (i < first_count && find(second, *at)))
             continue;
         if (!(merged[count++] = gp_arena_strdup(arena, *at)))
             return NULL;
@@ -75,12 +79,12 @@ bool gp_environment_check(const char *const *environment, gp_error *error)
     static const char *const reserved[] = {"VK_DRIVER_FILES", "VK_ICD_FILENAMES",
                                            "VK_ADD_DRIVER_FILES"};
     for (size_t i = 0; i < count_variables(environment); i++) {
-        if (assigned_name_length(environment[i]) == 0)
+        if (!is_assignment(environment[i]))
             return gp_fail(error, GP_ERROR_INPUT, "'%s' is not of the form NAME=value",
                            environment[i]);
     }
     for (size_t i = 0; i < GP_COUNT(reserved); i++) {
-        if (find(environment, reserved[i], strlen(reserved[i])))
+        if (find(environment, reserved[i]))
             return gp_fail(error, GP_ERROR_INPUT,
                            "an executor cannot have its own %s; give --on the manifest itself",
                            reserved[i]);
@@ -91,26 +95,23 @@ bool gp_environment_check(const char *const *environment, gp_error *error)
 bool gp_environment_parse(gp_arena *arena, const char **spec, const char *const **environment,
                           gp_error *error)
 {
-    const char **variables = NULL;
-    size_t count = 0;
+    gp_texts variables = {0};
     const char *rest = *spec;
-    while (assigned_name_length(rest) > 0) {
+    while (is_assignment(rest)) {
         const char *after = rest;
         const char *word = gp_words_take(arena, &after, error);
         if (!word)
             return gp_fail_in(error, "--on '%s'", *spec);
         if (!after[0])
             break; /* the last word is the executor, whatever it looks like */
-        const char **variable = GP_PUSH(arena, variables, count);
-        if (!variable)
-            return gp_fail_memory(error);
-        *variable = word;
+        if (!gp_texts_add(arena, &variables, word, error))
+            return false;
         rest = after;
     }
-    if (!GP_PUSH(arena, variables, count))
+    if (!GP_PUSH(arena, variables.items, variables.count))
         return gp_fail_memory(error);
     *spec = rest;
-    *environment = variables;
+    *environment = variables.items;
     return true;
 }
 

@@ -403,22 +403,9 @@ static const gp_device *describe_by_greeting(gp_executor *executor, gp_error *er
     return &executor->devices[executor->address.device];
 }
 
-static bool start_worker(gp_executor *executor, gp_error *error)
-{
-    const gp_executor_address *address = &executor->address;
-    return gp_link_start_worker(&executor->link, address->target, address->device,
-                                address->environment, error);
-}
-
-static bool start_command(gp_executor *executor, gp_error *error)
-{
-    const gp_executor_address *address = &executor->address;
-    return gp_link_start_command(&executor->link, address->target, address->environment, error);
-}
-
 const gp_executor_ops gp_worker_ops = {
     .prefix = "",
-    .start = start_worker,
+    .start = gp_start_worker,
     .describe = describe_by_greeting,
     .begin = send_job,
     .end = abandon,
@@ -427,7 +414,7 @@ const gp_executor_ops gp_worker_ops = {
 const gp_executor_ops gp_command_ops = {
     .prefix = "exec:",
     .is_server = true,
-    .start = start_command,
+    .start = gp_start_command,
     .describe = describe_by_greeting,
     .begin = send_job,
     .end = abandon,

@@ -6,30 +6,9 @@
 
 #include "base/process.h"
 #include "executor/discover.h"
+#include "executor/environment.h"
 #include "executor/executor.h"
 #include "job/wire/wire.h"
-
-/*
- * An executor's own environment is a list of "NAME=value" that ends with NULL, or is NULL. An empty
- * value unsets. The functions that make a list give NULL when memory runs out.
- */
-
-/* Takes the assignments off the start of a specification. */
-bool gp_environment_parse(gp_arena *arena, const char **spec, const char *const **environment,
-                          gp_error *error);
-void gp_environment_spell(gp_buffer *out, const char *const *environment);
-bool gp_environment_check(const char *const *environment, gp_error *error);
-
-/* What a process with this environment finds, ours included; NULL if it is unset or empty. */
-const char *gp_environment_get(const char *const *environment, const char *name);
-
-/* A copy of both, in which each name has its last value. */
-const char *const *gp_environment_merge(gp_arena *arena, const char *const *first,
-                                        const char *const *second);
-
-/* The same, in the form of gp_process_options. */
-const char *const *gp_environment_changes(gp_arena *arena, const char *const *defaults,
-                                          const char *const *environment);
 
 /* A child process that speaks the wire format, and what else it prints. Starts as {0}. */
 typedef struct {
@@ -44,13 +23,9 @@ typedef struct {
     bool has_run_jobs;
 } gp_link;
 
-/* A worker on one device of the driver with this manifest, whose path is absolute. */
-bool gp_link_start_worker(gp_link *link, const char *manifest, size_t device,
-                          const char *const *environment, gp_error *error);
-
-/* A shell command. */
-bool gp_link_start_command(gp_link *link, const char *command, const char *const *environment,
-                           gp_error *error);
+/* These start the link of an executor whose target is a manifest, or a shell command. */
+bool gp_start_worker(gp_executor *executor, gp_error *error);
+bool gp_start_command(gp_executor *executor, gp_error *error);
 
 /* Sends as much as fits and says how much. If the other end has gone, all of it is dropped. */
 size_t gp_link_send(gp_link *link, gp_bytes bytes);
@@ -147,13 +122,12 @@ gp_executor *gp_executor_create(gp_executor_address address, const char *name, g
 gp_executor *gp_reference_executor_create(gp_error *error);
 void gp_executor_destroy(gp_executor *executor); /* accepts NULL */
 
+/* The start of a file's name, as a name of ours: "intel_hasvk_icd". NULL if memory runs out. */
+char *gp_name_after_file(gp_arena *arena, const char *path);
+
 /* "lavapipe+nopt", for the executor `stem` with these variables. NULL if memory runs out. */
 const char *gp_executor_name_with(gp_arena *arena, const char *stem,
                                   const char *const *environment);
-
-/* gp_executors_discover, for drivers that have this environment. */
-bool gp_executors_discover_with(const char *const *environment, gp_discovery depth,
-                                gp_executors *executors, gp_omissions *omissions, gp_error *error);
 
 /*
  * Takes an executor over, and numbers its name if that is in use. NULL, from a failed creation,

@@ -111,8 +111,14 @@ static const char *const *worker_environment(gp_arena *arena, const char *manife
     return gp_environment_changes(arena, defaults, own);
 }
 
+/* The child's ends of the socket and the pipe. */
+typedef struct {
+    int frames;
+    int output;
+} child_ends;
+
 /* Starts a worker as vulkan/worker.h describes. Gives its id, or -1. Any thread may call it. */
-static pid_t launch_worker(size_t device, const char *const *environment, int frames, int output,
+static pid_t launch_worker(size_t device, const char *const *environment, child_ends theirs,
                            gp_error *error)
 {
     char index[32];
@@ -120,9 +126,9 @@ static pid_t launch_worker(size_t device, const char *const *environment, int fr
     gp_process_options options = {
         .arguments = (const char *const[]){GP_WORKER_NAME, index, NULL},
         .environment = environment,
-        .input = frames,
-        .output = output,
-        .errors = output,
+        .input = theirs.frames,
+        .output = theirs.output,
+        .errors = theirs.output,
     };
     pthread_mutex_lock(&worker_file_lock);
     options.program = worker_file;
@@ -139,12 +145,6 @@ enum {
     COMMAND_EXIT_TIMEOUT_MS = 500,
     KILL_TIMEOUT_MS = 5000,
 };
-
-/* The child's ends of the socket and the pipe. */
-typedef struct {
-    int frames;
-    int output;
-} child_ends;
 
 static bool open_channels(gp_link *link, child_ends *theirs, gp_error *error)
 {
@@ -191,14 +191,16 @@ static bool adopt_child(gp_link *link, pid_t child, child_ends theirs)
     return true;
 }
 
-bool gp_link_start_worker(gp_link *link, const char *manifest, size_t device,
-                          const char *const *environment, gp_error *error)
+bool gp_start_worker(gp_executor *executor, gp_error *error)
 {
+    const gp_executor_address *address = &executor->address;
     gp_arena *arena = gp_arena_create();
-    const char *const *changes = arena ? worker_environment(arena, manifest, environment) : NULL;
+    const char *const *changes =
+        arena ? worker_environment(arena, address->target, address->environment) : NULL;
     child_ends theirs;
-    bool ok = (changes || gp_fail_memory(error)) && open_channels(link, &theirs, error) &&
-              adopt_child(link, launch_worker(device, changes, theirs.frames, theirs.output, error),
+    bool ok = (changes || gp_fail_memory(error)) &&
+              open_channels(&executor->link, &theirs, error) &&
+              adopt_child(&executor->link, launch_worker(address->device, changes, theirs, error),
                           theirs);
     gp_arena_destroy(arena);
     return ok;
@@ -231,12 +233,13 @@ static bool start_shell(gp_link *link, const char *command, const char *const *c
     return adopt_child(link, gp_process_start(&options, error), theirs);
 }
 
-bool gp_link_start_command(gp_link *link, const char *command, const char *const *environment,
-                           gp_error *error)
+bool gp_start_command(gp_executor *executor, gp_error *error)
 {
     gp_arena *arena = gp_arena_create();
-    const char *const *changes = arena ? gp_environment_changes(arena, NULL, environment) : NULL;
-    bool ok = changes ? start_shell(link, command, changes, error) : gp_fail_memory(error);
+    const char *const *changes =
+        arena ? gp_environment_changes(arena, NULL, executor->address.environment) : NULL;
+    bool ok = changes ? start_shell(&executor->link, executor->address.target, changes, error)
+                      : gp_fail_memory(error);
     gp_arena_destroy(arena);
     return ok;
 }

@@ -1,7 +1,6 @@
 /* Finding drivers' manifests. */
 #include "executor/discover.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
@@ -36,18 +35,11 @@ static const char *const drm_drivers[] = {"intel",    "radeon",    "nouveau",  "
 /* "intel_hasvk_icd.x86_64.json" gives "intel_hasvk". */
 static const char *name_after_file(gp_arena *arena, const char *path)
 {
-    const char *file = gp_path_name(path);
-    char *name = gp_arena_copy(arena, file, strcspn(file, "."));
-    if (!name)
-        return NULL;
-    char *suffix = strstr(name, "_icd");
+    char *name = gp_name_after_file(arena, path);
+    char *suffix = name ? strstr(name, "_icd") : NULL;
     if (suffix)
         *suffix = '\0';
-    for (char *at = name; *at; at++) {
-        if (!isalnum((unsigned char)*at) && *at != '-')
-            *at = '_';
-    }
-    return name[0] ? name : "driver";
+    return !name || name[0] ? name : "driver";
 }
 
 static bool identify(gp_arena *arena, gp_manifest *manifest)
@@ -140,11 +132,9 @@ bool gp_manifest_read(gp_arena *arena, const char *path, gp_manifest *manifest, 
 
 void gp_omissions_add(gp_omissions *omissions, const char *reason)
 {
-    const char *copy = omissions && reason ? gp_arena_strdup(omissions->arena, reason) : NULL;
-    const char **entry =
-        copy ? GP_PUSH(omissions->arena, omissions->reasons, omissions->count) : NULL;
-    if (entry)
-        *entry = copy;
+    if (omissions && reason)
+        gp_texts_add(omissions->arena, &omissions->reasons,
+                     gp_arena_strdup(omissions->arena, reason), NULL);
 }
 
 typedef struct {
@@ -182,10 +172,7 @@ static void add_file(search *state, const char *path)
         if (strcmp(state->found[i].library, manifest.library) == 0)
             return;
     }
-    gp_manifest *entry = GP_PUSH(state->arena, state->found, state->count);
-    if (entry)
-        *entry = manifest;
-    state->is_out_of_memory |= !entry;
+    state->is_out_of_memory |= !GP_APPEND(state->arena, state->found, state->count, manifest);
 }
 
 static int is_json(const struct dirent *entry)

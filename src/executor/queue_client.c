@@ -37,12 +37,6 @@ typedef struct {
     size_t file_count;
 } client;
 
-static void remove_own(const client *self, gp_queue_file_kind kind)
-{
-    gp_queue_path path = gp_queue_path_of(&self->queue, &self->job, kind);
-    unlink(path.text);
-}
-
 /* A sweeper may take a draft for abandoned in the instant before it is locked; then start over. */
 static bool submit(client *self, gp_priority priority, const gp_frame *request, gp_error *error)
 {
@@ -74,8 +68,8 @@ static bool list(client *self, size_t other_count, gp_error *error)
 {
     double start = processor_time();
     gp_arena_reset(self->scratch);
-    bool ok = gp_queue_list_job(self->scratch, &self->queue, &self->job, other_count, &self->files,
-                                &self->file_count, error);
+    bool ok = gp_queue_list(self->scratch, &self->queue, &self->job, other_count, &self->files,
+                            &self->file_count, error);
     self->queue.least_pause = fmin((processor_time() - start) / polling_share, GP_QUEUE_HEARTBEAT);
     return ok;
 }
@@ -207,7 +201,7 @@ static bool fail_too_few(const client *self, const gp_report *reports, size_t co
 /* The job goes first: a server that publishes a report afterwards sees that, and removes it. */
 static void withdraw(client *self)
 {
-    remove_own(self, GP_QUEUE_JOB);
+    gp_queue_remove(&self->queue, &self->job, GP_QUEUE_JOB);
     close(self->lock);
     if (list(self, MAX_SWEPT_FILES, NULL))
         gp_queue_sweep(&self->queue, self->files, self->file_count);

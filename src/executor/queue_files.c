@@ -97,6 +97,12 @@ gp_queue_path gp_queue_path_of(const gp_queue *queue, const gp_queue_file *file,
     return path;
 }
 
+void gp_queue_remove(const gp_queue *queue, const gp_queue_file *file, gp_queue_file_kind kind)
+{
+    gp_queue_path path = gp_queue_path_of(queue, file, kind);
+    unlink(path.text);
+}
+
 bool gp_queue_has(const gp_queue *queue, const gp_queue_file *file, gp_queue_file_kind kind)
 {
     gp_queue_path path = gp_queue_path_of(queue, file, kind);
@@ -127,8 +133,8 @@ static int compare_files(const void *left, const void *right)
 }
 
 /* The directory is opened afresh each time, which makes a network file system look again. */
-bool gp_queue_list_job(gp_arena *arena, const gp_queue *queue, const gp_queue_file *job,
-                       size_t other_count, gp_queue_file **files, size_t *count, gp_error *error)
+bool gp_queue_list(gp_arena *arena, const gp_queue *queue, const gp_queue_file *job,
+                   size_t other_count, gp_queue_file **files, size_t *count, gp_error *error)
 {
     *files = NULL;
     *count = 0;
@@ -138,27 +144,18 @@ bool gp_queue_list_job(gp_arena *arena, const gp_queue *queue, const gp_queue_fi
     bool ok = true;
     for (const struct dirent *entry = readdir(directory); ok && entry; entry = readdir(directory)) {
         gp_queue_file file;
-        bool is_other = strncmp(entry->d_name, job->id, GP_QUEUE_ID_LENGTH) != 0;
+        bool is_other = !job || strncmp(entry->d_name, job->id, GP_QUEUE_ID_LENGTH) != 0;
         if ((is_other && other_count == 0) ||
             (entry->d_type != DT_REG && entry->d_type != DT_UNKNOWN) ||
             !parse_name(entry->d_name, &file))
             continue;
         other_count -= is_other;
-        gp_queue_file *added = GP_PUSH(arena, *files, *count);
-        if (added)
-            *added = file;
-        ok = added || gp_fail_memory(error);
+        ok = GP_APPEND(arena, *files, *count, file) || gp_fail_memory(error);
     }
     closedir(directory);
     if (ok && *count > 0)
         qsort(*files, *count, sizeof **files, compare_files);
     return ok;
-}
-
-bool gp_queue_list(gp_arena *arena, const gp_queue *queue, gp_queue_file **files, size_t *count,
-                   gp_error *error)
-{
-    return gp_queue_list_job(arena, queue, &(gp_queue_file){0}, SIZE_MAX, files, count, error);
 }
 
 /* Neither a link nor a pipe that someone has put there is followed or waited for. */
@@ -221,10 +218,8 @@ void gp_queue_sweep(const gp_queue *queue, const gp_queue_file *files, size_t co
 {
     for (size_t i = 0; i < count; i++) {
         const gp_queue_file *file = &files[i];
-        if (client_waits(queue, file, file->kind == GP_QUEUE_NEW ? GP_QUEUE_NEW : GP_QUEUE_JOB))
-            continue;
-        gp_queue_path path = gp_queue_path_of(queue, file, file->kind);
-        unlink(path.text);
+        if (!client_waits(queue, file, file->kind == GP_QUEUE_NEW ? GP_QUEUE_NEW : GP_QUEUE_JOB))
+            gp_queue_remove(queue, file, file->kind);
     }
 }
 

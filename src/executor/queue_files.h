@@ -56,15 +56,13 @@ void gp_queue_new_id(const gp_queue *queue, gp_priority priority, gp_queue_file 
 /* The path of the file of this kind that has the same id and executor as `file`. */
 gp_queue_path gp_queue_path_of(const gp_queue *queue, const gp_queue_file *file,
                                gp_queue_file_kind kind);
+void gp_queue_remove(const gp_queue *queue, const gp_queue_file *file, gp_queue_file_kind kind);
 bool gp_queue_has(const gp_queue *queue, const gp_queue_file *file, gp_queue_file_kind kind);
 
-/* The queue's files in order of id. */
-bool gp_queue_list(gp_arena *arena, const gp_queue *queue, gp_queue_file **files, size_t *count,
-                   gp_error *error);
-
-/* The files of one job, and the first `other_count` of the rest that are found. */
-bool gp_queue_list_job(gp_arena *arena, const gp_queue *queue, const gp_queue_file *job,
-                       size_t other_count, gp_queue_file **files, size_t *count, gp_error *error);
+/* In order of id: the files of `job`, which may be NULL, and the first `other_count` of the rest
+ * that are found. */
+bool gp_queue_list(gp_arena *arena, const gp_queue *queue, const gp_queue_file *job,
+                   size_t other_count, gp_queue_file **files, size_t *count, gp_error *error);
 
 /* Reads a job or a report, which must be one whole frame. */
 bool gp_queue_read(gp_arena *arena, const gp_queue *queue, const gp_queue_file *file,

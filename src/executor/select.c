@@ -27,6 +27,17 @@ static void add_name_part(gp_buffer *name, const char *word)
     }
 }
 
+char *gp_name_after_file(gp_arena *arena, const char *path)
+{
+    const char *file = gp_path_name(path);
+    char *name = gp_arena_copy(arena, file, strcspn(file, "."));
+    for (char *at = name; at && *at; at++) {
+        if (!isalnum((unsigned char)*at) && *at != '-')
+            *at = '_';
+    }
+    return name;
+}
+
 const char *gp_executor_name_with(gp_arena *arena, const char *stem, const char *const *environment)
 {
     gp_buffer name = {0};
@@ -124,8 +135,8 @@ static bool take(selection *state, gp_executors *from, size_t index)
 static bool add_devices(selection *state, size_t most)
 {
     gp_executors devices;
-    bool ok = gp_executors_discover_with(state->environment, GP_DISCOVER_QUICKLY, &devices, NULL,
-                                         state->error);
+    bool ok = gp_executors_discover(state->environment, GP_DISCOVER_QUICKLY, &devices, NULL,
+                                    state->error);
     for (size_t i = 0; ok && i < GP_MIN(devices.count, most); i++)
         ok = take(state, &devices, i);
     gp_executors_close(&devices);
@@ -210,8 +221,7 @@ static bool add_by_name(selection *state, const char *spec)
     if (named && named->is_cpu)
         return add_driver(state, named, 0);
     gp_executors devices;
-    if (!gp_executors_discover_with(state->environment, GP_DISCOVER_FULLY, &devices, NULL,
-                                    state->error))
+    if (!gp_executors_discover(state->environment, GP_DISCOVER_FULLY, &devices, NULL, state->error))
         return false;
     /* A driver that is there and does not start will say why itself. */
     bool ok = named && !is_mentioned(&devices, spec) ? add_driver(state, named, 0)

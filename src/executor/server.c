@@ -153,12 +153,6 @@ static bool is_wanted(void *context)
     return gp_queue_is_wanted(&self->queue, &self->claim);
 }
 
-static void remove_own(const queue_server *self, gp_queue_file_kind kind)
-{
-    gp_queue_path path = gp_queue_path_of(&self->queue, &self->claim, kind);
-    unlink(path.text);
-}
-
 /* Whether the lock is ours and on the file that has the name now, not on a twin's report. */
 static bool lock_claim(int descriptor, const char *path)
 {
@@ -215,10 +209,10 @@ static bool answer_job(queue_server *self, const gp_queue_file *job, int claim, 
     if (ok && gp_queue_publish(&self->queue, &self->claim, claim, &answer, error)) {
         gp_queue_notify(job);
         if (!gp_queue_has(&self->queue, job, GP_QUEUE_JOB))
-            remove_own(self, GP_QUEUE_REPORT);
+            gp_queue_remove(&self->queue, &self->claim, GP_QUEUE_REPORT);
         return true;
     }
-    remove_own(self, GP_QUEUE_CLAIM);
+    gp_queue_remove(&self->queue, &self->claim, GP_QUEUE_CLAIM);
     /* A client that has had enough reports takes its files away, our claim too. */
     return !gp_interrupted() && !is_wanted(self);
 }
@@ -253,7 +247,7 @@ static void serve_until_failure(queue_server *self, gp_error *error)
         size_t count = 0;
         bool has_worked = false;
         gp_arena_reset(self->arena);
-        if (!gp_queue_list(self->arena, &self->queue, &files, &count, error))
+        if (!gp_queue_list(self->arena, &self->queue, NULL, SIZE_MAX, &files, &count, error))
             return;
         if (gp_now() >= next_sweep) {
             gp_queue_sweep(&self->queue, files, count);

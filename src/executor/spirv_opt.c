@@ -7,7 +7,6 @@
 #include "base/process.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "base/words.h"
 
 enum {
     MAX_CONFIG_SIZE = 1 << 20,
@@ -84,14 +83,6 @@ bool gp_is_spirv_opt(const char *program)
            !strchr(gp_path_name(program), '.');
 }
 
-static bool add(gp_arena *arena, gp_passes *passes, const char *flag, gp_error *error)
-{
-    const char **slot = flag ? GP_PUSH(arena, passes->items, passes->count) : NULL;
-    if (slot)
-        *slot = flag;
-    return slot || gp_fail_memory(error);
-}
-
 const char *gp_passes_spell(gp_arena *arena, const gp_passes *passes)
 {
     gp_buffer text = {0};
@@ -100,17 +91,6 @@ const char *gp_passes_spell(gp_arena *arena, const gp_passes *passes)
         gp_text_add_shell_word(&text, passes->items[i]);
     }
     return gp_buffer_finish(&text, arena);
-}
-
-bool gp_passes_parse(gp_arena *arena, const char *text, gp_passes *passes, gp_error *error)
-{
-    *passes = (gp_passes){0};
-    while (*text) {
-        const char *flag = gp_words_take(arena, &text, error);
-        if (!flag || !add(arena, passes, flag, error))
-            return false;
-    }
-    return true;
 }
 
 /* What the program prints for one flag; "" if it does not know that. NULL on failure. */
@@ -150,11 +130,11 @@ static bool expand_recipe(gp_arena *arena, const char *help, const char *flag, g
     const char *end = entry ? strstr(entry, "\n  -") : NULL;
     for (const char *at = entry; end && (at = strstr(at, "\n\t")) && at < end;) {
         at += strspn(at, "\n\t");
-        if (!add(arena, passes, gp_arena_printf(arena, "--%.*s", (int)strcspn(at, "\r\n"), at),
-                 error))
+        if (!gp_texts_add(arena, passes,
+                          gp_arena_printf(arena, "--%.*s", (int)strcspn(at, "\r\n"), at), error))
             return false;
     }
-    return passes->count > before || add(arena, passes, flag, error);
+    return passes->count > before || gp_texts_add(arena, passes, flag, error);
 }
 
 static bool is_option(const char *flag)
@@ -171,7 +151,8 @@ static bool expand(gp_arena *arena, const char *help, const char *flag, gp_spirv
 {
     if (strcmp(flag, "-O") == 0 || strcmp(flag, "-Os") == 0)
         return expand_recipe(arena, help, flag, &spirv_opt->expanded, error);
-    return add(arena, is_option(flag) ? &spirv_opt->options : &spirv_opt->expanded, flag, error);
+    return gp_texts_add(arena, is_option(flag) ? &spirv_opt->options : &spirv_opt->expanded, flag,
+                        error);
 }
 
 static bool expand_config(gp_arena *arena, const char *help, const char *path,
@@ -209,7 +190,7 @@ static bool sort_arguments(gp_arena *arena, const char *help, const char *const 
             flag = gp_arena_printf(arena, "%s=%s", flag, *++words); /* "--loop-fission 4" */
         if (!flag)
             return gp_fail_memory(error);
-        if (!is_option(flag) && !add(arena, &spirv_opt->given, flag, error))
+        if (!is_option(flag) && !gp_texts_add(arena, &spirv_opt->given, flag, error))
             return false;
         if (gp_text_starts_with(flag, config)
                 ? !expand_config(arena, help, flag + strlen(config), spirv_opt, error)
@@ -217,12 +198,6 @@ static bool sort_arguments(gp_arena *arena, const char *help, const char *const 
             return false;
     }
     return true;
-}
-
-/* "SPIRV-Tools v2023.1 unknown hash, 2023-02-15" gives what stands before the comma. */
-static const char *shorten_version(gp_arena *arena, const char *text)
-{
-    return gp_arena_copy(arena, text, strcspn(text, ",\r\n"));
 }
 
 bool gp_spirv_opt_learn(gp_arena *arena, const char *const *arguments,
@@ -235,10 +210,11 @@ bool gp_spirv_opt_learn(gp_arena *arena, const char *const *arguments,
         return false;
     for (size_t i = 0; i < GP_COUNT(drawable_passes); i++) {
         if (find_in_help(help, drawable_passes[i]) &&
-            !add(arena, &spirv_opt->drawable, drawable_passes[i], error))
+            !gp_texts_add(arena, &spirv_opt->drawable, drawable_passes[i], error))
             return false;
     }
-    spirv_opt->version = shorten_version(arena, version);
+    /* "SPIRV-Tools v2023.1 unknown hash, 2023-02-15" gives what stands before the comma. */
+    spirv_opt->version = gp_arena_copy(arena, version, strcspn(version, ",\r\n"));
     return spirv_opt->version || gp_fail_memory(error);
 }
 
@@ -250,12 +226,12 @@ bool gp_spirv_opt_draw(gp_arena *arena, const gp_spirv_opt *spirv_opt, uint64_t 
         return gp_fail(error, GP_ERROR_UNSUPPORTED, "spirv-opt --help lists no pass to draw");
     *passes = (gp_passes){0};
     for (size_t i = 0; i < spirv_opt->given.count; i++) {
-        if (!add(arena, passes, spirv_opt->given.items[i], error))
+        if (!gp_texts_add(arena, passes, spirv_opt->given.items[i], error))
             return false;
     }
     gp_random random = {~seed}; /* not the numbers that shape the seed's shader */
     for (uint64_t left = 1 + gp_random_below(&random, MOST_DRAWN); left > 0; left--) {
-        if (!add(arena, passes, pool->items[gp_random_below(&random, pool->count)], error))
+        if (!gp_texts_add(arena, passes, pool->items[gp_random_below(&random, pool->count)], error))
             return false;
     }
     return true;

@@ -2,20 +2,13 @@
 #ifndef GP_EXECUTOR_SPIRV_OPT_H
 #define GP_EXECUTOR_SPIRV_OPT_H
 
-#include <stdint.h>
-
-#include "base/arena.h"
-#include "base/error.h"
+#include "base/text.h"
 
 /* Flags, in the order in which they run: "--ccp", "--loop-fission=4". */
-typedef struct {
-    const char **items;
-    size_t count;
-} gp_passes;
+typedef gp_texts gp_passes;
 
-/* To and from words as a shell takes them. The first gives NULL when memory runs out. */
+/* As gp_words_split takes them. NULL when memory runs out. */
 const char *gp_passes_spell(gp_arena *arena, const gp_passes *passes);
-bool gp_passes_parse(gp_arena *arena, const char *text, gp_passes *passes, gp_error *error);
 
 typedef struct {
     const char *version; /* "SPIRV-Tools v2023.1" */

@@ -1,6 +1,5 @@
 #include "executor/tool.h"
 
-#include <ctype.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -68,18 +67,6 @@ static bool parse_command(gp_arena *arena, const char **text, tool_state *tool, 
     return tool->environment || gp_fail_memory(error);
 }
 
-/* It becomes part of folders' names. */
-static const char *name_program(gp_arena *arena, const char *program)
-{
-    const char *file = gp_path_name(program);
-    char *name = gp_arena_copy(arena, file, strcspn(file, "."));
-    for (char *at = name; at && *at; at++) {
-        if (!isalnum((unsigned char)*at) && *at != '-')
-            *at = '_';
-    }
-    return !name || name[0] ? name : "tool";
-}
-
 static bool open_tool(gp_executor *executor, gp_error *error)
 {
     gp_arena *arena = executor->arena;
@@ -94,7 +81,8 @@ static bool open_tool(gp_executor *executor, gp_error *error)
         return gp_fail(error, GP_ERROR_INPUT, "one executor follows a tool, but '%s' names %zu",
                        rest, executor->next.count);
     const gp_executor *next = gp_tool_next(executor);
-    tool->name = name_program(arena, tool->words[0]);
+    const char *name = gp_name_after_file(arena, tool->words[0]);
+    tool->name = !name || name[0] ? name : "tool"; /* it becomes part of folders' names */
     if (tool->name && !executor->name[0])
         executor->name = gp_executor_is_reference(next)
                              ? tool->name

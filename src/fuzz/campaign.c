@@ -15,7 +15,7 @@
 
 /* All the work on one seed, which touches nothing that threads share. */
 
-/* Starts with `arena` and `seed`, and ends with attempt_release. */
+/* It lives in `arena`, but its occurrences must be released. */
 typedef struct {
     gp_arena *arena;
     uint64_t seed;
@@ -113,12 +113,6 @@ static bool attempt_hangs(const seed_attempt *attempt)
     return false;
 }
 
-static void attempt_release(seed_attempt *attempt)
-{
-    for (size_t i = 0; i < attempt->occurrence_count; i++)
-        gp_occurrence_release(&attempt->occurrences[i]);
-}
-
 enum {
     SECONDS_BETWEEN_SAVES = 1,
     /* A failure found as the time runs out is still worth a report. */
@@ -135,7 +129,7 @@ typedef struct {
     gp_campaign_setup setup;
     gp_seed_set done_before;
     gp_seed_set to_repeat;
-    const gp_finding *known; /* to enter the state with the next save */
+    gp_finding *known; /* to enter the state with the next save */
     size_t known_count;
     double deadline;
 
@@ -167,10 +161,9 @@ static bool enter_occurrences(campaign *c, const seed_attempt *attempt, gp_campa
         if ((attempt->is_repeat && !gp_triage_retract(state, occurrence)) ||
             gp_triage_count(attempt->arena, state, occurrence) || !occurrence->is_reduced)
             continue;
-        gp_finding *finding = GP_PUSH(attempt->arena, state->findings, state->finding_count);
-        if (!finding)
+        if (!GP_APPEND(attempt->arena, state->findings, state->finding_count,
+                       gp_triage_finding_of(occurrence)))
             return gp_fail_memory(error);
-        *finding = gp_triage_finding_of(occurrence);
         if (!gp_fuzz_write_finding(attempt->arena, c->options->directory, state,
                                    &attempt->verdict.prepared, &occurrence->reduction, error))
             return false;
@@ -257,13 +250,10 @@ static bool claim_seed(campaign *c, seed_attempt *attempt)
     return goes_on && !gp_interrupted() && gp_now() < c->deadline;
 }
 
-static void count_reducing(campaign *c, bool begins)
+static void count_reducing(campaign *c, int change)
 {
     pthread_mutex_lock(&c->lock);
-    if (begins)
-        c->progress.reducing++;
-    else
-        c->progress.reducing--;
+    c->progress.reducing += (size_t)change;
     c->options->listener.on_progress(c->options->listener.context, &c->progress);
     pthread_mutex_unlock(&c->lock);
 }
@@ -291,9 +281,9 @@ static bool examine(campaign *c, const gp_judge *judge, seed_attempt *attempt, g
     double left = GP_MAX(c->deadline - gp_now(), LEAST_REDUCTION_SECONDS);
     gp_reduce_options reducing = options->reducing;
     reducing.time_limit = GP_MIN(reducing.time_limit, left);
-    count_reducing(c, true);
+    count_reducing(c, 1);
     bool ok = attempt_examine(attempt, judge, may_presume ? &state : NULL, &reducing, error);
-    count_reducing(c, false);
+    count_reducing(c, -1);
     return ok;
 }
 
@@ -356,7 +346,8 @@ static bool do_seeds(campaign *c, const gp_judge *judge, gp_error *error)
         if (!claim_seed(c, &attempt))
             break;
         ok = do_seed(c, *judge, &attempt, error);
-        attempt_release(&attempt);
+        for (size_t i = 0; i < attempt.occurrence_count; i++)
+            gp_occurrence_release(&attempt.occurrences[i]);
         gp_arena_reset(arena);
         for (size_t i = 0; count % SEEDS_PER_PROCESS == 0 && i < judge->driver_count; i++)
             gp_executor_restart(judge->drivers[i]);
@@ -389,24 +380,17 @@ static void work(void *context, size_t item, size_t thread)
 
 /* ---- Setting up ---- */
 
-/* Leaves `*device` NULL for the reference, which is not under test. */
-static bool find_device(gp_executor *driver, const gp_device **device, gp_error *error)
-{
-    bool is_reference = gp_executor_is_reference(driver);
-    *device = is_reference ? NULL : gp_executor_device(driver, error);
-    return is_reference || *device;
-}
-
 bool gp_campaign_features(const gp_judge *judge, gp_fuzz_features *features, gp_error *error)
 {
     *features = 0;
     for (size_t i = 0; i < judge->driver_count; i++)
         gp_executor_warm_up(judge->drivers[i]);
     for (size_t i = 0; i < judge->driver_count; i++) {
-        const gp_device *device;
-        if (!find_device(judge->drivers[i], &device, error))
+        const gp_device *device = gp_executor_device(judge->drivers[i], error);
+        if (!device)
             return false;
-        *features |= device ? gp_fuzz_features_of(device) : 0;
+        if (!gp_executor_is_reference(judge->drivers[i]))
+            *features |= gp_fuzz_features_of(device);
     }
     return true;
 }
@@ -425,15 +409,12 @@ bool gp_campaign_stored_features(gp_arena *arena, const char *directory, gp_fuzz
 static bool describe_drivers(const gp_judge *judge, gp_buffer *out, gp_error *error)
 {
     for (size_t i = 0; i < judge->driver_count; i++) {
-        const gp_device *device;
-        if (!find_device(judge->drivers[i], &device, error))
-            return false;
+        const gp_device *device = gp_executor_device(judge->drivers[i], error);
         if (!device)
-            continue;
-        gp_buffer_add_text(out, out->size ? "; " : "");
-        gp_text_add_printable(out, gp_executor_name(judge->drivers[i]));
-        gp_buffer_add_text(out, ": ");
-        gp_text_add_printable(out, device->driver);
+            return false;
+        if (!gp_executor_is_reference(judge->drivers[i]))
+            gp_buffer_printf(out, "%s%s: %s", out->size ? "; " : "",
+                             gp_executor_name(judge->drivers[i]), device->driver);
     }
     return true;
 }
@@ -443,10 +424,11 @@ static bool describe_setup(gp_arena *arena, campaign *c, gp_error *error)
     gp_buffer parts[GP_SETUP_COUNT] = {{0}};
     gp_buffer_printf(&parts[GP_SETUP_GENERATOR], "version %d", GP_GENERATOR_VERSION);
     gp_fuzz_features_write(c->options->features, &parts[GP_SETUP_FEATURES]);
-    gp_text_add_printable(&parts[GP_SETUP_CRITERIA], c->options->criteria);
+    gp_buffer_add_text(&parts[GP_SETUP_CRITERIA], c->options->criteria);
     bool ok = describe_drivers(c->judge, &parts[GP_SETUP_DRIVERS], error);
     for (int part = 0; part < GP_SETUP_COUNT; part++) {
-        c->setup.parts[part] = gp_buffer_finish(&parts[part], arena);
+        const char *text = gp_buffer_finish(&parts[part], arena);
+        c->setup.parts[part] = text ? gp_text_copy_printable(arena, text) : NULL;
         ok = ok && (c->setup.parts[part] || gp_fail_memory(error));
     }
     return ok;
@@ -466,22 +448,14 @@ static bool run_threads(campaign *c, gp_error *error)
     return true;
 }
 
-/* A directory of another campaign is refused before the work of checking earlier findings. */
-static bool check_known(gp_arena *arena, campaign *c, gp_error *error)
-{
-    gp_campaign_state state;
-    gp_finding *known = NULL;
-    bool ok = gp_campaign_state_read(arena, c->options->directory, &c->setup, &state, error) &&
-              gp_known_check(arena, c->judge, c->options, &known, &c->known_count, error);
-    c->known = known;
-    return ok;
-}
-
 static bool run(gp_arena *arena, campaign *c, gp_campaign_state *state, gp_error *error)
 {
     const gp_spirv_opt *spirv_opt;
+    /* A directory of another campaign is refused before the work of checking earlier findings. */
     if ((c->options->draws_passes && !find_spirv_opt(c->judge, &spirv_opt, error)) ||
-        !describe_setup(arena, c, error) || !check_known(arena, c, error) ||
+        !describe_setup(arena, c, error) ||
+        !gp_campaign_state_read(arena, c->options->directory, &c->setup, state, error) ||
+        !gp_known_check(arena, c->judge, c->options, &c->known, &c->known_count, error) ||
         !gp_directory_make(c->options->directory, 0777, error) ||
         !save(c, arena, NULL, state, error))
         return false;

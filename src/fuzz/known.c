@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "base/text.h"
+#include "base/words.h"
 #include "fuzz/triage.h"
 #include "load/load.h"
 
@@ -38,9 +38,8 @@ static bool list_findings(gp_arena *arena, const char *directory, const gp_findi
             continue;
         finding.reduced = finding.presumed = 0;
         finding.seeds.count = finding.presumed_seeds.count = 0;
-        if (!GP_PUSH(arena, *known, *count))
+        if (!GP_APPEND(arena, *known, *count, finding))
             return false;
-        (*known)[*count - 1] = finding;
     }
     return true;
 }
@@ -83,15 +82,6 @@ typedef struct {
     gp_error *error;
 } checker;
 
-static const gp_run *run_of(const gp_verdict *verdict, const char *driver)
-{
-    for (size_t i = 0; i < verdict->run_count; i++) {
-        if (strcmp(verdict->runs[i].report.executor, driver) == 0)
-            return &verdict->runs[i];
-    }
-    return NULL;
-}
-
 /* A mismatch is gone only if values were compared. */
 static bool has_passed(const gp_finding *finding, const gp_verdict *verdict, const gp_run *run)
 {
@@ -126,7 +116,7 @@ static bool run_job(checker *c, const gp_finding *finding, const char *stem, rep
         return r->inability.code != GP_ERROR_MEMORY || gp_fail_memory(c->error);
     if (!gp_judge_job(c->scratch, &c->judge, job, verdict, c->error))
         return false;
-    const gp_run *run = run_of(verdict, finding->driver);
+    const gp_run *run = gp_find_run(verdict->runs, verdict->run_count, finding->driver);
     if (run && run->counts) {
         r->outcome = GP_TRIAL_FAILED;
         return gp_occurrence_begin(c->arena, 0, run, &r->occurrence, c->error) &&
@@ -158,8 +148,9 @@ static void describe_anew(gp_finding *finding, const gp_occurrence *occurrence)
 static bool check_finding(checker *c, gp_finding *finding, const gp_campaign_listener *listener)
 {
     finding->standing = GP_STANDING_UNCHECKED;
-    gp_passes passes; /* another campaign's may have been drawn, or be others than this one's */
-    if (finding->passes && !gp_passes_parse(c->arena, finding->passes, &passes, c->error))
+    gp_passes passes = {
+        0}; /* another campaign's may have been drawn, or be others than this one's */
+    if (finding->passes && !gp_words_split(c->arena, finding->passes, &passes, c->error))
         return gp_fail_in(c->error, "%s", finding->folder);
     c->judge.passes = finding->passes ? &passes : NULL;
     replay reduced;
@@ -206,14 +197,10 @@ bool gp_known_enter(gp_arena *arena, const gp_finding *known, size_t count,
 {
     for (size_t i = 0; i < count; i++) {
         gp_finding *stored = find_by_folder(state->known, state->known_count, known[i].folder);
-        if (stored) {
+        if (stored)
             stored->standing = known[i].standing;
-            continue;
-        }
-        stored = GP_PUSH(arena, state->known, state->known_count);
-        if (!stored)
+        else if (!GP_APPEND(arena, state->known, state->known_count, known[i]))
             return false;
-        *stored = known[i];
     }
     return true;
 }

@@ -39,22 +39,13 @@ static bool is_directory(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static bool append(gp_arena *arena, gp_paths *list, const char *path, gp_error *error)
-{
-    const char **added = GP_PUSH(arena, list->items, list->count);
-    if (!added)
-        return gp_fail_memory(error);
-    *added = path;
-    return true;
-}
-
 static bool add_file(search *found, const char *path)
 {
     gp_file_kind kind = gp_file_kind_by_name(path);
     if (kind == GP_FILE_UNKNOWN || kind > GP_FILE_AMBER)
         return true;
-    return append(found->arena, kind < GP_FILE_JOB ? &found->shaders : &found->jobs, path,
-                  found->error);
+    return gp_texts_add(found->arena, kind < GP_FILE_JOB ? &found->shaders : &found->jobs, path,
+                        found->error);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -128,7 +119,7 @@ static bool add_unused(gp_arena *arena, unused_shaders *unused, const char *path
             return index || gp_fail_memory(error);
         *index = unused->paths.count;
     }
-    return append(arena, &unused->paths, path, error);
+    return gp_texts_add(arena, &unused->paths, path, error);
 }
 
 /* Shaders beside jobs are those jobs' own, and mean little with made-up inputs. */
@@ -139,10 +130,10 @@ static bool add_tree(gp_arena *arena, const char *root, gp_paths *files, unused_
     size_t before = files->count;
     bool ok = add_directory(&found, root);
     for (size_t i = 0; ok && i < found.jobs.count; i++)
-        ok = append(arena, files, found.jobs.items[i], error);
+        ok = gp_texts_add(arena, files, found.jobs.items[i], error);
     for (size_t i = 0; ok && i < found.shaders.count; i++) {
         const char *path = found.shaders.items[i];
-        ok = found.jobs.count == 0 && can_run(path) ? append(arena, files, path, error)
+        ok = found.jobs.count == 0 && can_run(path) ? gp_texts_add(arena, files, path, error)
                                                     : add_unused(arena, unused, path, error);
     }
     return ok && (files->count != before ||
@@ -157,7 +148,7 @@ static bool list_files(gp_arena *arena, gp_paths operands, gp_paths *files, unus
     for (size_t i = 0; i < operands.count; i++) {
         const char *path = operands.items[i];
         if (!(is_directory(path) ? add_tree(arena, path, files, unused, error)
-                                 : append(arena, files, path, error)))
+                                 : gp_texts_add(arena, files, path, error)))
             return false;
     }
     return true;

@@ -1,6 +1,5 @@
 #include "judge/execution.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "spirv/module.h"
@@ -25,6 +24,15 @@ bool gp_execution_run(gp_arena *arena, const gp_executors *executors, const gp_r
                 (gp_run){answers[i].reports[j], gp_executor_is_reference(executors->items[i])};
     }
     return true;
+}
+
+const gp_run *gp_find_run(const gp_run *runs, size_t count, const char *executor)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(runs[i].report.executor, executor) == 0)
+            return &runs[i];
+    }
+    return NULL;
 }
 
 /* Where one executor meets the expectations and another does not, the other is the one that
@@ -105,16 +113,22 @@ static bool run_variant(rerun *again, const gp_job *variant)
            gp_assess(again->arena, variant, &again->report, &again->assessment, again->error);
 }
 
+/* `note` may be NULL. */
+static bool add_note(gp_arena *arena, gp_report *report, const char *note, gp_error *error)
+{
+    if (note)
+        report->note = report->note ? gp_arena_printf(arena, "%s; %s", note, report->note) : note;
+    return !note || report->note || gp_fail_memory(error);
+}
+
 /* Takes the latest run in place of the first, and tells the user what stood in the way. */
 static bool adopt(rerun *again, gp_report *report, gp_assessment *assessment)
 {
-    const char *note = again->report.note;
-    again->report.note =
-        gp_arena_printf(again->arena, "run with fewer promises about subgroups, since %s%s%s",
-                        assessment->reason, note ? "; " : "", note ? note : "");
+    const char *note = gp_arena_printf(
+        again->arena, "run with fewer promises about subgroups, since %s", assessment->reason);
     *report = again->report;
     *assessment = again->assessment;
-    return report->note || gp_fail_memory(again->error);
+    return note ? add_note(again->arena, report, note, again->error) : gp_fail_memory(again->error);
 }
 
 static bool promises_reconvergence(const gp_inst *inst)
@@ -229,49 +243,6 @@ static bool rerun_if_undecided(rerun *again, gp_run *run)
            run_with_fewer_promises(again, &run->report, &run->assessment);
 }
 
-/* An interval that leaves less than two digits of a value known. */
-static bool is_wide(const gp_span *span)
-{
-    return span->kind == GP_SPAN_INTERVAL &&
-           span->high - span->low > fmax(fabs(span->low), fabs(span->high)) / 100;
-}
-
-/* Says so if a run passes only because such intervals reach what is expected. */
-static bool note_wide_intervals(gp_arena *arena, const gp_job *job, gp_report *report,
-                                gp_error *error)
-{
-    gp_report narrow = *report;
-    bool has_wide = false;
-    if (!GP_COPY_ARRAY(arena, narrow.contents, narrow.contents_count))
-        return gp_fail_memory(error);
-    for (gp_contents *contents = narrow.contents;
-         contents < narrow.contents + narrow.contents_count; contents++) {
-        const gp_contents all = *contents;
-        *contents = (gp_contents){.bytes = all.bytes};
-        for (size_t i = 0; i < all.span_count; i++) {
-            const gp_span *span = &all.spans[i];
-            has_wide |= is_wide(span);
-            if (is_wide(span))
-                continue;
-            gp_span *kept = GP_PUSH(arena, contents->spans, contents->span_count);
-            if (!kept)
-                return gp_fail_memory(error);
-            *kept = *span;
-        }
-    }
-    gp_differences unmet = {0};
-    if (has_wide && !gp_check_expectations(arena, job, &narrow, &unmet, error))
-        return false;
-    if (unmet.count == 0)
-        return true;
-    const char *summary = gp_differences_summary(arena, &unmet);
-    report->note =
-        gp_arena_printf(arena, "passes only because an interval is wide; near its middle, %s%s%s",
-                        summary ? summary : "a value differs", report->note ? "; " : "",
-                        report->note ? report->note : "");
-    return report->note || gp_fail_memory(error);
-}
-
 bool gp_execute(gp_arena *arena, const gp_executors *executors, const gp_job *job, double timeout,
                 gp_execution *execution, gp_error *error)
 {
@@ -279,18 +250,16 @@ bool gp_execute(gp_arena *arena, const gp_executors *executors, const gp_job *jo
     if (!gp_execution_run(arena, executors, &(gp_request){job, timeout}, &e, error))
         return false;
     for (size_t i = 0; i < e.count; i++) {
-        if (!gp_assess(arena, job, &e.runs[i].report, &e.runs[i].assessment, error))
+        gp_run *run = &e.runs[i];
+        if (!gp_assess(arena, job, &run->report, &run->assessment, error) ||
+            !add_note(arena, &run->report, run->assessment.note, error))
             return false;
-        e.runs[i].report.note = e.runs[i].report.note ?: e.runs[i].assessment.note;
     }
     if (!gp_execution_compare(arena, &e, error))
         return false;
     for (size_t i = 0; i < e.count; i++) {
         rerun again = {arena, executors->items[i], job, timeout, error};
         if (!rerun_if_undecided(&again, &e.runs[i]))
-            return false;
-        if (e.runs[i].assessment.has_passed && job->expectation_count > 0 &&
-            !note_wide_intervals(arena, job, &e.runs[i].report, error))
             return false;
     }
     /* What a further run gives is compared with nothing, but may be all that there is to write. */

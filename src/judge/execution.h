@@ -47,6 +47,9 @@ typedef struct {
 bool gp_execution_run(gp_arena *arena, const gp_executors *executors, const gp_request *request,
                       gp_execution *execution, gp_error *error);
 
+/* The one of these runs that the executor of this name made, or NULL. */
+const gp_run *gp_find_run(const gp_run *runs, size_t count, const char *executor);
+
 /* Chooses a baseline unless the caller has set one, and compares each run that has contents. */
 bool gp_execution_compare(gp_arena *arena, gp_execution *execution, gp_error *error);
 bool gp_execution_compare_run(gp_arena *arena, const gp_execution *execution, gp_run *run,

@@ -6,22 +6,21 @@
 
 static void add_failure(gp_buffer *out, const gp_prepared_job *prepared, const gp_run *run)
 {
-    gp_text_add_printable(out, run->accused ?: run->report.executor);
-    if (run->failure == GP_FAILURE_TIMEOUT) {
-        gp_buffer_add_text(out, " times out");
-    } else if (run->failure == GP_FAILURE_UNDEFINED) {
-        gp_buffer_add_text(out, " makes a defined run undefined");
-    } else if (run->failure == GP_FAILURE_INVALID) {
-        gp_buffer_add_text(out, " makes a valid module invalid");
-    } else if (run->failure == GP_FAILURE_CRASH) {
-        bool is_lost = run->report.outcome == GP_OUTCOME_DEVICE_LOST;
-        gp_buffer_add_text(out, is_lost ? " loses its device" : " crashes");
-    } else if (gp_prepared_is_defined(prepared)) {
-        gp_buffer_add_text(out, " is wrong");
-    } else {
-        gp_buffer_add_text(out, " differs from ");
-        gp_text_add_printable(out, run->compared_with);
-    }
+    gp_buffer_printf(out, "%s ", run->accused ?: run->report.executor);
+    if (run->failure == GP_FAILURE_TIMEOUT)
+        gp_buffer_add_text(out, "times out");
+    else if (run->failure == GP_FAILURE_UNDEFINED)
+        gp_buffer_add_text(out, "makes a defined run undefined");
+    else if (run->failure == GP_FAILURE_INVALID)
+        gp_buffer_add_text(out, "makes a valid module invalid");
+    else if (run->report.outcome == GP_OUTCOME_DEVICE_LOST)
+        gp_buffer_add_text(out, "loses its device");
+    else if (run->failure == GP_FAILURE_CRASH)
+        gp_buffer_add_text(out, "crashes");
+    else if (gp_prepared_is_defined(prepared))
+        gp_buffer_add_text(out, "is wrong");
+    else
+        gp_buffer_printf(out, "differs from %s", run->compared_with);
 }
 
 static void add_failures(gp_buffer *out, const gp_verdict *verdict)
@@ -45,10 +44,9 @@ static size_t add_drivers_that_ran(gp_buffer *out, const gp_verdict *verdict)
 {
     size_t count = 0;
     for (size_t i = 0; i < verdict->run_count; i++) {
-        if (!gp_run_was_accepted(&verdict->runs[i]))
-            continue;
-        gp_buffer_add_text(out, count++ > 0 ? ", " : "");
-        gp_text_add_printable(out, verdict->runs[i].report.executor);
+        if (gp_run_was_accepted(&verdict->runs[i]))
+            gp_buffer_printf(out, "%s%s", count++ > 0 ? ", " : "",
+                             verdict->runs[i].report.executor);
     }
     return count;
 }
@@ -56,8 +54,8 @@ static size_t add_drivers_that_ran(gp_buffer *out, const gp_verdict *verdict)
 static void add_first_doubt(gp_buffer *out, const gp_report *reference)
 {
     const gp_span *span = gp_report_first_span(reference, GP_SPAN_UNSPECIFIED);
-    gp_buffer_add_text(out, span ? ": " : "");
-    gp_text_add_printable(out, span ? span->reason : "");
+    if (span)
+        gp_buffer_printf(out, ": %s", span->reason);
 }
 
 static void add_agreement(gp_buffer *out, const gp_verdict *verdict)
@@ -95,16 +93,10 @@ static void add_lack_of_comparison(gp_buffer *out, const gp_verdict *verdict)
     add_first_doubt(out, &verdict->prepared.reference);
 }
 
-static void add_unfitness(gp_buffer *out, const gp_prepared_job *prepared)
-{
-    gp_buffer_printf(out, "%s: ", gp_outcome_name(prepared->outcome));
-    gp_text_add_printable(out, prepared->reason ? prepared->reason : "no reason is known");
-}
-
 static void add_obstacle(gp_buffer *out, const gp_verdict *verdict)
 {
     if (verdict->prepared.outcome == GP_OUTCOME_UNSUPPORTED) {
-        gp_text_add_printable(out, verdict->prepared.reason);
+        gp_buffer_add_text(out, verdict->prepared.reason);
         if (!verdict->is_about_tool)
             gp_buffer_add_text(out,
                                "; --no-reference would compare drivers with each other instead");
@@ -113,20 +105,18 @@ static void add_obstacle(gp_buffer *out, const gp_verdict *verdict)
     for (size_t i = 0; i < verdict->run_count; i++) {
         if (!gp_run_was_accepted(&verdict->runs[i]))
             continue;
-        gp_buffer_add_text(out, "too few reports: there is nothing to compare ");
-        gp_text_add_printable(out, verdict->runs[i].report.executor);
-        gp_buffer_add_text(
-            out, " with; name a second driver with --on, or ask a queue for one more report");
+        gp_buffer_printf(out,
+                         "too few reports: there is nothing to compare %s with; name a second "
+                         "driver with --on, or ask a queue for one more report",
+                         verdict->runs[i].report.executor);
         return;
     }
     gp_buffer_add_text(out, verdict->is_about_tool ? "there is no output to compare"
                                                    : "no driver can run the job");
     for (size_t i = 0; i < verdict->run_count; i++) {
         const gp_report *report = &verdict->runs[i].report;
-        gp_buffer_add_text(out, "; ");
-        gp_text_add_printable(out, report->executor);
-        gp_buffer_printf(out, ": %s: ", gp_outcome_name(report->outcome));
-        gp_text_add_printable(out, report->message ? report->message : "");
+        gp_buffer_printf(out, "; %s: %s: %s", report->executor, gp_outcome_name(report->outcome),
+                         report->message ?: "");
     }
 }
 
@@ -153,12 +143,15 @@ const char *gp_verdict_summary(gp_arena *arena, const gp_verdict *verdict)
         gp_buffer_add_text(&out, ", which is not the failure asked for");
         break;
     case GP_VERDICT_UNFIT:
-        add_unfitness(&out, &verdict->prepared);
+        gp_buffer_printf(&out, "%s: %s", gp_outcome_name(verdict->prepared.outcome),
+                         verdict->prepared.reason ?: "no reason is known");
         break;
     case GP_VERDICT_UNJUDGED:
         add_obstacle(&out, verdict);
         break;
     }
-    const char *summary = gp_buffer_finish(&out, arena);
+    char *summary = gp_buffer_finish(&out, arena);
+    if (summary)
+        gp_text_make_printable(summary);
     return summary ? summary : "out of memory";
 }

@@ -45,15 +45,6 @@ const gp_run *gp_verdict_culprit(const gp_verdict *verdict)
     return NULL;
 }
 
-static gp_run *find_run(gp_run *runs, size_t count, const char *executor)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(runs[i].report.executor, executor) == 0)
-            return &runs[i];
-    }
-    return NULL;
-}
-
 /* A second round needs only the accused, unless they are compared with the others. */
 static bool is_called(const gp_verdict *verdict, const gp_executor *driver)
 {
@@ -61,7 +52,7 @@ static bool is_called(const gp_verdict *verdict, const gp_executor *driver)
         return false;
     if (!verdict->runs || !gp_prepared_is_defined(&verdict->prepared))
         return true;
-    const gp_run *first = find_run(verdict->runs, verdict->run_count, gp_executor_name(driver));
+    const gp_run *first = gp_find_run(verdict->runs, verdict->run_count, gp_executor_name(driver));
     return !first || first->failure != GP_FAILURE_NONE;
 }
 
@@ -175,7 +166,7 @@ static bool may_rest_on_subgroups(const gp_prepared_job *prepared, const gp_run 
 static bool try_own_subgroups(const judging *j, const gp_execution *probe, const gp_run *run,
                               gp_prepared_job *own)
 {
-    const gp_run *probed = find_run(probe->runs, probe->count, run->report.executor);
+    const gp_run *probed = gp_find_run(probe->runs, probe->count, run->report.executor);
     if (probed && differ(probed->report.driver, run->report.driver))
         probed = NULL;
     if (probed && failure_of(probed) == run->failure)
@@ -271,7 +262,7 @@ static bool repeat_failures(judging *j)
         return false;
     for (size_t i = 0; i < verdict->run_count; i++) {
         gp_run *first = &verdict->runs[i];
-        const gp_run *second = find_run(again.runs, again.count, first->report.executor);
+        const gp_run *second = gp_find_run(again.runs, again.count, first->report.executor);
         if (first->counts && clears(first, second)) {
             first->counts = false;
             first->is_flaky = true;

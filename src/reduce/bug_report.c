@@ -101,7 +101,6 @@ static bool make_text(writer *w, gp_buffer *out)
         .reduction = w->reduction,
         .job = &w->job,
         .origin = w->report->origin,
-        .assembly = gp_buffer_text(&w->files[GP_BUG_ASSEMBLY]),
         .glsl = {glsl->size > 0 ? gp_buffer_text(glsl) : NULL, w->report->omissions[GP_BUG_GLSL]},
         .job_name = name_of(w, name_of(w, runnable) ? runnable : GP_BUG_BINARY),
         .job_text = name_of(w, GP_BUG_JOB) ? gp_buffer_text(&w->files[GP_BUG_JOB]) : NULL,
@@ -203,11 +202,8 @@ bool gp_bug_report_write(gp_arena *arena, const gp_reduction *reduction, gp_bug_
     bool ok = prepare_job(&w);
     for (gp_bug_file file = 0; ok && file < GP_BUG_FILE_COUNT; file++)
         ok = make_output(&w, report, file, &outputs[file]);
-    for (size_t i = 0; ok && i < GP_BUG_FILE_COUNT; i++) {
-        ok = GP_PUSH(arena, w.data.items, w.data.count) || gp_fail_memory(error);
-        if (ok)
-            w.data.items[w.data.count - 1] = outputs[i];
-    }
+    for (size_t i = 0; ok && i < GP_BUG_FILE_COUNT; i++)
+        ok = GP_APPEND(arena, w.data.items, w.data.count, outputs[i]) || gp_fail_memory(error);
     ok = ok && gp_outputs_write(w.data.items, w.data.count, report->inputs, error);
     for (size_t i = 0; i < GP_BUG_FILE_COUNT; i++)
         gp_buffer_release(&w.files[i]);

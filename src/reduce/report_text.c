@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "executor/environment.h"
 #include "job/resource.h"
 #include "load/amber/amber.h"
+#include "spirv/text.h"
 
 /* What is past these is left to the job's file. */
 enum {
@@ -20,26 +22,24 @@ typedef struct {
     const gp_report_parts *parts;
     const gp_reduction *reduction;
     gp_evidence evidence;
+    const char *tool; /* its command; NULL unless the verdict is about one */
+    bool blames_tool; /* and not a driver after it */
     gp_buffer *out;
 } writer;
 
-void gp_report_add_variables(gp_buffer *out, const char *const *variables)
+static const char *finish(const writer *w, gp_buffer *text)
 {
-    for (; *variables; variables++) {
-        size_t name = strcspn(*variables, "=") + 1;
-        gp_buffer_add(out, *variables, name);
-        gp_text_add_shell_word(out, *variables + name);
-        gp_buffer_add_char(out, ' ');
-    }
+    const char *finished = gp_buffer_finish(text, w->arena);
+    w->out->failed |= !finished;
+    return finished ?: "";
 }
 
-static void add_variables_fact(gp_buffer *out, const char *label, const char *const *variables)
+static void add_variables_fact(const writer *w, const char *label, const char *const *variables)
 {
     gp_buffer line = {0};
-    gp_report_add_variables(&line, variables);
+    gp_environment_spell(&line, variables);
     gp_buffer_truncate(&line, line.size - (line.size > 0));
-    gp_report_add_fact(out, label, line.size > 0 ? gp_buffer_text(&line) : NULL);
-    out->failed |= line.failed;
+    gp_report_add_fact(w->out, label, variables[0] ? finish(w, &line) : NULL);
     gp_buffer_release(&line);
 }
 
@@ -73,22 +73,75 @@ static const char *title_start(const writer *w)
     }
 }
 
+static const char *title_verb(gp_failure failure)
+{
+    switch (failure) {
+    case GP_FAILURE_CRASH:
+        return "crashes on";
+    case GP_FAILURE_TIMEOUT:
+        return "hangs on";
+    case GP_FAILURE_UNDEFINED:
+        return "adds undefined behaviour to";
+    case GP_FAILURE_INVALID:
+        return "makes invalid SPIR-V of";
+    default:
+        return "miscompiles";
+    }
+}
+
+static void add_title(const writer *w)
+{
+    size_t size = w->reduction->instructions;
+    const char *verb = title_verb(w->reduction->culprit->failure);
+    const char *tool = w->tool ? gp_tool_name(w->reduction->executor) : NULL;
+    if (!tool)
+        gp_buffer_printf(w->out, "# %s a compute shader of %zu instructions\n\n", title_start(w),
+                         size);
+    else if (w->blames_tool)
+        gp_buffer_printf(w->out, "# %s %s a compute shader of %zu instructions\n\n", tool, verb,
+                         size);
+    else
+        gp_buffer_printf(w->out,
+                         "# A driver %s a compute shader that %s has rewritten correctly\n\n", verb,
+                         tool);
+}
+
 static void add_circumstances(const writer *w)
 {
+    const gp_blame *blame = &w->reduction->blame;
+    gp_report_add_fact(w->out, "Found by:", "gpuprobe " GP_VERSION);
+    if (w->tool) {
+        gp_report_add_command(w->out, "Tool:", w->tool);
+        gp_report_add_fact(w->out, "Version:", blame->version);
+        gp_report_add_fact(w->out, "Pass:", blame->guilty_pass);
+        gp_report_add_fact(w->out, "Folding:", blame->folding.name);
+    }
+    if (!w->blames_tool) {
+        gp_report_add_fact(w->out, "Device:", w->reduction->culprit->report.device);
+        gp_report_add_fact(w->out, "Driver:", w->reduction->culprit->report.driver);
+    }
     gp_report_add_fact(w->out, "Processor:", w->evidence.processor);
-    add_variables_fact(w->out, "Settings:", w->evidence.settings);
+    add_variables_fact(w, "Settings:", w->evidence.settings);
     gp_report_add_fact(w->out, "Seed:", w->parts->origin);
 }
 
-static void add_heading(const writer *w)
+static const char *grounds(const writer *w)
 {
-    const gp_report *report = &w->reduction->culprit->report;
-    gp_buffer_printf(w->out, "# %s a compute shader of %zu instructions\n\n", title_start(w),
-                     w->reduction->instructions);
-    gp_report_add_fact(w->out, "Found by:", "gpuprobe " GP_VERSION);
-    gp_report_add_fact(w->out, "Device:", report->device);
-    gp_report_add_fact(w->out, "Driver:", report->driver);
-    add_circumstances(w);
+    if (!w->tool && is_defined(w))
+        return "The reference interpreter found no undefined behaviour in this run. The expected "
+               "values are those\nthat the SPIR-V and Vulkan specifications allow.";
+    if (!w->tool)
+        return "The reference interpreter did not check this run. The expected values are another "
+               "driver's, so\neither may be wrong, or the shader may have a race.";
+    if (!w->blames_tool)
+        return "The reference interpreter ran the tool's output. It found no undefined behaviour, "
+               "and the same\nresults as for the input.";
+    if (!is_defined(w))
+        return "The input is valid SPIR-V for Vulkan. That is all that this failure needs, so "
+               "running it may be undefined.";
+    return "No driver was involved. The reference interpreter ran the input, found no undefined "
+           "behaviour, and\ntook from it the values that SPIR-V and Vulkan allow. It then ran the "
+           "tool's output.";
 }
 
 static void add_differences(gp_buffer *out, const gp_differences *differences)
@@ -111,18 +164,7 @@ static void add_failure(const writer *w)
     gp_report_add_fact(w->out, "Signature:", culprit->report.signature);
     if (culprit->report.details)
         gp_report_add_literal(w->out, culprit->report.details);
-    if (w->reduction->verdict.is_about_tool)
-        gp_buffer_printf(w->out, "\n%s\n", gp_report_tool_grounds(w->reduction));
-    else if (is_defined(w))
-        gp_buffer_add_text(w->out,
-                           "\nThe reference interpreter found no undefined behaviour in this run. "
-                           "The expected values are those\nthat the SPIR-V and Vulkan "
-                           "specifications allow.\n");
-    else
-        gp_buffer_add_text(
-            w->out, "\nThe reference interpreter did not check this run. The expected values "
-                    "are another driver's, so\neither may be wrong, or the shader may "
-                    "have a race.\n");
+    gp_buffer_printf(w->out, "\n%s\n", grounds(w));
     if (!w->reduction->is_confirmed)
         gp_buffer_add_text(w->out, "\nThe failure was not confirmed in a fresh process.\n");
 }
@@ -143,7 +185,7 @@ static void add_witnesses(const writer *w, const char *heading, bool are_switche
         }
         gp_report_add_fact(w->out, "Driver:", witness->driver);
         gp_report_add_fact(w->out, "Device:", witness->device);
-        add_variables_fact(w->out, "Settings:", gp_executor_environment(witness->executor));
+        add_variables_fact(w, "Settings:", gp_executor_environment(witness->executor));
     }
 }
 
@@ -307,10 +349,12 @@ static void add_inputs(const writer *w)
 /* ---- The commands ---- */
 
 /* What finds this driver on the reader's machine, as a path or a command of ours would not. */
-static const char *portable_spec(const writer *w)
+static void add_driver_option(const writer *w, gp_buffer *command)
 {
-    const char *driver = w->reduction->culprit->report.driver;
-    return driver ? gp_arena_copy(w->arena, driver, strcspn(driver, " ")) : "best";
+    const char *driver = w->reduction->culprit->report.driver ?: "best";
+    gp_buffer_add_text(command, " --on ");
+    gp_text_add_shell_word(command,
+                           gp_arena_copy(w->arena, driver, strcspn(driver, " ")) ?: driver);
 }
 
 static void add_file_operand(gp_buffer *out, const char *name)
@@ -323,21 +367,18 @@ static void add_file_operand(gp_buffer *out, const char *name)
 static void add_commands(const writer *w)
 {
     const gp_report_parts *parts = w->parts;
-    const char *spec = portable_spec(w);
-    gp_buffer commands = {.failed = !spec};
-    gp_report_add_variables(&commands, w->evidence.settings);
-    gp_buffer_add_text(&commands, "gpuprobe execute --on ");
-    gp_text_add_shell_word(&commands, spec ? spec : "");
+    gp_buffer commands = {0};
+    gp_environment_spell(&commands, w->evidence.settings);
+    gp_buffer_add_text(&commands, "gpuprobe execute");
+    add_driver_option(w, &commands);
     add_file_operand(&commands, parts->job_name);
     if (parts->amber.text) {
-        gp_report_add_variables(&commands, w->evidence.settings);
+        gp_environment_spell(&commands, w->evidence.settings);
         gp_buffer_printf(&commands, "amber %s", gp_amber_options(parts->job));
         add_file_operand(&commands, parts->amber.text);
     }
     gp_buffer_add_text(w->out, "\n## To repeat it\n\nIn the directory of this file:\n\n");
-    gp_report_add_literal(w->out, gp_buffer_text(&commands));
-    w->out->failed |= commands.failed;
-    gp_buffer_release(&commands);
+    gp_report_add_literal(w->out, finish(w, &commands));
     if (parts->amber.text) {
         gp_buffer_add_text(w->out, "\nAmber takes the first device, so where there are several "
                                    "drivers, set `VK_DRIVER_FILES` to this one's manifest.\n");
@@ -347,50 +388,87 @@ static void add_commands(const writer *w)
     gp_report_add_literal(w->out, parts->amber.absence);
 }
 
+static void add_tool_command(const writer *w)
+{
+    const gp_run *culprit = w->reduction->culprit;
+    gp_buffer command = {0};
+    gp_environment_spell(&command, w->evidence.settings);
+    gp_buffer_add_text(&command, "gpuprobe interesting --through ");
+    gp_text_add_shell_word(&command, w->tool);
+    if (!w->blames_tool && culprit->report.driver)
+        add_driver_option(w, &command);
+    if (culprit->failure == GP_FAILURE_TIMEOUT)
+        gp_buffer_printf(&command, " --kind timeout --timeout %g", w->reduction->timeout);
+    add_file_operand(&command, w->parts->job_name);
+    gp_buffer_add_text(
+        w->out, "\n## To repeat it\n\nIn the directory of this file, with the tool on `PATH`:\n\n");
+    gp_report_add_command(w->out, NULL, finish(w, &command));
+}
+
+/* ---- The modules ---- */
+
+static void add_module(const writer *w, const char *heading, gp_spirv code)
+{
+    gp_error error;
+    const char *text;
+    gp_buffer_printf(w->out, "\n## %s\n\n", heading);
+    if (!gp_spirv_disassemble(w->arena, code, &text, &error)) {
+        w->out->failed |= error.code == GP_ERROR_MEMORY;
+        gp_buffer_add_text(w->out, "It cannot be disassembled:\n\n");
+        text = error.message;
+    }
+    gp_report_add_literal(w->out, text);
+}
+
+static void add_tool_modules(const writer *w)
+{
+    const gp_blame *blame = &w->reduction->blame;
+    gp_spirv code = w->parts->job->shaders[0].code;
+    bool is_first = blame->guilty_pass && blame->before.words == code.words;
+    add_module(w, is_first ? "The module, before the pass" : "The module", code);
+    if (blame->guilty_pass && !is_first)
+        add_module(w, "Before the pass", blame->before);
+    if (blame->after.count > 0)
+        add_module(w, blame->guilty_pass ? "After the pass" : "After the tool", blame->after);
+}
+
 static void add_dump(const writer *w)
 {
     add_exhibit(w->out, "The compiler's dump", w->evidence.dump);
     if (!w->evidence.dump_settings || !w->evidence.dump_settings[0])
         return;
     gp_buffer_add_char(w->out, '\n');
-    add_variables_fact(w->out, "Asked by:", w->evidence.dump_settings);
-}
-
-static void add_backtrace(const writer *w)
-{
-    if (w->reduction->culprit->failure == GP_FAILURE_CRASH)
-        add_exhibit(w->out, "Backtrace", w->evidence.backtrace);
-}
-
-static void add_tool_report(const writer *w)
-{
-    gp_report_add_tool_heading(w->arena, w->parts, w->out);
-    add_circumstances(w);
-    add_failure(w);
-    add_backtrace(w);
-    add_inputs(w);
-    gp_report_add_tool_commands(w->arena, w->parts, w->evidence.settings, w->out);
-    add_exhibit(w->out, "As GLSL", w->parts->glsl);
-    gp_report_add_tool_modules(w->arena, w->parts, w->out);
+    add_variables_fact(w, "Asked by:", w->evidence.dump_settings);
 }
 
 bool gp_report_text(gp_arena *arena, const gp_report_parts *parts, gp_buffer *out, gp_error *error)
 {
-    writer w = {arena, parts, parts->reduction, .out = out};
-    if (!gp_evidence_gather(arena, parts->reduction, &w.evidence, error))
+    const gp_reduction *reduction = parts->reduction;
+    writer w = {arena, parts, reduction, .out = out};
+    if (!gp_evidence_gather(arena, reduction, &w.evidence, error))
         return false;
-    if (w.reduction->verdict.is_about_tool) {
-        add_tool_report(&w);
-        return gp_buffer_check(out, error);
+    if (reduction->verdict.is_about_tool) {
+        /* An interrupted reduction may have no blame. */
+        w.tool = reduction->blame.command ?: gp_tool_command(arena, reduction->executor, NULL);
+        w.blames_tool = gp_run_blames_tool(reduction->culprit, reduction->executor);
+        out->failed |= !w.tool;
     }
-    add_heading(&w);
+    add_title(&w);
+    add_circumstances(&w);
     add_failure(&w);
     add_fault(&w);
-    add_backtrace(&w);
+    if (reduction->culprit->failure == GP_FAILURE_CRASH)
+        add_exhibit(out, "Backtrace", w.evidence.backtrace);
     add_inputs(&w);
-    add_commands(&w);
-    add_exhibit(out, "As GLSL", parts->glsl);
-    add_exhibit(out, "The module", (gp_exhibit){parts->assembly});
-    add_dump(&w);
+    if (w.tool) {
+        add_tool_command(&w);
+        add_exhibit(out, "As GLSL", parts->glsl);
+        add_tool_modules(&w);
+    } else {
+        add_commands(&w);
+        add_exhibit(out, "As GLSL", parts->glsl);
+        add_module(&w, "The module", parts->job->shaders[0].code);
+        add_dump(&w);
+    }
     return gp_buffer_check(out, error);
 }

@@ -11,7 +11,6 @@ typedef struct {
     const gp_reduction *reduction;
     const gp_job *job;  /* the result, as the other files have it */
     const char *origin; /* where the input came from, or NULL */
-    const char *assembly;
     gp_exhibit glsl;
     const char *job_name; /* of the file to give `gpuprobe execute` */
     const char *job_text; /* of its job file, or NULL */
@@ -19,9 +18,6 @@ typedef struct {
 } gp_report_parts;
 
 bool gp_report_text(gp_arena *arena, const gp_report_parts *parts, gp_buffer *out, gp_error *error);
-
-/* As a shell takes them before a command, each with a space after it. */
-void gp_report_add_variables(gp_buffer *out, const char *const *variables);
 
 /* report_literal.c: adds foreign text as an indented block, with each path cut down to its name. */
 void gp_report_add_literal(gp_buffer *out, const char *text);
@@ -31,12 +27,5 @@ void gp_report_add_fact(gp_buffer *out, const char *label, const char *value);
 
 /* The same for a command, where only this machine's paths are cut. `label` may be NULL. */
 void gp_report_add_command(gp_buffer *out, const char *label, const char *command);
-
-/* report_tool.c: the parts that differ where the verdict is about a tool. */
-void gp_report_add_tool_heading(gp_arena *arena, const gp_report_parts *parts, gp_buffer *out);
-const char *gp_report_tool_grounds(const gp_reduction *reduction);
-void gp_report_add_tool_commands(gp_arena *arena, const gp_report_parts *parts,
-                                 const char *const *settings, gp_buffer *out);
-void gp_report_add_tool_modules(gp_arena *arena, const gp_report_parts *parts, gp_buffer *out);
 
 #endif

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "executor/environment.h"
 #include "syntax/yaml.h"
 
 /* From Mesa's documentation and its drivers' lists of flags. A driver ignores a flag it lacks. */
@@ -54,17 +56,9 @@ static const gp_switch built_in[] = {
     {"Mesa", GP_SWITCH_MATTERS, "MESA_VK_VERSION_OVERRIDE"},
 };
 
-static size_t name_length(const char *text)
-{
-    return strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
-}
-
 static bool add_row(gp_arena *arena, gp_switches *switches, gp_switch row, gp_error *error)
 {
-    gp_switch *slot = GP_PUSH(arena, switches->items, switches->count);
-    if (slot)
-        *slot = row;
-    return slot || gp_fail_memory(error);
+    return GP_APPEND(arena, switches->items, switches->count, row) || gp_fail_memory(error);
 }
 
 /* ---- The user's file ---- */
@@ -74,8 +68,8 @@ static const char *const keys[] = {"switches", "dump", "settings", "driver", NUL
 
 static bool check_text(const gp_yaml_node *node, gp_switch_role role, gp_error *error)
 {
-    const char *rest = node->text + name_length(node->text);
-    bool has_name = rest != node->text && (node->text[0] < '0' || node->text[0] > '9');
+    const char *rest = node->text + gp_environment_name_length(node->text);
+    bool has_name = rest != node->text;
     if (role == GP_SWITCH_MATTERS)
         return (has_name && !*rest) ||
                gp_yaml_fail(error, node, "a setting is the name of an environment variable");
@@ -166,62 +160,30 @@ bool gp_switch_is_for(const gp_switch *row, const char *driver, gp_switch_role r
     return row->role == role && driver && strcasestr(driver, row->driver);
 }
 
-/* The "NAME=value" of a list that has the name with which `text` begins, or NULL. */
-static const char *find_variable(const char *const *list, const char *text)
+const char *gp_switch_variable(gp_arena *arena, const gp_switch *row,
+                               const char *const *environment)
 {
-    size_t length = name_length(text);
-    for (; *list; list++) {
-        if (strncmp(*list, text, length) == 0 && (*list)[length] == '=')
-            return *list;
-    }
-    return NULL;
-}
-
-static bool has_value(const char *variable)
-{
-    return variable && variable[name_length(variable) + 1];
-}
-
-/* The same, as a local driver sees it. NULL if it is not set. */
-static const char *variable_in_force(const gp_executor *executor, const char *text)
-{
-    const char *variable = find_variable(gp_executor_environment(executor), text);
-    if (!variable)
-        variable = find_variable((const char *const *)environ, text);
-    return has_value(variable) ? variable : NULL;
-}
-
-/* `before` is the variable as it has been so far, or NULL. */
-static const char *apply(gp_arena *arena, const char *text, const char *before)
-{
-    size_t length = name_length(text);
-    if (text[length] == '=')
-        return text;
-    const char *flag = text + length + strlen("+=");
+    size_t length = gp_environment_name_length(row->text);
+    if (row->text[length] == '=')
+        return row->text;
+    const char *flag = row->text + length + strlen("+=");
+    const char *before = gp_environment_get(environment, row->text);
     return before ? gp_arena_printf(arena, "%s,%s", before, flag)
-                  : gp_arena_printf(arena, "%.*s=%s", (int)length, text, flag);
-}
-
-const char *gp_switch_variable(gp_arena *arena, const gp_switch *row, const gp_executor *executor)
-{
-    return apply(arena, row->text, variable_in_force(executor, row->text));
+                  : gp_arena_printf(arena, "%.*s=%s", (int)length, row->text, flag);
 }
 
 const char *const *gp_switches_for_dump(gp_arena *arena, const gp_switches *switches,
                                         const gp_executor *executor, const char *driver)
 {
-    const char **list = GP_NEW_ARRAY(arena, const char *, switches->count + 1);
+    const char *const *list = gp_environment_merge(arena, NULL, NULL);
     for (size_t i = 0; list && i < switches->count; i++) {
         const gp_switch *row = &switches->items[i];
         if (!gp_switch_is_for(row, driver, GP_SWITCH_DUMPS))
             continue;
-        const char *earlier = find_variable(list, row->text);
-        const char **slot = list;
-        while (*slot != earlier)
-            slot++;
-        *slot = apply(arena, row->text, earlier ? earlier : variable_in_force(executor, row->text));
-        if (!*slot)
-            return NULL;
+        const char *const *so_far =
+            gp_environment_merge(arena, gp_executor_environment(executor), list);
+        const char *added[] = {so_far ? gp_switch_variable(arena, row, so_far) : NULL, NULL};
+        list = added[0] ? gp_environment_merge(arena, list, added) : NULL;
     }
     return list;
 }
@@ -230,22 +192,17 @@ const char *const *gp_switches_in_force(gp_arena *arena, const gp_switches *swit
                                         const gp_executor *executor, const char *driver)
 {
     const char *const *own = gp_executor_environment(executor);
-    size_t own_count = 0;
-    while (own[own_count])
-        own_count++;
-    const char **list = GP_NEW_ARRAY(arena, const char *, own_count + switches->count + 1);
-    if (!list)
-        return NULL;
-    size_t count = 0;
-    for (; *own; own++) {
-        if (has_value(*own))
-            list[count++] = *own;
-    }
-    for (size_t i = 0; gp_executor_is_local_driver(executor) && i < switches->count; i++) {
+    gp_texts list = {0};
+    bool ok = true;
+    for (const char *const *each = own; ok && *each; each++)
+        ok = !gp_environment_get(own, *each) || gp_texts_add(arena, &list, *each, NULL);
+    for (size_t i = 0; ok && gp_executor_is_local_driver(executor) && i < switches->count; i++) {
         const gp_switch *row = &switches->items[i];
-        const char *variable = variable_in_force(executor, row->text);
-        if (variable && gp_switch_is_for(row, driver, row->role) && !find_variable(list, variable))
-            list[count++] = variable;
+        const char *variable = gp_environment_get(own, row->text);
+        ok = !variable || !gp_switch_is_for(row, driver, row->role) ||
+             gp_texts_add(arena, &list, variable, NULL);
     }
-    return list;
+    return ok && GP_PUSH(arena, list.items, list.count)
+               ? gp_environment_merge(arena, list.items, NULL)
+               : NULL;
 }

@@ -38,8 +38,10 @@ bool gp_switches_parse(gp_arena *arena, const char *file, gp_bytes text, gp_swit
 /* `driver` is a name and version, as in a report, or NULL. */
 bool gp_switch_is_for(const gp_switch *row, const char *driver, gp_switch_role role);
 
-/* The switch as "NAME=value", on top of what a local driver has already. NULL without memory. */
-const char *gp_switch_variable(gp_arena *arena, const gp_switch *row, const gp_executor *executor);
+/* The switch as "NAME=value", on top of what a driver with this environment has. NULL without
+ * memory. */
+const char *gp_switch_variable(gp_arena *arena, const gp_switch *row,
+                               const char *const *environment);
 
 /* The same for all that make a driver dump. The list ends with NULL, and is NULL without memory. */
 const char *const *gp_switches_for_dump(gp_arena *arena, const gp_switches *switches,

@@ -78,7 +78,8 @@ static bool add_other_drivers(gp_search *search, const gp_judge *judge, gp_error
 static bool add_switch(gp_search *search, const gp_switch *row, gp_error *error)
 {
     const gp_executor *culprit = search->pin.drivers[0];
-    const char *variables[] = {gp_switch_variable(search->arena, row, culprit), NULL};
+    const char *variables[] = {
+        gp_switch_variable(search->arena, row, gp_executor_environment(culprit)), NULL};
     if (!variables[0])
         return gp_fail_memory(error);
     gp_executors *opened = &search->opened;

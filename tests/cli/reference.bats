@@ -113,7 +113,7 @@ void main() {
 SHADER
     run gpuprobe execute --on reference half.comp --buffer '{binding: 0, data: [0], expect: [60]}'
     assert_status 0
-    assert_output "passes only because an interval is wide"
+    assert_output "passes as 60 only because its interval is as wide as"
     run gpuprobe execute --on reference half.comp --buffer '{binding: 0, data: [0], expect: [0]}'
     assert_status 0
     [[ $output != *wide* ]]

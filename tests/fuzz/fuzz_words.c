@@ -9,9 +9,9 @@ static void check_words(gp_arena *arena, const char *text)
 {
     gp_passes words;
     gp_passes again;
-    if (!gp_passes_parse(arena, text, &words, NULL))
+    if (!gp_words_split(arena, text, &words, NULL))
         return;
-    if (!gp_passes_parse(arena, gp_passes_spell(arena, &words), &again, NULL) ||
+    if (!gp_words_split(arena, gp_passes_spell(arena, &words), &again, NULL) ||
         again.count != words.count)
         abort();
     for (size_t i = 0; i < words.count; i++) {

@@ -73,7 +73,7 @@ static size_t count_files(void)
 {
     gp_queue_file *files;
     size_t count;
-    assert_ok(gp_queue_list(test_arena, &queue, &files, &count, &test_error));
+    assert_ok(gp_queue_list(test_arena, &queue, NULL, SIZE_MAX, &files, &count, &test_error));
     return count;
 }
 
@@ -131,7 +131,7 @@ static void sweep(void)
 {
     gp_queue_file *files;
     size_t count;
-    assert_ok(gp_queue_list(test_arena, &queue, &files, &count, &test_error));
+    assert_ok(gp_queue_list(test_arena, &queue, NULL, SIZE_MAX, &files, &count, &test_error));
     gp_queue_sweep(&queue, files, count);
 }
 
@@ -188,7 +188,7 @@ static gp_report wait_for_report(const gp_queue_file *job)
     for (double deadline = gp_now() + 30; gp_now() < deadline; usleep(2000)) {
         gp_queue_file *files;
         size_t count;
-        assert_ok(gp_queue_list(test_arena, &queue, &files, &count, &test_error));
+        assert_ok(gp_queue_list(test_arena, &queue, NULL, SIZE_MAX, &files, &count, &test_error));
         for (size_t i = 0; i < count; i++) {
             gp_frame frame;
             if (files[i].kind == GP_QUEUE_REPORT && strcmp(files[i].id, job->id) == 0 &&
@@ -274,10 +274,10 @@ TEST(a_client_lists_its_own_files_and_few_others)
     }
     gp_queue_file *files;
     size_t count;
-    assert_ok(gp_queue_list_job(test_arena, &queue, &job, 0, &files, &count, &test_error));
+    assert_ok(gp_queue_list(test_arena, &queue, &job, 0, &files, &count, &test_error));
     assert_int_equal(count, 1);
     assert_string_equal(files[0].id, job.id);
-    assert_ok(gp_queue_list_job(test_arena, &queue, &job, 5, &files, &count, &test_error));
+    assert_ok(gp_queue_list(test_arena, &queue, &job, 5, &files, &count, &test_error));
     assert_int_equal(count, 6);
 }
 

@@ -256,7 +256,7 @@ TEST(edges_are_listed_once_and_dead_blocks_are_known)
     assert_ptr_equal(merge->dominator, cfg.blocks);
     assert_ptr_equal(gp_block_body(merge->label), merge->terminator);
 
-    gp_block_rename_predecessor(merge->label, cfg.blocks[1].label->id, 77);
+    gp_rename_predecessor(module, cfg.blocks[1].terminator, cfg.blocks[1].label->id, 77);
     assert_int_equal(merge->label->next->operands[3], 77);
     gp_inst_remove(module, merge->terminator);
     assert_fails_with(gp_cfg_build(module, cfg.function, &cfg, &test_error), "no terminator");

@@ -13,9 +13,8 @@
 #include "fuzz/known.h"
 #include "fuzz/triage.h"
 
-/* All the work on one seed, which touches nothing that threads share. */
-
-/* It lives in `arena`, but its occurrences must be released. */
+/* All the work on one seed, which no other thread sees. It lives in `arena`, but its occurrences
+ * must be released. */
 typedef struct {
     gp_arena *arena;
     uint64_t seed;
@@ -61,6 +60,10 @@ static bool attempt_judge(seed_attempt *attempt, const gp_judge *judge, gp_fuzz_
     return true;
 }
 
+/*
+ * Describes a failure, and reduces it unless the campaign's state, which may be NULL, accounts for
+ * it. One that a fresh process does not repeat gives no occurrence.
+ */
 static bool examine_one(seed_attempt *attempt, const gp_judge *judge, const gp_run *culprit,
                         const gp_campaign_state *state, const gp_reduce_options *options,
                         gp_error *error)
@@ -80,27 +83,6 @@ static bool examine_one(seed_attempt *attempt, const gp_judge *judge, const gp_r
         gp_occurrence_release(occurrence);
         attempt->occurrence_count--;
     }
-    return true;
-}
-
-/*
- * Describes each failure that counts, and reduces it unless the campaign's state, which may be
- * NULL, accounts for it. One that a fresh process does not repeat gives no occurrence, and if none
- * does the seed is flaky.
- */
-static bool attempt_examine(seed_attempt *attempt, const gp_judge *judge,
-                            const gp_campaign_state *state, const gp_reduce_options *options,
-                            gp_error *error)
-{
-    double started = gp_now();
-    for (size_t i = 0; i < attempt->verdict.run_count; i++) {
-        const gp_run *run = &attempt->verdict.runs[i];
-        if (run->counts && !examine_one(attempt, judge, run, state, options, error))
-            return false;
-    }
-    if (attempt->occurrence_count == 0)
-        attempt->ending = GP_TALLY_FLAKY;
-    spend(attempt, GP_TALLY_REDUCING, gp_now() - started);
     return true;
 }
 
@@ -192,15 +174,6 @@ static bool enter_unsaved(campaign *c, gp_arena *arena, gp_campaign_state *state
     return gp_known_enter(arena, c->known, c->known_count, state) || gp_fail_memory(error);
 }
 
-static void forget_unsaved(campaign *c)
-{
-    gp_arena_reset(c->unsaved_arena);
-    c->unsaved = (gp_seed_set){0};
-    c->known_count = 0;
-    c->unsaved_tally = (gp_campaign_tally){0};
-    c->last_save = gp_now();
-}
-
 static bool update_state(campaign *c, gp_arena *arena, const seed_attempt *attempt,
                          gp_campaign_state *state, gp_error *error)
 {
@@ -232,7 +205,11 @@ static bool save(campaign *c, gp_arena *arena, const seed_attempt *attempt,
     bool ok = lock >= 0 && update_state(c, arena, attempt, state, error);
     if (lock >= 0)
         gp_campaign_state_unlock(lock);
-    forget_unsaved(c);
+    gp_arena_reset(c->unsaved_arena);
+    c->unsaved = (gp_seed_set){0};
+    c->known_count = 0;
+    c->unsaved_tally = (gp_campaign_tally){0};
+    c->last_save = gp_now();
     return ok;
 }
 
@@ -282,7 +259,16 @@ static bool examine(campaign *c, const gp_judge *judge, seed_attempt *attempt, g
     gp_reduce_options reducing = options->reducing;
     reducing.time_limit = GP_MIN(reducing.time_limit, left);
     count_reducing(c, 1);
-    bool ok = attempt_examine(attempt, judge, may_presume ? &state : NULL, &reducing, error);
+    double started = gp_now();
+    bool ok = true;
+    for (size_t i = 0; ok && i < attempt->verdict.run_count; i++) {
+        const gp_run *run = &attempt->verdict.runs[i];
+        ok = !run->counts ||
+             examine_one(attempt, judge, run, may_presume ? &state : NULL, &reducing, error);
+    }
+    if (attempt->occurrence_count == 0)
+        attempt->ending = GP_TALLY_FLAKY;
+    spend(attempt, GP_TALLY_REDUCING, gp_now() - started);
     count_reducing(c, -1);
     return ok;
 }

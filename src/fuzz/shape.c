@@ -239,52 +239,30 @@ static const char *join_words(gp_arena *arena, survey *s)
     return gp_buffer_finish(&text, arena);
 }
 
-static bool find_shape(gp_arena *arena, gp_spirv code, uint32_t store_position, bool is_generous,
-                       const char **shape, gp_error *error)
+static void note_alone(survey *s, gp_inst *inst)
+{
+    note_instruction(s, inst);
+    for (uint32_t i = 0; i < inst->count; i++)
+        note_width(s, inst->is_id[i] ? gp_type_of(s->module, inst->operands[i]) : 0);
+}
+
+bool gp_shape_of(gp_arena *arena, gp_spirv code, gp_shape_scope scope, uint32_t position,
+                 const char **shape, gp_error *error)
 {
     gp_module *module;
     if (!gp_module_parse(arena, code, &module, error))
         return false;
-    survey s = {module, is_generous, GP_NEW_ARRAY(arena, bool, module->bound)};
-    bool is_whole = store_position == GP_WHOLE_SHADER;
-    const bool *slice = is_whole ? NULL : gp_slice(module, store_position);
-    if (!s.is_varying || (!is_whole && !slice))
+    survey s = {module, scope == GP_SHAPE_SLICE, GP_NEW_ARRAY(arena, bool, module->bound)};
+    bool is_sliced = scope == GP_SHAPE_SLICE && position != GP_WHOLE_SHADER;
+    const bool *slice = is_sliced ? gp_slice(module, position) : NULL;
+    if (!s.is_varying || (is_sliced && !slice))
         return gp_fail_memory(error);
     find_varying(&s);
     GP_EACH_INST (inst, module) {
-        if (is_whole || slice[inst->position])
+        if (scope == GP_SHAPE_INSTRUCTION && inst->position == position)
+            note_alone(&s, inst);
+        else if (scope != GP_SHAPE_INSTRUCTION && (!slice || slice[inst->position]))
             note_instruction(&s, inst);
-    }
-    *shape = join_words(arena, &s);
-    return *shape || gp_fail_memory(error);
-}
-
-bool gp_shape_of_reduced(gp_arena *arena, gp_spirv code, const char **shape, gp_error *error)
-{
-    return find_shape(arena, code, GP_WHOLE_SHADER, false, shape, error);
-}
-
-bool gp_shape_of_slice(gp_arena *arena, gp_spirv code, uint32_t store_position, const char **shape,
-                       gp_error *error)
-{
-    return find_shape(arena, code, store_position, true, shape, error);
-}
-
-bool gp_shape_of_instruction(gp_arena *arena, gp_spirv code, uint32_t position, const char **shape,
-                             gp_error *error)
-{
-    gp_module *module;
-    if (!gp_module_parse(arena, code, &module, error))
-        return false;
-    survey s = {module, .is_varying = GP_NEW_ARRAY(arena, bool, module->bound)};
-    if (!s.is_varying)
-        return gp_fail_memory(error);
-    GP_EACH_INST (inst, module) {
-        if (inst->position != position)
-            continue;
-        note_instruction(&s, inst);
-        for (uint32_t i = 0; i < inst->count; i++)
-            note_width(&s, inst->is_id[i] ? gp_type_of(module, inst->operands[i]) : 0);
     }
     *shape = join_words(arena, &s);
     return *shape || gp_fail_memory(error);

@@ -10,19 +10,18 @@
 
 #define GP_WHOLE_SHADER UINT32_MAX
 
-/* Of a reduced shader. It leaves out everyday arithmetic if there is anything more telling. */
-bool gp_shape_of_reduced(gp_arena *arena, gp_spirv code, const char **shape, gp_error *error);
+typedef enum {
+    /* Of a reduced shader. It leaves out everyday arithmetic if there is anything more telling. */
+    GP_SHAPE_REDUCED,
+    /* Every word that a reduction could end with, if it kept what feeds the store. */
+    GP_SHAPE_SLICE,
+    /* Of the one instruction, and the widths of its operands. */
+    GP_SHAPE_INSTRUCTION,
+} gp_shape_scope;
 
-/*
- * Every word that a reduction could end with, if it kept what feeds the store at a
- * gp_inst.position, or GP_WHOLE_SHADER.
- */
-bool gp_shape_of_slice(gp_arena *arena, gp_spirv code, uint32_t store_position, const char **shape,
-                       gp_error *error);
-
-/* Of the one instruction at a gp_inst.position, and the widths of its operands. */
-bool gp_shape_of_instruction(gp_arena *arena, gp_spirv code, uint32_t position, const char **shape,
-                             gp_error *error);
+/* `position` is the gp_inst.position of that store or instruction, or else GP_WHOLE_SHADER. */
+bool gp_shape_of(gp_arena *arena, gp_spirv code, gp_shape_scope scope, uint32_t position,
+                 const char **shape, gp_error *error);
 
 /* Whether each word of `part` is one of `shape`. */
 bool gp_shape_includes(const char *shape, const char *part);

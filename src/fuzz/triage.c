@@ -24,8 +24,8 @@ bool gp_occurrence_slice(gp_arena *arena, const gp_verdict *verdict, const gp_ru
 {
     uint32_t store;
     return gp_find_wrong_store(arena, &verdict->prepared, culprit, &store, error) &&
-           gp_shape_of_slice(arena, verdict->prepared.job.shaders[0].code, store,
-                             &occurrence->shape, error);
+           gp_shape_of(arena, verdict->prepared.job.shaders[0].code, GP_SHAPE_SLICE, store,
+                       &occurrence->shape, error);
 }
 
 /* NULL unless the fault is a tool's wrong constant. */
@@ -56,10 +56,9 @@ bool gp_occurrence_reduce(gp_arena *arena, const gp_judge *judge, const gp_verdi
     if (!occurrence->fault)
         return gp_fail_memory(error);
     gp_spirv code = reduction->verdict.prepared.job.shaders[0].code;
-    if (folding_of(occurrence->fault))
-        return gp_shape_of_instruction(arena, code, reduction->blame.folding.position,
-                                       &occurrence->shape, error);
-    return gp_shape_of_reduced(arena, code, &occurrence->shape, error);
+    gp_shape_scope scope = folding_of(occurrence->fault) ? GP_SHAPE_INSTRUCTION : GP_SHAPE_REDUCED;
+    return gp_shape_of(arena, code, scope, reduction->blame.folding.position, &occurrence->shape,
+                       error);
 }
 
 void gp_occurrence_release(gp_occurrence *occurrence)

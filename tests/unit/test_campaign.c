@@ -88,7 +88,8 @@ static gp_spirv shader(const char *body)
 static const char *reduced_shape(const char *body)
 {
     const char *shape;
-    assert_ok(gp_shape_of_reduced(test_arena, shader(body), &shape, &test_error));
+    assert_ok(gp_shape_of(test_arena, shader(body), GP_SHAPE_REDUCED, GP_WHOLE_SHADER, &shape,
+                          &test_error));
     return shape;
 }
 
@@ -98,7 +99,7 @@ static const char *shape_of_last_store(const char *body)
     const uint32_t from_the_end = 3;
     uint32_t store = (uint32_t)gp_spirv_instruction_count(code) - from_the_end;
     const char *shape;
-    assert_ok(gp_shape_of_slice(test_arena, code, store, &shape, &test_error));
+    assert_ok(gp_shape_of(test_arena, code, GP_SHAPE_SLICE, store, &shape, &test_error));
     return shape;
 }
 
@@ -234,8 +235,8 @@ TEST(the_folded_operation_is_the_first_on_constants_that_loses_its_uses)
     assert_ok(gp_blame_folding(test_arena, &job, &blame, &test_error));
     assert_string_equal(blame.folding.name, "OpIMul");
     const char *shape;
-    assert_ok(gp_shape_of_instruction(test_arena, before.code, blame.folding.position, &shape,
-                                      &test_error));
+    assert_ok(gp_shape_of(test_arena, before.code, GP_SHAPE_INSTRUCTION, blame.folding.position,
+                          &shape, &test_error));
     assert_string_equal(shape, "multiply");
 }
 

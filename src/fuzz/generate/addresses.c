@@ -123,7 +123,7 @@ bool gp_gen_add_addresses(gp_gen *g, gp_job *job, uint32_t table)
     static const char *const names[] = {"pool", "heap"};
     for (uint32_t target = 0; target < TARGET_COUNT; target++) {
         uint32_t rows = target == HEAP ? g->lane_count * g->group_count : 1;
-        gp_resource *resource = gp_gen_add_words(g, job, names[target], rows * ROW_SIZE);
+        gp_resource *resource = gp_gen_add_words(g, job, names[target], rows * ROW_SIZE, true);
         gp_address *address = GP_PUSH(g->module->arena, job->addresses, job->address_count);
         if (!resource || !address)
             return false;

@@ -279,8 +279,9 @@ uint32_t gp_gen_input_word(gp_gen *g, uint32_t index);
 uint32_t gp_gen_built_in(gp_gen *g, SpvBuiltIn built_in, uint32_t type);
 bool gp_gen_make_job(gp_gen *g, gp_job *job, gp_error *error);
 
-/* A buffer of random words. NULL if memory ran out. */
-gp_resource *gp_gen_add_words(gp_gen *g, gp_job *job, const char *name, uint32_t size);
+/* A buffer of random words, or of zeros. NULL if memory ran out. */
+gp_resource *gp_gen_add_words(gp_gen *g, gp_job *job, const char *name, uint32_t size,
+                              bool is_random);
 
 /* ---- outputs.c ---- */
 

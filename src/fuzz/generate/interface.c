@@ -143,19 +143,14 @@ static bool make_contents(gp_gen *g, uint32_t size, bool is_random, gp_bytes *co
     return words != NULL;
 }
 
-static gp_resource *add_resource(gp_gen *g, gp_job *job, const char *name, uint32_t size,
-                                 bool is_random)
+gp_resource *gp_gen_add_words(gp_gen *g, gp_job *job, const char *name, uint32_t size,
+                              bool is_random)
 {
     gp_resource *resource = GP_PUSH(g->module->arena, job->resources, job->resource_count);
     if (!resource)
         return NULL;
     *resource = (gp_resource){.name = name, .type = GP_TYPE_U32, .has_given_contents = true};
     return make_contents(g, size, is_random, &resource->contents) ? resource : NULL;
-}
-
-gp_resource *gp_gen_add_words(gp_gen *g, gp_job *job, const char *name, uint32_t size)
-{
-    return add_resource(g, job, name, size, true);
 }
 
 static bool add_buffer(gp_gen *g, gp_gen_buffer buffer, gp_job *job)
@@ -166,7 +161,8 @@ static bool add_buffer(gp_gen *g, gp_gen_buffer buffer, gp_job *job)
     bool is_random =
         buffer == GP_GEN_INPUT || buffer == GP_GEN_UNIFORMS || buffer == GP_GEN_COUNTERS;
     gp_binding *binding = GP_PUSH(g->module->arena, pipeline->bindings, pipeline->binding_count);
-    gp_resource *resource = add_resource(g, job, names[buffer], g->buffer_sizes[buffer], is_random);
+    gp_resource *resource =
+        gp_gen_add_words(g, job, names[buffer], g->buffer_sizes[buffer], is_random);
     if (!binding || !resource)
         return false;
     *binding = (gp_binding){

@@ -53,6 +53,15 @@ bool gp_draft_finish_edit(gp_draft *draft, gp_edit *edit)
            gp_draft_set_code(draft, code);
 }
 
+/* The same for an edit of the job's own shader, whose instructions can then be followed. */
+static bool finish_own_edit(gp_draft *draft, gp_edit *edit)
+{
+    gp_spirv before = draft->job->shaders[draft->search->shader].code;
+    return gp_draft_finish_edit(draft, edit) &&
+           (gp_moves_follow(draft->arena, before, edit->module, &draft->moves) ||
+            gp_fail_memory(draft->error));
+}
+
 static bool make_unedited(gp_draft *draft)
 {
     gp_edit edit;
@@ -147,13 +156,14 @@ static bool make_edited(gp_draft *draft)
     const descent *d = draft->context;
     const part *p = &d->parts[draft->index];
     draft->stage = (*p->pass)->name;
+    draft->moves.pass = *p->pass;
     gp_sites sites = {p->sites.positions + p->start, GP_MIN(p->size, p->sites.count - p->start)};
     gp_edit edit;
     if (!gp_edit_begin(draft->scratch, gp_search_code(draft->search), &d->survey, &edit,
                        draft->error))
         return false;
     gp_pass_apply(*p->pass, p->variant, &edit, sites);
-    return gp_draft_finish_edit(draft, &edit);
+    return finish_own_edit(draft, &edit);
 }
 
 void gp_reduce_by_passes(gp_search *search, const gp_pass *const *passes, size_t most_parts)
@@ -192,24 +202,34 @@ static bool edit_all_sites(gp_draft *draft, const gp_pass *pass, uint32_t varian
     if (sites.count == 0)
         return true;
     gp_pass_apply(pass, variant, edit, sites);
-    return gp_draft_finish_edit(draft, edit) &&
+    return finish_own_edit(draft, edit) &&
            gp_job_validate(draft->arena, draft->job, draft->error) &&
            begin_edit(draft, survey, edit);
 }
+
+typedef struct {
+    const gp_pass *const *const *lists;
+    size_t count;
+} sequence;
 
 static bool make_from_sequence(gp_draft *draft)
 {
     gp_survey survey;
     gp_edit edit;
     bool ok = begin_edit(draft, &survey, &edit);
-    for (const gp_pass *const *pass = draft->context; ok && *pass; pass++) {
-        for (uint32_t variant = 0; ok && variant < (*pass)->variant_count; variant++)
-            ok = edit_all_sites(draft, *pass, variant, &survey, &edit);
+    const sequence *all = draft->context;
+    for (size_t i = 0; i + draft->index < all->count; i++) {
+        for (const gp_pass *const *pass = all->lists[i]; *pass; pass++) {
+            for (uint32_t variant = 0; ok && variant < (*pass)->variant_count; variant++)
+                ok = edit_all_sites(draft, *pass, variant, &survey, &edit);
+        }
     }
     return ok;
 }
 
-void gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *passes)
+void gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *const *lists,
+                           size_t count)
 {
-    gp_search_try(search, (gp_candidates){name, make_from_sequence, passes, 1});
+    gp_search_try(search,
+                  (gp_candidates){name, make_from_sequence, &(sequence){lists, count}, count});
 }

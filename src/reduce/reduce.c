@@ -28,6 +28,9 @@ static const gp_pass *const tidying_passes[] = {
 static const gp_pass *const slicing_passes[] = {&gp_pass_keep_wrong_output, NULL};
 static const gp_pass *const forcing_passes[] = {&gp_pass_force_constant, NULL};
 
+/* The input is the slowest job to compile, so the first candidates take as much as they can. */
+static const gp_pass *const *const opening[] = {pruning_passes, tidying_passes, slicing_passes};
+
 /* These have few sites, and take much with each. */
 static const gp_pass *const cutting_passes[] = {
     &gp_pass_skip_construct,
@@ -39,18 +42,14 @@ static const gp_pass *const cutting_passes[] = {
 
 /* These have many sites and gain little at a time, so they wait until the code is small. */
 static const gp_pass *const polishing_passes[] = {
-    &gp_pass_bypass,
-    &gp_pass_unloop,
-    &gp_pass_reuse_value,
-    &gp_pass_force_constant,
-    &gp_pass_bypass_block,
-    &gp_pass_share_block_type,
-    &gp_pass_reuse_constant,
-    &gp_pass_shrink_workgroup,
-    &gp_pass_drop_parameter,
-    &gp_pass_store_earlier_value,
-    NULL,
+    &gp_pass_bypass,           &gp_pass_unloop,         &gp_pass_store_earlier_value,
+    &gp_pass_reuse_value,      &gp_pass_bypass_block,   &gp_pass_share_block_type,
+    &gp_pass_shrink_workgroup, &gp_pass_drop_parameter, NULL,
 };
+
+/* Most of these edits lose the failure, so they wait until nothing else is left to do. */
+static const gp_pass *const last_passes[] = {&gp_pass_reuse_constant, &gp_pass_force_constant,
+                                             NULL};
 
 /* Into how many parts a pass may split its sites, round by round. */
 static const size_t coarse_splits[] = {4, 16, 64};
@@ -76,7 +75,7 @@ static void tidy_and_cut(gp_search *search, size_t most_parts)
 {
     gp_reduce_by_passes(search, pruning_passes, most_parts);
     gp_reduce_by_passes(search, slicing_passes, most_parts);
-    gp_reduce_by_sequence(search, "tidy", tidying_passes);
+    gp_reduce_by_sequence(search, "tidy", &opening[1], 1);
     gp_reduce_by_passes(search, tidying_passes, most_parts);
     gp_reduce_by_passes(search, cutting_passes, most_parts);
 }
@@ -95,15 +94,27 @@ static void reduce_coarsely(gp_search *search)
     }
 }
 
-static void reduce_finely(gp_search *search)
+static void polish(gp_search *search)
 {
     const gp_case *before;
     do {
         before = search->best;
+        if (search->is_thorough)
+            gp_reduce_by_passes(search, last_passes, GP_EACH_SITE);
         tidy_and_cut(search, GP_EACH_SITE);
         gp_reduce_by_passes(search, polishing_passes, GP_EACH_SITE);
         gp_reduce_sizes(search);
     } while (search->best != before);
+}
+
+/* Presumptions only save time: at the end every candidate has its turn. */
+static void reduce_finely(gp_search *search)
+{
+    polish(search);
+    search->is_thorough = true;
+    polish(search);
+    search->is_thorough = false;
+    search->needs.count = 0;
 }
 
 static bool review_on_pinned_drivers(gp_search *search)
@@ -128,7 +139,7 @@ static void reduce_by_own_passes(gp_search *search)
 {
     if (search->best->measure.work > LARGE_JOB_WORK)
         gp_reduce_sizes(search);
-    gp_reduce_by_sequence(search, "prune", pruning_passes);
+    gp_reduce_by_sequence(search, "prune", opening, GP_COUNT(opening));
     gp_reduce_dead_code(search);
     repeat_input(search);
     reduce_coarsely(search);

@@ -114,7 +114,8 @@ typedef struct {
     size_t start;              /* the candidates before it are ruled out */
     atomic_size_t first_found; /* candidates from here on are not worth starting */
     gp_case *winner;
-    const char *stage; /* the winner's */
+    const char *stage; /* the winner's, like the moves */
+    gp_moves moves;
 } attempt;
 
 bool gp_search_check(gp_search *search, bool ok)
@@ -232,29 +233,44 @@ bool gp_draft_set_code(gp_draft *draft, gp_spirv code)
                               draft->error);
 }
 
-/* Whether the job is new. If it is not, `*known` is its case, or NULL if it does not fail. */
-static bool look_up(gp_search *search, uint64_t fingerprint, gp_case **known)
+/* What is remembered of a job that has been judged. */
+enum {
+    UNKNOWN,
+    NOT_RUN,    /* no driver got it */
+    PASSED,     /* or it failed in another way */
+    FIRST_CASE, /* it fails; the rest is its index in `cases` */
+};
+
+/* Leaves `*seen` as it is for a new job. */
+static bool is_worth_judging(gp_search *search, const gp_draft *draft, uint64_t fingerprint,
+                             uint64_t *seen)
 {
     pthread_mutex_lock(&search->lock);
+    bool is_ruled_out =
+        !search->is_thorough && gp_needs_rule_out(&search->needs, draft->moves, draft->index);
     const uint64_t *entry = gp_map_find(&search->seen, &fingerprint, sizeof fingerprint);
-    bool is_known = entry && (*entry == 0 || *entry > search->stale_count);
-    *known = is_known && *entry ? search->cases[*entry - 1] : NULL;
+    if (!is_ruled_out && entry &&
+        (*entry < FIRST_CASE || *entry >= FIRST_CASE + search->stale_count))
+        *seen = *entry;
     pthread_mutex_unlock(&search->lock);
-    return !is_known;
+    return !is_ruled_out && *seen == UNKNOWN;
 }
 
 /* Takes over the candidate's arenas if it fails. */
-static bool record(gp_search *search, uint64_t fingerprint, gp_case *candidate, gp_case **kept)
+static bool record(gp_search *search, uint64_t fingerprint, gp_case *candidate, uint64_t *seen)
 {
     pthread_mutex_lock(&search->lock);
     search->judged++;
+    *seen = candidate->culprit                 ? FIRST_CASE + search->case_count
+            : candidate->verdict.run_count > 0 ? PASSED
+                                               : NOT_RUN;
     uint64_t *entry = gp_map_insert(&search->seen, &fingerprint, sizeof fingerprint, NULL);
     bool ok = entry && (!candidate->culprit || add_case(search, candidate));
     if (ok)
-        *entry = candidate->culprit ? search->case_count : 0;
+        *entry = *seen;
     if (ok && candidate->culprit) {
-        *kept = search->cases[search->case_count - 1];
-        (*kept)->verdict.prepared.given = &(*kept)->job;
+        gp_case *kept = search->cases[search->case_count - 1];
+        kept->verdict.prepared.given = &kept->job;
         *candidate = (gp_case){0};
     }
     pthread_mutex_unlock(&search->lock);
@@ -294,9 +310,9 @@ static bool judge_candidate(gp_search *search, size_t thread, gp_case *candidate
     return true;
 }
 
-/* Sets `*failing` if the candidate shows the failure and may be taken. */
+/* `*seen` stays unknown for a candidate that is passed over. */
 static bool evaluate(const attempt *a, gp_draft *draft, size_t thread, gp_case *candidate,
-                     gp_case **failing)
+                     uint64_t *seen)
 {
     gp_error *error = draft->error;
     gp_search *search = a->search;
@@ -312,12 +328,12 @@ static bool evaluate(const attempt *a, gp_draft *draft, size_t thread, gp_case *
         return true;
 
     uint64_t fingerprint = fingerprint_job(&candidate->job);
-    if (!look_up(search, fingerprint, failing) ||
+    if (!is_worth_judging(search, draft, fingerprint, seen) ||
         !gp_pin_admits(&search->pin, candidate->verdict_arena, &candidate->job))
         return true;
     gp_arena_reset(candidate->verdict_arena);
     return judge_candidate(search, thread, candidate, error) &&
-           (record(search, fingerprint, candidate, failing) || gp_fail_memory(error));
+           (record(search, fingerprint, candidate, seen) || gp_fail_memory(error));
 }
 
 static gp_wrong_values values_followed(const gp_search *search, const gp_case *candidate)
@@ -332,6 +348,22 @@ static bool may_follow_best(const gp_search *search, const gp_case *candidate)
            (search->best->followed.count == 0 || values_followed(search, candidate).count > 0);
 }
 
+/* Hold the lock. */
+static bool take_note(attempt *a, const gp_draft *draft, uint64_t seen)
+{
+    gp_search *search = a->search;
+    if (seen == PASSED)
+        return gp_needs_add(search->arena, &search->needs, draft->moves, draft->index);
+    if (seen < FIRST_CASE || draft->index >= a->first_found ||
+        !may_follow_best(search, search->cases[seen - FIRST_CASE]))
+        return true;
+    a->first_found = draft->index;
+    a->winner = search->cases[seen - FIRST_CASE];
+    a->stage = draft->stage;
+    a->moves = draft->moves;
+    return !a->moves.places || GP_COPY_ARRAY(search->arena, a->moves.places, a->moves.count);
+}
+
 static void try_candidate(void *context, size_t item, size_t thread)
 {
     attempt *a = context;
@@ -340,7 +372,7 @@ static void try_candidate(void *context, size_t item, size_t thread)
         return;
     gp_case candidate = {a->search->best->job, .job_arena = gp_arena_create(),
                          .verdict_arena = gp_arena_create()};
-    gp_case *failing = NULL;
+    uint64_t seen = UNKNOWN;
     gp_error error;
     gp_draft draft = {.search = a->search,
                       .context = a->candidates->context,
@@ -350,21 +382,17 @@ static void try_candidate(void *context, size_t item, size_t thread)
                       .arena = candidate.job_arena,
                       .scratch = candidate.verdict_arena,
                       .error = &error};
-    bool ok = evaluate(a, &draft, thread, &candidate, &failing);
-    gp_arena_destroy(candidate.verdict_arena);
-    gp_arena_destroy(candidate.job_arena);
+    bool ok = evaluate(a, &draft, thread, &candidate, &seen);
 
     pthread_mutex_lock(&a->search->lock);
-    if (!ok && !a->search->end) {
+    if (!a->search->end && !(ok && (take_note(a, &draft, seen) || gp_fail_memory(&error)))) {
         a->search->trouble = error;
         a->first_found = 0;
         gp_search_check(a->search, false);
-    } else if (ok && failing && index < a->first_found && may_follow_best(a->search, failing)) {
-        a->first_found = index;
-        a->winner = failing;
-        a->stage = draft.stage;
     }
     pthread_mutex_unlock(&a->search->lock);
+    gp_arena_destroy(candidate.verdict_arena);
+    gp_arena_destroy(candidate.job_arena);
 }
 
 /* A verdict holds copies of all buffers, so it goes when its case can no longer win. */
@@ -406,6 +434,10 @@ static bool find_winner(attempt *a)
             gp_pool_run(a->search->pool, count - a->start, try_candidate, a);
         if (!a->winner || a->search->end)
             return false;
+        /* Another thread may have learnt this while it was being judged. */
+        if (!a->search->is_thorough &&
+            gp_needs_rule_out(&a->search->needs, a->moves, a->first_found))
+            continue;
         if (gp_controls_pass(a->search, a->winner))
             return true;
         a->winner->is_refused = !a->search->end;
@@ -416,9 +448,12 @@ static bool find_winner(attempt *a)
 size_t gp_search_try(gp_search *search, gp_candidates candidates)
 {
     attempt a = {search, &candidates};
+    const uint32_t *code = gp_search_code(search).words;
     bool has_won = find_winner(&a);
     if (has_won && measure_is_less(a.winner->measure, search->best->measure))
         gp_search_check(search, adopt(search, a.winner) || gp_fail_memory(&search->trouble));
+    gp_needs_settle(&search->needs, has_won ? a.first_found : candidates.count,
+                    gp_search_code(search).words != code ? &a.moves : NULL);
     report_progress(search, has_won ? a.stage : candidates.stage);
     return has_won ? a.first_found : candidates.count;
 }
@@ -456,6 +491,7 @@ bool gp_search_review(gp_search *search, const gp_judge *judge, bool fresh)
         search->path_length = low;
         search->best = search->path[low - 1];
         search->stale_count = search->case_count;
+        search->needs.count = 0;
     }
     return true;
 }

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "judge/verdict.h"
+#include "reduce/needs.h"
 #include "reduce/passes/pass.h"
 #include "reduce/reduce.h"
 
@@ -95,6 +96,7 @@ typedef struct gp_search {
     size_t shader;       /* the one being reduced */
     bool keep_dead_code; /* the failure goes when it does */
     bool keeps_names;    /* and lines: a tool's failure goes when they do */
+    bool is_thorough;    /* no candidate is ruled out by `needs` */
     bool is_erratic;     /* the wrong values may change with any edit */
 
     gp_witness *witnesses;
@@ -107,7 +109,8 @@ typedef struct gp_search {
     gp_pool *pool;
     gp_executors *copies; /* by thread; the first is empty, for that thread has the pin's drivers */
     pthread_mutex_t lock; /* over `arena` and the rest, while candidates are being judged */
-    gp_map seen; /* a fingerprint -> 0 if it does not fail, else 1 + its index in `cases` */
+    gp_map seen;          /* a fingerprint -> what came of it: see search.c */
+    gp_needs needs;
     gp_case **cases;
     size_t case_count;
     size_t stale_count; /* so many of the first cases have to be judged again if they come up */
@@ -129,6 +132,7 @@ typedef struct {
     size_t index;        /* among them */
     const char *stage;   /* starts as theirs */
     gp_job *job;         /* starts as a shallow copy of the best */
+    gp_moves moves;      /* in `arena`, if the maker knows them */
     gp_arena *arena;     /* for what the job keeps */
     gp_arena *scratch;
     gp_error *error;
@@ -198,8 +202,12 @@ void gp_reduce_dead_code(gp_search *search);
 #define GP_EACH_SITE SIZE_MAX /* no halves: all at once, then one by one */
 void gp_reduce_by_passes(gp_search *search, const gp_pass *const *passes, size_t most_parts);
 
-/* descent.c: edits all sites of each pass in such a list, and judges only the result. */
-void gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *passes);
+/*
+ * descent.c: edits all sites of each pass in several such lists, and judges only the result.
+ * Failing that, it does without the last list, and so on.
+ */
+void gp_reduce_by_sequence(gp_search *search, const char *name, const gp_pass *const *const *lists,
+                           size_t count);
 
 /* inputs.c: drops steps, and with them shaders. */
 void gp_reduce_steps(gp_search *search);

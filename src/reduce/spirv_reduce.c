@@ -1,8 +1,8 @@
 /*
  * Runs spirv-reduce with our warm workers as its test. It joins its arguments unquoted into a shell
- * command, so it runs inside a private directory and sees only names that we chose. The test script
- * passes each candidate's name to us over the standard input that it inherits, a socket, and exits
- * with our answer.
+ * command, so it runs inside a private directory and sees only names that we chose. The test, a
+ * function of that same shell, passes each candidate's name to us over the standard input that it
+ * inherits, a socket, and exits with our answer.
  */
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +16,7 @@
 #include "base/scratch.h"
 #include "reduce/search.h"
 
-static const char test_script[] = "echo \"$1\" >&0 && read -r answer && exit \"$answer\"\n";
+static const char test[] = "ask() { echo \"$1\" >&0 && read -r answer && exit \"$answer\"; }; ask";
 
 typedef struct {
     gp_search *search;
@@ -96,34 +96,20 @@ static bool answer_tests(const session *s, gp_error *error)
     }
 }
 
-static bool write_in(const session *s, const char *name, const void *data, size_t size,
-                     gp_error *error)
-{
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", s->directory.path, name);
-    return gp_file_write(path, data, size, error);
-}
-
 static pid_t start(session *s, gp_error *error)
 {
     gp_spirv code = gp_search_code(s->search);
-    if (!write_in(s, "in.spv", code.words, code.count * sizeof *code.words, error) ||
-        !write_in(s, "test.sh", test_script, strlen(test_script), error))
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/in.spv", s->directory.path);
+    if (!gp_file_write(path, code.words, code.count * sizeof *code.words, error))
         return -1;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         gp_fail_errno(error, "cannot make a socket");
         return -1;
     }
-    const char *arguments[] = {"spirv-reduce",
-                               "--scalar-block-layout",
-                               "in.spv",
-                               "-o",
-                               "out.spv",
-                               "--",
-                               "/bin/sh",
-                               "test.sh",
-                               NULL};
+    const char *arguments[] = {
+        "spirv-reduce", "--scalar-block-layout", "in.spv", "-o", "out.spv", "--", test, NULL};
     gp_process_options options = {arguments, .directory = s->directory.path, .input = ends[1]};
     pid_t child = gp_process_start(&options, error);
     close(ends[1]);

@@ -4,16 +4,45 @@
 #   FUZZ_DRIVER  what to give --on [lavapipe]
 #   FUZZ_SEEDS   how many [20000]
 #   FUZZ_DIR     a new directory to keep the findings in [none is kept]
+#   OLD          another gpuprobe, to compare the work on 600 seeds with instead, under its features
 set -euo pipefail
 export LC_ALL=C
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
 PATH=${BUILD:-$root/build}:$PATH
 driver=${FUZZ_DRIVER:-${LAVAPIPE:?run the benchmarks with make bench}}
-seeds=${FUZZ_SEEDS:-20000}
+seeds=${FUZZ_SEEDS:-${OLD:+600}}
+seeds=${seeds:-20000}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 out=${FUZZ_DIR:-$work/out}
+
+# campaign PROGRAM NAME FIRST LAST [OPTION...]. Reducing is cut short, since it is not compared.
+campaign() {
+    "$1" fuzz -q -j 1 --reduce-time 1ms --on "$driver" -o "$work/$2" --seeds "$3..$4" "${@:5}" \
+        >/dev/null || (($? == 1))
+}
+
+# The two take turns, so that a change in the machine's load falls on both.
+compare_with_old() {
+    local first last features
+    for ((first = 1; first <= seeds; first = last + 1)); do
+        last=$((first + 99 < seeds ? first + 99 : seeds))
+        campaign "$OLD" old $first $last
+        features=$(jq -r .features "$work/old/campaign.json")
+        campaign gpuprobe new $first $last --features "$features"
+    done
+    printf '%-12s %9s %9s %13s\n' '' new old 'new over old'
+    jq -rs '(.[].tally |= (.all_us = .generating_us + .judging_us + .running_us))
+        | ("generating", "judging", "running", "all") as $part
+        | [$part, .[].tally[$part + "_us"] / 1e6] | @tsv' "$work"/{new,old}/campaign.json |
+        awk '{ printf "%-12s %7.2f s %7.2f s %13.2f\n", $1, $2, $3, $2 / $3 }'
+}
+
+if [[ -n ${OLD:-} ]]; then
+    compare_with_old
+    exit
+fi
 
 # In kB, of those of the processes that are still there.
 resident() {

@@ -222,7 +222,7 @@ layout(constant_id = 0) const uint SHIFT = 1;
 layout(binding = 0) buffer Data { uint word; };
 void main() { if (word == 7u) word = bitCount(word); else word = ~(word << SHIFT); }
 GLSL
-    reduce=(gpuprobe reduce -v --on "$SWIFTSHADER" --buffer "0=u32:3" branch.comp -o bug.spv)
+    reduce=(gpuprobe reduce -j1 -v --on "$SWIFTSHADER" --buffer "0=u32:3" branch.comp -o bug.spv)
     plant wrong,opcode=200 # OpNot
     run -0 "${reduce[@]}"
     [[ $output == *"after 1 candidates: prune"* && $output != *"freeze specialization"* ]]

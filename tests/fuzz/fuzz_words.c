@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "executor/internal.h"
+#include "base/words.h"
+#include "executor/environment.h"
 #include "executor/spirv_opt.h"
 
 static void check_words(gp_arena *arena, const char *text)

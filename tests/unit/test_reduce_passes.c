@@ -5,7 +5,7 @@
 #include "judge/prepare.h"
 #include "load/fit/bind.h"
 #include "load/load.h"
-#include "reduce/passes/pass.h"
+#include "reduce/needs.h"
 #include "spirv/normalise.h"
 #include "spirv_text.h"
 
@@ -249,6 +249,49 @@ TEST(a_parameter_goes_from_every_call)
     assert_true(s->prepared.job.shaders[0].code.count < before);
 }
 
+/* Removes the instructions of these names from `*code`. */
+static gp_moves without(gp_spirv *code, const gp_pass *pass, const char *first, const char *second)
+{
+    gp_module *module = test_parse(*code);
+    gp_inst_remove(module, gp_def(module, test_id_named(module, first)));
+    gp_inst_remove(module, gp_def(module, test_id_named(module, second)));
+    gp_moves moves = {.pass = pass};
+    assert_true(gp_moves_follow(test_arena, *code, module, &moves));
+    assert_ok(gp_module_write(module, test_arena, code, &test_error));
+    return moves;
+}
+
+static bool is_ruled_out(const gp_needs *needs, gp_spirv code, const gp_pass *pass,
+                         const char *first, const char *second, size_t index)
+{
+    return gp_needs_rule_out(needs, without(&code, pass, first, second), index);
+}
+
+TEST(an_edit_that_lost_the_failure_rules_out_those_that_remove_as_much)
+{
+    const gp_pass *pass = &gp_pass_remove_effect;
+    gp_spirv code =
+        TEST_SHADER(.annotations =
+                        "OpName %a \"a\" OpName %b \"b\" OpName %c \"c\" OpName %d \"d\"",
+                    .body = "%a = OpNot %u32 %0 %b = OpNot %u32 %1 %c = OpNot %u32 %2 "
+                            "%d = OpNot %u32 %3 OpReturn");
+    gp_needs needs = {0};
+    gp_spirv lost = code;
+    assert_true(gp_needs_add(test_arena, &needs, without(&lost, pass, "a", "a"), 3));
+    lost = code;
+    assert_true(gp_needs_add(test_arena, &needs, without(&lost, pass, "b", "b"), 9));
+    assert_true(is_ruled_out(&needs, code, pass, "a", "c", 4));
+    assert_false(is_ruled_out(&needs, code, pass, "a", "c", 2));
+    assert_false(is_ruled_out(&needs, code, pass, "c", "d", 4));
+    assert_false(is_ruled_out(&needs, code, &gp_pass_fold_observed, "a", "c", 4));
+
+    /* Candidate 5 wins. With one thread, 9 would never have been judged. */
+    gp_moves winner = without(&code, pass, "d", "d");
+    gp_needs_settle(&needs, 5, &winner);
+    assert_true(is_ruled_out(&needs, code, pass, "a", "a", 0));
+    assert_false(is_ruled_out(&needs, code, pass, "b", "c", 10));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -258,6 +301,7 @@ int main(void)
         ARENA_TEST(specialization_becomes_plain_constants),
         ARENA_TEST(an_inlined_variable_starts_anew_at_each_call),
         ARENA_TEST(a_parameter_goes_from_every_call),
+        ARENA_TEST(an_edit_that_lost_the_failure_rules_out_those_that_remove_as_much),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,6 +104,7 @@ typedef struct {
     bool (*fits)(const gp_edit *edit, gp_inst *inst);
     void (*apply)(gp_edit *edit, gp_inst *inst);
     uint32_t variant_count;
+    bool reroutes; /* it passes another value on, so what it removes says little about an edit */
 } gp_pass;
 
 /* Instructions by their gp_inst.position, last first: code is removed before what it uses. */

@@ -84,7 +84,8 @@ static void bypass(gp_edit *edit, gp_inst *inst)
 }
 
 /* This is also what removes a guard that the failure does not need. */
-const gp_pass gp_pass_bypass = {"bypass operations", has_ancestor, bypass, BYPASS_VARIANTS};
+const gp_pass gp_pass_bypass = {"bypass operations", has_ancestor, bypass, BYPASS_VARIANTS,
+                                .reroutes = true};
 
 enum {
     SAME_COMPUTATION,
@@ -124,5 +125,5 @@ static void reuse_value(gp_edit *edit, gp_inst *inst)
     gp_edit_replace(edit, inst, earlier_value(inst, edit->variant));
 }
 
-const gp_pass gp_pass_reuse_value = {"reuse values", has_earlier_value, reuse_value,
-                                     REUSE_VARIANTS};
+const gp_pass gp_pass_reuse_value = {"reuse values", has_earlier_value, reuse_value, REUSE_VARIANTS,
+                                     .reroutes = true};

@@ -93,4 +93,4 @@ static void store_and_return(gp_edit *edit, gp_inst *inst)
 }
 
 const gp_pass gp_pass_store_earlier_value = {"store an earlier value", can_be_stored,
-                                             store_and_return, VARIANTS};
+                                             store_and_return, VARIANTS, .reroutes = true};

@@ -12,6 +12,7 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/known.h"
 #include "fuzz/triage.h"
+#include "spirv/normalise.h"
 
 /* All the work on one seed, which no other thread sees. It lives in `arena`, but its occurrences
  * must be released. */
@@ -51,6 +52,10 @@ static bool attempt_judge(seed_attempt *attempt, const gp_judge *judge, gp_fuzz_
                      &attempt->job, error))
         return false;
     double generated = gp_now();
+    /* Drivers get the normal form, so with that as the input only one module is validated. */
+    gp_spirv *code = &attempt->job.shaders[0].code;
+    if (!gp_judge_tests_tool(judge) && !gp_spirv_normalise(attempt->arena, *code, code, error))
+        return false;
     if (!gp_judge_job(attempt->arena, judge, &attempt->job, &attempt->verdict, error))
         return false;
     attempt->ending = endings[attempt->verdict.kind];

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #ifdef GP_SANITIZE
 /* A chunk per allocation lets AddressSanitizer see each one's bounds. */
@@ -17,7 +16,6 @@
 enum {
     CHUNK_SIZE = 32 * 1024,
     FIRST_ARRAY_CAPACITY = 4,
-    HUGE_PAGE_SIZE = 2 << 20,
 };
 
 typedef struct chunk {
@@ -53,20 +51,11 @@ void gp_arena_destroy(gp_arena *arena)
     free(arena);
 }
 
-void gp_advise_dense(void *memory, size_t size)
-{
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
-    if (memory && size >= skipped + HUGE_PAGE_SIZE)
-        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE,
-                MADV_HUGEPAGE);
-}
-
 static unsigned char *add_chunk(gp_arena *arena, size_t size)
 {
     chunk *added = calloc(1, sizeof(chunk) + size);
     if (!added)
         return NULL;
-    gp_advise_dense(added->bytes, size);
     added->next = arena->chunks;
     arena->chunks = added;
     return added->bytes;

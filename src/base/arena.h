@@ -20,10 +20,6 @@ void gp_arena_reset(gp_arena *arena);
 /* Zeroed and aligned for any type. A count of 0 gives a valid pointer. */
 void *gp_arena_alloc(gp_arena *arena, size_t count, size_t size);
 
-/* Says that all of a new allocation will be used. A large one then gets huge pages, if there are.
- */
-void gp_advise_dense(void *memory, size_t size);
-
 #define GP_NEW(arena, type) ((type *)gp_arena_alloc(arena, 1, sizeof(type)))
 #define GP_NEW_ARRAY(arena, type, count) ((type *)gp_arena_alloc(arena, count, sizeof(type)))
 

@@ -13,7 +13,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Callable, Optional, Union
 
 import yaml
@@ -24,7 +24,8 @@ GPUPROBE = BUILD / "gpuprobe"
 OLD = os.environ.get("OLD")
 LONG_ENOUGH = 1.0  # seconds of the earlier build; without one, every job counts
 OLD_TIMEOUT = "40s"
-LARGER = {"histogram": "n=16777216", "layer_norm": "rows=4096", "tiled": "n=512"}
+LARGER = {"histogram": ["n=33554432"], "layer_norm": ["rows=8192"], "tiled": ["n=512"],
+          "tune_mul_mm": ["m=512", "n=512", "k=512"]}
 OCLGRIND_SIZE = 128
 
 Word = Union[str, Path]
@@ -153,13 +154,22 @@ def compare_with_oclgrind(job: Path, scratch: Path) -> None:
 
 
 def compare_threads(jobs: dict[Path, Path]) -> None:
-    """At their usual sizes the jobs spend most of their time in starting, on one thread."""
+    """On jobs that `check` takes about a second over, with their inputs in files."""
     print("\nLarger jobs           -j 1 s  -j 2 s   ratio")
-    for name, size in LARGER.items():
-        if job := jobs.get(OWN_JOBS / f"{name}.yaml"):
-            one, two = (min(measure_once([GPUPROBE, "check", threads, "--set", size, job]).wall
-                            for _ in range(3)) for threads in ("-j1", "-j2"))
-            print(f"{name:<20} {one:7.2f} {two:7.2f} {one / two:7.2f}")
+    ratios = []
+    for job in (job for path, job in jobs.items() if path.stem in LARGER):
+        larger = job.with_name("larger.yaml")
+        subprocess.run([GPUPROBE, "execute", "-q", "--on", os.environ["LAVAPIPE"], job,
+                        *(f"--set={size}" for size in LARGER[job.parent.name]),
+                        "--emit-job", larger], check=True, stdout=subprocess.DEVNULL)
+        rounds = [[measure_once([GPUPROBE, "check", threads, larger]) for threads in ("-j1", "-j2")]
+                  for _ in range(5)]
+        if any(cost.status != 0 for costs in rounds for cost in costs):
+            sys.exit(f"check fails the larger {job.parent.name}")
+        one, two = (median(cost.wall for cost in costs) for costs in zip(*rounds))
+        ratios.append(one / two)
+        print(f"{job.parent.name:<20} {one:7.2f} {two:7.2f} {one / two:7.2f}")
+    print(f"{'geometric mean':<36} {mean_of([*ratios]) or 0:7.2f}")
 
 
 def main() -> None:

@@ -368,6 +368,21 @@ TEST(a_race_is_found_in_any_part_of_a_large_buffer)
             }
 }
 
+TEST(threads_copy_all_of_a_large_buffer)
+{
+    enum {
+        COUNT = 1100001
+    };
+    uint32_t *input = GP_NEW_ARRAY(test_arena, uint32_t, COUNT);
+    for (uint32_t i = 0; i < COUNT; i++)
+        input[i] = i;
+    gp_sanitizer_report report =
+        sanitize(JOB(.input = input, .input_count = COUNT, .main = "a[0] = 7;"),
+                 (gp_sanitizer_options){.threads = 3});
+    input[0] = 7;
+    assert_memory_equal(report.executions->contents->bytes.data, input, COUNT * sizeof *input);
+}
+
 /* A workgroup of one invocation has no batches, so there each value goes by the rules for a lane.
  */
 TEST(a_batch_passes_on_stand_ins_and_marks_as_each_lane_would)
@@ -496,6 +511,7 @@ int main(void)
         ARENA_TEST(an_atomic_hides_only_what_was_released_before_it),
         ARENA_TEST(atomics_race_with_other_accesses_until_a_barrier),
         ARENA_TEST(threads_change_no_report),
+        ARENA_TEST(threads_copy_all_of_a_large_buffer),
         ARENA_TEST(threads_share_only_the_atomics_that_commute),
         ARENA_TEST(a_race_is_found_in_any_part_of_a_large_buffer),
         ARENA_TEST(a_batch_passes_on_stand_ins_and_marks_as_each_lane_would),

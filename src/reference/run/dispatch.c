@@ -18,6 +18,7 @@
 enum {
     MOST_THREADS = 256,
     SHARES_PER_THREAD = 16,
+    COPIED_PIECE = 2 << 20,
 };
 
 /* ---- Samples ---- */
@@ -98,6 +99,37 @@ typedef struct {
     atomic_bool has_stopped;
     pthread_mutex_t atomics_lock;
 } team;
+
+/* NULL if there is to be one thread, or no more can be started. */
+static gp_pool *pool_of(gp_machine *machine)
+{
+    uint32_t threads = machine->sanitizer ? machine->sanitizer->threads : 1;
+    if (!machine->pool && threads > 1)
+        machine->pool = gp_pool_create(GP_MIN(threads, MOST_THREADS), NULL);
+    return machine->pool;
+}
+
+typedef struct {
+    uint8_t *to;
+    gp_bytes from;
+} copy;
+
+static void copy_piece(void *context, size_t item, size_t thread)
+{
+    (void)thread;
+    const copy *whole = context;
+    size_t at = item * COPIED_PIECE;
+    memcpy(whole->to + at, whole->from.data + at, GP_MIN(whole->from.size - at, COPIED_PIECE));
+}
+
+void gp_machine_copy(gp_machine *machine, uint8_t *to, gp_bytes from)
+{
+    if (from.size > COPIED_PIECE && pool_of(machine))
+        gp_pool_run(machine->pool, (from.size - 1) / COPIED_PIECE + 1, copy_piece,
+                    &(copy){to, from});
+    else if (from.size > 0)
+        memcpy(to, from.data, from.size);
+}
 
 static bool suits_threads(const gp_machine *machine, const gp_group_list *groups)
 {
@@ -191,9 +223,7 @@ static bool run_on_threads(gp_machine *machine, const gp_group_list *groups)
     team work = {groups, gp_heap_alloc(&machine->heap, count, sizeof(worker)), count,
                  GP_MAX(groups->count / (count * SHARES_PER_THREAD), 1),
                  .atomics_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
-    if (!machine->pool)
-        machine->pool = gp_pool_create(count, NULL);
-    bool stands = work.workers && machine->pool && run_team(machine, &work);
+    bool stands = work.workers && pool_of(machine) && run_team(machine, &work);
 
     /* If only Workgroup memory needs more care, threads can try again. */
     bool *needs_history = &machine->needs_history[machine->object_count - 1];

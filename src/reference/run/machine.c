@@ -21,8 +21,7 @@ static bool create_with(gp_machine *machine, gp_object *object, uint64_t size, g
 {
     if (!gp_object_create(&machine->heap, object, size))
         return false;
-    if (contents.size > 0)
-        memcpy(object->bytes, contents.data, contents.size);
+    gp_machine_copy(machine, object->bytes, contents);
     return true;
 }
 

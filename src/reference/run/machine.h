@@ -205,6 +205,12 @@ void gp_machine_release(gp_machine *machine, gp_object **objects);
 /* dispatch.c */
 bool gp_machine_dispatch(gp_machine *machine, const gp_step *step);
 
+/*
+ * Copies on the machine's threads, since new pages take a simple kernel as long as its own work.
+ * Huge pages are no cure: in a virtual machine that gives free memory back, they take longer still.
+ */
+void gp_machine_copy(gp_machine *machine, uint8_t *to, gp_bytes from);
+
 static inline gp_kernel *gp_kernel_for(const gp_machine *machine, const gp_step *step)
 {
     return &machine->kernels[machine->pipelines.of_step[step - machine->job->steps]];

@@ -81,7 +81,6 @@ uint64_t gp_resource_size(const gp_resource *resource)
 bool gp_object_create(gp_heap *heap, gp_object *object, uint64_t size)
 {
     *object = (gp_object){.bytes = gp_heap_alloc(heap, size, 1), .size = size};
-    gp_advise_dense(object->bytes, size);
     return object->bytes != NULL;
 }
 

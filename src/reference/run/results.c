@@ -178,8 +178,13 @@ static bool report_resource(reporter *state)
     const uint8_t *bytes = earlier ? earlier[state->resource].bytes.data : NULL;
     if (!bytes && machine->sanitizer)
         bytes = machine->job->resources[state->resource].contents.data;
-    if (!bytes || (bytes != object->bytes && memcmp(bytes, object->bytes, size) != 0))
-        bytes = gp_arena_copy(machine->arena, object->bytes, size);
+    if (!bytes || (bytes != object->bytes && memcmp(bytes, object->bytes, size) != 0)) {
+        uint8_t *kept = GP_NEW_ARRAY(machine->arena, uint8_t, size);
+        if (!kept)
+            return false;
+        gp_machine_copy(machine, kept, (gp_bytes){object->bytes, size});
+        bytes = kept;
+    }
     state->contents->bytes = (gp_bytes){bytes, size};
     size_t most_spans = count_most_spans(object, size);
     if (most_spans > 0 &&
@@ -195,7 +200,7 @@ static bool report_resource(reporter *state)
     }
     if (machine->options.strict)
         count_specified_bytes(state);
-    return state->contents->bytes.data != NULL;
+    return true;
 }
 
 bool gp_results_report(gp_machine *machine)

@@ -234,10 +234,22 @@ TEST(an_increment_of_coherent_memory_is_coherent_although_glslang_forgets_that)
     assert_race(VULKAN(""), .groups = 2, .main = code);
 }
 
-TEST(a_second_result_in_shared_memory_is_coherent_although_glslang_forgets_that)
+TEST(a_second_result_is_coherent_although_glslang_forgets_that)
 {
     assert_sound(COHERENT, .lanes = 2,
                  .main = "if (id == 0) uaddCarry(a[0], a[1], s); barrier(); x[id] = s;");
+#define SECOND_RESULTS(between)                                                                    \
+    .lanes = 2, .main =                                                                            \
+                    "if (id == 0) { uaddCarry(1, a[0], x[0]); umulExtended(1, a[0], x[1], x[2]);"  \
+                    "frexp(float(a[0]), e); modf(float(a[0]), w); }" between                       \
+                    "if (id == 1) x[3] = x[0] + x[1] + x[2] + e + uint(w);"
+#define PARTS(qualifier)                                                                           \
+    .globals = "#pragma use_vulkan_memory_model\n" COMMON "layout(binding = 1) " qualifier         \
+               " buffer X { uint x[4]; int e; float w; };",                                        \
+    .outputs = 6
+    assert_sound(PARTS("coherent"), SECOND_RESULTS("controlBarrier(WG, WG, BUF, BOTH);"));
+    assert_race(PARTS("coherent"), SECOND_RESULTS("barrier();"));
+    assert_race(PARTS(""), SECOND_RESULTS("controlBarrier(WG, WG, BUF, BOTH);"));
 }
 
 TEST(glsl_needs_both_barriers_and_coherent_memory_between_workgroups)
@@ -496,7 +508,7 @@ int main(void)
         ARENA_TEST(a_chain_may_come_back_after_any_number_of_releases),
         ARENA_TEST(an_atomic_continues_a_chain_for_its_own_location),
         ARENA_TEST(an_increment_of_coherent_memory_is_coherent_although_glslang_forgets_that),
-        ARENA_TEST(a_second_result_in_shared_memory_is_coherent_although_glslang_forgets_that),
+        ARENA_TEST(a_second_result_is_coherent_although_glslang_forgets_that),
         ARENA_TEST(glsl_needs_both_barriers_and_coherent_memory_between_workgroups),
         ARENA_TEST(any_reader_among_many_may_be_the_one_that_is_not_ordered),
         ARENA_TEST(a_narrow_or_private_access_is_not_forgotten_behind_a_later_one),

@@ -434,6 +434,26 @@ static memory_operands read_memory_operands(gp_decoder *decoder, const gp_inst *
 }
 
 /*
+ * glslang stores what frexp, uaddCarry and the like give to their `out` parameters without saying
+ * whether that memory is coherent. If it is not, the other access of a race shows that.
+ */
+static memory_operands operands_of_out_parameter(const gp_decoder *decoder)
+{
+    bool is_excused = gp_excuses_glslang(decoder);
+    return (memory_operands){.writing = {is_excused, is_excused ? GP_SCOPE_DEVICE : GP_SCOPE_NONE}};
+}
+
+static bool is_out_parameter(const gp_module *module, const gp_inst *value)
+{
+    if (value->op != SpvOpCompositeExtract)
+        return false;
+    const gp_inst *pair = gp_def(module, gp_operand(value, 0));
+    uint32_t glsl = gp_inst_glsl(module, pair);
+    return (pair->op >= SpvOpIAddCarry && pair->op <= SpvOpSMulExtended) ||
+           glsl == GLSLstd450FrexpStruct || glsl == GLSLstd450ModfStruct;
+}
+
+/*
  * The operands of an OpLoad or an OpStore. For `x++` and `v.yx = w` glslang emits one of each, and
  * forgets on one of them that the variable is coherent. That is no fault of the source.
  */
@@ -446,6 +466,8 @@ static memory_operands operands_as_meant(gp_decoder *decoder, const gp_inst *ins
     memory_operands own = read_memory_operands(decoder, inst, is_store ? 2 : 1);
     if (own.reading.is_non_private || !gp_excuses_glslang(decoder))
         return own;
+    if (is_store && is_out_parameter(decoder->module, gp_def(decoder->module, gp_operand(inst, 1))))
+        return operands_of_out_parameter(decoder);
     const gp_inst *twin = inst;
     for (int i = 0; i < FARTHEST_TWIN && (twin = is_store ? twin->prev : twin->next); i++) {
         if (twin->op != (is_store ? SpvOpLoad : SpvOpStore) ||
@@ -603,7 +625,8 @@ static void emit_movement(gp_decoder *decoder, movement move)
 
 void gp_lower_store(gp_decoder *decoder, uint32_t pointer, gp_cell from, uint32_t count)
 {
-    emit_movement(decoder, (movement){pointer, from, count, .is_write = true});
+    emit_movement(decoder,
+                  (movement){pointer, from, count, true, operands_of_out_parameter(decoder)});
 }
 
 /* An image or a sampler is the pointer that it was loaded through. */

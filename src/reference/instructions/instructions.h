@@ -157,7 +157,7 @@ void gp_check_push_constant_index(gp_decoder *decoder, uint32_t index);
 
 /* access.c */
 
-/* Stores a value of the pointer's pointee type, as OpStore does without memory operands. */
+/* Stores the second result of Modf or Frexp, which has the pointer's pointee type. */
 void gp_lower_store(gp_decoder *decoder, uint32_t pointer, gp_cell from, uint32_t count);
 
 /*

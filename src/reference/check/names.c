@@ -191,7 +191,7 @@ static void add_variable(gp_buffer *text, const gp_module *module, uint32_t vari
         gp_buffer_printf(text, "[%u]", binding->element);
 }
 
-/* Makes the element's offset relative to the variable whose cells it is in. */
+/* Makes the element's offset relative to the variable whose cells it is in, and returns its id. */
 static uint32_t find_own_variable(const gp_kernel *kernel, gp_element *element,
                                   const gp_layout **layout)
 {
@@ -202,7 +202,7 @@ static uint32_t find_own_variable(const gp_kernel *kernel, gp_element *element,
             continue;
         element->offset -= own->first;
         uint32_t type = gp_type_pointee(module, gp_type_of(module, own->variable));
-        return gp_layout_of(kernel->reflection.layouts, type, layout, NULL) ? own->variable : 0;
+        return gp_layout_of(kernel->reflection.layouts, type, layout, NULL) ? own->named_by : 0;
     }
     return 0;
 }

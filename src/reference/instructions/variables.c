@@ -24,6 +24,23 @@ static void point_at(gp_decoder *decoder, const gp_inst *variable, uint64_t poin
     gp_decode_preset(decoder, gp_decode_cell(decoder, variable->id, 1), pointer);
 }
 
+/* glslang passes each argument in a new variable, which it calls "param". */
+static uint32_t find_namesake(const gp_decoder *decoder, uint32_t variable)
+{
+    const char *name = decoder->kernel->sanitizer ? gp_name(decoder->module, variable) : NULL;
+    if (!name || strcmp(name, "param") != 0)
+        return variable;
+    for (const gp_use *use = gp_uses_of(&decoder->uses, variable).first; use; use = use->next) {
+        if (use->inst->op != SpvOpFunctionCall)
+            continue;
+        uint32_t operand = 0;
+        GP_EACH_UNTIL (inst, gp_def(decoder->module, gp_operand(use->inst, 0)), SpvOpLabel)
+            if (inst->op == SpvOpFunctionParameter && ++operand == use->operand)
+                return inst->id;
+    }
+    return variable;
+}
+
 static void declare_in_cells(gp_decoder *decoder, const gp_inst *variable)
 {
     uint32_t count = gp_facts(decoder, gp_pointee_type(decoder, variable->id))->count;
@@ -33,7 +50,7 @@ static void declare_in_cells(gp_decoder *decoder, const gp_inst *variable)
     gp_kernel *kernel = decoder->kernel;
     gp_own_variable *own = GP_PUSH(decoder->arena, kernel->variables, kernel->variable_count);
     if (gp_decode_keep(decoder, own))
-        *own = (gp_own_variable){variable->id, target, count};
+        *own = (gp_own_variable){variable->id, find_namesake(decoder, variable->id), target, count};
     gp_decoded_id *facts = gp_facts(decoder, variable->id);
     facts->is_fixed = true;
     facts->target = target;

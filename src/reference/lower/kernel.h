@@ -142,6 +142,7 @@ typedef enum {
 /* The cells of a Function, Private or Input variable. */
 typedef struct {
     uint32_t variable;
+    uint32_t named_by; /* itself, or the parameter that a compiler made it for */
     gp_cell first;
     uint32_t count;
 } gp_own_variable;

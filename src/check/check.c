@@ -83,7 +83,7 @@ static bool add_events(checker *c, gp_finding *finding, const gp_fault *fault)
     if (!fault->cause.action)
         return !fault->origin ||
                add_event(c, finding, "origin", &(gp_event){.site = *fault->origin});
-    const char *action = fault->kind == GP_FAULT_NOT_FINITE ? "origin" : fault->cause.action;
+    const char *action = fault->operands ? "origin" : fault->cause.action;
     if (fault->kind == GP_FAULT_RACE)
         action = gp_arena_printf(c->arena, "earlier %s", action);
     return add_event(c, finding, action, &fault->cause);

@@ -87,15 +87,16 @@ typedef struct {
     gp_event event;
     /*
      * The earlier access of a race ("write"), the read behind an uninitialised value ("read"), or
-     * where a NaN or an infinity arose ("result"). Of any other undefined value, only the
-     * instruction that made it is known: `cause` has no action then, and `origin` is set.
+     * the operation that made a NaN, an infinity or an undefined value ("result"). If something
+     * else made that, only its instruction is known: `cause` has no action then, and `origin` is
+     * set.
      */
     gp_event cause;
     const gp_site *origin;
     const char
         *explanation;      /* of a race: why what may look like synchronisation is none; or NULL */
     bool wrote_same_value; /* a race of two writes, which were equal every time */
-    const gp_numbers *operands; /* of the instruction that made a NaN or an infinity */
+    const gp_numbers *operands; /* of that operation */
     size_t operand_count;
 } gp_fault;
 

@@ -113,6 +113,59 @@ TEST(a_missing_barrier_is_a_race_and_no_uninitialised_read_as_well)
                           "if (id == 1) s = 1;");
 }
 
+TEST(no_read_that_came_before_a_racing_write_counts_as_uninitialised)
+{
+    gp_sanitizer_report report = SANITIZE(.lanes = 2, .outputs = 3, .globals = "shared uint s[2];",
+                                          .main = "if (id == 0) o[0] = s[0];\n"
+                                                  "if (id == 0) o[1] = s[0];\n"
+                                                  "if (id == 0) o[2] = s[1];\n"
+                                                  "if (id == 1) s[0] = 1;");
+    assert_string_equal(
+        summary_of(&report),
+        "race x1 at 4 from 2: data race on s[0], in a workgroup\n"
+        "uninitialised x1 at 3 from 3: the uninitialised value of s[1] is left in o[2]\n! ! !");
+}
+
+TEST(a_value_is_said_to_be_left_where_it_still_is)
+{
+    assert_contains(
+        result_of(
+            JOB(.lanes = 4, .outputs = 4, .main = "uint v; o[id] = v; if (id < 2) o[id] = 0;"), 1),
+        "x2 at 1 from 1: the uninitialised value of v is left in o[2]");
+
+    gp_job *job = JOB(INPUT(0), .main = "uint v; if (a[0] == 0) o[0] = v; else o[0] = 1;");
+    gp_step steps[] = {job->steps[0],
+                       {GP_STEP_COPY, .source = 1, .destination = 0},
+                       {GP_STEP_COPY, .source = 2, .destination = 1}};
+    reference_bind(job, GP_BINDING_STORAGE_BUFFER, job->resources[1]);
+    job->steps = steps;
+    job->step_count = GP_COUNT(steps);
+    gp_sanitizer_report report = sanitize(job, (gp_sanitizer_options){0});
+    assert_int_equal(report.fault_count, 1);
+    assert_int_equal(report.faults->kind, GP_FAULT_UNINITIALISED);
+    assert_int_equal(report.faults->resource, 0);
+}
+
+TEST(an_undefined_result_has_its_invocation_and_operands)
+{
+    gp_sanitizer_report report = SANITIZE(.lanes = 4, .outputs = 4,
+                                          .main = "float root = sqrt(2.5 - id);\n"
+                                                  "o[id] = floatBitsToUint(root + 1);");
+    const gp_fault *fault = report.faults;
+    assert_true(report.fault_count == 1 && fault->kind == GP_FAULT_UNDEFINED_VALUE);
+    assert_true(fault->cause.site.line == 1 && fault->cause.invocation[0] == 3);
+    assert_true(fault->operand_count == 1 && fault->operands->bits[0] == 0xbf000000);
+}
+
+TEST(an_argument_has_the_name_of_its_parameter)
+{
+    assert_contains(
+        result_of(JOB(INPUT(2), .globals = "uint get(uint i, uint row[2]) { return row[i]; }",
+                      .main = "uint t[2] = {1, 2}; o[0] = get(a[0], t);"),
+                  1),
+        "out-of-range index in row[2], where row has 2 elements");
+}
+
 TEST(a_race_says_whether_the_values_were_equal)
 {
     assert_true(SANITIZE(.lanes = 4, .main = "o[0] = 3;").faults->wrote_same_value);
@@ -495,6 +548,10 @@ int main(void)
         ARENA_TEST(an_uninitialised_value_is_reported_once_with_its_read),
         ARENA_TEST(only_the_unset_part_of_a_packed_vector_is_uninitialised),
         ARENA_TEST(a_missing_barrier_is_a_race_and_no_uninitialised_read_as_well),
+        ARENA_TEST(no_read_that_came_before_a_racing_write_counts_as_uninitialised),
+        ARENA_TEST(a_value_is_said_to_be_left_where_it_still_is),
+        ARENA_TEST(an_undefined_result_has_its_invocation_and_operands),
+        ARENA_TEST(an_argument_has_the_name_of_its_parameter),
         ARENA_TEST(a_race_says_whether_the_values_were_equal),
         ARENA_TEST(both_accesses_of_a_race_have_their_callers),
         ARENA_TEST(a_divergent_barrier_makes_no_races),

@@ -29,15 +29,16 @@ typedef struct gp_note {
     bool has_element;
     gp_numbers *operands;
     size_t operand_count;
-
 } note;
 
 /* What the keys of the log's index are for. */
 enum {
     KEY_PLACE,
     KEY_READ,
-    KEY_RESULT,
+    KEY_NOT_FINITE,
+    KEY_UNDEFINED_RESULT,
     KEY_STORE,
+    KEY_LATE_WRITE, /* the first to its bytes, in a race with their reads */
     KEY_FAULT_BY_ORIGIN,
     KEY_FAULT_BY_LINE = KEY_FAULT_BY_ORIGIN + GP_FAULT_KIND_COUNT,
 };
@@ -320,6 +321,21 @@ const char *gp_name_location(gp_machine *machine, const gp_location *location)
                              location->offset);
 }
 
+static bool is_uninitialised(gp_tag tag)
+{
+    return gp_tag_kind(tag) == GP_VALUE_UNDEFINED &&
+           (gp_tag_reason(tag) == GP_REASON_UNINITIALISED ||
+            gp_tag_reason(tag) == GP_REASON_UNINITIALISED_READ);
+}
+
+static void note_late_write(gp_machine *machine, const gp_location *location)
+{
+    gp_value old =
+        gp_object_read(&machine->arith, location->object, location->offset, location->size);
+    if (is_uninitialised(old.tag))
+        entry_for(machine, KEY_LATE_WRITE, location->view->object, location->offset);
+}
+
 void gp_note_race(gp_machine *machine, const gp_location *location, const gp_race *race)
 {
     const gp_actor earlier = race->earlier;
@@ -327,6 +343,8 @@ void gp_note_race(gp_machine *machine, const gp_location *location, const gp_rac
     gp_fault *fault = count_fault(machine, GP_FAULT_RACE, location->origin, earlier_origin);
     if (!fault)
         return;
+    if (strstr(race->action, "write"))
+        note_late_write(machine, location);
     bool are_writes =
         strcmp(race->action, "write") == 0 && strcmp(race->earlier_action, "write") == 0;
     fault->wrote_same_value =
@@ -399,6 +417,13 @@ static uint32_t find_note(gp_machine *machine, const uint64_t key[3], uint32_t o
     return entry && *entry ? (uint32_t)*entry - 1 : NO_NOTE;
 }
 
+static const note *noted(const gp_fault_log *log, uint64_t use, uint64_t a, uint64_t b)
+{
+    uint64_t key[] = {use, a, b};
+    const uint64_t *number = gp_map_find(&log->index, key, sizeof key);
+    return number && *number ? &log->notes[*number - 1] : NULL;
+}
+
 static const note *note_behind(const gp_machine *machine, gp_tag tag)
 {
     bool has_note =
@@ -443,11 +468,10 @@ gp_numbers gp_make_numbers(gp_arena *arena, gp_shape shape, const gp_value *valu
     return numbers;
 }
 
-gp_tag gp_note_not_finite(gp_machine *machine, const gp_operation *operation,
-                          const gp_value *const operands[])
+static uint32_t note_result(gp_machine *machine, const uint64_t key[3],
+                            const gp_operation *operation, const gp_value *const operands[])
 {
     note *added;
-    uint64_t key[] = {KEY_RESULT, gp_current_place(machine, operation->origin), 0};
     uint32_t number = find_note(machine, key, operation->origin, &added);
     unsigned count = gp_op_operand_count(operation->op);
     if (added)
@@ -455,13 +479,22 @@ gp_tag gp_note_not_finite(gp_machine *machine, const gp_operation *operation,
     for (unsigned i = 0; added && added->operands && i < count; i++)
         added->operands[added->operand_count++] =
             gp_make_numbers(machine->arena, operation->operands[i], operands[i]);
-    return gp_tag_make(GP_VALUE_TRACED, GP_REASON_NONE, number);
+    return number;
 }
 
-static bool is_uninitialised(gp_tag tag)
+gp_tag gp_note_not_finite(gp_machine *machine, const gp_operation *operation,
+                          const gp_value *const operands[])
 {
-    return gp_tag_reason(tag) == GP_REASON_UNINITIALISED ||
-           gp_tag_reason(tag) == GP_REASON_UNINITIALISED_READ;
+    uint64_t key[] = {KEY_NOT_FINITE, gp_current_place(machine, operation->origin), 0};
+    return gp_tag_make(GP_VALUE_TRACED, GP_REASON_NONE,
+                       note_result(machine, key, operation, operands));
+}
+
+void gp_note_undefined_result(gp_machine *machine, const gp_operation *operation,
+                              const gp_value *const operands[], gp_tag tag)
+{
+    if (gp_tag_origin(tag) == operation->origin && !is_uninitialised(tag))
+        note_result(machine, (uint64_t[]){KEY_UNDEFINED_RESULT, tag, 0}, operation, operands);
 }
 
 static gp_fault_kind kind_of(gp_tag tag)
@@ -469,6 +502,16 @@ static gp_fault_kind kind_of(gp_tag tag)
     if (gp_tag_kind(tag) == GP_VALUE_TRACED)
         return GP_FAULT_NOT_FINITE;
     return is_uninitialised(tag) ? GP_FAULT_UNINITIALISED : GP_FAULT_UNDEFINED_VALUE;
+}
+
+static void blame_result(gp_machine *machine, const note *result)
+{
+    if (!result)
+        return;
+    gp_fault *fault = latest(machine);
+    fault->cause = event_at(machine, "result", result->when);
+    fault->operands = result->operands;
+    fault->operand_count = result->operand_count;
 }
 
 /* Gives the latest fault the cause of an undefined value, and returns words for that value. */
@@ -479,10 +522,12 @@ static const char *explain(gp_machine *machine, gp_tag tag)
     const char *name = NULL;
     if (read) {
         fault->cause = event_at(machine, "read", read->when);
+        machine->log->faults[machine->log->fault_count - 1].read = read->element;
         if (read->has_element)
             name = attach(machine, kernel_at(machine, read->when), read->element).text;
     } else {
         fault->origin = gp_site_of(machine, gp_tag_origin(tag));
+        blame_result(machine, noted(machine->log, KEY_UNDEFINED_RESULT, tag, 0));
     }
     const char *text = "an uninitialised value";
     if (name)
@@ -522,48 +567,73 @@ bool gp_note_store(gp_machine *machine, const gp_location *location, gp_tag tag)
     note *added;
     uint64_t key[] = {KEY_STORE, (uint64_t)(location->object - machine->objects),
                       reported_tag(machine, tag)};
-    find_note(machine, key, location->origin, &added);
-    if (added)
+    uint32_t number = find_note(machine, key, location->origin, &added);
+    if (added) {
         added->element = gp_element_at(location);
+        uint64_t *anywhere = entry_for(machine, KEY_STORE, GP_NO_RESOURCE, key[2]);
+        if (anywhere && *anywhere == 0)
+            *anywhere = number + 1;
+    }
     return machine->stop == GP_RUNNING;
 }
 
-static void describe_leftover(gp_machine *machine, uint32_t resource, const note *store, gp_tag tag,
-                              const char *special)
+/* A scalar in a resource. Its tag is 0 unless it is to be reported. */
+typedef struct {
+    uint32_t resource;
+    uint64_t offset;
+    unsigned size;
+    gp_value value;
+} leftover;
+
+static leftover leftover_at(gp_machine *machine, uint32_t resource, uint64_t offset)
 {
-    gp_fault *fault = latest(machine);
-    const char *name = attach(machine, kernel_at(machine, store->when), store->element).text;
-    if (!name)
-        name = name_bytes(machine, resource, store->element.view->offset + store->element.offset);
-    fault->event = event_at(machine, "store", store->when);
-    const note *result = note_behind(machine, tag);
-    if (fault->kind != GP_FAULT_NOT_FINITE) {
-        gp_describe_fault(machine, "%s is left in %s", explain(machine, tag), name);
-    } else if (result) {
-        fault->cause = event_at(machine, "result", result->when);
-        fault->operands = result->operands;
-        fault->operand_count = result->operand_count;
-        gp_describe_fault(machine, "%s is left in %s", special, name);
-    }
+    const gp_object *object = &machine->objects[resource];
+    leftover left = {resource, offset,
+                     offset < object->size ? gp_object_tagged_size(object, offset) : 0};
+    if (left.size > 0)
+        left.value = gp_object_read(&machine->arith, object, offset, left.size);
+    left.value.tag = reported_tag(machine, left.value.tag);
+    return left;
 }
 
-static void note_leftover(gp_machine *machine, uint32_t resource, gp_value value, unsigned size)
+static void describe_leftover(gp_machine *machine, leftover left, const note *store)
 {
-    gp_tag tag = reported_tag(machine, value.tag);
-    uint64_t key[] = {KEY_STORE, resource, tag};
-    const uint64_t *store = tag ? gp_map_find(&machine->log->index, key, sizeof key) : NULL;
-    if (!store || *store == 0)
+    /* The element of the store that is shown is best, unless it has been overwritten since. */
+    const gp_memory_view *view = store->element.view;
+    leftover stored = leftover_at(machine, left.resource, view->offset + store->element.offset);
+    left = stored.value.tag == left.value.tag ? stored : left;
+    gp_element element = {view, left.offset - view->offset};
+    bool is_in_view = view->object == left.resource && element.offset < view->size;
+    const char *name =
+        is_in_view ? attach(machine, kernel_at(machine, store->when), element).text : NULL;
+    name = name ?: name_bytes(machine, left.resource, left.offset);
+
+    gp_fault *fault = latest(machine);
+    fault->event = event_at(machine, "store", store->when);
+    if (fault->kind != GP_FAULT_NOT_FINITE) {
+        gp_describe_fault(machine, "%s is left in %s", explain(machine, left.value.tag), name);
         return;
-    const note *stored = &machine->log->notes[*store - 1];
+    }
+    const gp_layout *scalar = gp_scalar_at(view, store->element.offset);
+    gp_scalar_type type = scalar && gp_scalar_is_encoded(scalar->scalar)
+                              ? scalar->scalar
+                              : gp_scalar_float(left.size);
+    blame_result(machine, note_behind(machine, left.value.tag));
+    gp_describe_fault(machine, "%s is left in %s",
+                      isnan(gp_scalar_to_double(type, left.value.bits)) ? "a NaN" : "an infinity",
+                      name);
+}
+
+static void note_leftover(gp_machine *machine, leftover left)
+{
+    /* What a copy has brought here was stored in another resource. */
+    gp_tag tag = left.value.tag;
+    const note *store = noted(machine->log, KEY_STORE, left.resource, tag)
+                            ?: noted(machine->log, KEY_STORE, GP_NO_RESOURCE, tag);
     uint32_t source = gp_source_of(machine, tag);
-    const gp_fault *fault = count_fault(machine, kind_of(tag), source, source);
-    if (!fault || fault->count > 1)
-        return;
-    const gp_layout *scalar = gp_scalar_at(stored->element.view, stored->element.offset);
-    bool is_encoded = scalar && gp_scalar_is_encoded(scalar->scalar);
-    bool is_nan =
-        isnan(gp_scalar_to_double(is_encoded ? scalar->scalar : gp_scalar_float(size), value.bits));
-    describe_leftover(machine, resource, stored, tag, is_nan ? "a NaN" : "an infinity");
+    const gp_fault *fault = store ? count_fault(machine, kind_of(tag), source, source) : NULL;
+    if (fault && fault->count == 1)
+        describe_leftover(machine, left, store);
 }
 
 bool gp_note_leftovers(gp_machine *machine)
@@ -572,11 +642,10 @@ bool gp_note_leftovers(gp_machine *machine)
         const gp_object *object = &machine->objects[resource];
         for (uint64_t offset = 0;
              (offset = gp_object_next_tagged(object, offset)) < object->size;) {
-            unsigned size = gp_object_tagged_size(object, offset);
-            if (size > 0)
-                note_leftover(machine, resource,
-                              gp_object_read(&machine->arith, object, offset, size), size);
-            offset += GP_MAX(size, 1);
+            leftover left = leftover_at(machine, resource, offset);
+            if (left.value.tag)
+                note_leftover(machine, left);
+            offset += GP_MAX(left.size, 1);
         }
     }
     return machine->stop == GP_RUNNING;
@@ -584,16 +653,9 @@ bool gp_note_leftovers(gp_machine *machine)
 
 bool gp_is_echo(const gp_fault_log *log, const gp_logged_fault *logged)
 {
-    if (logged->fault.kind != GP_FAULT_UNINITIALISED)
+    const gp_memory_view *view = logged->read.view;
+    if (!view)
         return false;
-    const gp_site *read = &logged->fault.cause.site;
-    for (size_t n = 0; n < log->fault_count; n++) {
-        const gp_logged_fault *race = &log->faults[n];
-        const gp_site *sites[] = {&race->fault.event.site, &race->fault.cause.site};
-        for (int i = 0; i < 2 && race->fault.kind == GP_FAULT_RACE && logged->fault.cause.action;
-             i++)
-            if (sites[i]->shader == read->shader && sites[i]->position == read->position)
-                return true;
-    }
-    return false;
+    uint64_t key[] = {KEY_LATE_WRITE, view->object, view->offset + logged->read.offset};
+    return gp_map_find(&log->index, key, sizeof key) != NULL;
 }

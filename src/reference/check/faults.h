@@ -48,6 +48,7 @@ const gp_layout *gp_scalar_at(const gp_memory_view *view, uint64_t offset);
 typedef struct {
     gp_fault fault;  /* its texts are in the report's arena */
     uint64_t key[3]; /* equal for the faults that count as one */
+    gp_element read; /* where an uninitialised value came from */
 } gp_logged_fault;
 
 typedef struct gp_fault_log {
@@ -121,13 +122,17 @@ gp_tag gp_note_read(gp_machine *machine, uint32_t origin, gp_tag tag, gp_element
 gp_tag gp_note_not_finite(gp_machine *machine, const gp_operation *operation,
                           const gp_value *const operands[]);
 
+/* For a result with an UNDEFINED tag, in case the operation made that and it is used. */
+void gp_note_undefined_result(gp_machine *machine, const gp_operation *operation,
+                              const gp_value *const operands[], gp_tag tag);
+
 /* For a value with a tag, in case it is still in the resource at the end. */
 bool gp_note_store(gp_machine *machine, const gp_location *location, gp_tag tag);
 
 /* Notes the undefined values, NaNs and infinities that the run has left in `objects`. */
 bool gp_note_leftovers(gp_machine *machine);
 
-/* Whether an uninitialised value's read is also one of a race, which explains it. */
+/* Whether a value was uninitialised only because its read won a race with the first write. */
 bool gp_is_echo(const gp_fault_log *log, const gp_logged_fault *logged);
 
 /* The origin of the instruction that an UNKNOWN or UNDEFINED tag comes from. */

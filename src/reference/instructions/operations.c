@@ -86,9 +86,12 @@ static bool run_operation(gp_machine *machine, const gp_code *code)
     gp_value results[2 * GP_OP_MAX_COMPONENTS];
     gp_evaluate(&machine->arith, &bound->operation, operands, results);
     gp_shape shape = bound->operation.result;
-    for (unsigned i = 0; machine->log && i < gp_shape_count(shape); i++)
-        if (!results[i].tag && class_of(results[i].bits, shape) != FINITE)
+    for (unsigned i = 0; machine->log && i < gp_shape_count(shape); i++) {
+        if (gp_tag_kind(results[i].tag) == GP_VALUE_UNDEFINED)
+            gp_note_undefined_result(machine, &bound->operation, operands, results[i].tag);
+        else if (!results[i].tag && class_of(results[i].bits, shape) != FINITE)
             mark_special(machine, bound, operands, i, &results[i]);
+    }
     for (uint32_t i = 0; i < code->count; i++)
         gp_set(machine, code->result + i, results[i]);
     return machine->stop == GP_RUNNING;

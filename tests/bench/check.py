@@ -161,7 +161,7 @@ def compare_threads(jobs: dict[Path, Path]) -> None:
         larger = job.with_name("larger.yaml")
         subprocess.run([GPUPROBE, "execute", "-q", "--on", os.environ["LAVAPIPE"], job,
                         *(f"--set={size}" for size in LARGER[job.parent.name]),
-                        "--emit-job", larger], check=True, stdout=subprocess.DEVNULL)
+                        "--dump", "0=/dev/null", "--emit-job", larger], check=True)
         rounds = [[measure_once([GPUPROBE, "check", threads, larger]) for threads in ("-j1", "-j2")]
                   for _ in range(5)]
         if any(cost.status != 0 for costs in rounds for cost in costs):

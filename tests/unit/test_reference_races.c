@@ -241,6 +241,18 @@ TEST(a_restrict_variable_shares_no_written_bytes)
     assert_finding("one is Restrict", .globals = restricted,
                    .main = "o[0] = 2; a[0] = atomicLoad(r[0], gl_ScopeDevice, 0, 0);");
     assert_output("2 1", .outputs = 2, .globals = restricted, .main = "r[1] = 1; o[0] = 2;");
+
+    gp_job *job = reference_job(
+        (test_shader){.outputs = 8,
+                      .globals = "layout(binding = 2) restrict buffer R { uint r[]; };",
+                      .main = "r[0] = 1; o[o.length() - 1] = 2;"});
+    gp_binding *upper = reference_bind(job, GP_BINDING_STORAGE_BUFFER, job->resources[1]);
+    gp_binding *lower = upper - 1;
+    upper->resource = lower->resource;
+    upper->offset = lower->range = 16;
+    assert_string_equal(reference_result(job), "0 0 0 2 1 0 0 0");
+    lower->range = 20;
+    assert_contains(reference_result(job), "one is Restrict");
 }
 
 int main(void)

@@ -20,7 +20,8 @@ static bool has_rival(const gp_machine *machine, const gp_memory_view *view)
     const gp_kernel *kernel = machine->kernel;
     for (const gp_memory_view *other = kernel->views; other < kernel->views + kernel->view_count;
          other++)
-        if (other->object == view->object &&
+        if (other->object == view->object && other->offset < view->offset + view->size &&
+            view->offset < other->offset + other->size &&
             (other->source != view->source || are_two_references(kernel, view, other)))
             return true;
     return machine->objects[view->object].is_addressable;

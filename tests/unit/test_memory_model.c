@@ -252,6 +252,18 @@ TEST(a_second_result_is_coherent_although_glslang_forgets_that)
     assert_race(PARTS(""), SECOND_RESULTS("controlBarrier(WG, WG, BUF, BOTH);"));
 }
 
+TEST(each_member_is_as_coherent_as_its_other_accesses_say)
+{
+#define MEMBERS(statement)                                                                         \
+    .lanes = 2, .outputs = 12,                                                                     \
+    .globals = "#pragma use_vulkan_memory_model\n" COMMON "layout(binding = 1) buffer X {"         \
+               "coherent vec4 v; coherent mat2 m; uint x[1]; };",                                  \
+    .main = "for (uint i = 0; i < 2; i++) { if (i == id) { " statement " }"                        \
+            "controlBarrier(WG, WG, BUF, BOTH); }"
+    assert_sound(MEMBERS("v.zx++; m--;"));
+    assert_race(MEMBERS("v.zx++; x[0]++;"));
+}
+
 TEST(glsl_needs_both_barriers_and_coherent_memory_between_workgroups)
 {
 #define FENCE "memoryBarrierBuffer();"
@@ -509,6 +521,7 @@ int main(void)
         ARENA_TEST(an_atomic_continues_a_chain_for_its_own_location),
         ARENA_TEST(an_increment_of_coherent_memory_is_coherent_although_glslang_forgets_that),
         ARENA_TEST(a_second_result_is_coherent_although_glslang_forgets_that),
+        ARENA_TEST(each_member_is_as_coherent_as_its_other_accesses_say),
         ARENA_TEST(glsl_needs_both_barriers_and_coherent_memory_between_workgroups),
         ARENA_TEST(any_reader_among_many_may_be_the_one_that_is_not_ordered),
         ARENA_TEST(a_narrow_or_private_access_is_not_forgotten_behind_a_later_one),

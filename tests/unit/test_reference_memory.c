@@ -296,6 +296,22 @@ TEST(non_uniform_is_needed_at_each_access)
     assert_contains(reference_result(job), "without NonUniform");
 }
 
+TEST(only_a_strict_run_minds_that_glslang_leaves_non_uniform_off_an_atomic)
+{
+    gp_job *job = reference_job(
+        (test_shader){.lanes = 2,
+                      .outputs = 2,
+                      .globals = "#extension GL_EXT_nonuniform_qualifier : require\n"
+                                 "layout(binding = 2) buffer Many { uint w; } many[];",
+                      .main = "o[id] = atomicAdd(many[nonuniformEXT(id)].w, 1);"});
+    reference_bind(job, GP_BINDING_STORAGE_BUFFER, BUFFER_OF(7));
+    gp_binding *second = reference_bind(job, GP_BINDING_STORAGE_BUFFER, BUFFER_OF(8));
+    second->binding = 2;
+    second->element = 1;
+    assert_string_equal(reference_result(job), "7 8");
+    assert_contains(reference_strict_result(job), "without NonUniform");
+}
+
 static gp_job *job_with_push_constants(const char *main)
 {
     static const uint32_t push[] = {10, 11, 12, 13};
@@ -459,6 +475,7 @@ int main(void)
         ARENA_TEST(descriptors_have_offsets_ranges_and_arrays),
         ARENA_TEST(descriptor_indexes_must_be_uniform),
         ARENA_TEST(non_uniform_is_needed_at_each_access),
+        ARENA_TEST(only_a_strict_run_minds_that_glslang_leaves_non_uniform_off_an_atomic),
         ARENA_TEST(a_strict_run_wants_uniform_indexes_into_push_constant_arrays),
         ARENA_TEST(an_access_must_keep_its_decorations_promise),
         ARENA_TEST(device_addresses_reach_buffers_but_have_no_value),

@@ -433,50 +433,18 @@ static memory_operands read_memory_operands(gp_decoder *decoder, const gp_inst *
     return read;
 }
 
-/*
- * glslang stores what frexp, uaddCarry and the like give to their `out` parameters without saying
- * whether that memory is coherent. If it is not, the other access of a race shows that.
- */
-static memory_operands operands_of_out_parameter(const gp_decoder *decoder)
+void gp_note_access(gp_decoder *decoder, const gp_inst *inst)
 {
-    bool is_excused = gp_excuses_glslang(decoder);
-    return (memory_operands){.writing = {is_excused, is_excused ? GP_SCOPE_DEVICE : GP_SCOPE_NONE}};
-}
-
-static bool is_out_parameter(const gp_module *module, const gp_inst *value)
-{
-    if (value->op != SpvOpCompositeExtract)
-        return false;
-    const gp_inst *pair = gp_def(module, gp_operand(value, 0));
-    uint32_t glsl = gp_inst_glsl(module, pair);
-    return (pair->op >= SpvOpIAddCarry && pair->op <= SpvOpSMulExtended) ||
-           glsl == GLSLstd450FrexpStruct || glsl == GLSLstd450ModfStruct;
-}
-
-/*
- * The operands of an OpLoad or an OpStore. For `x++` and `v.yx = w` glslang emits one of each, and
- * forgets on one of them that the variable is coherent. That is no fault of the source.
- */
-static memory_operands operands_as_meant(gp_decoder *decoder, const gp_inst *inst)
-{
-    enum {
-        FARTHEST_TWIN = 3 /* in instructions */
-    };
-    bool is_store = inst->op == SpvOpStore;
-    memory_operands own = read_memory_operands(decoder, inst, is_store ? 2 : 1);
-    if (own.reading.is_non_private || !gp_excuses_glslang(decoder))
-        return own;
-    if (is_store && is_out_parameter(decoder->module, gp_def(decoder->module, gp_operand(inst, 1))))
-        return operands_of_out_parameter(decoder);
-    const gp_inst *twin = inst;
-    for (int i = 0; i < FARTHEST_TWIN && (twin = is_store ? twin->prev : twin->next); i++) {
-        if (twin->op != (is_store ? SpvOpLoad : SpvOpStore) ||
-            gp_operand(twin, 0) != gp_operand(inst, 0))
-            continue;
-        memory_operands other = read_memory_operands(decoder, twin, is_store ? 1 : 2);
-        own.reading = own.writing = is_store ? other.reading : other.writing;
-    }
-    return own;
+    if ((inst->op != SpvOpLoad && inst->op != SpvOpStore) || !gp_excuses_glslang(decoder))
+        return;
+    uint64_t member = gp_facts(decoder, gp_operand(inst, 0))->member;
+    memory_operands given = read_memory_operands(decoder, inst, inst->op == SpvOpStore ? 2 : 1);
+    if (!member || !given.reading.is_non_private)
+        return;
+    uint64_t *scope = gp_decode_keep(
+        decoder, gp_map_insert(&decoder->coherent_members, &member, sizeof member, NULL));
+    if (scope)
+        *scope = GP_MAX(given.reading.made_coherent, given.writing.made_coherent);
 }
 
 /* One load or store: between what `pointer` points at and the `count` cells from `cell` on. */
@@ -625,8 +593,7 @@ static void emit_movement(gp_decoder *decoder, movement move)
 
 void gp_lower_store(gp_decoder *decoder, uint32_t pointer, gp_cell from, uint32_t count)
 {
-    emit_movement(decoder,
-                  (movement){pointer, from, count, true, operands_of_out_parameter(decoder)});
+    emit_movement(decoder, (movement){pointer, from, count, .is_write = true});
 }
 
 /* An image or a sampler is the pointer that it was loaded through. */
@@ -698,7 +665,7 @@ static void decode_load(gp_decoder *decoder, const gp_inst *inst)
         gp_decode_share(decoder, inst->id, gp_facts(decoder, pointer)->target, true);
     else
         emit_movement(decoder, (movement){pointer, result.cell, result.count, false,
-                                          operands_as_meant(decoder, inst)});
+                                          read_memory_operands(decoder, inst, 1)});
 }
 
 static void decode_store(gp_decoder *decoder, const gp_inst *inst)
@@ -711,7 +678,7 @@ static void decode_store(gp_decoder *decoder, const gp_inst *inst)
         !facts->first_stored)
         facts->first_stored = decoder->block;
     emit_movement(decoder, (movement){gp_operand(inst, 0), from, count, true,
-                                      operands_as_meant(decoder, inst)});
+                                      read_memory_operands(decoder, inst, 2)});
 }
 
 /* A second set of memory operands is the source's; a single set is for both. */

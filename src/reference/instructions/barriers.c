@@ -96,8 +96,20 @@ bool gp_excuses_glslang(const gp_decoder *decoder)
         SHADERC = 13
     };
     uint32_t generator = decoder->module->generator >> 16;
-    return decoder->kernel->has_vulkan_memory_model && !decoder->kernel->is_strict &&
-           (generator == GLSLANG || generator == SHADERC);
+    return !decoder->kernel->is_strict && (generator == GLSLANG || generator == SHADERC);
+}
+
+/*
+ * GLSL declares a variable or a block's member coherent, and all that it calls shared is. glslang
+ * repeats that at each access, but forgets it at some: in `x++`, `v.yx = w` and `frexp(x, e)`.
+ */
+static gp_sync_scope forgotten_coherence(gp_decoder *decoder, uint32_t id)
+{
+    if (gp_class_of(decoder, id) == GP_CLASS_WORKGROUP)
+        return GP_SCOPE_WORKGROUP;
+    uint64_t member = gp_facts(decoder, id)->member;
+    const uint64_t *scope = gp_map_find(&decoder->coherent_members, &member, sizeof member);
+    return scope ? GP_MAX((gp_sync_scope)*scope, GP_SCOPE_INVOCATION) : GP_SCOPE_NONE;
 }
 
 gp_sync_scope gp_decode_coherence(gp_decoder *decoder, uint32_t id, bool is_write,
@@ -110,8 +122,8 @@ gp_sync_scope gp_decode_coherence(gp_decoder *decoder, uint32_t id, bool is_writ
         coherence = glsl_coherence(decoder, id);
     else if (operands.is_non_private)
         coherence = GP_MAX(operands.made_coherent, GP_SCOPE_INVOCATION);
-    else if (memory_class == GP_CLASS_WORKGROUP && gp_excuses_glslang(decoder))
-        coherence = GP_SCOPE_WORKGROUP; /* as all is that GLSL calls shared */
+    else if (gp_excuses_glslang(decoder))
+        coherence = forgotten_coherence(decoder, id);
     note_scope(kernel, coherence);
     if (is_write && coherence != GP_SCOPE_NONE)
         kernel->write_coherences[memory_class] |= 1U << coherence;

@@ -157,7 +157,10 @@ void gp_check_push_constant_index(gp_decoder *decoder, uint32_t index);
 
 /* access.c */
 
-/* Stores the second result of Modf or Frexp, which has the pointer's pointee type. */
+/* Call for each instruction of each function before any is decoded. */
+void gp_note_access(gp_decoder *decoder, const gp_inst *inst);
+
+/* Stores a value of the pointer's pointee type, as OpStore does without memory operands. */
 void gp_lower_store(gp_decoder *decoder, uint32_t pointer, gp_cell from, uint32_t count);
 
 /*
@@ -190,7 +193,7 @@ typedef struct {
 gp_sync_scope gp_decode_coherence(gp_decoder *decoder, uint32_t id, bool is_write,
                                   gp_access_operands operands);
 
-/* Whether NonPrivate may be missing only because glslang forgot it. A verdict excuses nothing. */
+/* Whether a qualifier may be missing only because glslang forgot it. A verdict excuses nothing. */
 bool gp_excuses_glslang(const gp_decoder *decoder);
 
 /* control.c */

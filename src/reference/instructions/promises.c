@@ -97,12 +97,21 @@ static bool run_descriptor_check(gp_machine *machine, const gp_code *code)
     return machine->stop == GP_RUNNING;
 }
 
+/* For an atomic or an `out` parameter in a buffer, glslang decorates only the index. */
+static bool lacks_only_glslangs_decoration(const gp_decoder *decoder, uint32_t id)
+{
+    const gp_inst *chain = gp_def(decoder->module, id);
+    return gp_excuses_glslang(decoder) && chain->op == SpvOpAccessChain &&
+           gp_decoration(decoder->module, gp_operand(chain, 1), SpvDecorationNonUniform, NULL);
+}
+
 void gp_check_promises(gp_decoder *decoder, uint32_t id, unsigned uses)
 {
     check_permission(decoder, id, uses);
     /* Vulkan wants the decoration on the very operand of the access, not on the index. */
     if (!(gp_facts(decoder, id)->possible & GP_VARYING_DESCRIPTOR) ||
-        gp_decoration(decoder->module, id, SpvDecorationNonUniform, NULL))
+        gp_decoration(decoder->module, id, SpvDecorationNonUniform, NULL) ||
+        lacks_only_glslangs_decoration(decoder, id))
         return;
     gp_code code = {.a = gp_decode_cell(decoder, id, 1), .sync = GP_SYNC_CHECK};
     code.width = gp_pointee_type(decoder, id) ? GP_VIEW_SHIFT : 0;

@@ -57,6 +57,7 @@ static void derive(gp_decoder *decoder, uint32_t id, uint32_t base)
     gp_decoded_id from = *gp_facts(decoder, base);
     gp_facts(decoder, id)->qualifiers |= from.qualifiers;
     gp_facts(decoder, id)->source = from.source;
+    gp_facts(decoder, id)->member = from.member;
     add_flow(decoder, base, id);
 }
 
@@ -79,6 +80,7 @@ static void trace_chain(gp_decoder *decoder, const gp_inst *inst, uint32_t first
     uint32_t type = gp_pointee_type(decoder, base);
     derive(decoder, inst->id, base);
     gp_decoded_id *facts = gp_facts(decoder, inst->id);
+    uint64_t block = gp_is_device_address(decoder, base) ? facts->source : facts->root;
     if (!gp_is_device_address(decoder, base))
         facts->source = gp_hash(inst->operands, inst->count * sizeof *inst->operands, 0);
     if (holds_descriptors(module, gp_storage_of(decoder, base), type) &&
@@ -91,6 +93,7 @@ static void trace_chain(gp_decoder *decoder, const gp_inst *inst, uint32_t first
         if (gp_def(module, type)->op == SpvOpTypeStruct) {
             gp_constants_get(decoder->kernel->reflection.constants, inst->operands[i], 0, &member);
             facts->qualifiers |= gp_member_qualifiers(module, type, (uint32_t)member);
+            facts->member = facts->member ?: gp_hash(&member, sizeof member, block);
         }
         type = gp_type_member(module, type, (uint32_t)member);
     }

@@ -6,6 +6,7 @@
 #ifndef GP_REFERENCE_LOWER_DECODER_H
 #define GP_REFERENCE_LOWER_DECODER_H
 
+#include "base/map.h"
 #include "reference/lower/kernel.h"
 #include "reference/ops/ops.h"
 #include "spirv/cfg.h"
@@ -38,6 +39,7 @@ typedef struct {
     unsigned qualifiers; /* of a pointer or an image */
     uint64_t possible;   /* the qualifiers that it may have; of a function, its effects */
     uint64_t source;     /* stands for the place that a device address was taken from */
+    uint64_t member;     /* likewise for the member of a block that it points into; or 0 */
 
     /* About a pointer. */
     bool is_fixed; /* it always points at the cell `target` */
@@ -90,6 +92,7 @@ typedef struct {
     /* The classes that some barrier releases without MakeAvailable, or acquires without
      * MakeVisible. */
     unsigned lack_availability, lack_visibility;
+    gp_map coherent_members; /* from a `member` with a NonPrivate access to the scope of that */
     bool writes_any_view;
     bool has_loops;
 

@@ -205,6 +205,7 @@ static void lay_out_function(gp_decoder *decoder, gp_inst *function)
         gp_note_passed_on(decoder, inst);
         gp_trace_provenance(decoder, inst);
         gp_note_barrier(decoder, inst);
+        gp_note_access(decoder, inst);
     }
 }
 
@@ -359,6 +360,7 @@ bool gp_kernel_decode(gp_arena *arena, const gp_job *job, gp_kernel *kernel, gp_
     kernel->origin_count = module->last->position + 1;
     gp_decoder decoder = {.arena = arena, .job = job, .kernel = kernel, .module = module};
     decoder.error = error;
+    decoder.coherent_members.arena = arena;
     decoder.inst = module->first;
     decoder.ids = gp_decode_alloc(&decoder, module->bound, sizeof *decoder.ids);
     decoder.uses = gp_find_uses(module);

@@ -83,13 +83,6 @@ static const char *string_of(const gp_module *module, const gp_inst *inst, uint3
     return string->op == SpvOpString ? gp_operand_string(string, 0) : "";
 }
 
-static bool is_debug_info(const gp_module *module, const gp_inst *inst, uint32_t number)
-{
-    return inst->op == SpvOpExtInst && gp_operand(inst, 1) == number &&
-           gp_text_starts_with(gp_operand_string(gp_def(module, gp_operand(inst, 0)), 0),
-                               "NonSemantic.Shader.DebugInfo.");
-}
-
 /* The piece of text that an instruction holds, or NULL. One that starts a file also names it. */
 static const char *piece_in(const gp_module *module, const gp_inst *inst, const char **file)
 {
@@ -97,11 +90,11 @@ static const char *piece_in(const gp_module *module, const gp_inst *inst, const 
         *file = string_of(module, inst, 2);
         return gp_operand_string(inst, 3);
     }
-    if (is_debug_info(module, inst, NonSemanticShaderDebugInfo100DebugSource)) {
+    if (gp_inst_is_debug_info(module, inst, NonSemanticShaderDebugInfo100DebugSource)) {
         *file = string_of(module, inst, 2);
         return string_of(module, inst, 3);
     }
-    if (is_debug_info(module, inst, NonSemanticShaderDebugInfo100DebugSourceContinued))
+    if (gp_inst_is_debug_info(module, inst, NonSemanticShaderDebugInfo100DebugSourceContinued))
         return string_of(module, inst, 2);
     return inst->op == SpvOpSourceContinued ? gp_operand_string(inst, 0) : NULL;
 }

@@ -203,6 +203,12 @@ uint32_t gp_inst_glsl(const gp_module *module, const gp_inst *inst)
     return gp_operand(inst, 1);
 }
 
+bool gp_inst_is_debug_info(const gp_module *module, const gp_inst *inst, uint32_t number)
+{
+    return inst->op == SpvOpExtInst && gp_operand(inst, 1) == number &&
+           gp_text_starts_with(instruction_set(module, inst), "NonSemantic.Shader.DebugInfo.");
+}
+
 static bool is_debug_set(const char *name)
 {
     return gp_text_starts_with(name, "NonSemantic.") || strcmp(name, "OpenCL.DebugInfo.100") == 0 ||

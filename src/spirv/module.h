@@ -155,6 +155,9 @@ bool gp_module_has_extension(const gp_module *module, const char *name);
 /* The GLSLstd450 number of an OpExtInst of that set (its arguments start at operand 2), else 0. */
 uint32_t gp_inst_glsl(const gp_module *module, const gp_inst *inst);
 
+/* Whether `inst` is the instruction `number` of any version of NonSemantic.Shader.DebugInfo. */
+bool gp_inst_is_debug_info(const gp_module *module, const gp_inst *inst, uint32_t number);
+
 /* Whether `inst` has no meaning: names, source text, lines, and NonSemantic instruction sets. */
 bool gp_inst_is_debug(const gp_module *module, const gp_inst *inst);
 

@@ -9,14 +9,6 @@
 
 /* ---- Instructions ---- */
 
-static bool is_debug_info(const gp_module *module, const gp_inst *inst, uint32_t instruction)
-{
-    if (inst->op != SpvOpExtInst || gp_operand(inst, 1) != instruction)
-        return false;
-    const char *set = gp_operand_string(gp_def(module, gp_operand(inst, 0)), 0);
-    return strcmp(set, "NonSemantic.Shader.DebugInfo.100") == 0;
-}
-
 /* Where a walk over a module has got to. */
 typedef struct {
     gp_arena *arena;
@@ -60,10 +52,12 @@ static void fill_sites(cursor *at, gp_site *sites)
         sites[inst->position] = at->site;
         if (inst->op == SpvOpLine) {
             set_line(at, gp_operand(inst, 0), gp_operand(inst, 1));
-        } else if (is_debug_info(at->module, inst, NonSemanticShaderDebugInfo100DebugLine)) {
+        } else if (gp_inst_is_debug_info(at->module, inst,
+                                         NonSemanticShaderDebugInfo100DebugLine)) {
             follow_debug_line(at, inst);
         } else if (inst->op == SpvOpNoLine || gp_op_is_terminator(inst->op) ||
-                   is_debug_info(at->module, inst, NonSemanticShaderDebugInfo100DebugNoLine)) {
+                   gp_inst_is_debug_info(at->module, inst,
+                                         NonSemanticShaderDebugInfo100DebugNoLine)) {
             at->site.file = NULL;
             at->site.line = 0;
         }

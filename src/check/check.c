@@ -229,16 +229,6 @@ static bool hold_expectations(checker *c, const gp_sanitized_run *execution)
     return true;
 }
 
-/* What an error leaves behind meets any expectation, which is no success. */
-static bool has_errors(const gp_sanitizer_report *report)
-{
-    for (size_t i = 0; i < report->fault_count; i++) {
-        if (gp_fault_is_error(report->faults[i].kind))
-            return true;
-    }
-    return false;
-}
-
 static bool add_expectations(checker *c)
 {
     const gp_sanitizer_report *report = &c->report;
@@ -250,7 +240,8 @@ static bool add_expectations(checker *c)
         if (!hold_expectations(c, &report->executions[i]))
             return false;
     }
-    c->check->meets_expectations = c->unmet.count == 0 && !has_errors(report);
+    /* What an error leaves behind meets any expectation, which is no success. */
+    c->check->meets_expectations = c->unmet.count == 0 && !gp_sanitizer_found_errors(report);
     return true;
 }
 

@@ -88,19 +88,13 @@ static bool run_with_observed_fillings(gp_machine *machine)
     return ok;
 }
 
-/* See shared.h. */
-static bool run_with_moved_buffers(gp_machine *machine, uint32_t size)
-{
-    gp_imagined_device inverted = {.subgroup_size = size, .inverts_addresses = true};
-    return run_on_device(machine, inverted, GP_REASON_ADDRESS);
-}
-
 static bool run_on_all_devices(gp_machine *machine)
 {
     uint32_t size = machine->options.min_subgroup_size;
+    gp_imagined_device moved = {.subgroup_size = size, .inverts_addresses = true};
     if (!run_with_subgroups(machine, size) ||
         (machine->job->address_count > 0 && !machine->options.addresses &&
-         !run_with_moved_buffers(machine, size)))
+         !run_on_device(machine, moved, GP_REASON_ADDRESS)))
         return false;
     for (; gp_sees_larger_subgroups(machine, size); size *= 2)
         if (!run_with_subgroups(machine, size * 2))

@@ -210,7 +210,7 @@ static bool compare_with_first(sanitizer *state, const gp_sanitized_run *latest,
 
 /* ---- Runs ---- */
 
-static bool has_errors(const gp_sanitizer_report *report)
+bool gp_sanitizer_found_errors(const gp_sanitizer_report *report)
 {
     for (size_t i = 0; i < report->fault_count; i++)
         if (gp_fault_is_error(report->faults[i].kind))
@@ -222,7 +222,7 @@ static bool has_errors(const gp_sanitizer_report *report)
 static bool compare_executions(sanitizer *state)
 {
     const gp_sanitizer_report *report = state->report;
-    for (size_t i = 1; i < report->execution_count && !has_errors(report); i++)
+    for (size_t i = 1; i < report->execution_count && !gp_sanitizer_found_errors(report); i++)
         for (uint32_t resource = 0; resource < state->machine.job->resource_count; resource++)
             if (!compare_with_first(state, &report->executions[i], resource))
                 return false;

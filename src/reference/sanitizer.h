@@ -195,4 +195,6 @@ typedef struct {
 bool gp_sanitize(gp_arena *arena, const gp_job *job, const gp_sanitizer_options *options,
                  gp_sanitizer_report *report, gp_error *error);
 
+bool gp_sanitizer_found_errors(const gp_sanitizer_report *report);
+
 #endif

@@ -54,14 +54,6 @@ bool gp_aliasing_begin_dispatch(gp_machine *machine)
     return true;
 }
 
-void gp_aliasing_end_dispatch(gp_machine *machine)
-{
-    for (size_t i = 0; i < machine->object_count; i++) {
-        gp_heap_free(&machine->heap, machine->objects[i].users);
-        machine->objects[i].users = NULL;
-    }
-}
-
 static const char *describe_breach(const gp_kernel *kernel, const users *byte)
 {
     if (byte->span_references)

@@ -139,6 +139,12 @@ bool gp_stop_at_loop(gp_machine *machine, uint32_t origin, const char *format, .
     return false;
 }
 
+bool gp_stop_for_restart(gp_machine *machine)
+{
+    machine->stop = GP_STOP_RESTART;
+    return false;
+}
+
 bool gp_stop_for_memory(gp_machine *machine)
 {
     if (machine->heap.is_exhausted)

@@ -28,6 +28,9 @@ bool gp_stop_at(gp_machine *machine, gp_outcome outcome, uint32_t origin, const 
 /* For a loop that does not end. The sanitizer notes it, and abandons the run. */
 bool gp_stop_at_loop(gp_machine *machine, uint32_t origin, const char *format, ...) GP_PRINTF(3, 4);
 
+/* The machine has learned that it must take more care, so the job starts again. */
+bool gp_stop_for_restart(gp_machine *machine);
+
 /* For an allocation that failed: unsupported past a limit, else an error. */
 bool gp_stop_for_memory(gp_machine *machine);
 

@@ -221,8 +221,9 @@ static gp_fault *count_fault(gp_machine *machine, gp_fault_kind kind, uint32_t o
     return fault;
 }
 
+/* `key` has the two origins that tell the fault from others of its kind. */
 static gp_fault *note_at(gp_machine *machine, gp_fault_kind kind, uint32_t origin,
-                         const uint32_t key[2])
+                         const char *action, const uint32_t key[2])
 {
     gp_fault *fault = count_fault(machine, kind, key[0], key[1]);
     if (!fault)
@@ -231,7 +232,7 @@ static gp_fault *note_at(gp_machine *machine, gp_fault_kind kind, uint32_t origi
     if (machine->registers.acts_for_all)
         fault->count += machine->registers.active.count - 1;
     if (is_new)
-        fault->event = gp_current_event(machine, "execution", origin);
+        fault->event = gp_current_event(machine, action, origin);
     return is_new ? fault : NULL;
 }
 
@@ -239,11 +240,8 @@ gp_fault *gp_note_fault(gp_machine *machine, gp_fault_kind kind, uint32_t origin
                         const char *action)
 {
     bool is_write = action && strcmp(action, "write") == 0;
-    gp_fault *fault =
-        note_at(machine, kind, origin, (uint32_t[]){origin, is_write ? GP_ORIGIN_MAX : origin});
-    if (fault && action)
-        fault->event.action = action;
-    return fault;
+    return note_at(machine, kind, origin, action ?: "execution",
+                   (uint32_t[]){origin, is_write ? GP_ORIGIN_MAX : origin});
 }
 
 static gp_fault *latest(const gp_machine *machine)
@@ -382,12 +380,11 @@ bool gp_note_index_outside(gp_machine *machine, uint32_t origin, gp_element arra
 {
     if (array.view && !array.view->layout)
         return false;
-    gp_fault *fault = gp_note_fault(machine, GP_FAULT_OUT_OF_RANGE, origin, NULL);
+    gp_fault *fault = gp_note_fault(machine, GP_FAULT_OUT_OF_RANGE, origin, "index");
     if (!fault)
         return true;
     const char *name = attach(machine, machine->kernel, array).text;
     name = name ? name : "an array";
-    fault->event.action = "index";
     fault->element = gp_arena_printf(machine->arena, "%s[%" PRId64 "]", name, index);
     if (!require(machine, fault->element))
         return true;
@@ -542,11 +539,8 @@ static const char *explain(gp_machine *machine, gp_tag tag)
 void gp_note_undefined_use(gp_machine *machine, uint32_t origin, gp_tag tag, const char *use)
 {
     uint32_t source = gp_source_of(machine, tag);
-    gp_fault *fault = note_at(machine, kind_of(tag), origin, (uint32_t[]){source, source});
-    if (!fault)
-        return;
-    fault->event.action = "use";
-    gp_describe_fault(machine, "%s %s", explain(machine, tag), use);
+    if (note_at(machine, kind_of(tag), origin, "use", (uint32_t[]){source, source}))
+        gp_describe_fault(machine, "%s %s", explain(machine, tag), use);
 }
 
 /* The tag by which a stored value is known; 0 if it is not to be reported. */
@@ -560,10 +554,8 @@ static gp_tag reported_tag(const gp_machine *machine, gp_tag tag)
 
 bool gp_note_store(gp_machine *machine, const gp_location *location, gp_tag tag)
 {
-    if (machine->is_worker) {
-        machine->stop = GP_STOP_RESTART;
-        return false;
-    }
+    if (machine->is_worker)
+        return gp_stop_for_restart(machine);
     note *added;
     uint64_t key[] = {KEY_STORE, (uint64_t)(location->object - machine->objects),
                       reported_tag(machine, tag)};

@@ -86,7 +86,7 @@ static inline uint32_t gp_current_place(gp_machine *machine, uint32_t origin)
 gp_event gp_current_event(gp_machine *machine, const char *action, uint32_t origin);
 
 /*
- * Counts a fault of the current invocation. `action` is "read", "write" or NULL. Faults are one if
+ * Counts a fault of the current invocation. `action` is as in gp_event, or NULL. Faults are one if
  * their kinds and source lines agree, except that a write is never one with a read. Returns the
  * fault if it is the first, for gp_describe_fault to complete.
  */

@@ -97,16 +97,8 @@ void gp_races_watch_alike(gp_object *object, const gp_object *model)
 
 void gp_races_end_dispatch(gp_machine *machine)
 {
-    for (size_t i = 0; i < machine->object_count; i++) {
-        gp_object *object = &machine->objects[i];
-        gp_heap_free(&machine->heap, object->histories);
-        gp_heap_free(&machine->heap, object->screen.marks);
-        gp_heap_free(&machine->heap, object->screen.is_touched);
-        object->histories = NULL;
-        object->screen = (gp_screen){0};
-        object->writable = object->watched = (gp_byte_range){0};
-        object->may_be_written = object->is_contested = false;
-    }
+    for (size_t i = 0; i < machine->object_count; i++)
+        gp_object_end_dispatch(&machine->heap, &machine->objects[i]);
     gp_heap_free(&machine->heap, machine->atomics);
     machine->atomics = NULL;
     machine->atomic_count = machine->atomic_capacity = 0;
@@ -451,8 +443,7 @@ static bool weigh_order(gp_machine *machine, atomic_record *record,
     uint64_t *contended = &machine->kernel->contended_sites;
     if (effects->changed_value && seen->has_unordered_accesses && (effects->sites & ~*contended)) {
         *contended |= effects->sites;
-        machine->stop = GP_STOP_RESTART;
-        return false;
+        return gp_stop_for_restart(machine);
     }
     return true;
 }

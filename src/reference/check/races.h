@@ -57,7 +57,6 @@ bool gp_races_atomic(gp_machine *machine, const gp_location *location,
 
 /* Gives `users` to the objects that need watching. Call it after gp_races_begin_dispatch. */
 bool gp_aliasing_begin_dispatch(gp_machine *machine);
-void gp_aliasing_end_dispatch(gp_machine *machine);
 
 /* Checks an access to an object that has `users` against those before it, and remembers it. */
 bool gp_aliasing_check(gp_machine *machine, const gp_location *location, bool is_write);

@@ -76,8 +76,7 @@ void gp_screen_acquire(gp_machine *machine, gp_memory_class memory_class)
 bool gp_screen_give_up(gp_machine *machine, const gp_object *object)
 {
     machine->needs_history[object - machine->objects] = true;
-    machine->stop = GP_STOP_RESTART;
-    return false;
+    return gp_stop_for_restart(machine);
 }
 
 static uint64_t count_blocks(const gp_object *object)

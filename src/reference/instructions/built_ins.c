@@ -22,11 +22,6 @@ static void workgroup_id(const gp_machine *machine, uint32_t value[4])
         value[axis] = machine->group_id[axis];
 }
 
-static uint32_t own_index(const gp_machine *machine)
-{
-    return machine->places[machine->lane].invocation;
-}
-
 static void local_id(const gp_machine *machine, uint32_t value[4])
 {
     for (int axis = 0; axis < 3; axis++)
@@ -35,7 +30,6 @@ static void local_id(const gp_machine *machine, uint32_t value[4])
 
 static void global_id(const gp_machine *machine, uint32_t value[4])
 {
-
     local_id(machine, value);
     for (int axis = 0; axis < 3; axis++)
         value[axis] += machine->group_id[axis] * machine->kernel->reflection.workgroup_size[axis];
@@ -43,7 +37,7 @@ static void global_id(const gp_machine *machine, uint32_t value[4])
 
 static void local_index(const gp_machine *machine, uint32_t value[4])
 {
-    value[0] = own_index(machine);
+    value[0] = machine->places[machine->lane].invocation;
 }
 
 static void device_index(const gp_machine *machine, uint32_t value[4])

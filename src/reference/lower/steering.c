@@ -80,11 +80,9 @@ static void mark_results(slice *s, gp_inst *function)
     }
 }
 
-static void mark_arguments(slice *s, const gp_inst *parameter)
+static void mark_arguments(slice *s, gp_inst *parameter)
 {
-    const gp_inst *function = parameter;
-    while (function->prev && function->op != SpvOpFunction)
-        function = function->prev;
+    const gp_inst *function = gp_enclosing(parameter, SpvOpFunction);
     for (const gp_use *use = gp_uses_of(&s->decoder->uses, function->id).first; use;
          use = use->next)
         if (use->inst->section == GP_SECTION_FUNCTIONS)

@@ -79,8 +79,7 @@ static bool keeps_sample(gp_machine *machine, const gp_group_list *groups)
     if (affordable < 2 * (uint64_t)groups->count && affordable < groups->total)
         return true;
     options->sampled_workgroups = (uint32_t)GP_MIN(affordable, groups->total);
-    machine->stop = GP_STOP_RESTART;
-    return false;
+    return gp_stop_for_restart(machine);
 }
 
 /* ---- Threads ---- */
@@ -235,11 +234,8 @@ static bool run_on_threads(gp_machine *machine, const gp_group_list *groups)
         end_worker(helper);
     }
     gp_heap_free(&machine->heap, work.workers);
-    if (!stands) {
-        machine->avoids_threads = *needs_history == needed_history;
-        machine->stop = GP_STOP_RESTART;
-    }
-    return stands;
+    machine->avoids_threads = !stands && *needs_history == needed_history;
+    return stands || gp_stop_for_restart(machine);
 }
 
 /* ---- A dispatch ---- */

@@ -29,11 +29,11 @@ static bool may_be_written(const gp_machine *machine, size_t resource)
 {
     for (const gp_kernel *kernel = machine->kernels;
          kernel < machine->kernels + machine->kernel_count; kernel++) {
-        for (size_t i = 0; i < kernel->view_count; i++) {
-            if (kernel->writes_by_address ||
-                (kernel->views[i].object == resource && kernel->views[i].is_written))
+        if (kernel->writes_by_address)
+            return true;
+        for (size_t i = 0; i < kernel->view_count; i++)
+            if (kernel->views[i].object == resource && kernel->views[i].is_written)
                 return true;
-        }
     }
     return false;
 }

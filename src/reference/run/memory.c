@@ -84,13 +84,26 @@ bool gp_object_create(gp_heap *heap, gp_object *object, uint64_t size)
     return object->bytes != NULL;
 }
 
-void gp_object_release(gp_heap *heap, gp_object *object)
+void gp_object_end_dispatch(gp_heap *heap, gp_object *object)
 {
-    gp_heap_free(heap, object->is_borrowed ? NULL : object->bytes);
-    gp_heap_free(heap, object->tags);
     gp_heap_free(heap, object->histories);
     gp_heap_free(heap, object->screen.marks);
     gp_heap_free(heap, object->screen.is_touched);
+    gp_heap_free(heap, object->users);
+    *object = (gp_object){object->bytes,
+                          object->size,
+                          object->is_borrowed,
+                          object->is_addressable,
+                          object->has_dropped_write,
+                          object->tags,
+                          object->places};
+}
+
+void gp_object_release(gp_heap *heap, gp_object *object)
+{
+    gp_object_end_dispatch(heap, object);
+    gp_heap_free(heap, object->is_borrowed ? NULL : object->bytes);
+    gp_heap_free(heap, object->tags);
     *object = (gp_object){0};
 }
 

@@ -48,6 +48,8 @@ typedef struct {
     uint8_t *bytes;
     uint64_t size;
     bool is_borrowed; /* the bytes are the job's own, which no step writes */
+    bool is_addressable;
+    bool has_dropped_write; /* one outside it, under robustness */
 
     /* For each byte, from the first tag on: the tag of its scalar, and its place in that scalar. */
     gp_tag *tags;
@@ -62,9 +64,6 @@ typedef struct {
     struct gp_access_history *histories;
     unsigned granule_shift;
     struct gp_users *users; /* see races.h */
-
-    bool is_addressable;
-    bool has_dropped_write; /* one outside it, under robustness */
 } gp_object;
 
 /* The size of this resource's object: its contents, and further samples or mip levels. */
@@ -73,6 +72,9 @@ uint64_t gp_resource_size(const gp_resource *resource);
 /* The bytes start as zeros. */
 bool gp_object_create(gp_heap *heap, gp_object *object, uint64_t size);
 void gp_object_release(gp_heap *heap, gp_object *object);
+
+/* Frees and clears what is kept for one dispatch. */
+void gp_object_end_dispatch(gp_heap *heap, gp_object *object);
 
 /* Below, `size` is 1, 2, 4 or 8 for a scalar, and all ranges lie inside the object. */
 

@@ -137,8 +137,7 @@ bool gp_watchdog_stop_at_repeat(gp_machine *machine, uint32_t segment)
     if (machine->log) {
         if (!machine->is_worker)
             machine->kernel->may_wait = true;
-        machine->stop = GP_STOP_RESTART;
-        return false;
+        return gp_stop_for_restart(machine);
     }
     machine->is_in_doubt = true;
     return gp_stop_at_loop(machine, origin,

@@ -73,7 +73,6 @@ bool gp_workgroups_begin(gp_machine *machine, const gp_group_list *groups)
 void gp_workgroups_end(gp_machine *machine)
 {
     gp_races_end_dispatch(machine);
-    gp_aliasing_end_dispatch(machine);
     deallocate(machine);
 }
 
@@ -290,12 +289,6 @@ static bool stop_at_deadlock(gp_machine *machine, rota *turns)
     return reason ? gp_stop_at_wait(machine, reason) : gp_stop_for_memory(machine);
 }
 
-static bool restart(gp_machine *machine)
-{
-    machine->stop = GP_STOP_RESTART;
-    return false;
-}
-
 /*
  * While all residents wait, their number doubles. Once no more can start, lanes may leave those of
  * their subgroup behind, as the last resort.
@@ -318,7 +311,7 @@ static bool take_turns(gp_machine *machine, rota *turns)
             return false;
         bool all_wait = best >= GP_TURN_WAITING;
         if (all_wait && machine->is_worker)
-            return restart(machine);
+            return gp_stop_for_restart(machine);
         wanted = all_wait ? 2 * turns->count : usual;
         fruitless = all_wait && !can_start(machine, turns) ? fruitless + 1 : 0;
         bool is_still = fruitless > 0 && changes == machine->changes;
@@ -326,7 +319,7 @@ static bool take_turns(gp_machine *machine, rota *turns)
         if (turns->groups->sample && (is_stuck || fruitless > MOST_FRUITLESS_ROUNDS)) {
             machine->sampling =
                 machine->sampling == GP_SAMPLE_SPREAD ? GP_SAMPLE_LEADING : GP_SAMPLE_NONE;
-            return restart(machine);
+            return gp_stop_for_restart(machine);
         }
         if (is_stuck && is_last_resort)
             return stop_at_deadlock(machine, turns);

@@ -285,6 +285,13 @@ TEST(lines_come_from_non_semantic_debug_information_too)
                    .declarations = "%source = OpExtInst %void %debug DebugSource %file",
                    .code = "%line = OpExtInst %void %debug DebugLine %source %c3 %c3 %c0 %c0\n"
                            "OpUnreachable %rest = OpLabel");
+    assert_finding("kernel.hlsl:3: OpUnreachable",
+                   .capabilities = "OpExtension \"SPV_KHR_non_semantic_info\"\n"
+                                   "%debug = OpExtInstImport \"NonSemantic.Shader.DebugInfo.101\"",
+                   .modes = "%file = OpString \"kernel.hlsl\"",
+                   .declarations = "%source = OpExtInst %void %debug 35 %file",
+                   .code = "%line = OpExtInst %void %debug 103 %source %c3 %c3 %c0 %c0\n"
+                           "OpUnreachable %rest = OpLabel");
 }
 
 static uint32_t id_named(const gp_module *module, const char *name)

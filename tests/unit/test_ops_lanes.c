@@ -26,82 +26,174 @@ static bool is_nan(uint64_t bits, gp_shape shape)
     return gp_scalar_is_float(shape.type) && isnan(gp_float_decode(bits, shape.width));
 }
 
-/* Runs a loop with only the first lane active. False if it leaves that lane to gp_evaluate. */
-static bool run_loop(const gp_operation *operation, bool is_wide, const gp_value *in,
-                     uint64_t *result)
+typedef struct {
+    gp_value of[GP_OP_MAX_OPERANDS][GP_OP_MAX_COMPONENTS];
+} arguments;
+
+/* Only the first lane is active. */
+static const uint32_t first_only[LANES] = {UINT32_MAX};
+static const gp_plane_span first_lane = {first_only, 0, LANES};
+
+typedef struct {
+    uint32_t words[GP_OPERAND_PLANES][LANES];
+    const uint32_t *in[GP_OPERAND_PLANES];
+} planes;
+
+static void set_plane(planes *all, unsigned index, uint64_t word)
 {
-    static const uint32_t mask[LANES] = {UINT32_MAX};
-    const gp_plane_span span = {mask, 0, LANES};
+    all->words[index][0] = (uint32_t)word;
+    all->in[index] = all->words[index];
+}
+
+/* Each runs one kind of loop, and returns false if that leaves the lane to gp_evaluate. */
+
+static bool run_scalar_loop(const gp_operation *operation, bool is_wide, const arguments *in,
+                            uint64_t *result)
+{
     const gp_plane_tools *tools = gp_plane_tools_for(is_wide);
-    uint32_t planes[GP_OP_MAX_OPERANDS][LANES] = {{0}};
+    planes all = {0};
     uint32_t given[LANES] = {0};
-    for (int i = 0; i < GP_OP_MAX_OPERANDS; i++) {
-        given[0] = planes[i][0] = (uint32_t)in[i].bits;
+    for (unsigned i = 0; i < GP_OP_MAX_OPERANDS; i++) {
+        set_plane(&all, i, given[0] = (uint32_t)in->of[i]->bits);
         if (is_half(operation->operands[i]))
-            tools->widen_halves(planes[i], given, &span);
+            tools->widen_halves(all.words[i], given, &first_lane);
     }
     uint32_t out[LANES];
-    bool is_in_doubt = gp_plane_operation_for(operation->op, is_wide)(
-        out, (const uint32_t *const[]){planes[0], planes[1], planes[2], planes[3]},
-        operation->operands[0].width, &span);
-    *result = out[0] & gp_bits_mask(operation->result.width);
+    bool is_in_doubt = gp_plane_operation_for(operation, is_wide)(
+        out, all.in, operation->operands[0].width, &first_lane);
+    *result = out[0];
     if (is_half(operation->result)) {
-        is_in_doubt |= tools->round_to_halves(given, out, &span);
+        is_in_doubt |= tools->round_to_halves(given, out, &first_lane);
         *result = given[0];
     }
     return !is_in_doubt;
 }
 
-/* Returns how many of the operands the loops took. */
-static unsigned compare_loops(const gp_operation *operation, gp_random *random)
+static bool run_vector_loop(const gp_operation *operation, bool is_wide, const arguments *in,
+                            unsigned component, uint64_t *result)
 {
+    planes all = {0};
+    for (unsigned i = 0; i < GP_OPERAND_PLANES; i++) {
+        bool repeats = operation->operands[0].width == 1 && i >= operation->operands[0].rows;
+        set_plane(&all, i, in->of[0][0].bits);
+        if (!repeats)
+            set_plane(&all, i, in->of[i / GP_SECOND_PLANES][i % GP_SECOND_PLANES].bits);
+    }
+    uint32_t out[LANES];
+    bool is_in_doubt =
+        gp_vector_operation_for(operation, is_wide)(out, all.in, component, &first_lane);
+    *result = out[0];
+    return !is_in_doubt;
+}
+
+static bool run_long_loop(const gp_operation *operation, bool is_wide, const arguments *in,
+                          uint64_t *result)
+{
+    planes all = {0};
+    for (unsigned i = 0; i < GP_OP_MAX_OPERANDS; i++) {
+        set_plane(&all, i, in->of[i]->bits);
+        set_plane(&all, GP_SECOND_PLANES + i, in->of[i]->bits >> 32);
+    }
+    uint32_t low[LANES], high[LANES];
+    bool is_in_doubt = gp_long_operation_for(operation, is_wide)(
+        low, high, all.in, operation->operands[0].width, &first_lane);
+    *result = (uint64_t)high[0] << 32 | low[0];
+    return !is_in_doubt;
+}
+
+/* Returns whether a loop took the component. */
+static bool compare_component(const gp_operation *operation, bool is_wide, const arguments *in,
+                              unsigned component, gp_value expected)
+{
+    uint64_t bits;
+    if (gp_vector_operation_for(operation, is_wide)
+            ? !run_vector_loop(operation, is_wide, in, component, &bits)
+        : gp_long_operation_for(operation, is_wide)
+            ? !run_long_loop(operation, is_wide, in, &bits)
+            : !run_scalar_loop(operation, is_wide, in, &bits))
+        return false;
+    bits &= gp_bits_mask(operation->result.width);
+    bool are_nans = is_nan(bits, operation->result) && is_nan(expected.bits, operation->result);
+    if (expected.tag || (bits != expected.bits && !are_nans))
+        fail_msg("%s at %u bits, of %#lx, %#lx and %#lx, gives %#lx and not %#lx with the tag %#x",
+                 operation->op->name, operation->operands[0].width, in->of[0]->bits,
+                 in->of[1]->bits, in->of[2]->bits, bits, expected.bits, expected.tag);
+    return true;
+}
+
+static void compare_loops(const gp_operation *operation, gp_random *random)
+{
+    bool is_vector = gp_vector_operation_for(operation, false);
+    int loops = is_vector + (gp_plane_operation_for(operation, false) != NULL) +
+                (gp_long_operation_for(operation, false) != NULL);
+    if (loops == 0)
+        return;
+    assert_int_equal(loops, 1);
+    unsigned count = gp_shape_count(operation->result) + gp_shape_count(operation->second_result);
     gp_arith arith = {.is_concrete = true};
     unsigned taken = 0;
     for (int round = 0; round < 600; round++) {
-        gp_value in[GP_OP_MAX_OPERANDS] = {{0}};
+        arguments in = {0};
         for (unsigned i = 0; i < gp_op_operand_count(operation->op); i++)
-            in[i].bits = test_operand(random, operation->operands[i]);
-        gp_value expected;
-        gp_evaluate(&arith, operation, (const gp_value *const[]){in, in + 1, in + 2, in + 3},
-                    &expected);
-        uint64_t bits;
-        if (!run_loop(operation, round % 2 && gp_is_host_wide(), in, &bits))
-            continue;
-        taken++;
-        bool are_nans = is_nan(bits, operation->result) && is_nan(expected.bits, operation->result);
-        if (expected.tag || (bits != expected.bits && !are_nans))
-            fail_msg(
-                "%s at %u bits, of %#lx, %#lx and %#lx, gives %#lx and not %#lx with the tag %#x",
-                operation->op->name, operation->operands[0].width, in[0].bits, in[1].bits,
-                in[2].bits, bits, expected.bits, expected.tag);
+            for (unsigned j = 0; j < gp_shape_count(operation->operands[i]); j++)
+                in.of[i][j].bits = test_operand(random, operation->operands[i]);
+        gp_value expected[2 * GP_OP_MAX_COMPONENTS];
+        gp_evaluate(&arith, operation,
+                    (const gp_value *const[]){in.of[0], in.of[1], in.of[2], in.of[3]}, expected);
+        for (unsigned i = 0; i < (is_vector ? count : 1); i++)
+            taken +=
+                compare_component(operation, round % 2 && gp_is_host_wide(), &in, i, expected[i]);
     }
-    return taken;
-}
-
-static bool is_for_whole_words(const gp_op *op)
-{
-    return op->whole || op->code == SpvOpConvertFToU || op->code == SpvOpConvertFToS;
+    if (taken == 0)
+        fail_msg("the loop for %s took nothing", operation->op->name);
 }
 
 TEST(each_loop_over_planes_gives_the_concrete_result)
 {
     gp_random random = {1};
     for (size_t index = 0; test_op_at(index); index++) {
-        const gp_op *op = test_op_at(index);
-        if (!gp_plane_operation_for(op, false))
-            continue;
-        unsigned taken = 0;
-        for (unsigned width = 8; width <= 32; width *= 2) {
-            for (unsigned other = 8; other <= 32; other *= 2) {
-                gp_operation operation;
-                if (test_operation(op, width, other, 1, &operation) &&
-                    (!is_for_whole_words(op) || operation.result.width == 32) &&
-                    (!op->whole || width == 32))
-                    taken += compare_loops(&operation, &random);
+        for (unsigned width = 8; width <= 64; width *= 2) {
+            for (unsigned other = 8; other <= 64; other *= 2) {
+                for (unsigned size = 1; size <= 4; size++) {
+                    gp_operation operation;
+                    if (test_operation(test_op_at(index), width, other, size, &operation) &&
+                        (size == 1 || gp_vector_operation_for(&operation, false)))
+                        compare_loops(&operation, &random);
+                }
             }
         }
-        if (taken == 0)
-            fail_msg("the loop for %s took nothing", op->name);
+    }
+}
+
+TEST(a_function_of_a_half_is_rounded_once)
+{
+    static const char *const names[] = {"Exp", "Log", "Sin", "InverseSqrt"};
+    gp_arith arith = {.is_concrete = true};
+    for (size_t i = 0; i < GP_COUNT(names); i++) {
+        gp_operation operation;
+        assert_true(test_operation(test_op_named(names[i]), 16, 16, 1, &operation));
+        arguments in = {0};
+        for (gp_value expected; in.of[0]->bits <= UINT16_MAX; in.of[0]->bits++) {
+            gp_evaluate(&arith, &operation, (const gp_value *const[]){in.of[0]}, &expected);
+            compare_component(&operation, gp_is_host_wide(), &in, 0, expected);
+        }
+    }
+}
+
+TEST(plain_floats_combine_as_their_operation_does)
+{
+    static const uint32_t folds[] = {SpvOpGroupNonUniformFAdd, SpvOpGroupNonUniformFMul,
+                                     SpvOpGroupNonUniformFMin, SpvOpGroupNonUniformFMax};
+    gp_arith arith = {.is_concrete = true};
+    gp_random random = {3};
+    for (unsigned round = 0; round < 24000; round++) {
+        gp_shape shape = gp_shape_of_type(gp_scalar_float(2U << round % 3));
+        gp_operation fold = gp_combination(gp_op_combiner(folds[round % 4]), shape, 0);
+        gp_value a = {test_operand(&random, shape)}, b = {test_operand(&random, shape)}, expected;
+        gp_evaluate(&arith, &fold, (const gp_value *const[]){&a, &b}, &expected);
+        uint64_t bits = gp_plain_combiner(&arith, &fold)(a.bits, b.bits, shape.width);
+        if (!is_nan(bits, shape) || !is_nan(expected.bits, shape))
+            assert_int_equal(bits, expected.bits);
     }
 }
 
@@ -246,6 +338,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(each_loop_over_planes_gives_the_concrete_result),
+        ARENA_TEST(a_function_of_a_half_is_rounded_once),
+        ARENA_TEST(plain_floats_combine_as_their_operation_does),
         ARENA_TEST(bounds_for_several_lanes_are_those_for_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

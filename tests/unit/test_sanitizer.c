@@ -522,6 +522,52 @@ static void assert_within(const gp_contents *concrete, const gp_contents *promis
             assert_int_equal(concrete->bytes.data[i], promised->bytes.data[i]);
 }
 
+/* An invocation that is alone in its workgroup follows the rules for one lane. */
+TEST(a_batch_computes_vectors_and_long_numbers_as_one_lane_does)
+{
+    const char *main =
+        "uint g = gl_GlobalInvocationID.x, high, low, carry; uint64_t h = g; double d = 0;"
+        "vec3 p = vec3(g, 3, 0.1 * g), n = vec3(0, 1, 0);"
+        "for (uint i = 0; i < g % 5; i++) {"
+        "  h = (h ^ h >> 29) * 1099511628211ul + uint64_t(int64_t(-int(g)) / 3);"
+        "  h = (g & 1) == 0 ? h : min(h, h << i); d = d * 0.3 + sqrt(double(p.z));"
+        "  n = normalize(cross(p, vec3(1, i, 2)) + reflect(p, n)) * distance(p, n);"
+        "  if (all(greaterThan(n.xy, vec2(-9))) != any(lessThan(p, vec3(1)))) n.x = length(p.yz); }"
+        "umulExtended(uint(h), uint(h >> 32), high, low);"
+        "o[g] = uaddCarry(high, low, carry) + carry + uint16_t(h) + floatBitsToUint(float(d))"
+        "  + packHalf2x16(n.xy) + packSnorm4x8(unpackUnorm4x8(low) * n.z);";
+    const char *alone = result_of(JOB(.groups = 40, .outputs = 40, .main = main), 1);
+    assert_null(strchr(alone, ':'));
+    assert_report(alone, .lanes = 40, .outputs = 40, .main = main);
+}
+
+TEST(subgroup_operations_give_what_a_run_for_bounds_gives)
+{
+    for (uint32_t size = 4; size <= 128; size *= 2) {
+        gp_job *job =
+            JOB(.lanes = 76, .outputs = 76,
+                .main = "uvec2 v = uvec2(id * id, 7 - id); uint n = subgroupShuffleXor(v, 1).y;"
+                        "n += uint(subgroupShuffle(uint64_t(id) << 40, id % 3) >> 39);"
+                        "if (id % 3 != 1) {"
+                        "  uvec4 votes = subgroupBallot(id % 5 > 1); v += subgroupExclusiveAdd(v);"
+                        "  n = n * 31 + subgroupBallotBitCount(votes) + votes.y + votes.z;"
+                        "  n = n * 31 + subgroupBallotExclusiveBitCount(votes) + subgroupMin(v).y;"
+                        "  n = n * 31 + subgroupBallotInclusiveBitCount(votes) + "
+                        "subgroupInclusiveMul(v.x);"
+                        "  n = n * 31 + subgroupBroadcastFirst(v.y) + uint(subgroupAny(id == 8));"
+                        "  n = n * 31 + uint(subgroupAdd(float(id))) + subgroupAdd(uint8_t(id)); }"
+                        "o[id] = n;",
+                .globals = "#extension GL_EXT_shader_subgroup_extended_types_int8 : require\n"
+                           "#extension GL_EXT_shader_subgroup_extended_types_int64 : require");
+        job->steps[0].pipeline.subgroup_size = size;
+        assert_string_equal(result_of(job, 1), reference_result(job));
+    }
+    assert_contains(result_of(JOB(.lanes = 4, .outputs = 4,
+                                  .main = "if (id != 2) o[id] = subgroupShuffleXor(id, 1);"),
+                              1),
+                    "a read from an inactive invocation");
+}
+
 TEST(generated_shaders_are_sound_and_give_what_is_promised)
 {
     for (uint64_t seed = 0; seed < 300; seed++) {
@@ -576,6 +622,8 @@ int main(void)
         ARENA_TEST(printouts_a_trace_and_coverage_follow_the_source),
         ARENA_TEST(a_run_for_bounds_finds_a_fault_past_a_doubt_unless_it_is_strict),
         ARENA_TEST(infinities_that_are_meant_pass_except_in_a_strict_run),
+        ARENA_TEST(a_batch_computes_vectors_and_long_numbers_as_one_lane_does),
+        ARENA_TEST(subgroup_operations_give_what_a_run_for_bounds_gives),
         ARENA_TEST(generated_shaders_are_sound_and_give_what_is_promised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,8 +36,10 @@ typedef struct {
 
     /* The rest is for gp_lower_operation. */
     uint8_t operand_count, counts[GP_OP_MAX_OPERANDS];
+    gp_handler *run_general; /* for a batch that a more special handler does not take */
     gp_plane_operation *loop;
-    gp_plane_operation *multiply, *add;
+    gp_vector_operation *vector_loop;
+    gp_long_operation *long_loop;
 } gp_bound_operation;
 
 /* The operation must be valid, and live as long as the kernel. */

@@ -338,12 +338,12 @@ static bool sum_products(gp_registers *file, const gp_bound_operation *bound, un
         const uint32_t *in[] = {operand_plane(file, bound, 0, factors[2 * i]),
                                 operand_plane(file, bound, 1, factors[2 * i + 1]), before, before};
         if (is_half(operation->result)) {
-            is_in_doubt |= apply(file, bound->multiply, operation, in, after);
+            is_in_doubt |= apply(file, file->tools->multiply, operation, in, after);
             in[0] = widened(file, operation->result, before, 0);
             in[1] = widened(file, operation->result, after, 1);
         }
         gp_plane_operation *last =
-            is_half(operation->result) ? bound->add : file->tools->add_product;
+            is_half(operation->result) ? file->tools->add : file->tools->add_product;
         is_in_doubt |= apply(file, last, operation, in, after);
     }
     return is_in_doubt;
@@ -365,6 +365,70 @@ static bool run_product(gp_machine *machine, const gp_code *code)
         gp_assign_row(file, code->result + component, row);
     }
     return finish(machine, code, is_in_doubt, is_tagged && !passes);
+}
+
+static bool run_vectors(gp_machine *machine, const gp_code *code)
+{
+    gp_registers *file = &machine->registers;
+    const gp_bound_operation *bound = code->detail;
+    if (are_shared(file, bound))
+        return gp_run_once(machine, code);
+    const uint32_t *in[GP_OPERAND_PLANES];
+    file->tools->fill(file->scratch[PARTIAL], 0, &file->span);
+    for (unsigned i = 0; i < GP_OPERAND_PLANES; i++) {
+        unsigned operand = i / GP_SECOND_PLANES;
+        unsigned component = i % GP_SECOND_PLANES;
+        if (component < bound->counts[operand])
+            in[i] = gp_low_plane(file, bound->operands[operand] + component, i);
+        else
+            in[i] = code->width == 1 ? in[0] : file->scratch[PARTIAL];
+    }
+    bool is_in_doubt = false;
+    for (uint32_t component = 0; component < code->count; component++) {
+        gp_row *row = gp_row_create(file);
+        is_in_doubt |= bound->vector_loop(row->low, in, component, &file->span);
+        gp_assign_row(file, code->result + component, row);
+    }
+    return finish(machine, code, is_in_doubt, has_tags(file, bound));
+}
+
+/* Like gp_low_plane. */
+static const uint32_t *high_plane(gp_registers *file, gp_cell cell, unsigned scratch)
+{
+    const gp_register *from = &file->cells[cell];
+    if (from->is_varying && from->row->has_high)
+        return gp_row_high(file, from->row);
+    uint32_t high = from->is_varying ? from->row->common_high : (uint32_t)(from->bits >> 32);
+    file->tools->fill(file->scratch[scratch], high, &file->span);
+    return file->scratch[scratch];
+}
+
+static bool run_longs(gp_machine *machine, const gp_code *code)
+{
+    gp_registers *file = &machine->registers;
+    const gp_bound_operation *bound = code->detail;
+    if (are_shared(file, bound))
+        return gp_run_once(machine, code);
+    bool is_in_doubt = false;
+    for (uint32_t component = 0; component < code->count; component++) {
+        const uint32_t *in[GP_OPERAND_PLANES];
+        for (unsigned i = 0; i < GP_OPERAND_PLANES; i++)
+            in[i] = file->span.mask; /* which the loop reads, but does not use */
+        for (unsigned i = 0; i < bound->operand_count; i++) {
+            gp_cell cell = bound->operands[i] + (bound->counts[i] > 1 ? component : 0);
+            in[i] = gp_low_plane(file, cell, i);
+            in[GP_SECOND_PLANES + i] = high_plane(file, cell, GP_SECOND_PLANES + i);
+        }
+        gp_row *row = gp_row_create(file);
+        is_in_doubt |=
+            bound->long_loop(row->low, gp_row_high(file, row), in, code->width, &file->span);
+        row->has_high = code->result_width == 64;
+        if (code->result_width < 32)
+            file->tools->keep_bits(row->low, (uint32_t)gp_bits_mask(code->result_width),
+                                   &file->span);
+        gp_assign_row(file, code->result + component, row);
+    }
+    return finish(machine, code, is_in_doubt, has_tags(file, bound));
 }
 
 static gp_operand_plane plane_of(const gp_registers *file, gp_cell cell)
@@ -455,7 +519,7 @@ static bool run_selection(gp_machine *machine, const gp_code *code)
     gp_registers *file = &machine->registers;
     const gp_register *condition = &file->cells[code->a];
     if (condition->is_varying || condition->tag)
-        return (bound->loop ? run_planes : run_without_planes)(machine, code);
+        return bound->run_general(machine, code);
     gp_copy_cells(file, code->result, bound->operands[condition->bits ? 1 : 2], code->count);
     return true;
 }
@@ -465,7 +529,7 @@ static bool run_varying_integer(gp_machine *machine, const gp_code *code)
     const gp_bound_operation *bound = code->detail;
     gp_registers *file = &machine->registers;
     if (!bound->loop || code->width != 32 || (code->result_width != 32 && code->result_width != 1))
-        return (bound->loop ? run_planes : run_without_planes)(machine, code);
+        return bound->run_general(machine, code);
     if (gp_is_tagged(file, code->a) || gp_is_tagged(file, code->b))
         return run_planes(machine, code);
     const uint32_t *a = gp_low_plane(file, code->a, 0);
@@ -523,9 +587,8 @@ static gp_handler *plain_lane_handler(const gp_op *op)
 static bool suits_planes(const gp_kernel *kernel, const gp_operation *operation, gp_shape shape)
 {
     if (!gp_scalar_is_float(shape.type) || operation->op->code == SpvOpBitcast)
-        return shape.width <= 32;
-    return (shape.width == 16 || shape.width == 32) && kernel->sanitizer &&
-           operation->rounding <= GP_ROUND_NEAREST_EVEN &&
+        return true;
+    return shape.width >= 16 && kernel->sanitizer && operation->rounding <= GP_ROUND_NEAREST_EVEN &&
            !(kernel->float_modes[shape.width / 32] & (GP_FLOAT_DENORM_FLUSH | GP_FLOAT_ROUND_RTZ));
 }
 
@@ -542,29 +605,20 @@ static bool all_suit_planes(const gp_kernel *kernel, const gp_bound_operation *b
 static gp_handler *choose_plane_handler(gp_bound_operation *bound)
 {
     const gp_operation *operation = &bound->operation;
-    if (gp_op_sums_products(operation->op)) {
-        bound->multiply = gp_plane_operation_for(gp_op_core(SpvOpFMul), gp_is_host_wide());
-        bound->add = gp_plane_operation_for(gp_op_core(SpvOpFAdd), gp_is_host_wide());
+    uint32_t code = operation->op->code;
+    bool fits_words = operation->result.width <= 32 && operation->operands[0].width <= 32;
+    if (fits_words && gp_op_sums_products(operation->op))
         return run_product;
-    }
-    switch (operation->op->code) {
-    case SpvOpBitcast:
-    case GP_GLSL_BASE + GLSLstd450UnpackHalf2x16:
+    if (fits_words && (code == SpvOpBitcast || code == GP_GLSL_BASE + GLSLstd450UnpackHalf2x16))
         return run_regrouping;
-    case SpvOpConvertFToU:
-    case SpvOpConvertFToS:
-    case SpvOpSDot:
-    case SpvOpUDot:
-    case SpvOpSUDot:
-        /* Their loops are for whole words. */
-        if (operation->result.width != 32 || (operation->op->whole && bound->counts[0] > 1))
-            return run_without_planes;
-        break;
-    default:
-        break;
-    }
-    bound->loop = gp_plane_operation_for(operation->op, gp_is_host_wide());
-    return bound->loop ? run_planes : run_without_planes;
+    bound->loop = gp_plane_operation_for(operation, gp_is_host_wide());
+    bound->vector_loop = gp_vector_operation_for(operation, gp_is_host_wide());
+    bound->long_loop = gp_long_operation_for(operation, gp_is_host_wide());
+    if (bound->loop)
+        return run_planes;
+    if (bound->vector_loop)
+        return run_vectors;
+    return bound->long_loop ? run_longs : run_without_planes;
 }
 
 void gp_lower_operation(gp_decoder *decoder, gp_bound_operation *bound, gp_cell result)
@@ -587,7 +641,7 @@ void gp_lower_operation(gp_decoder *decoder, gp_bound_operation *bound, gp_cell 
         bound->operands[bound->operand_count > 1],         count};
     code.width = operation->operands[0].width;
     code.result_width = operation->result.width;
-    code.run_batch =
+    code.run_batch = bound->run_general =
         all_suit_planes(decoder->kernel, bound) ? choose_plane_handler(bound) : run_without_planes;
     if (!decoder->kernel->sanitizer && gp_bounds_suit(operation, decoder->kernel->float_modes))
         code.run_batch = run_bounds;

@@ -509,6 +509,173 @@ static bool run_oversized_cluster(gp_machine *machine, const gp_code *code)
                        "a cluster is larger than the subgroup");
 }
 
+/* ---- The sanitizer's usual cases, straight from planes to rows ---- */
+
+typedef struct {
+    const subgroup *group; /* without members */
+    const gp_registers *file;
+    const uint32_t *in[MOST_COMPONENTS], *operand;
+    gp_row *out[MOST_COMPONENTS];
+    uint32_t first;        /* the lane with id 0; the others follow it */
+    const uint16_t *lanes; /* the active ones */
+    uint32_t count;
+} subgroup_planes;
+
+typedef void planes_function(const subgroup_planes *at);
+
+static void spread(const subgroup_planes *at, uint32_t component, uint32_t word)
+{
+    uint32_t *out = at->out[component]->low;
+    for (uint32_t i = 0, count = at->count; i < count; i++)
+        out[at->lanes[i]] = word;
+}
+
+static void fold_planes(const subgroup_planes *at)
+{
+    const operation *how = at->group->operation;
+    gp_arith *arith = &at->group->machine->arith;
+    gp_int_function *combine = gp_plain_combiner(arith, &how->combination);
+    unsigned width = how->combination.result.width;
+    uint32_t mask = (uint32_t)gp_bits_mask(width);
+    bool is_exclusive = how->group_operation == SpvGroupOperationExclusiveScan;
+    const uint16_t *lanes = at->lanes;
+    for (uint32_t component = 0; component < how->value_count; component++) {
+        const uint32_t *in = at->in[component];
+        uint32_t *out = at->out[component]->low;
+        uint32_t total = in[lanes[0]];
+        out[lanes[0]] =
+            is_exclusive ? (uint32_t)gp_combine_none(arith, &how->combination).bits : total;
+        for (uint32_t i = 1, count = at->count; i < count; i++) {
+            uint32_t before = total;
+            total = (uint32_t)combine(total, in[lanes[i]], width) & mask;
+            out[lanes[i]] = is_exclusive ? before : total;
+        }
+        if (how->group_operation == SpvGroupOperationReduce)
+            spread(at, component, total);
+    }
+}
+
+static void ballot_planes(const subgroup_planes *at)
+{
+    uint32_t next = 0;
+    for (uint32_t i = 0; i < BALLOT_WORDS; i++) {
+        uint32_t start = at->first + 32 * i;
+        uint32_t word = 0;
+        for (; next < at->count && at->lanes[next] < start + 32; next++)
+            word |= at->in[0][at->lanes[next]] << (at->lanes[next] - start);
+        spread(at, i, word);
+    }
+}
+
+GP_ALWAYS_INLINE void count_bits_inline(const subgroup_planes *at)
+{
+    SpvGroupOperation how = at->group->operation->group_operation;
+    for (uint32_t i = 0; i < at->count; i++) {
+        uint32_t lane = at->lanes[i];
+        uint32_t scanned = lane - at->first + (how == SpvGroupOperationInclusiveScan);
+        uint32_t end = how == SpvGroupOperationReduce ? at->group->size : scanned;
+        uint32_t count = 0;
+        for (uint32_t bit = 0; bit < end; bit += 32)
+            count +=
+                (uint32_t)__builtin_popcountll(at->in[bit / 32][lane] & gp_bits_mask(end - bit));
+        at->out[0]->low[lane] = count;
+    }
+}
+
+GP_WIDE static void count_bits_widely(const subgroup_planes *at)
+{
+    count_bits_inline(at);
+}
+
+static void count_bits_in_planes(const subgroup_planes *at)
+{
+    if (gp_is_host_wide())
+        count_bits_widely(at);
+    else
+        count_bits_inline(at);
+}
+
+/* It moves tags and high words too. */
+static void shuffle_planes(const subgroup_planes *at)
+{
+    const subgroup *group = at->group;
+    const gp_registers *file = at->file;
+    uint32_t present = gp_subgroup_end(group->machine, at->first) - at->first;
+    for (uint32_t i = 0; i < at->count; i++) {
+        uint32_t lane = at->lanes[i];
+        uint64_t id = group->operation->rule->source(group, lane - at->first, at->operand[lane]);
+        uint32_t source = at->first + (uint32_t)id;
+        bool is_active =
+            id < present && (at->count == present || gp_lanes_has(&file->active, source));
+        for (uint32_t j = 0; j < group->code->count; j++)
+            gp_row_set(file, at->out[j], lane,
+                       is_active ? gp_lane_value(file, group->code->a + j, source)
+                                 : (gp_value){0, undefined(group)});
+    }
+}
+
+static bool is_plain_word(const gp_registers *file, gp_cell cell)
+{
+    uint32_t high;
+    return !gp_is_tagged(file, cell) && gp_common_high(file, cell, &high) && high == 0;
+}
+
+/* NULL where the rules for members are needed. */
+static planes_function *choose_planes_function(const subgroup *group)
+{
+    const gp_machine *machine = group->machine;
+    const gp_registers *file = &machine->registers;
+    const operation *how = group->operation;
+    const subgroup_rule *rule = how->rule;
+    if (!machine->sanitizer || machine->device.filling == GP_FILL_AS_OBSERVED ||
+        file->lane_count == 1)
+        return NULL;
+    if (rule->run == shuffle) {
+        bool may_vary = rule->form & UNIFORM_OPERAND && !gp_are_uniform(file, group->code->b, 1);
+        bool is_plain = !(rule->form & HAS_OPERAND) || is_plain_word(file, group->code->b);
+        return is_plain && !may_vary ? shuffle_planes : NULL;
+    }
+    for (uint32_t i = 0; i < how->value_count; i++)
+        if (!is_plain_word(file, group->code->a + i))
+            return NULL;
+    if (rule->run == fold && !how->is_partitioned && how->cluster_size == 0 &&
+        how->combination.result.width <= 32 &&
+        gp_plain_combiner(&machine->arith, &how->combination))
+        return fold_planes;
+    if (rule->run == count_bits && how->value_count == BALLOT_WORDS)
+        return count_bits_in_planes;
+    return rule->run == ballot ? ballot_planes : NULL;
+}
+
+static void run_planes(subgroup *group, planes_function *run)
+{
+    gp_machine *machine = group->machine;
+    gp_registers *file = &machine->registers;
+    const gp_code *code = group->code;
+    subgroup_planes at = {group, file, .operand = file->span.mask, .lanes = file->list};
+    for (uint32_t i = 0; i < group->operation->value_count; i++)
+        at.in[i] = gp_low_plane(file, code->a + i, i);
+    if (group->operation->rule->form & HAS_OPERAND)
+        at.operand = gp_low_plane(file, code->b, MOST_COMPONENTS);
+    for (uint32_t i = 0; i < code->count; i++)
+        at.out[i] = gp_row_create(file);
+    for (; at.first < file->active.end; at.first = gp_subgroup_end(machine, at.first)) {
+        uint32_t end = gp_subgroup_end(machine, at.first);
+        at.count = file->active.count == file->lane_count
+                       ? end - at.first
+                       : gp_lanes_count_in(&file->active, at.first, end);
+        if (at.count == 0)
+            continue;
+        group->leader = at.lanes[0] - at.first;
+        run(&at);
+        at.lanes += at.count;
+    }
+    for (uint32_t i = 0; i < code->count; i++)
+        gp_assign_row(file, code->result + i, at.out[i]);
+}
+
+/* ---- Handlers and decoding ---- */
+
 static bool run_operation(gp_machine *machine, const gp_code *code)
 {
     subgroup group;
@@ -518,6 +685,11 @@ static bool run_operation(gp_machine *machine, const gp_code *code)
     group.size = machine->subgroup_size;
     if (group.operation->cluster_size > group.size)
         return gp_run_once(machine, code);
+    planes_function *quick = choose_planes_function(&group);
+    if (quick) {
+        run_planes(&group, quick);
+        return true;
+    }
     const gp_registers *file = &machine->registers;
     const uint16_t *lanes = file->list;
     for (uint32_t first = 0; first < file->active.end; first = gp_subgroup_end(machine, first)) {

@@ -1,4 +1,5 @@
 /* The operations inside atomic and subgroup instructions. */
+#include <fp16.h>
 #include <math.h>
 
 #include "base/bits.h"
@@ -62,6 +63,44 @@ gp_operation gp_combination(const gp_op *combiner, gp_shape shape, uint32_t orig
         .op = combiner, .result = shape, .operands = {shape, shape}, .origin = origin};
 }
 
+/* A double has enough digits that rounding its sum or product again does no harm. */
+#define FLOAT_FUNCTION(name, expression)                                                           \
+    static uint64_t name(uint64_t a, uint64_t b, unsigned width)                                   \
+    {                                                                                              \
+        double x = width == 32 ? fp32_from_bits((uint32_t)a) : gp_float_decode(a, width);          \
+        double y = width == 32 ? fp32_from_bits((uint32_t)b) : gp_float_decode(b, width);          \
+        double result = (expression);                                                              \
+        return width == 32 ? fp32_to_bits((float)result) : gp_float_encode(result, width);         \
+    }
+
+FLOAT_FUNCTION(add_floats, (x + y))
+FLOAT_FUNCTION(multiply_floats, (x * y))
+FLOAT_FUNCTION(least_float, (y < x || isnan(x) ? y : x))
+FLOAT_FUNCTION(greatest_float, (y > x || isnan(x) ? y : x))
+
+gp_int_function *gp_plain_combiner(const gp_arith *arith, const gp_operation *combination)
+{
+    gp_scalar_type type = combination->result.type;
+    if (combination->decorations & GP_OP_RELAXED)
+        return NULL;
+    if (!gp_scalar_is_float(type))
+        return combination->op->integer;
+    if (!arith->is_concrete || gp_scalar_is_encoded(type))
+        return NULL;
+    switch (combination->op->code) {
+    case CORE(FAdd):
+        return add_floats;
+    case CORE(FMul):
+        return multiply_floats;
+    case GLSL(FMin):
+        return least_float;
+    case GLSL(FMax):
+        return greatest_float;
+    default:
+        return NULL;
+    }
+}
+
 /* No execution mode binds these instructions, as it does the arithmetic that they borrow. */
 enum {
     UNBOUND = GP_IGNORES_FLUSH | GP_TAKES_INFINITIES
@@ -74,8 +113,9 @@ gp_value gp_combine(gp_arith *arith, const gp_operation *combination, gp_value a
     bool is_float = gp_scalar_is_float(combination->result.type);
     if (is_float != (combiner->real != NULL))
         return (gp_value){0, gp_tag_make(GP_VALUE_UNDEFINED, GP_REASON_NONE, combination->origin)};
-    if (!is_float && !a.tag && !b.tag && !(combination->decorations & GP_OP_RELAXED))
-        return (gp_value){combiner->integer(a.bits, b.bits, width) & gp_bits_mask(width), 0};
+    gp_int_function *plain = a.tag || b.tag ? NULL : gp_plain_combiner(arith, combination);
+    if (plain)
+        return (gp_value){plain(a.bits, b.bits, width) & gp_bits_mask(width), 0};
 
     gp_op unbound = *combiner;
     unbound.respects = UNBOUND;

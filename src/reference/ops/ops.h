@@ -7,6 +7,7 @@
 #define GP_REFERENCE_OPS_OPS_H
 
 #include "reference/ops/value.h"
+#include "spirv/integer.h"
 
 enum {
     GP_OP_MAX_OPERANDS = 4,
@@ -116,6 +117,10 @@ const gp_op *gp_op_combiner(uint32_t opcode);
 
 /* A combiner on scalars of `shape`, for the functions below. The caller may add decorations. */
 gp_operation gp_combination(const gp_op *combiner, gp_shape shape, uint32_t origin);
+
+/* What it does to the bits of operands without tags, to be cut to its width; NULL if it gives tags.
+ */
+gp_int_function *gp_plain_combiner(const gp_arith *arith, const gp_operation *combination);
 
 gp_value gp_combine(gp_arith *arith, const gp_operation *combination, gp_value a, gp_value b);
 

@@ -1,5 +1,6 @@
 #include "reference/ops/planes.h"
 
+#include <float.h>
 #include <fp16.h>
 #include <math.h>
 
@@ -260,10 +261,37 @@ GP_ALWAYS_INLINE float greater(float x, float y)
     return ((y > x) | (x != x)) ? y : x;
 }
 
+/* On the way to a half, an inexact single is made odd, so that it never passes for a tie. */
+GP_ALWAYS_INLINE uint32_t rounded(double x, unsigned width)
+{
+    float single = (float)x;
+    uint32_t bits = fp32_to_bits(single);
+    return width == 16 && single != x ? (bits - (fabsf(single) > fabs(x))) | 1 : bits;
+}
+
+GP_ALWAYS_INLINE float smooth(float t)
+{
+    t = lesser(greater(t, 0), 1);
+    return t * t * (3 - 2 * t);
+}
+
+GP_ALWAYS_INLINE uint32_t reversed(uint32_t word)
+{
+    word = (word & 0x55555555) << 1 | (word >> 1 & 0x55555555);
+    word = (word & 0x33333333) << 2 | (word >> 2 & 0x33333333);
+    word = (word & 0x0f0f0f0f) << 4 | (word >> 4 & 0x0f0f0f0f);
+    return __builtin_bswap32(word);
+}
+
+GP_ALWAYS_INLINE int32_t highest_bit(uint32_t word)
+{
+    return word ? 31 - __builtin_clz(word) : -1;
+}
+
 #define CORE(opcode) SpvOp##opcode
 #define GLSL(instruction) (GP_GLSL_BASE + GLSLstd450##instruction)
 #define F(number) fp32_to_bits(number)
-#define ROUNDED(number) fp32_to_bits((float)(number))
+#define ROUNDED(number) rounded(number, width)
 #define SPECIAL ((r & SINGLE_EXPONENT) == SINGLE_EXPONENT)
 
 #define OPERATIONS(X)                                                                              \
@@ -284,6 +312,10 @@ GP_ALWAYS_INLINE float greater(float x, float y)
     X(CORE(BitwiseXor), bitwise_xor, a ^ b, false)                                                 \
     X(CORE(Not), bitwise_not, ~a, false)                                                           \
     X(CORE(BitCount), bit_count, __builtin_popcount(a), false)                                     \
+    X(CORE(BitReverse), bit_reverse, reversed(a) >> spare, false)                                  \
+    X(GLSL(FindILsb), find_lsb, highest_bit(a &(0 - a)), false)                                    \
+    X(GLSL(FindUMsb), u_find_msb, highest_bit(a), false)                                           \
+    X(GLSL(FindSMsb), s_find_msb, highest_bit((uint32_t)(sa ^ sa >> 31)), false)                   \
     X(CORE(BitFieldUExtract), u_extract, a >> (b & 31) & low_bits(c),                              \
       overflows_field(b, c, width))                                                                \
     X(CORE(BitFieldSExtract), s_extract, signed_field(a >> (b & 31), c),                           \
@@ -320,6 +352,7 @@ GP_ALWAYS_INLINE float greater(float x, float y)
     X(GLSL(UClamp), u_clamp, GP_MIN(GP_MAX(a, b), c), b > c)                                       \
     X(GLSL(SClamp), s_clamp, GP_MIN(GP_MAX(sa, sb), sc), sb > sc)                                  \
     X(GLSL(SAbs), s_abs, magnitude(sa), false)                                                     \
+    X(GLSL(SSign), s_sign, (sa > 0) - (sa < 0), false)                                             \
     X(CORE(ConvertUToF), u_to_float, F((float)a), false)                                           \
     X(CORE(ConvertSToF), s_to_float, F((float)sa), false)                                          \
     X(CORE(ConvertFToU), float_to_u, (int32_t)(is_small(x, -1) ? x : 0), !is_small(x, -1))         \
@@ -330,6 +363,8 @@ GP_ALWAYS_INLINE float greater(float x, float y)
     X(CORE(FSub), f_subtract, F(x - y), SPECIAL)                                                   \
     X(CORE(FMul), f_multiply, F((x * y)), SPECIAL)                                                 \
     X(CORE(VectorTimesScalar), f_scale, F((x * y)), SPECIAL)                                       \
+    X(CORE(MatrixTimesScalar), f_scale_matrix, F((x * y)), SPECIAL)                                \
+    X(CORE(FMod), f_modulo, F(x - y * floorf(x / y)), SPECIAL)                                     \
     X(CORE(FDiv), f_divide, F(x / y), SPECIAL)                                                     \
     X(CORE(FNegate), f_negate, F(-x), false)                                                       \
     X(CORE(FOrdEqual), f_equal, x == y, false)                                                     \
@@ -339,6 +374,10 @@ GP_ALWAYS_INLINE float greater(float x, float y)
     X(CORE(FOrdLessThanEqual), f_at_most, x <= y, false)                                           \
     X(CORE(FOrdGreaterThan), f_greater, x > y, false)                                              \
     X(CORE(FOrdGreaterThanEqual), f_at_least, x >= y, false)                                       \
+    X(CORE(FUnordLessThan), f_not_at_least, !(x >= y), false)                                      \
+    X(CORE(FUnordLessThanEqual), f_not_greater, !(x > y), false)                                   \
+    X(CORE(FUnordGreaterThan), f_not_at_most, !(x <= y), false)                                    \
+    X(CORE(FUnordGreaterThanEqual), f_not_less, !(x < y), false)                                   \
     X(CORE(IsNan), f_is_nan, x != x, false)                                                        \
     X(CORE(IsInf), f_is_infinite, a << 1 == (uint32_t)SINGLE_EXPONENT << 1, false)                 \
     X(GLSL(Fma), f_fuse, F(fmaf(x, y, z)), SPECIAL)                                                \
@@ -346,6 +385,13 @@ GP_ALWAYS_INLINE float greater(float x, float y)
     X(GLSL(FMin), f_min, F(lesser(x, y)), false)                                                   \
     X(GLSL(FMax), f_max, F(greater(x, y)), false)                                                  \
     X(GLSL(FClamp), f_clamp, F(lesser(greater(x, y), z)), y > z)                                   \
+    X(GLSL(NMin), n_min, F(lesser(x, y)), false)                                                   \
+    X(GLSL(NMax), n_max, F(greater(x, y)), false)                                                  \
+    X(GLSL(NClamp), n_clamp, F(lesser(greater(x, y), z)), y > z)                                   \
+    X(GLSL(FSign), f_sign, F(x == 0 ? x : (float)((x > 0) - (x < 0))), false)                      \
+    X(GLSL(Step), f_step, F(y < x ? 0.0F : 1), false)                                              \
+    X(GLSL(FMix), f_mix, F(x - x * z + y * z), SPECIAL)                                            \
+    X(GLSL(SmoothStep), f_smooth_step, F(smooth((z - x) / (y - x))), x >= y)                       \
     X(GLSL(Floor), f_floor, F(floorf(x)), false)                                                   \
     X(GLSL(Ceil), f_ceil, F(ceilf(x)), false)                                                      \
     X(GLSL(Trunc), f_trunc, F(truncf(x)), false)                                                   \
@@ -359,6 +405,11 @@ GP_ALWAYS_INLINE float greater(float x, float y)
     X(GLSL(Log2), f_log2, ROUNDED(log2((double)x)), SPECIAL)                                       \
     X(GLSL(Sin), f_sin, ROUNDED(sin((double)x)), SPECIAL)                                          \
     X(GLSL(Cos), f_cos, ROUNDED(cos((double)x)), SPECIAL)                                          \
+    X(GLSL(Tan), f_tan, ROUNDED(tan((double)x)), SPECIAL)                                          \
+    X(GLSL(Asin), f_asin, ROUNDED(asin((double)x)), SPECIAL)                                       \
+    X(GLSL(Acos), f_acos, ROUNDED(acos((double)x)), SPECIAL)                                       \
+    X(GLSL(Atan), f_atan, ROUNDED(atan((double)x)), false)                                         \
+    X(GLSL(Atan2), f_atan2, ROUNDED(atan2((double)x, (double)y)), (x == 0) & (y == 0))             \
     X(GLSL(Tanh), f_tanh, ROUNDED(tanh((double)x)), false)
 
 /* NOLINTBEGIN(readability-isolate-declaration) */
@@ -366,14 +417,227 @@ OPERATIONS(OPERATION)
 OPERATION(0, add_product, F(x *y + z), SPECIAL)
 /* NOLINTEND(readability-isolate-declaration) */
 
+/* ---- Whole vectors ---- */
+
+/* The expressions may use `in`, the lane `i` and the component `k`; the second also sees `r`. */
+#define VECTOR_OPERATION(code, name, result, is_doubtful)                                          \
+    BOTH(                                                                                          \
+        bool, name,                                                                                \
+        (uint32_t *restrict out, const uint32_t *const in[GP_OPERAND_PLANES], unsigned k,          \
+         const gp_plane_span *span),                                                               \
+        const uint32_t *mask = span->mask;                                                         \
+        uint32_t doubt = 0; (void)k; EACH (i) {                                                    \
+            uint32_t r = out[i] = (uint32_t)(result);                                              \
+            (void)r;                                                                               \
+            doubt |= -(uint32_t)(is_doubtful)&mask[i];                                             \
+        } return doubt != 0;)
+
+/* A lane's components of the two operands, as words and as floats. */
+#define A(component) in[component][i]
+#define B(component) in[GP_SECOND_PLANES + (component)][i]
+#define U(component) fp32_from_bits(A(component))
+#define V(component) fp32_from_bits(B(component))
+
+#define SQUARE(j) (U(j) * U(j))
+#define SQUARED_GAP(j) ((U(j) - V(j)) * (U(j) - V(j)))
+#define PRODUCT(j) (V(j) * U(j))
+#define SUM(term) (0 + term(0) + term(1) + term(2) + term(3))
+
+GP_ALWAYS_INLINE uint32_t pack_field(float x, unsigned index, unsigned bits, bool is_signed)
+{
+    float code = lesser(greater(x, is_signed ? -1.0F : 0), 1) * (float)low_bits(bits - is_signed);
+    return ((uint32_t)(int32_t)rintf(code) & low_bits(bits)) << index * bits;
+}
+
+GP_ALWAYS_INLINE float unpack_field(uint32_t word, unsigned index, unsigned bits, bool is_signed)
+{
+    uint32_t field = word >> index * bits & low_bits(bits);
+    int32_t code = is_signed ? extend(field, 32 - bits) : (int32_t)field;
+    return greater((float)code / (float)low_bits(bits - is_signed), -1);
+}
+
+#define PACK_2(is_signed) (pack_field(U(0), 0, 16, is_signed) | pack_field(U(1), 1, 16, is_signed))
+#define PACK_4(is_signed)                                                                          \
+    (pack_field(U(0), 0, 8, is_signed) | pack_field(U(1), 1, 8, is_signed) |                       \
+     pack_field(U(2), 2, 8, is_signed) | pack_field(U(3), 3, 8, is_signed))
+
+/* The library's own conversion has a branch, which keeps a loop from becoming vector code. */
+GP_ALWAYS_INLINE uint32_t finite_half(float x)
+{
+    const uint32_t least_normal = 0x38800000;
+    uint32_t bits = fp32_to_bits(x) & INT32_MAX;
+    uint32_t normal = ((bits + 0xfff + (bits >> 13 & 1)) >> 13) - ((127 - 15) << 10);
+    /* The last bit of one half is worth the least denormal. */
+    uint32_t denormal = fp32_to_bits(fabsf(x) + 0.5F) - fp32_to_bits(0.5F);
+    return (bits < least_normal ? denormal : normal) | (fp32_to_bits(x) >> 31 << 15);
+}
+
+GP_ALWAYS_INLINE bool fits_half(float x)
+{
+    return fabsf(x) <= 65504;
+}
+
+#define VECTOR_OPERATIONS(X)                                                                       \
+    X(CORE(Any), any, A(0) | A(1) | A(2) | A(3), false)                                            \
+    X(CORE(All), all, A(0) & A(1) & A(2) & A(3), false)                                            \
+    X(CORE(IAddCarry), add_carry, k ? A(0) + B(0) < A(0) : A(0) + B(0), false)                     \
+    X(CORE(ISubBorrow), subtract_borrow, k ? A(0) < B(0) : A(0) - B(0), false)                     \
+    X(CORE(UMulExtended), u_multiply_extended, (uint64_t)A(0) * B(0) >> 32 * k, false)             \
+    X(CORE(SMulExtended), s_multiply_extended, (int64_t)(int32_t)A(0) * (int32_t)B(0) >> 32 * k,   \
+      false)                                                                                       \
+    X(GLSL(Length), length, F(sqrtf(SUM(SQUARE))), SPECIAL)                                        \
+    X(GLSL(Distance), distance, F(sqrtf(SUM(SQUARED_GAP))), SPECIAL)                               \
+    X(GLSL(Normalize), normalize, F(U(k) / sqrtf(SUM(SQUARE))), SPECIAL)                           \
+    X(GLSL(Reflect), reflect, F(U(k) - 2 * SUM(PRODUCT) * V(k)), SPECIAL)                          \
+    X(GLSL(Cross), cross, F(U((k + 1) % 3) * V((k + 2) % 3) - U((k + 2) % 3) * V((k + 1) % 3)),    \
+      SPECIAL)                                                                                     \
+    X(GLSL(PackUnorm4x8), pack_unorm_bytes, PACK_4(false), false)                                  \
+    X(GLSL(PackSnorm4x8), pack_snorm_bytes, PACK_4(true), false)                                   \
+    X(GLSL(PackUnorm2x16), pack_unorm_shorts, PACK_2(false), false)                                \
+    X(GLSL(PackSnorm2x16), pack_snorm_shorts, PACK_2(true), false)                                 \
+    X(GLSL(PackHalf2x16), pack_halves, finite_half(U(0)) | finite_half(U(1)) << 16,                \
+      !(fits_half(U(0)) & fits_half(U(1))))                                                        \
+    X(GLSL(UnpackUnorm4x8), unpack_unorm_bytes, F(unpack_field(A(0), k, 8, false)), false)         \
+    X(GLSL(UnpackSnorm4x8), unpack_snorm_bytes, F(unpack_field(A(0), k, 8, true)), false)          \
+    X(GLSL(UnpackUnorm2x16), unpack_unorm_shorts, F(unpack_field(A(0), k, 16, false)), false)      \
+    X(GLSL(UnpackSnorm2x16), unpack_snorm_shorts, F(unpack_field(A(0), k, 16, true)), false)
+
+VECTOR_OPERATIONS(VECTOR_OPERATION)
+
+/* ---- 64 bits ---- */
+
+/* As in OPERATION, but `a` to `c` and `r` have 64 bits, and `x` to `z` are doubles. */
+#define LONG_OPERATION(code, name, result, is_doubtful)                                            \
+    BOTH(                                                                                          \
+        bool, name,                                                                                \
+        (uint32_t *restrict low, uint32_t *restrict high,                                          \
+         const uint32_t *const in[GP_OPERAND_PLANES], unsigned width, const gp_plane_span *span),  \
+        const uint32_t *mask = span->mask;                                                         \
+        uint32_t doubt = 0; (void)width; EACH (i) {                                                \
+            uint64_t a = LONG(0), b = LONG(1), c = LONG(2);                                        \
+            double x = to_double(a), y = to_double(b), z = to_double(c);                           \
+            (void)x, (void)y, (void)z;                                                             \
+            uint64_t r = (uint64_t)(result);                                                       \
+            low[i] = (uint32_t)r;                                                                  \
+            high[i] = (uint32_t)(r >> 32);                                                         \
+            doubt |= -(uint32_t)(is_doubtful)&mask[i];                                             \
+        } return doubt != 0;)
+
+typedef union {
+    double number;
+    uint64_t bits;
+} double_bits;
+
+GP_ALWAYS_INLINE double to_double(uint64_t bits)
+{
+    return (double_bits){.bits = bits}.number;
+}
+
+#define LONG(operand) ((uint64_t)B(operand) << 32 | A(operand))
+#define D(number) ((double_bits){number}.bits)
+#define LONG_SPECIAL (!(fabs(to_double(r)) <= DBL_MAX))
+#define SINGLE_OF_A fp32_from_bits((uint32_t)a)
+
+#define LONG_OPERATIONS(X)                                                                         \
+    X(CORE(Select), long_choose, a ? b : c, false)                                                 \
+    X(GLSL(UMin), long_u_min, GP_MIN(a, b), false)                                                 \
+    X(GLSL(UMax), long_u_max, GP_MAX(a, b), false)                                                 \
+    X(CORE(FConvert), d_convert, width == 32 ? D(SINGLE_OF_A) : F((float)x),                       \
+      !(fabsf(width == 32 ? SINGLE_OF_A : (float)x) <= FLT_MAX))                                   \
+    X(CORE(FAdd), d_add, D(x + y), LONG_SPECIAL)                                                   \
+    X(CORE(FSub), d_subtract, D(x - y), LONG_SPECIAL)                                              \
+    X(CORE(FMul), d_multiply, D((x * y)), LONG_SPECIAL)                                            \
+    X(CORE(VectorTimesScalar), d_scale, D((x * y)), LONG_SPECIAL)                                  \
+    X(CORE(FDiv), d_divide, D(x / y), LONG_SPECIAL)                                                \
+    X(CORE(FNegate), d_negate, D(-x), false)                                                       \
+    X(CORE(FOrdLessThan), d_less, x < y, false)                                                    \
+    X(CORE(FOrdLessThanEqual), d_at_most, x <= y, false)                                           \
+    X(CORE(FOrdGreaterThan), d_greater, x > y, false)                                              \
+    X(CORE(FOrdGreaterThanEqual), d_at_least, x >= y, false)                                       \
+    X(GLSL(Fma), d_fuse, D(fma(x, y, z)), LONG_SPECIAL)                                            \
+    X(GLSL(FAbs), d_abs, D(fabs(x)), false)                                                        \
+    X(GLSL(Sqrt), d_sqrt, D(sqrt(x)), LONG_SPECIAL)
+
+#define LONG_INTEGER_OPERATION(opcode, function, hazard, signature)                                \
+    LONG_OPERATION(0, long_##opcode,                                                               \
+                   gp_hazard_met(hazard, a, b, width) ? 0 : function(a, b, width),                 \
+                   gp_hazard_met(hazard, a, b, width) != GP_HAZARD_NONE)
+
+/* NOLINTBEGIN(readability-isolate-declaration) */
+LONG_OPERATIONS(LONG_OPERATION)
+GP_INTEGER_BINARY_OPS(LONG_INTEGER_OPERATION)
+GP_INTEGER_UNARY_OPS(LONG_INTEGER_OPERATION)
+/* NOLINTEND(readability-isolate-declaration) */
+
+/* ---- Choosing a loop ---- */
+
+/* The widths of an operation's numbers, which are powers of two, as one set. A bool's is left out.
+ */
+static unsigned widths_of(const gp_operation *operation)
+{
+    unsigned widths = operation->result.width;
+    for (unsigned i = 0; i < gp_op_operand_count(operation->op); i++)
+        widths |= operation->operands[i].width;
+    return widths & ~1U;
+}
+
+static bool suits_scalar_loop(const gp_operation *operation)
+{
+    switch (operation->op->code) {
+    case SpvOpSDot:
+    case SpvOpUDot:
+    case SpvOpSUDot:
+        return widths_of(operation) == 32 && operation->operands[0].rows == 1;
+    /* Narrower integers have other limits, and a formula of halves is rounded at each step. */
+    case SpvOpConvertFToU:
+    case SpvOpConvertFToS:
+    case SpvOpFMod:
+    case GLSL(FMix):
+    case GLSL(SmoothStep):
+        return widths_of(operation) < 64 && operation->result.width == 32;
+    default:
+        return widths_of(operation) < 64;
+    }
+}
+
 #define CASE(code, name, result, is_doubtful)                                                      \
     case code:                                                                                     \
         return is_wide ? name##_wide : (name);
+#define INTEGER_CASE(opcode, function, hazard, signature) CASE(CORE(opcode), long_##opcode, , )
 
-gp_plane_operation *gp_plane_operation_for(const gp_op *op, bool is_wide)
+gp_plane_operation *gp_plane_operation_for(const gp_operation *operation, bool is_wide)
 {
-    switch (op->code) {
+    if (!suits_scalar_loop(operation))
+        return NULL;
+    switch (operation->op->code) {
         OPERATIONS(CASE)
+    default:
+        return NULL;
+    }
+}
+
+gp_vector_operation *gp_vector_operation_for(const gp_operation *operation, bool is_wide)
+{
+    gp_shape first = operation->operands[0];
+    unsigned most_rows = gp_op_result_count(operation->op) == 2 ? 1 : GP_SECOND_PLANES;
+    if (widths_of(operation) & ~32U || gp_shape_count(first) > most_rows)
+        return NULL;
+    switch (operation->op->code) {
+        VECTOR_OPERATIONS(CASE)
+    default:
+        return NULL;
+    }
+}
+
+gp_long_operation *gp_long_operation_for(const gp_operation *operation, bool is_wide)
+{
+    unsigned widths = widths_of(operation);
+    if (widths < 64 || (operation->op->code == SpvOpFConvert && widths != (32 | 64)))
+        return NULL;
+    switch (operation->op->code) {
+        LONG_OPERATIONS(CASE)
+        GP_INTEGER_BINARY_OPS(INTEGER_CASE)
+        GP_INTEGER_UNARY_OPS(INTEGER_CASE)
     default:
         return NULL;
     }
@@ -383,8 +647,8 @@ gp_plane_operation *gp_plane_operation_for(const gp_op *op, bool is_wide)
     {                                                                                              \
         fill##suffix, blend##suffix, blend_word##suffix, all_bits##suffix, range##suffix,          \
             add_index##suffix, keep_bits##suffix, widen_halves##suffix, round_to_halves##suffix,   \
-            widen_bfloats##suffix, round_to_bfloats##suffix, add_product##suffix,                  \
-            has_reason##suffix, raise_tags##suffix, settle_floats##suffix                          \
+            widen_bfloats##suffix, round_to_bfloats##suffix, f_add##suffix, f_multiply##suffix,    \
+            add_product##suffix, has_reason##suffix, raise_tags##suffix, settle_floats##suffix     \
     }
 
 const gp_plane_tools *gp_plane_tools_for(bool is_wide)

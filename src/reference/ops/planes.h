@@ -39,6 +39,24 @@ typedef struct {
 typedef bool gp_plane_operation(uint32_t *out, const uint32_t *const in[GP_OP_MAX_OPERANDS],
                                 unsigned width, const gp_plane_span *span);
 
+/* Where the planes of a second vector start among a loop's operands, or those of the high words. */
+enum {
+    GP_SECOND_PLANES = 4,
+    GP_OPERAND_PLANES = 8
+};
+
+/*
+ * The same for one component of a result that draws on whole vectors of words, or that has two
+ * members. A short vector is filled up with zeros, or with its first component if it has bools.
+ */
+typedef bool gp_vector_operation(uint32_t *out, const uint32_t *const in[GP_OPERAND_PLANES],
+                                 unsigned component, const gp_plane_span *span);
+
+/* The same for scalars of which some have 64 bits. */
+typedef bool gp_long_operation(uint32_t *low, uint32_t *high,
+                               const uint32_t *const in[GP_OPERAND_PLANES], unsigned width,
+                               const gp_plane_span *span);
+
 /* Those that read a plane look at the active lanes only. */
 typedef struct {
     void (*fill)(uint32_t *out, uint32_t word, const gp_plane_span *span);
@@ -55,6 +73,7 @@ typedef struct {
     bool (*round_to_halves)(uint32_t *out, const uint32_t *in, const gp_plane_span *span);
     void (*widen_bfloats)(uint32_t *out, const uint32_t *in, const gp_plane_span *span);
     bool (*round_to_bfloats)(uint32_t *out, const uint32_t *in, const gp_plane_span *span);
+    gp_plane_operation *add, *multiply;
     gp_plane_operation *add_product; /* in[0] * in[1] + in[2], rounded twice */
     /* Whether some tag has the kind and the reason of `model`. */
     bool (*has_reason)(const gp_tag *tags, gp_tag model, const gp_plane_span *span);
@@ -70,8 +89,10 @@ typedef struct {
 /* `is_wide` may be true only if gp_is_host_wide. */
 const gp_plane_tools *gp_plane_tools_for(bool is_wide);
 
-/* The loop for one component of a row of the opcode tables, or NULL. */
-gp_plane_operation *gp_plane_operation_for(const gp_op *op, bool is_wide);
+/* The loop for one component of a valid operation, or NULL. At most one of the three has one. */
+gp_plane_operation *gp_plane_operation_for(const gp_operation *operation, bool is_wide);
+gp_vector_operation *gp_vector_operation_for(const gp_operation *operation, bool is_wide);
+gp_long_operation *gp_long_operation_for(const gp_operation *operation, bool is_wide);
 
 /* ---- bounds.c ---- */
 

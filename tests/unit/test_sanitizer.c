@@ -533,6 +533,7 @@ TEST(a_batch_computes_vectors_and_long_numbers_as_one_lane_does)
         "  h = (g & 1) == 0 ? h : min(h, h << i); d = d * 0.3 + sqrt(double(p.z));"
         "  n = normalize(cross(p, vec3(1, i, 2)) + reflect(p, n)) * distance(p, n);"
         "  if (all(greaterThan(n.xy, vec2(-9))) != any(lessThan(p, vec3(1)))) n.x = length(p.yz); }"
+        "for (uint i = 0; i < 3; i++) h += floatBitsToUint((n * 2)[i]);"
         "umulExtended(uint(h), uint(h >> 32), high, low);"
         "o[g] = uaddCarry(high, low, carry) + carry + uint16_t(h) + floatBitsToUint(float(d))"
         "  + packHalf2x16(n.xy) + packSnorm4x8(unpackUnorm4x8(low) * n.z);";
@@ -562,8 +563,12 @@ TEST(subgroup_operations_give_what_a_run_for_bounds_gives)
         job->steps[0].pipeline.subgroup_size = size;
         assert_string_equal(result_of(job, 1), reference_result(job));
     }
+    assert_report("3 3 5 7", .lanes = 4, .outputs = 4,
+                  .main = "uint x = subgroupShuffle(id, id == 0 ? 999 : id - 1) + id * 2;"
+                          "uint y = x - id + 2; o[id] = id == 0 ? 3 : y;");
     assert_contains(result_of(JOB(.lanes = 4, .outputs = 4,
-                                  .main = "if (id != 2) o[id] = subgroupShuffleXor(id, 1);"),
+                                  .main = "if (id != 2) { uint x = subgroupShuffleXor(id, 1) + 1; "
+                                          "o[id] = id == 0 ? 3 : x; }"),
                               1),
                     "a read from an inactive invocation");
 }

@@ -43,8 +43,14 @@ typedef struct {
     uint32_t count, width;
 } gp_image_operand;
 
+typedef struct gp_image gp_image;
+
+/* One instruction for the current lane, once its image is known to suit it. */
+typedef bool gp_image_function(gp_machine *machine, const gp_code *code, const gp_image *image);
+
 /* The detail of each image instruction. The image is in `a`, and a texel to write in `b`. */
 typedef struct {
+    gp_image_function *run;
     uint32_t axes; /* not counting layers; a cube has two */
     bool is_buffer, is_cube, is_arrayed, is_multisampled;
     bool is_projective, is_gather;
@@ -57,22 +63,19 @@ typedef struct {
 } gp_image_use;
 
 /* What a descriptor shows of an image. Of a null descriptor there is only the view. */
-typedef struct {
+struct gp_image {
     const gp_memory_view *view;
     bool is_null;
     gp_image_shape shape;    /* of the whole resource */
     uint32_t layers, levels; /* in the view */
     gp_texel first_texel;
-} gp_image;
+};
 
 /* The layer and the level count from the view's first. */
 typedef struct {
     int64_t axes[GP_IMAGE_AXES];
     int64_t layer, level, sample;
 } gp_texel_position;
-
-/* Checks that the image suits the instruction. */
-bool gp_image_open(gp_machine *machine, const gp_code *code, gp_image *image);
 
 /* Of one of the view's levels. */
 static inline uint32_t gp_image_extent(const gp_image *image, int64_t level, size_t axis)
@@ -94,7 +97,7 @@ bool gp_image_read_integer(gp_machine *machine, const gp_code *code, gp_image_op
 /* ---- sampling.c ---- */
 
 /* Samples and gathers. A sampled image's low bits are its sampler's view, or 0 for its own. */
-gp_handler gp_run_sample;
+gp_image_function gp_sample;
 
 /* ---- filtering.c ---- */
 

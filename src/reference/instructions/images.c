@@ -59,7 +59,7 @@ static bool mixes_shared_levels(const gp_machine *machine, const gp_image *image
     return false;
 }
 
-bool gp_image_open(gp_machine *machine, const gp_code *code, gp_image *image)
+static bool open_image(gp_machine *machine, const gp_code *code, gp_image *image)
 {
     const gp_image_use *use = code->detail;
     gp_value whole = {gp_get(machine, code->a).bits & ~GP_OFFSET_MASK,
@@ -196,10 +196,10 @@ static gp_reach reach_outside(gp_machine *machine, const gp_code *code, const gp
 }
 
 static gp_reach reach_texel(gp_machine *machine, const gp_code *code, bool is_write,
-                            gp_image *image, gp_texel *texel)
+                            const gp_image *image, gp_texel *texel)
 {
     gp_texel_position position;
-    if (!gp_image_open(machine, code, image) || !read_position(machine, code, &position))
+    if (!read_position(machine, code, &position))
         return GP_REACH_STOPPED;
     if (image->is_null)
         return GP_REACH_NOTHING;
@@ -211,11 +211,10 @@ static gp_reach reach_texel(gp_machine *machine, const gp_code *code, bool is_wr
     return reach_outside(machine, code, image, &position, is_write);
 }
 
-static bool run_read(gp_machine *machine, const gp_code *code)
+static bool read_texel(gp_machine *machine, const gp_code *code, const gp_image *image)
 {
-    gp_image image;
     gp_texel texel;
-    gp_reach reach = reach_texel(machine, code, false, &image, &texel);
+    gp_reach reach = reach_texel(machine, code, false, image, &texel);
     /* Outside a robust image, alpha may be 0 or 1. */
     gp_value outside = gp_value_outside(machine, reach, code->origin);
     gp_value values[] = {outside, outside, outside,
@@ -224,22 +223,21 @@ static bool run_read(gp_machine *machine, const gp_code *code)
     if (reach == GP_REACH_STOPPED ||
         (reach == GP_REACH_INSIDE && !gp_texel_read(machine, &texel, values)))
         return false;
-    const gp_format *format = image.first_texel.format;
+    const gp_format *format = image->first_texel.format;
     if (format) {
         if (reach != GP_REACH_INSIDE && format->components <= alpha)
-            values[alpha].bits = gp_texel_default(&image.first_texel, alpha).bits;
-        gp_image_swizzle(&image, values);
+            values[alpha].bits = gp_texel_default(&image->first_texel, alpha).bits;
+        gp_image_swizzle(image, values);
     }
     for (uint32_t i = 0; i < code->count; i++)
         gp_set(machine, code->result + i, values[i]);
     return true;
 }
 
-static bool run_write(gp_machine *machine, const gp_code *code)
+static bool write_texel(gp_machine *machine, const gp_code *code, const gp_image *image)
 {
-    gp_image image;
     gp_texel texel;
-    gp_reach reach = reach_texel(machine, code, true, &image, &texel);
+    gp_reach reach = reach_texel(machine, code, true, image, &texel);
     if (reach != GP_REACH_INSIDE)
         return reach != GP_REACH_STOPPED;
 
@@ -253,11 +251,10 @@ static bool run_write(gp_machine *machine, const gp_code *code)
     return gp_texel_write(machine, &texel, values);
 }
 
-static bool run_texel_pointer(gp_machine *machine, const gp_code *code)
+static bool point_at_texel(gp_machine *machine, const gp_code *code, const gp_image *image)
 {
-    gp_image image;
     gp_texel texel;
-    gp_reach reach = reach_texel(machine, code, true, &image, &texel);
+    gp_reach reach = reach_texel(machine, code, true, image, &texel);
     uint64_t offset = reach == GP_REACH_INSIDE ? texel.location.offset - texel.location.view->offset
                                                : GP_OFFSET_OUTSIDE;
     gp_set(machine, code->result,
@@ -265,32 +262,54 @@ static bool run_texel_pointer(gp_machine *machine, const gp_code *code)
     return reach != GP_REACH_STOPPED;
 }
 
-static bool run_query_size(gp_machine *machine, const gp_code *code)
+static bool query_size(gp_machine *machine, const gp_code *code, const gp_image *image)
 {
     const gp_image_use *use = code->detail;
-    gp_image image;
     int64_t level;
-    if (!gp_image_open(machine, code, &image) ||
-        !gp_image_read_integer(machine, code, use->lod, 0, &level) ||
-        (!image.is_null && !check_level(machine, code, &image, level)))
+    if (!gp_image_read_integer(machine, code, use->lod, 0, &level) ||
+        (!image->is_null && !check_level(machine, code, image, level)))
         return false;
     for (uint32_t i = 0; i < code->count; i++) {
-        uint64_t size = image.layers / (use->is_cube ? GP_CUBE_FACES : 1);
-        if (i < use->axes && !image.is_null)
-            size = gp_image_extent(&image, level, i);
+        uint64_t size = image->layers / (use->is_cube ? GP_CUBE_FACES : 1);
+        if (i < use->axes && !image->is_null)
+            size = gp_image_extent(image, level, i);
         gp_set(machine, code->result + i, (gp_value){size & gp_bits_mask(code->result_width), 0});
     }
     return true;
 }
 
-static bool run_query_count(gp_machine *machine, const gp_code *code)
+static bool query_count(gp_machine *machine, const gp_code *code, const gp_image *image)
 {
     const gp_image_use *use = code->detail;
-    gp_image image;
-    if (!gp_image_open(machine, code, &image))
-        return false;
-    uint64_t count = use->is_multisampled ? image.shape.samples : image.levels;
+    uint64_t count = use->is_multisampled ? image->shape.samples : image->levels;
     gp_set(machine, code->result, (gp_value){count & gp_bits_mask(code->result_width), 0});
+    return true;
+}
+
+/* Lanes that share an image open it once, and share the answer to a query if they ask the same. */
+static bool run_on_image(gp_machine *machine, const gp_code *code)
+{
+    const gp_image_use *use = code->detail;
+    gp_registers *file = &machine->registers;
+    bool is_shared = gp_are_uniform(file, code->a, 1);
+    bool is_open = false;
+    gp_image image;
+    GP_EACH_ACTIVE (lane, file) {
+        machine->lane = file->first_lane + lane;
+        is_open = (is_open && is_shared) || open_image(machine, code, &image);
+        if (is_open && use->run(machine, code, &image)) {
+            if (!is_shared || use->coordinate.count ||
+                !gp_are_uniform(file, use->lod.cell, use->lod.count))
+                continue;
+            for (gp_cell cell = code->result; cell < code->result + code->count; cell++)
+                gp_assign_value(file, cell, gp_get(machine, cell));
+            return true;
+        }
+        if (machine->stop != GP_RUNNING)
+            return false;
+        for (uint32_t i = 0; i < code->result_count; i++)
+            gp_set(machine, code->result + i, (gp_value){0, GP_STAND_IN_TAG});
+    }
     return true;
 }
 
@@ -367,13 +386,17 @@ static void decode_image_operands(gp_decoder *decoder, const gp_inst *inst, uint
 }
 
 /* Starts the code of an instruction on the image in its first operand. NULL on failure. */
-static gp_image_use *begin_code(gp_decoder *decoder, const gp_inst *inst, gp_handler *run,
+static gp_image_use *begin_code(gp_decoder *decoder, const gp_inst *inst, gp_image_function *run,
                                 gp_code *code)
 {
     gp_image_use *use = gp_decode_alloc(decoder, 1, sizeof *use);
-    *code = (gp_code){run, use, .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1)};
-    if (use)
-        decode_type(decoder, image_type_of(decoder, gp_operand(inst, 0)), use);
+    *code = (gp_code){.run_batch = run_on_image,
+                      .detail = use,
+                      .a = gp_decode_cell(decoder, gp_operand(inst, 0), 1)};
+    if (!use)
+        return NULL;
+    use->run = run;
+    decode_type(decoder, image_type_of(decoder, gp_operand(inst, 0)), use);
     return decoder->failed ? NULL : use;
 }
 
@@ -391,7 +414,7 @@ static void decode_transfer(gp_decoder *decoder, const gp_inst *inst)
 {
     bool is_write = inst->op == SpvOpImageWrite;
     bool is_read = inst->op == SpvOpImageRead || inst->op == SpvOpImageFetch;
-    gp_handler *run = is_write ? run_write : is_read ? run_read : gp_run_sample;
+    gp_image_function *run = is_write ? write_texel : is_read ? read_texel : gp_sample;
     gp_code code;
     gp_image_use *use = begin_code(decoder, inst, run, &code);
     if (!use)
@@ -424,7 +447,7 @@ static void decode_transfer(gp_decoder *decoder, const gp_inst *inst)
 static void decode_texel_pointer(gp_decoder *decoder, const gp_inst *inst)
 {
     gp_code code;
-    gp_image_use *use = begin_code(decoder, inst, run_texel_pointer, &code);
+    gp_image_use *use = begin_code(decoder, inst, point_at_texel, &code);
     if (!use)
         return;
     use->coordinate = decode_operand(decoder, gp_operand(inst, 1));
@@ -439,8 +462,7 @@ static void decode_query(gp_decoder *decoder, const gp_inst *inst)
 {
     bool is_size = inst->op == SpvOpImageQuerySize || inst->op == SpvOpImageQuerySizeLod;
     gp_code code;
-    gp_image_use *use =
-        begin_code(decoder, inst, is_size ? run_query_size : run_query_count, &code);
+    gp_image_use *use = begin_code(decoder, inst, is_size ? query_size : query_count, &code);
     if (!use)
         return;
     if (inst->op == SpvOpImageQuerySizeLod)

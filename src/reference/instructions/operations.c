@@ -262,36 +262,58 @@ static unsigned list_sources(const gp_bound_operation *bound, unsigned component
     return 2 * inner;
 }
 
-/*
- * Whether the result's tag is just the worst of its operands'. That holds for arithmetic on
- * concrete floats, unless a value is PACKED. Nothing else has a record then.
- */
-static bool passes_tags(const gp_machine *machine, const gp_op *op)
+/* Like gp_low_plane. */
+static const gp_tag *tag_plane(gp_registers *file, gp_cell cell, unsigned scratch)
 {
-    return machine->arith.live == 0 &&
-           (op->real || gp_op_sums_products(op) || op->code == SpvOpFConvert);
+    const gp_register *from = &file->cells[cell];
+    if (from->is_varying && from->row->has_tags)
+        return gp_row_tags(file, from->row);
+    file->tools->fill(file->scratch[scratch], from->is_varying ? 0 : from->tag, &file->span);
+    return file->scratch[scratch];
 }
 
-/* So a fault's stand-ins, or a NaN, slow down little of what is computed from them. */
+/*
+ * Whether the result's tag is just the worst of its operands'. That holds for arithmetic on
+ * concrete floats and for sums of integers, unless a value is PACKED. Nothing else has a record
+ * then. A sure selection gives the chosen operand's tag.
+ */
+static bool passes_tags(const gp_machine *machine, const gp_bound_operation *bound)
+{
+    const gp_op *op = bound->operation.op;
+    if (!machine->arith.is_concrete || machine->arith.live > 0)
+        return false;
+    if (op->code == SpvOpSelect)
+        return bound->counts[0] == 1 && !gp_is_tagged(&machine->registers, bound->operands[0]);
+    return op->real || gp_op_sums_products(op) || op->code == SpvOpFConvert ||
+           op->code == SpvOpIAdd || op->code == SpvOpISub;
+}
+
+/*
+ * So a fault's stand-ins, a NaN or a shuffle's unused lanes slow down little of what is computed
+ * from them. Returns true if a NaN or an infinity has no mark.
+ */
 static bool pass_tags(gp_registers *file, const gp_bound_operation *bound, unsigned component,
                       gp_row *result)
 {
     gp_cell cells[MOST_SOURCES + 1];
     unsigned count = list_sources(bound, component, cells);
+    gp_tag *tags = gp_row_use_tags(file, result);
+    if (bound->operation.op->code == SpvOpSelect) {
+        const uint32_t *in[] = {gp_low_plane(file, cells[0], UNROUNDED),
+                                tag_plane(file, cells[1], PARTIAL), tag_plane(file, cells[2], 0),
+                                file->span.mask};
+        return bound->loop(tags, in, 1, &file->span);
+    }
     if (gp_op_sums_products(bound->operation.op) && bound->operand_count > 2)
         cells[count++] = bound->operands[2];
-    gp_tag *tags = gp_row_use_tags(file, result);
-    for (unsigned i = 0; i < count; i++) {
-        const gp_register *source = &file->cells[cells[i]];
-        if (source->is_varying && source->row->has_tags) {
-            file->tools->raise_tags(tags, gp_row_tags(file, source->row), &file->span);
-        } else if (!source->is_varying && source->tag) {
-            file->tools->fill(file->scratch[PARTIAL], source->tag, &file->span);
-            file->tools->raise_tags(tags, file->scratch[PARTIAL], &file->span);
-        }
-    }
-    return file->tools->settle_floats(result->low, tags,
-                                      (uint32_t)infinity_of(bound->operation.result), &file->span);
+    for (unsigned i = 0; i < count; i++)
+        if (gp_is_tagged(file, cells[i]))
+            file->tools->raise_tags(tags, tag_plane(file, cells[i], PARTIAL), &file->span);
+    if (gp_scalar_is_float(bound->operation.result.type))
+        return file->tools->settle_floats(
+            result->low, tags, (uint32_t)infinity_of(bound->operation.result), &file->span);
+    file->tools->drop_marks(tags, &file->span);
+    return false;
 }
 
 static bool run_planes(gp_machine *machine, const gp_code *code)
@@ -301,7 +323,7 @@ static bool run_planes(gp_machine *machine, const gp_code *code)
     if (are_shared(file, bound))
         return gp_run_once(machine, code);
     bool is_tagged = has_tags(file, bound);
-    bool passes = is_tagged && passes_tags(machine, bound->operation.op);
+    bool passes = is_tagged && passes_tags(machine, bound);
     bool is_in_doubt = false;
     for (uint32_t component = 0; component < code->count; component++) {
         const uint32_t *in[GP_OP_MAX_OPERANDS];
@@ -356,7 +378,7 @@ static bool run_product(gp_machine *machine, const gp_code *code)
     if (are_shared(file, bound))
         return gp_run_once(machine, code);
     bool is_tagged = has_tags(file, bound);
-    bool passes = is_tagged && passes_tags(machine, bound->operation.op);
+    bool passes = is_tagged && passes_tags(machine, bound);
     bool is_in_doubt = false;
     for (uint32_t component = 0; component < code->count; component++) {
         gp_row *row = gp_row_create(file);
@@ -524,6 +546,24 @@ static bool run_selection(gp_machine *machine, const gp_code *code)
     return true;
 }
 
+/* Likewise for an index that all lanes share, as a loop's counter is. */
+static bool run_dynamic_index(gp_machine *machine, const gp_code *code)
+{
+    const gp_bound_operation *bound = code->detail;
+    gp_registers *file = &machine->registers;
+    const gp_register *index = &file->cells[bound->operands[bound->operand_count - 1]];
+    if (index->is_varying || index->tag || index->bits >= bound->counts[0])
+        return run_without_planes(machine, code);
+    gp_cell chosen = (gp_cell)index->bits;
+    if (bound->operation.op->code == SpvOpVectorExtractDynamic) {
+        gp_copy_cells(file, code->result, code->a + chosen, 1);
+    } else {
+        gp_copy_cells(file, code->result, code->a, code->count);
+        gp_copy_cells(file, code->result + chosen, code->b, 1);
+    }
+    return true;
+}
+
 static bool run_varying_integer(gp_machine *machine, const gp_code *code)
 {
     const gp_bound_operation *bound = code->detail;
@@ -645,9 +685,13 @@ void gp_lower_operation(gp_decoder *decoder, gp_bound_operation *bound, gp_cell 
         all_suit_planes(decoder->kernel, bound) ? choose_plane_handler(bound) : run_without_planes;
     if (!decoder->kernel->sanitizer && gp_bounds_suit(operation, decoder->kernel->float_modes))
         code.run_batch = run_bounds;
-    if (is_plain && op->code == SpvOpSelect && bound->counts[0] == 1 &&
-        (!gp_scalar_is_float(operation->result.type) || decoder->kernel->sanitizer))
+    bool loses_nothing =
+        is_plain && (!gp_scalar_is_float(operation->result.type) || decoder->kernel->sanitizer);
+    if (loses_nothing && op->code == SpvOpSelect && bound->counts[0] == 1)
         code.run_batch = run_selection;
+    if (loses_nothing &&
+        (op->code == SpvOpVectorExtractDynamic || op->code == SpvOpVectorInsertDynamic))
+        code.run_batch = run_dynamic_index;
     if (is_plain && count == 1 && scalar_handler(op->code))
         code.run_batch = scalar_handler(op->code);
     gp_lower_code(decoder, code);

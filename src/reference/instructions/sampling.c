@@ -284,12 +284,10 @@ static bool gather(gp_footprint *at, gp_value values[GP_FORMAT_MAX_CHANNELS])
     return true;
 }
 
-bool gp_run_sample(gp_machine *machine, const gp_code *code)
+bool gp_sample(gp_machine *machine, const gp_code *code, const gp_image *image)
 {
-    gp_footprint at = {.machine = machine, .code = code, .use = code->detail};
+    gp_footprint at = {.machine = machine, .code = code, .use = code->detail, .image = *image};
     gp_value values[GP_FORMAT_MAX_CHANNELS] = {{0}};
-    if (!gp_image_open(machine, code, &at.image))
-        return false;
     if (!at.image.is_null) {
         at.sampler = sampler_of(machine, &at.image, gp_get(machine, code->a).bits);
         if (!at.sampler)

@@ -87,6 +87,8 @@ static gp_value read_fixed_point(const conversion *how, uint64_t least, uint64_t
 
 static gp_value read_concretely(const conversion *how, gp_value stored)
 {
+    if (how->format->numeric == GP_NUMERIC_SFLOAT && how->bits == how->width)
+        return stored;
     double value = how->format->numeric == GP_NUMERIC_SFLOAT
                        ? gp_float_decode(stored.bits, how->bits)
                        : gp_format_decode(how->format, how->channel, extend(how, stored.bits));

@@ -87,6 +87,9 @@ BOTH(void, raise_tags, (gp_tag *restrict out, const gp_tag *in, const gp_plane_s
         out[i] = GP_MAX(out[i], tag);
     })
 
+BOTH(void, drop_marks, (gp_tag *restrict tags, const gp_plane_span *span),
+    EACH(i) tags[i] &= -(uint32_t)(gp_tag_kind(tags[i]) >= GP_VALUE_UNKNOWN);)
+
 BOTH(bool, settle_floats, (uint32_t *restrict words, gp_tag *restrict tags, uint32_t exponent,
                            const gp_plane_span *span),
     const uint32_t *mask = span->mask;
@@ -244,6 +247,11 @@ GP_ALWAYS_INLINE int32_t dot_bytes(uint32_t a, bool is_a_signed, uint32_t b, boo
     return sum;
 }
 
+GP_ALWAYS_INLINE uint32_t saturated_sum(int32_t a, int32_t b)
+{
+    return (uint32_t)GP_MIN(GP_MAX((int64_t)a + b, INT32_MIN), INT32_MAX);
+}
+
 /* Larger numbers may fit too; they are left to the slow path, as are narrow results. */
 GP_ALWAYS_INLINE bool is_small(float x, float above)
 {
@@ -343,6 +351,9 @@ GP_ALWAYS_INLINE int32_t highest_bit(uint32_t word)
     X(CORE(UDot), u_dot, dot_bytes(a, false, b, false), false)                                     \
     X(CORE(SDot), s_dot, dot_bytes(a, true, b, true), false)                                       \
     X(CORE(SUDot), su_dot, dot_bytes(a, true, b, false), false)                                    \
+    X(CORE(UDotAccSat), u_dot_add, c + GP_MIN((uint32_t)dot_bytes(a, false, b, false), ~c), false) \
+    X(CORE(SDotAccSat), s_dot_add, saturated_sum(dot_bytes(a, true, b, true), sc), false)          \
+    X(CORE(SUDotAccSat), su_dot_add, saturated_sum(dot_bytes(a, true, b, false), sc), false)       \
     X(GLSL(Pow), f_pow, ROUNDED(pow((double)x, (double)y)), SPECIAL | (x <= 0))                    \
     X(GLSL(Fract), f_fract, F(x - floorf(x)), SPECIAL)                                             \
     X(GLSL(UMin), u_min, GP_MIN(a, b), false)                                                      \
@@ -441,6 +452,8 @@ OPERATION(0, add_product, F(x *y + z), SPECIAL)
 #define SQUARE(j) (U(j) * U(j))
 #define SQUARED_GAP(j) ((U(j) - V(j)) * (U(j) - V(j)))
 #define PRODUCT(j) (V(j) * U(j))
+#define BYTE_PRODUCT(j) (A(j) * B(j))
+#define SIGNED_BYTE_PRODUCT(j) (extend(A(j), 24) * extend(B(j), 24))
 #define SUM(term) (0 + term(0) + term(1) + term(2) + term(3))
 
 GP_ALWAYS_INLINE uint32_t pack_field(float x, unsigned index, unsigned bits, bool is_signed)
@@ -485,6 +498,8 @@ GP_ALWAYS_INLINE bool fits_half(float x)
     X(CORE(UMulExtended), u_multiply_extended, (uint64_t)A(0) * B(0) >> 32 * k, false)             \
     X(CORE(SMulExtended), s_multiply_extended, (int64_t)(int32_t)A(0) * (int32_t)B(0) >> 32 * k,   \
       false)                                                                                       \
+    X(CORE(UDot), u_dot_vectors, SUM(BYTE_PRODUCT), false)                                         \
+    X(CORE(SDot), s_dot_vectors, SUM(SIGNED_BYTE_PRODUCT), false)                                  \
     X(GLSL(Length), length, F(sqrtf(SUM(SQUARE))), SPECIAL)                                        \
     X(GLSL(Distance), distance, F(sqrtf(SUM(SQUARED_GAP))), SPECIAL)                               \
     X(GLSL(Normalize), normalize, F(U(k) / sqrtf(SUM(SQUARE))), SPECIAL)                           \
@@ -587,6 +602,9 @@ static bool suits_scalar_loop(const gp_operation *operation)
     case SpvOpSDot:
     case SpvOpUDot:
     case SpvOpSUDot:
+    case SpvOpSDotAccSat:
+    case SpvOpUDotAccSat:
+    case SpvOpSUDotAccSat:
         return widths_of(operation) == 32 && operation->operands[0].rows == 1;
     /* Narrower integers have other limits, and a formula of halves is rounded at each step. */
     case SpvOpConvertFToU:
@@ -620,7 +638,10 @@ gp_vector_operation *gp_vector_operation_for(const gp_operation *operation, bool
 {
     gp_shape first = operation->operands[0];
     unsigned most_rows = gp_op_result_count(operation->op) == 2 ? 1 : GP_SECOND_PLANES;
-    if (widths_of(operation) & ~32U || gp_shape_count(first) > most_rows)
+    bool is_dot = operation->op->code == SpvOpUDot || operation->op->code == SpvOpSDot;
+    bool suits_widths = is_dot ? first.width == 8 && first.rows > 1 && operation->result.width == 32
+                               : (widths_of(operation) & ~32U) == 0;
+    if (!suits_widths || gp_shape_count(first) > most_rows)
         return NULL;
     switch (operation->op->code) {
         VECTOR_OPERATIONS(CASE)
@@ -648,7 +669,8 @@ gp_long_operation *gp_long_operation_for(const gp_operation *operation, bool is_
         fill##suffix, blend##suffix, blend_word##suffix, all_bits##suffix, range##suffix,          \
             add_index##suffix, keep_bits##suffix, widen_halves##suffix, round_to_halves##suffix,   \
             widen_bfloats##suffix, round_to_bfloats##suffix, f_add##suffix, f_multiply##suffix,    \
-            add_product##suffix, has_reason##suffix, raise_tags##suffix, settle_floats##suffix     \
+            add_product##suffix, has_reason##suffix, raise_tags##suffix, drop_marks##suffix,       \
+            settle_floats##suffix                                                                  \
     }
 
 const gp_plane_tools *gp_plane_tools_for(bool is_wide)

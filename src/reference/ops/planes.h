@@ -78,6 +78,7 @@ typedef struct {
     /* Whether some tag has the kind and the reason of `model`. */
     bool (*has_reason)(const gp_tag *tags, gp_tag model, const gp_plane_span *span);
     void (*raise_tags)(gp_tag *out, const gp_tag *in, const gp_plane_span *span);
+    void (*drop_marks)(gp_tag *tags, const gp_plane_span *span); /* all but blame */
     /*
      * Completes concrete floats that have the worst tags of their operands: a blamed one is zero,
      * and a finite one loses its mark. Returns true if a NaN or an infinity has no mark.

@@ -522,6 +522,25 @@ static void assert_within(const gp_contents *concrete, const gp_contents *promis
             assert_int_equal(concrete->bytes.data[i], promised->bytes.data[i]);
 }
 
+TEST(maintenance8_defines_remainders_of_negative_numbers)
+{
+    gp_job *job = JOB(.lanes = 4, .outputs = 4, INPUT(7, -7U, 7, -7U, 3, 3, -3U, -3U),
+                      .main = "o[id] = int(a[id]) % int(a[4 + id]) + 5;");
+    assert_contains(result_of(job, 1), "a signed remainder with a negative operand");
+    reference_require(job, "maintenance8");
+    assert_string_equal(result_of(job, 1), "6 7 3 4");
+    assert_string_equal(reference_strict_result(job), "6 7 3 4");
+
+    job = JOB(.lanes = 2, .outputs = 2, INPUT(-7U, 1U << 31),
+              .code = "%from = OpAccessChain %to_word %a %c0 %id %x = OpLoad %uint %from\n"
+                      "%minus = OpSNegate %uint %c2 %y = OpIAdd %uint %minus %id\n"
+                      "%rest = OpSRem %uint %x %y\n"
+                      "%to = OpAccessChain %to_word %o %c0 %id OpStore %to %rest");
+    reference_require(job, "maintenance8");
+    assert_contains(result_of(job, 1), "a division of the least integer by -1");
+    assert_contains(result_of(job, 1), "\n4294967295 !");
+}
+
 /* An invocation that is alone in its workgroup follows the rules for one lane. */
 TEST(a_batch_computes_vectors_and_long_numbers_as_one_lane_does)
 {
@@ -627,6 +646,7 @@ int main(void)
         ARENA_TEST(printouts_a_trace_and_coverage_follow_the_source),
         ARENA_TEST(a_run_for_bounds_finds_a_fault_past_a_doubt_unless_it_is_strict),
         ARENA_TEST(infinities_that_are_meant_pass_except_in_a_strict_run),
+        ARENA_TEST(maintenance8_defines_remainders_of_negative_numbers),
         ARENA_TEST(a_batch_computes_vectors_and_long_numbers_as_one_lane_does),
         ARENA_TEST(subgroup_operations_give_what_a_run_for_bounds_gives),
         ARENA_TEST(generated_shaders_are_sound_and_give_what_is_promised),

@@ -269,6 +269,9 @@ static gp_bound_operation *begin_operation(gp_decoder *decoder, const gp_inst *i
     *bound = *given;
     bound->operation.origin = gp_decode_origin(decoder);
     read_decorations(decoder->module, inst->id, &bound->operation);
+    if (op->hazard == GP_HAZARD_SIGNED_REMAINDER &&
+        gp_job_requires_feature(decoder->job, "maintenance8"))
+        bound->operation.decorations |= GP_OP_TAKES_NEGATIVES;
     if (decoder->kernel->sanitizer)
         bound->operation.decorations &= (uint8_t)~GP_OP_RELAXED;
     else if (decoder->kernel->forbids_rearranging && op->respects & GP_RESPECTS_ROUNDING)

@@ -635,7 +635,7 @@ static bool suits_planes(const gp_kernel *kernel, const gp_operation *operation,
 static bool all_suit_planes(const gp_kernel *kernel, const gp_bound_operation *bound)
 {
     const gp_operation *operation = &bound->operation;
-    bool suits = (operation->decorations & ~GP_OP_NO_CONTRACTION) == 0 &&
+    bool suits = (operation->decorations & ~(GP_OP_NO_CONTRACTION | GP_OP_TAKES_NEGATIVES)) == 0 &&
                  suits_planes(kernel, operation, operation->result);
     for (unsigned i = 0; i < bound->operand_count; i++)
         suits &= suits_planes(kernel, operation, operation->operands[i]);

@@ -136,6 +136,19 @@ static gp_reason compute(const gp_op *op, const uint64_t *in, unsigned width, ui
     return reason;
 }
 
+/* OpSRem gives the sign of the dividend, and OpSMod that of the divisor. */
+static gp_reason signed_remainder(uint32_t opcode, const uint64_t *in, unsigned width,
+                                  uint64_t *out)
+{
+    if (gp_hazard_met(GP_HAZARD_SIGNED_DIVISION, in[0], in[1], width))
+        return GP_REASON_DIVISION_OVERFLOW;
+    int64_t divisor = gp_bits_signed(in[1], width);
+    int64_t rest = gp_bits_signed(in[0], width) % divisor;
+    bool wraps_round = opcode == SpvOpSMod && rest != 0 && (rest < 0) != (divisor < 0);
+    *out = (uint64_t)(wraps_round ? rest + divisor : rest);
+    return GP_REASON_NONE;
+}
+
 static bool wraps(uint32_t opcode, const uint64_t *in, unsigned width, bool is_signed)
 {
     wide_int a = extend(in[0], width, is_signed);
@@ -387,6 +400,8 @@ void gp_evaluate_integers(const gp_call *call, const gp_value *in, gp_value *out
 
     uint64_t results[2] = {0};
     gp_reason reason = compute(operation->op, operands, operation->operands[0].width, results);
+    if (reason == GP_REASON_NEGATIVE_REMAINDER && operation->decorations & GP_OP_TAKES_NEGATIVES)
+        reason = signed_remainder(operation->op->code, operands, operation->result.width, results);
     if (!reason && operation->decorations && wraps_against_promise(operation, operands))
         reason = GP_REASON_FORBIDDEN_WRAP;
     if (reason && (!blame || is_certain(reason, in[1])))

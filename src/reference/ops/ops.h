@@ -73,6 +73,7 @@ enum {
     GP_OP_NO_UNSIGNED_WRAP = 1 << 3,
     GP_OP_SATURATED = 1 << 4, /* SaturatedToLargestFloat8NormalConversionEXT */
     GP_OP_ATOMIC = 1 << 5,    /* No decoration: a sum's terms come in any order, however many. */
+    GP_OP_TAKES_NEGATIVES = 1 << 6, /* Nor this: a remainder under maintenance8. */
 };
 
 typedef struct {

@@ -114,23 +114,18 @@ static bool fits_integer(const gp_machine *machine, const gp_operation *operatio
            trunc(low) >= (is_signed ? -limit : 0) && high < limit;
 }
 
-typedef struct {
-    const gp_bound_operation *bound;
-    SpvOp op;
-} fault_check;
-
 /* The tag of an operand that may make one component's behaviour undefined, or 0. */
-static gp_tag risky_operand(const gp_machine *machine, const fault_check *check, uint32_t component)
+static gp_tag risky_operand(const gp_machine *machine, const gp_bound_operation *bound,
+                            uint32_t component)
 {
-    const gp_operation *operation = &check->bound->operation;
-    const gp_cell *operands = check->bound->operands;
-    gp_cell last = operands[gp_op_operand_count(operation->op) - 1];
-    if (check->op == SpvOpVectorExtractDynamic || check->op == SpvOpVectorInsertDynamic)
+    const gp_operation *operation = &bound->operation;
+    uint32_t op = operation->op->code;
+    gp_cell last = bound->operands[bound->operand_count - 1];
+    if (op == SpvOpVectorExtractDynamic || op == SpvOpVectorInsertDynamic)
         return gp_get(machine, last).tag;
-    gp_value first = gp_get(machine, operands[0] + component);
-    if (check->op == SpvOpConvertFToU || check->op == SpvOpConvertFToS)
-        return fits_integer(machine, operation, first, check->op == SpvOpConvertFToS) ? 0
-                                                                                      : first.tag;
+    gp_value first = gp_get(machine, bound->operands[0] + component);
+    if (op == SpvOpConvertFToU || op == SpvOpConvertFToS)
+        return fits_integer(machine, operation, first, op == SpvOpConvertFToS) ? 0 : first.tag;
     /* No buffer lies near the end of the address space. */
     gp_tag worse = gp_tag_worse(first.tag, gp_get(machine, last + component).tag);
     return worse == GP_ADDRESS_TAG && operation->result.width == 64 ? 0 : worse;
@@ -158,20 +153,13 @@ static void emit_fault_check(gp_decoder *decoder, SpvOp op, const gp_bound_opera
                              gp_cell result)
 {
     const gp_operation *operation = &bound->operation;
-    bool forbids_wrap =
-        operation->decorations & (GP_OP_NO_SIGNED_WRAP | GP_OP_NO_UNSIGNED_WRAP) &&
-        gp_shape_count(operation->operands[0]) == gp_shape_count(operation->result) &&
-        gp_shape_count(operation->operands[gp_op_operand_count(operation->op) - 1]) ==
-            gp_shape_count(operation->result);
-    if (!forbids_wrap && op != SpvOpConvertFToU && op != SpvOpConvertFToS &&
-        op != SpvOpVectorExtractDynamic && op != SpvOpVectorInsertDynamic)
-        return;
-    fault_check *check = gp_decode_alloc(decoder, 1, sizeof *check);
-    if (!check)
-        return;
-    *check = (fault_check){bound, op};
-    gp_lower_code(decoder, (gp_code){run_fault_check, check, result,
-                                     .count = gp_shape_count(operation->result)});
+    uint32_t count = gp_shape_count(operation->result);
+    bool forbids_wrap = operation->decorations & (GP_OP_NO_SIGNED_WRAP | GP_OP_NO_UNSIGNED_WRAP) &&
+                        bound->counts[0] == count &&
+                        bound->counts[bound->operand_count - 1] == count;
+    if (forbids_wrap || op == SpvOpConvertFToU || op == SpvOpConvertFToS ||
+        op == SpvOpVectorExtractDynamic || op == SpvOpVectorInsertDynamic)
+        gp_lower_code(decoder, (gp_code){run_fault_check, bound, result, .count = count});
 }
 
 static bool run_imprecision(gp_machine *machine, const gp_code *code)

@@ -145,9 +145,7 @@ const gp_decode_rule gp_composite_rules[] = {
     {SpvOpNop, NULL},
 };
 
-/* ---- Constants ---- */
-
-/* Constants, specialization constants and OpUndef. Composite ones are in composites.c. */
+/* ---- Scalar constants, specialization constants and OpUndef ---- */
 
 static void fill_result(gp_decoder *decoder, const gp_inst *inst, gp_value value)
 {

@@ -207,9 +207,8 @@ static void multiply_integers(multiplication *work, const gp_value *a, const gp_
 static void decode_all(const gp_value *values, gp_shape shape, size_t count, bool as_doubles,
                        void *out)
 {
-    gp_scalar_type type = shape.type;
     for (size_t i = 0; i < count; i++) {
-        double x = gp_scalar_to_double(type, values[i].bits);
+        double x = gp_scalar_to_double(shape.type, values[i].bits);
         if (as_doubles)
             ((double *)out)[i] = x;
         else

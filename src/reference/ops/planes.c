@@ -530,7 +530,7 @@ VECTOR_OPERATIONS(VECTOR_OPERATION)
         const uint32_t *mask = span->mask;                                                         \
         uint32_t doubt = 0; (void)width; EACH (i) {                                                \
             uint64_t a = LONG(0), b = LONG(1), c = LONG(2);                                        \
-            double x = to_double(a), y = to_double(b), z = to_double(c);                           \
+            double x = fp64_from_bits(a), y = fp64_from_bits(b), z = fp64_from_bits(c);            \
             (void)x, (void)y, (void)z;                                                             \
             uint64_t r = (uint64_t)(result);                                                       \
             low[i] = (uint32_t)r;                                                                  \
@@ -538,19 +538,9 @@ VECTOR_OPERATIONS(VECTOR_OPERATION)
             doubt |= -(uint32_t)(is_doubtful)&mask[i];                                             \
         } return doubt != 0;)
 
-typedef union {
-    double number;
-    uint64_t bits;
-} double_bits;
-
-GP_ALWAYS_INLINE double to_double(uint64_t bits)
-{
-    return (double_bits){.bits = bits}.number;
-}
-
 #define LONG(operand) ((uint64_t)B(operand) << 32 | A(operand))
-#define D(number) ((double_bits){number}.bits)
-#define LONG_SPECIAL (!(fabs(to_double(r)) <= DBL_MAX))
+#define D(number) fp64_to_bits(number)
+#define LONG_SPECIAL (!(fabs(fp64_from_bits(r)) <= DBL_MAX))
 #define SINGLE_OF_A fp32_from_bits((uint32_t)a)
 
 #define LONG_OPERATIONS(X)                                                                         \

@@ -1,6 +1,7 @@
 #include "reference/ops/rounding.h"
 
 #include <float.h>
+#include <fp16.h>
 #include <math.h>
 
 #include "data/scalar.h"
@@ -28,26 +29,19 @@ const gp_real_format *gp_real_format_of(unsigned width)
     return &formats[GP_TYPE_F16 + width / 32];
 }
 
-static const gp_scalar_type scalar_types[] = {GP_TYPE_F16, GP_TYPE_F32, GP_TYPE_F64};
-
 double gp_float_decode(uint64_t bits, unsigned width)
 {
-    return gp_scalar_to_double(scalar_types[width / 32], bits);
+    return gp_scalar_to_double(gp_scalar_float(width / 8), bits);
 }
 
 uint64_t gp_float_encode(double x, unsigned width)
 {
-    return gp_scalar_from_double(scalar_types[width / 32], x);
+    return gp_scalar_from_double(gp_scalar_float(width / 8), x);
 }
-
-typedef union {
-    double number;
-    uint64_t bits;
-} double_bits;
 
 double gp_float_ulp(const gp_real_format *format, double x)
 {
-    double binade = (double_bits){.bits = (double_bits){x}.bits & DOUBLE_EXPONENT_MASK}.number;
+    double binade = fp64_from_bits(fp64_to_bits(x) & DOUBLE_EXPONENT_MASK);
     return (binade > format->min_normal ? binade : format->min_normal) * format->epsilon;
 }
 
@@ -55,7 +49,7 @@ double gp_float_grain(double x)
 {
     if (x == 0)
         return INFINITY;
-    uint64_t significand = (double_bits){x}.bits | UINT64_C(1) << (DBL_MANT_DIG - 1);
+    uint64_t significand = fp64_to_bits(x) | UINT64_C(1) << (DBL_MANT_DIG - 1);
     uint64_t lowest_bit = significand & (0 - significand);
     return (double)lowest_bit * gp_float_ulp(gp_real_format_of(64), x);
 }

@@ -157,8 +157,6 @@ bool gp_operation_is_valid(const gp_operation *operation)
 
 /* ---- Evaluating ---- */
 
-/* Runs a row's evaluator over the components of an operation. */
-
 gp_value gp_call_unknown(const gp_call *call, uint64_t bits, gp_reason reason)
 {
     return (gp_value){bits, gp_tag_make(GP_VALUE_UNKNOWN, reason, call->operation->origin)};

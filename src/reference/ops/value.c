@@ -240,12 +240,9 @@ gp_tag gp_tag_settle(gp_arith *arith, gp_tag tag)
     return gp_record_add(arith, &record);
 }
 
-/* ---- Records ---- */
-
-/* The pool of records, and its mark-and-sweep collector. */
+/* ---- The pool of records, and its mark-and-sweep collector ---- */
 
 enum {
-
     FIRST_CAPACITY = 256,
     /* Visiting this many tags costs about as much as making one record. */
     ROOTS_PER_RECORD = 8,

@@ -397,13 +397,15 @@ static bool run_vectors(gp_machine *machine, const gp_code *code)
         return gp_run_once(machine, code);
     const uint32_t *in[GP_OPERAND_PLANES];
     file->tools->fill(file->scratch[PARTIAL], 0, &file->span);
+    const uint32_t *filler =
+        code->width == 1 ? gp_low_plane(file, code->a, PARTIAL) : file->scratch[PARTIAL];
     for (unsigned i = 0; i < GP_OPERAND_PLANES; i++) {
         unsigned operand = i / GP_SECOND_PLANES;
         unsigned component = i % GP_SECOND_PLANES;
         if (component < bound->counts[operand])
             in[i] = gp_low_plane(file, bound->operands[operand] + component, i);
         else
-            in[i] = code->width == 1 ? in[0] : file->scratch[PARTIAL];
+            in[i] = filler;
     }
     bool is_in_doubt = false;
     for (uint32_t component = 0; component < code->count; component++) {

@@ -485,9 +485,9 @@ GP_ALWAYS_INLINE uint32_t finite_half(float x)
     return (bits < least_normal ? denormal : normal) | (fp32_to_bits(x) >> 31 << 15);
 }
 
-GP_ALWAYS_INLINE bool fits_half(float x)
+GP_ALWAYS_INLINE bool fits_halves(float x, float y)
 {
-    return fabsf(x) <= 65504;
+    return (fabsf(x) <= 65504) & (fabsf(y) <= 65504);
 }
 
 #define VECTOR_OPERATIONS(X)                                                                       \
@@ -511,7 +511,7 @@ GP_ALWAYS_INLINE bool fits_half(float x)
     X(GLSL(PackUnorm2x16), pack_unorm_shorts, PACK_2(false), false)                                \
     X(GLSL(PackSnorm2x16), pack_snorm_shorts, PACK_2(true), false)                                 \
     X(GLSL(PackHalf2x16), pack_halves, finite_half(U(0)) | finite_half(U(1)) << 16,                \
-      !(fits_half(U(0)) & fits_half(U(1))))                                                        \
+      !fits_halves(U(0), U(1)))                                                                    \
     X(GLSL(UnpackUnorm4x8), unpack_unorm_bytes, F(unpack_field(A(0), k, 8, false)), false)         \
     X(GLSL(UnpackSnorm4x8), unpack_snorm_bytes, F(unpack_field(A(0), k, 8, true)), false)          \
     X(GLSL(UnpackUnorm2x16), unpack_unorm_shorts, F(unpack_field(A(0), k, 16, false)), false)      \

@@ -38,7 +38,10 @@ static bool load(gp_arena *arena, gp_bytes text, const gp_input *module,
 {
     gp_input file = {.kind = GP_FILE_JOB, .label = "job", .directory = ".", .bytes = text};
     gp_recipe recipe;
-    return gp_recipe_open(arena, text.data ? &file : NULL, module, options, &recipe, error) &&
+    gp_load_options logged = *options;
+    logged.log = gp_arena_copy(arena, &(gp_load_log){arena}, sizeof(gp_load_log));
+    return gp_recipe_open(arena, text.data ? &file : module, text.data ? module : NULL, &logged,
+                          &recipe, error) &&
            gp_recipe_make_job(arena, &recipe, recipe.defaults, job, NULL, error);
 }
 

@@ -305,10 +305,8 @@ static bool run_on_image(gp_machine *machine, const gp_code *code)
                 gp_assign_value(file, cell, gp_get(machine, cell));
             return true;
         }
-        if (machine->stop != GP_RUNNING)
+        if (!gp_give_stand_ins(machine, code))
             return false;
-        for (uint32_t i = 0; i < code->result_count; i++)
-            gp_set(machine, code->result + i, (gp_value){0, GP_STAND_IN_TAG});
     }
     return true;
 }

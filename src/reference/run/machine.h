@@ -257,6 +257,9 @@ static inline void gp_set(gp_machine *machine, gp_cell cell, gp_value value)
 bool gp_run_lane(gp_machine *machine, const gp_code *code, uint32_t lane);
 gp_handler gp_run_each_lane, gp_run_once;
 
+/* For the current lane, after its code has failed. False if the machine has stopped. */
+gp_handler gp_give_stand_ins;
+
 static inline gp_actor gp_current_actor(const gp_machine *machine, uint32_t origin)
 {
     return (gp_actor){origin, machine->group, (uint16_t)machine->lane};

@@ -59,10 +59,8 @@ uint32_t gp_call_origin(const gp_machine *machine, uint32_t index)
 
 /* ---- Code ---- */
 
-static bool run_for_lane(gp_machine *machine, const gp_code *code)
+bool gp_give_stand_ins(gp_machine *machine, const gp_code *code)
 {
-    if (code->run(machine, code))
-        return true;
     if (machine->stop != GP_RUNNING)
         return false;
     for (uint32_t i = 0; i < code->result_count; i++)
@@ -73,7 +71,7 @@ static bool run_for_lane(gp_machine *machine, const gp_code *code)
 bool gp_run_lane(gp_machine *machine, const gp_code *code, uint32_t lane)
 {
     machine->lane = machine->registers.first_lane + lane;
-    return run_for_lane(machine, code);
+    return code->run(machine, code) || gp_give_stand_ins(machine, code);
 }
 
 bool gp_run_each_lane(gp_machine *machine, const gp_code *code)

@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 GPUPROBE, FILTER = sys.argv[1:]
+OLD = os.environ.get("OLD")
 DATA = Path(__file__).resolve().parent.parent / "data"
 GROWTH = 10
-ROUNDS = 2
+ROUNDS = 5
 WORST_RATIO = 25  # caches and a noisy machine stay below it, and quadratic growth gives 100
 
 MODULE = """OpCapability Shader
@@ -192,10 +193,10 @@ def journal(count: int) -> str:
     """One real trial, copied for every other configuration."""
     command = (f"autotune --cache cache.yml --command 'true {{A}} {{B}}' -p A=1..{count // 100} "
                "-p B=1..100 --finalists 0 --budget 1")
-    subprocess.run([GPUPROBE, *shlex.split(command)], check=True, capture_output=True)
+    subprocess.run([OLD or GPUPROBE, *shlex.split(command)], check=True, capture_output=True)
     path, = Path("cache.yml.journal").iterdir()
-    header, *_, trial, end = map(json.loads, path.read_text().splitlines())
-    assert trial["status"] == "ok"
+    header, *records, end = map(json.loads, path.read_text().splitlines())
+    trial = [record for record in records if record.get("status") == "ok"][-1]
     trials = [trial | {"config": {"A": str(i // 100 + 1), "B": str(i % 100 + 1)}, "cost": i + 1}
               for i in range(count)]
     path.write_text("".join(json.dumps(line) + "\n" for line in [header, *trials, end]))
@@ -266,44 +267,51 @@ class Cost(NamedTuple):
     mebibytes: float
 
 
-def run_once(arguments: str) -> Cost:
+def run_once(program: str, arguments: str) -> Cost:
     """Through GNU time, since a child of Python's would count Python's memory as its own."""
-    command = ["time", "--format=%M", "--output=peak", GPUPROBE, "-q", *shlex.split(arguments)]
+    command = ["time", "--format=%M", "--output=peak", program, "-q", *shlex.split(arguments)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
-        sys.exit(f"scaling: gpuprobe {arguments} failed")
+        sys.exit(f"scaling: {program} {arguments} failed")
     return Cost(usage.ru_utime + usage.ru_stime, int(Path("peak").read_text()) / 1024)
 
 
-def measure(case: Callable[[int], str], size: int) -> Cost:
-    """The best of several runs, each on a fresh copy of the input."""
+def measure(case: Callable[[int], str], size: int, programs: list[str]) -> list[Cost]:
+    """Each program's best of several runs. They take turns, on fresh copies of the input."""
     with tempfile.TemporaryDirectory() as work:
         os.chdir(work)
         os.mkdir("input")
         os.chdir("input")
         arguments = case(size)
         costs = []
-        for turn in range(ROUNDS):
+        for turn, program in enumerate(programs * ROUNDS):
             os.chdir(shutil.copytree(f"{work}/input", f"{work}/{turn}"))
-            costs.append(run_once(arguments))
+            costs.append(run_once(program, arguments))
         os.chdir("/")
-    return min(costs)
+    return [min(costs[i::len(programs)]) for i in range(len(programs))]
+
+
+def show_ratios(cost: Cost, base: Cost) -> str:
+    return f"{cost.seconds / base.seconds:7.2f}{cost.mebibytes / base.mebibytes:7.2f}"
 
 
 def main() -> int:
-    print(f"{'':34}{'size':>10}{'ms':>8}{'MiB':>7}   over a tenth of that size: time, memory")
+    print(f"{'':34}{'size':>10}{'ms':>8}{'MiB':>7}   time and memory over a tenth of that size"
+          + (", and over OLD" if OLD else ""))
     all_linear = True
     for case in CASES:
         if FILTER not in case.name:
             continue
         size = case.size * GROWTH
-        small, large = measure(case.write, case.size), measure(case.write, size)
-        time, memory = large.seconds / small.seconds, large.mebibytes / small.mebibytes
-        is_too_steep = case.must_be_linear and max(time, memory) > WORST_RATIO
+        small, = measure(case.write, case.size, [GPUPROBE])
+        large, *old = measure(case.write, size, [GPUPROBE, OLD] if OLD else [GPUPROBE])
+        growth = max(large.seconds / small.seconds, large.mebibytes / small.mebibytes)
+        is_too_steep = case.must_be_linear and growth > WORST_RATIO
         all_linear &= not is_too_steep
-        print(f"{case.name:34}{size:10}{large.seconds * 1000:8.0f}{large.mebibytes:7.0f}"
-              f"{time:7.1f}{memory:7.1f}{'  not linear' if is_too_steep else ''}", flush=True)
+        ratios = "".join(show_ratios(large, base) for base in [small, *old])
+        print(f"{case.name:34}{size:10}{large.seconds * 1000:8.0f}{large.mebibytes:7.0f}{ratios}"
+              f"{'  not linear' if is_too_steep else ''}", flush=True)
     return 0 if all_linear else 1
 
 

@@ -73,15 +73,21 @@ const char *gp_record_text(const json_t *record, const char *name)
     return text ? text : "";
 }
 
-/* Sets the entry that a record is about, or NULL if it is gone or has another configuration. */
+/* Sets the entry, or NULL if it is gone or has another configuration. */
+static bool find_holder(const gp_store *store, const char *function, const char *key,
+                        const char *config, gp_store_entry **entry)
+{
+    *entry = gp_store_find(store, function, key);
+    const char *held = *entry ? gp_config_describe(store->arena, (*entry)->config) : "";
+    if (held && strcmp(held, config) != 0)
+        *entry = NULL;
+    return held != NULL;
+}
+
 static bool find_described(const gp_store *store, const json_t *record, gp_store_entry **entry)
 {
-    *entry =
-        gp_store_find(store, gp_record_text(record, "function"), gp_record_text(record, "key"));
-    const char *config = *entry ? gp_config_describe(store->arena, (*entry)->config) : "";
-    if (config && strcmp(config, gp_record_text(record, "config")) != 0)
-        *entry = NULL;
-    return config != NULL;
+    return find_holder(store, gp_record_text(record, "function"), gp_record_text(record, "key"),
+                       gp_record_text(record, "config"), entry);
 }
 
 /* Leaves `copy` as it is where the record has no such text. */
@@ -279,45 +285,46 @@ static json_t *make_record(const gp_store *store, const char *function, const gp
     /* clang-format on */
 }
 
-bool gp_provenance_collect(const gp_store *store, json_t *records, gp_error *error)
+bool gp_provenance_collect(const gp_store *store, gp_records *records, gp_error *error)
 {
     for (size_t i = 0; i < store->function_count; i++) {
         const gp_store_function *function = &store->functions[i];
         for (size_t j = 0; !function->is_removed && j < function->entry_count; j++) {
-            const gp_store_entry *entry = &function->entries[j];
-            if (entry->config && entry->provenance &&
-                json_array_append_new(records, make_record(store, function->name->text, entry)) !=
-                    0)
+            gp_record record = {function->name->text, function->entries[j]};
+            if (record.entry.config && record.entry.provenance &&
+                !GP_APPEND(store->arena, records->items, records->count, record))
                 return gp_fail_memory(error);
         }
     }
     return true;
 }
 
-static bool add_superseded(const gp_store *store, const json_t *previous, json_t *records,
-                           gp_error *error)
+/* Adds the record if its entry is gone, or holds another configuration now. */
+static bool add_if_superseded(const gp_store *store, const gp_record *old, gp_records *records)
 {
-    for (size_t i = 0; i < json_array_size(previous); i++) {
-        json_t *record = json_array_get(previous, i);
-        gp_store_entry *entry;
-        if (!find_described(store, record, &entry) ||
-            (!entry && json_array_append(records, record) != 0))
-            return gp_fail_memory(error);
-    }
-    return true;
+    const gp_store_entry *now = gp_store_find(store, old->function, old->entry.key->text);
+    if (now && now->config == old->entry.config)
+        return true;
+    const char *config = gp_config_describe(store->arena, old->entry.config);
+    gp_store_entry *described;
+    return config && find_holder(store, old->function, old->entry.key->text, config, &described) &&
+           (described || GP_APPEND(store->arena, records->items, records->count, *old));
 }
 
-static bool write_records(json_t *records, const char *path, gp_error *error)
+static bool write_records(const gp_store *store, gp_records records, const char *path,
+                          gp_error *error)
 {
-    if (json_array_size(records) == 0 && access(path, F_OK) != 0)
+    if (records.count == 0 && access(path, F_OK) != 0)
         return true;
     gp_buffer text = {0};
     gp_buffer_printf(&text, "{\"" VERSION_KEY "\": %d, \"entries\": [", VERSION);
-    for (size_t i = 0; i < json_array_size(records); i++) {
-        char *line = json_dumps(json_array_get(records, i), LAYOUT);
+    for (size_t i = 0; i < records.count; i++) {
+        json_t *record = make_record(store, records.items[i].function, &records.items[i].entry);
+        char *line = json_dumps(record, LAYOUT);
         gp_buffer_printf(&text, "%s\n%s", i ? "," : "", line ? line : "");
         text.failed |= !line;
         free(line);
+        json_decref(record);
     }
     gp_buffer_add_text(&text, "\n]}\n");
     bool ok =
@@ -326,14 +333,16 @@ static bool write_records(json_t *records, const char *path, gp_error *error)
     return ok;
 }
 
-bool gp_provenance_save(const gp_store *store, const json_t *previous, const char *cache_path,
+bool gp_provenance_save(const gp_store *store, gp_records previous, const char *cache_path,
                         gp_error *error)
 {
     const char *path = gp_store_companion(store->arena, cache_path, GP_STORE_META);
-    json_t *records = json_array();
-    bool ok = ((path && records) || gp_fail_memory(error)) &&
-              add_superseded(store, previous, records, error) &&
-              gp_provenance_collect(store, records, error) && write_records(records, path, error);
-    json_decref(records);
-    return ok;
+    if (!path)
+        return gp_fail_memory(error);
+    gp_records records = {0};
+    for (size_t i = 0; i < previous.count; i++)
+        if (!add_if_superseded(store, &previous.items[i], &records))
+            return gp_fail_memory(error);
+    return gp_provenance_collect(store, &records, error) &&
+           write_records(store, records, path, error);
 }

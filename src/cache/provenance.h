@@ -73,11 +73,22 @@ bool gp_provenance_load_lazily(gp_store *store, const char *cache_path, gp_error
 const gp_provenance *gp_provenance_of(const gp_store *store, const gp_store_function *function,
                                       const gp_store_entry *entry);
 
-/* Appends the records of the store's entries to a JSON array. */
-bool gp_provenance_collect(const gp_store *store, json_t *records, gp_error *error);
+/* An entry that has a provenance, as it was when it was collected. */
+typedef struct {
+    const char *function;
+    gp_store_entry entry;
+} gp_record;
+
+typedef struct {
+    gp_record *items;
+    size_t count;
+} gp_records;
+
+/* Appends the records of the store's entries, in its arena. */
+bool gp_provenance_collect(const gp_store *store, gp_records *records, gp_error *error);
 
 /* Writes the store's records, and those of `previous` whose entries now hold something else. */
-bool gp_provenance_save(const gp_store *store, const json_t *previous, const char *cache_path,
+bool gp_provenance_save(const gp_store *store, gp_records previous, const char *cache_path,
                         gp_error *error);
 
 /* A record's text, or "" if it has none of that name. */

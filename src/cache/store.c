@@ -253,16 +253,8 @@ bool gp_config_add(gp_arena *arena, gp_yaml_node *config, const char *name,
     if (gp_yaml_find(config, name))
         return gp_fail(error, GP_ERROR_INPUT, "'%s' is given twice", name);
     const gp_yaml_node *key = gp_scalar_from_string(arena, name);
-    if (!config || !key || !value)
-        return gp_fail_memory(error);
-    size_t key_count = config->count;
-    const gp_yaml_node **key_slot = GP_PUSH(arena, config->keys, key_count);
-    const gp_yaml_node **slot = key_slot ? GP_PUSH(arena, config->items, config->count) : NULL;
-    if (!slot)
-        return gp_fail_memory(error);
-    *key_slot = key;
-    *slot = value;
-    return true;
+    return (config && key && value && gp_yaml_append(arena, config, key, value)) ||
+           gp_fail_memory(error);
 }
 
 static void describe_items(const gp_yaml_node *node, gp_buffer *out)

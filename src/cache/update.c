@@ -61,7 +61,7 @@ static bool format_checked(const gp_store *store, gp_buffer *text, gp_error *err
 }
 
 /* The records go first, old and new together, so that they suit whichever cache a kill leaves. */
-static bool commit(const gp_store *store, const json_t *previous, const char *path, gp_error *error)
+static bool commit(const gp_store *store, gp_records previous, const char *path, gp_error *error)
 {
     gp_buffer text = {0};
     bool ok = format_checked(store, &text, error) &&
@@ -101,11 +101,10 @@ bool gp_store_update(gp_arena *arena, const char *path, gp_store_change *change,
     if (lock < 0)
         return false;
     gp_store store;
-    json_t *previous = json_array();
+    gp_records previous = {0};
     bool ok = wait_for_lock(lock, path, error) && gp_store_read(arena, path, &store, error) &&
-              gp_provenance_collect(&store, previous, error) && change(&store, context, error) &&
+              gp_provenance_collect(&store, &previous, error) && change(&store, context, error) &&
               commit(&store, previous, path, error);
-    json_decref(previous);
     close(lock);
     return ok;
 }

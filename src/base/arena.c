@@ -10,10 +10,11 @@
 /* A chunk per allocation lets AddressSanitizer see each one's bounds. */
 #define LARGEST_SHARED_SIZE 0
 #else
-#define LARGEST_SHARED_SIZE (CHUNK_SIZE / 4)
+#define LARGEST_SHARED_SIZE FIRST_CHUNK_SIZE
 #endif
 
 enum {
+    FIRST_CHUNK_SIZE = 8 * 1024, /* many arenas need no more, and it has to be zeroed */
     CHUNK_SIZE = 32 * 1024,
     FIRST_ARRAY_CAPACITY = 4,
 };
@@ -23,8 +24,14 @@ typedef struct chunk {
     alignas(max_align_t) unsigned char bytes[];
 } chunk;
 
+typedef struct adoption {
+    struct adoption *next;
+    void *memory;
+} adoption;
+
 struct gp_arena {
     chunk *chunks;
+    adoption *adoptions;
     unsigned char *free_start; /* in the chunk that small allocations share */
     size_t free_size;
 };
@@ -36,6 +43,8 @@ gp_arena *gp_arena_create(void)
 
 void gp_arena_reset(gp_arena *arena)
 {
+    for (const adoption *adopted = arena->adoptions; adopted; adopted = adopted->next)
+        free(adopted->memory);
     while (arena->chunks) {
         chunk *next = arena->chunks->next;
         free(arena->chunks);
@@ -72,16 +81,27 @@ void *gp_arena_alloc(gp_arena *arena, size_t count, size_t size)
 
     total = (total + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (total > arena->free_size) {
-        unsigned char *bytes = add_chunk(arena, CHUNK_SIZE);
+        size_t chunk_size = arena->free_start ? CHUNK_SIZE : FIRST_CHUNK_SIZE;
+        unsigned char *bytes = add_chunk(arena, chunk_size);
         if (!bytes)
             return NULL;
         arena->free_start = bytes;
-        arena->free_size = CHUNK_SIZE;
+        arena->free_size = chunk_size;
     }
     void *allocation = arena->free_start;
     arena->free_start += total;
     arena->free_size -= total;
     return allocation;
+}
+
+bool gp_arena_adopt(gp_arena *arena, void *memory)
+{
+    adoption *added = GP_NEW(arena, adoption);
+    if (!added)
+        return false;
+    *added = (adoption){arena->adoptions, memory};
+    arena->adoptions = added;
+    return true;
 }
 
 void *gp_arena_copy(gp_arena *arena, const void *data, size_t size)
@@ -141,4 +161,23 @@ void *gp_arena_push(gp_arena *arena, void *array_address, size_t *count, size_t 
     unsigned char *element = array + *count * size;
     *count += 1;
     return memset(element, 0, size);
+}
+
+void *gp_arena_push_unshared(gp_arena *arena, void *array_address, size_t *count, size_t size)
+{
+    if (!may_be_full(*count) || *count * size <= LARGEST_SHARED_SIZE)
+        return gp_arena_push(arena, array_address, count, size);
+    /* So large an array has a chunk to itself. */
+    unsigned char *array;
+    memcpy(&array, array_address, sizeof array);
+    chunk **link = &arena->chunks;
+    while ((*link)->bytes != array)
+        link = &(*link)->next;
+    chunk *grown = realloc(*link, sizeof(chunk) + 2 * *count * size);
+    if (!grown)
+        return NULL;
+    *link = grown;
+    array = grown->bytes;
+    memcpy(array_address, &array, sizeof array);
+    return memset(array + (*count)++ * size, 0, size);
 }

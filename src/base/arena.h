@@ -23,6 +23,9 @@ void *gp_arena_alloc(gp_arena *arena, size_t count, size_t size);
 #define GP_NEW(arena, type) ((type *)gp_arena_alloc(arena, 1, sizeof(type)))
 #define GP_NEW_ARRAY(arena, type, count) ((type *)gp_arena_alloc(arena, count, sizeof(type)))
 
+/* Takes over memory from malloc. On failure it is still the caller's. */
+bool gp_arena_adopt(gp_arena *arena, void *memory);
+
 /* The copy is followed by a NUL, so this also cuts a string out of a longer text. */
 void *gp_arena_copy(gp_arena *arena, const void *data, size_t size);
 char *gp_arena_strdup(gp_arena *arena, const char *text);
@@ -44,10 +47,15 @@ char *gp_arena_vprintf(gp_arena *arena, const char *format, va_list arguments) G
 #define GP_PUSH(arena, array, count)                                                               \
     ((__typeof__(array))gp_arena_push(arena, (void *)&(array), &(count), sizeof *(array)))
 
+/* The same for an array of this arena that nothing else points into. What it outgrows is freed. */
+#define GP_PUSH_UNSHARED(arena, array, count)                                                      \
+    ((__typeof__(array))gp_arena_push_unshared(arena, (void *)&(array), &(count), sizeof *(array)))
+
 /* GP_PUSH of a value, which is evaluated once the count has grown. False when memory runs out. */
 #define GP_APPEND(arena, array, count, ...)                                                        \
     (GP_PUSH(arena, array, count) && ((array)[(count)-1] = (__VA_ARGS__), true))
 
 void *gp_arena_push(gp_arena *arena, void *array_address, size_t *count, size_t size);
+void *gp_arena_push_unshared(gp_arena *arena, void *array_address, size_t *count, size_t size);
 
 #endif

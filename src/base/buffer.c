@@ -7,6 +7,7 @@
 
 enum {
     FIRST_CAPACITY = 256,
+    LARGEST_COPIED_SIZE = 64 * 1024, /* a copy sheds the spare capacity */
 };
 
 void gp_buffer_release(gp_buffer *buffer)
@@ -123,7 +124,13 @@ gp_bytes gp_buffer_bytes(const gp_buffer *buffer)
 
 char *gp_buffer_finish(gp_buffer *buffer, gp_arena *arena)
 {
-    char *copy = buffer->failed ? NULL : gp_arena_copy(arena, buffer->data, buffer->size);
+    char *text = NULL;
+    if (!buffer->failed && buffer->size <= LARGEST_COPIED_SIZE) {
+        text = gp_arena_copy(arena, buffer->data, buffer->size);
+    } else if (!buffer->failed && gp_arena_adopt(arena, buffer->data)) {
+        text = (char *)buffer->data;
+        buffer->data = NULL;
+    }
     gp_buffer_release(buffer);
-    return copy;
+    return text;
 }

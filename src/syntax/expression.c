@@ -80,12 +80,19 @@ static const char *apply(gp_expression_op op, int64_t a, int64_t b, int64_t *res
     }
 }
 
-static const char *evaluate(const gp_term *term, const int64_t *values, int64_t *result)
+static const char *evaluate_operator(const gp_term *term, const int64_t *values, int64_t *result);
+
+/* Most terms are leaves, and constraints are evaluated millions of times, so those cost no call. */
+static inline const char *evaluate(const gp_term *term, const int64_t *values, int64_t *result)
 {
-    if (term->op == GP_EXPR_NUMBER || term->op == GP_EXPR_VARIABLE) {
-        *result = term->op == GP_EXPR_NUMBER ? term->value : values[term->value];
-        return NULL;
-    }
+    if (term->op != GP_EXPR_NUMBER && term->op != GP_EXPR_VARIABLE)
+        return evaluate_operator(term, values, result);
+    *result = term->op == GP_EXPR_NUMBER ? term->value : values[term->value];
+    return NULL;
+}
+
+static const char *evaluate_operator(const gp_term *term, const int64_t *values, int64_t *result)
+{
     int64_t a = 0, b = 0;
     const char *fault = evaluate(term->operands[0], values, &a);
     if (term->op == GP_EXPR_CONDITIONAL)

@@ -143,8 +143,10 @@ static bool has_room(gp_amber_script *script)
 
 static void add_step(gp_amber_script *script, gp_step step)
 {
-    GP_AMBER_APPEND(&script->reader, script->job.steps, script->job.step_count, step);
-    has_room(script);
+    gp_job *job = &script->job;
+    gp_step *added = GP_PUSH_UNSHARED(script->reader.arena, job->steps, job->step_count);
+    if (has_room(script) && gp_amber_allocated(&script->reader, added))
+        *added = step;
 }
 
 static void add_copy(gp_amber_script *script, uint32_t source, uint32_t destination)
@@ -203,7 +205,7 @@ static void add_expectation(gp_amber_script *script, const gp_expectation *decla
 {
     gp_job *job = &script->job;
     gp_expectation *added =
-        GP_PUSH(script->reader.arena, job->expectations, job->expectation_count);
+        GP_PUSH_UNSHARED(script->reader.arena, job->expectations, job->expectation_count);
     if (!has_room(script) || !gp_amber_allocated(&script->reader, added))
         return;
     *added = *declared;

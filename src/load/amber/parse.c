@@ -95,7 +95,11 @@ bool gp_amber_add_command(gp_amber_script *script, gp_amber_command command)
         gp_amber_fail_as(reader, GP_ERROR_LIMIT, "the script passes the limit of %d commands",
                          GP_AMBER_MAX_STEPS);
     command.line = reader->line;
-    return GP_AMBER_APPEND(reader, script->commands, script->command_count, command);
+    gp_amber_command *added =
+        GP_PUSH_UNSHARED(reader->arena, script->commands, script->command_count);
+    if (added)
+        *added = command;
+    return gp_amber_allocated(reader, added);
 }
 
 static void parse_run(gp_amber_script *script)

@@ -217,7 +217,8 @@ gp_segment *gp_current_segment(gp_decoder *decoder)
 uint32_t gp_begin_segment(gp_decoder *decoder)
 {
     gp_kernel *kernel = decoder->kernel;
-    gp_decode_keep(decoder, GP_PUSH(decoder->arena, kernel->segments, kernel->segment_count));
+    gp_decode_keep(decoder,
+                   GP_PUSH_UNSHARED(decoder->arena, kernel->segments, kernel->segment_count));
     *gp_current_segment(decoder) = (gp_segment){
         .first_code = (uint32_t)kernel->code_count,
         .exit = GP_EXIT_END,
@@ -230,7 +231,7 @@ uint32_t gp_begin_segment(gp_decoder *decoder)
 void gp_lower_code(gp_decoder *decoder, gp_code code)
 {
     gp_kernel *kernel = decoder->kernel;
-    gp_code *slot = GP_PUSH(decoder->arena, kernel->code, kernel->code_count);
+    gp_code *slot = GP_PUSH_UNSHARED(decoder->arena, kernel->code, kernel->code_count);
     if (!gp_decode_keep(decoder, slot))
         return;
     *slot = code;

@@ -18,28 +18,29 @@ typedef struct {
     bool is_ordered;  /* they may leave or give what depends on their order */
 } gp_atomic_mix;
 
+/* There is one for every id, so the fields are in the order that leaves no gaps. */
 typedef struct {
     gp_cell cell;              /* of a value; of a function's return value */
     uint32_t count;            /* cells of that value, or of any value of this type */
     uint32_t segment;          /* where a block or function starts; 0 if it is never reached */
     uint32_t phi_moves;        /* of a block: its first gp_phi_move, counted from 1 */
     gp_cell inbox;             /* of a phi */
+    unsigned inner_qualifiers; /* of a type: those of any member, at any depth */
+    gp_shape shape;            /* of a type, once gp_decode_require_shape has found it */
     bool is_in_loop;           /* of a block */
     bool shares_variable;      /* its cells are a variable's, which may change after its last use */
     bool holds_floats;         /* of a type */
-    unsigned inner_qualifiers; /* of a type: those of any member, at any depth */
-    gp_shape shape;            /* of a type, once gp_decode_require_shape has found it */
 
     /* See matrices/matrices.h. */
-    const struct gp_matrix *matrix;      /* of a type; of the test of a loop over its elements */
+    bool is_elementwise; /* the test of a loop over elements, or a pointer to its current one */
+    const struct gp_matrix *matrix;      /* of a type; of that test */
     const struct gp_tensor_type *tensor; /* of a type */
-    bool is_elementwise;                 /* that test, or a pointer to the loop's current element */
 
     /* See provenance.c. */
-    unsigned qualifiers; /* of a pointer or an image */
     uint64_t possible;   /* the qualifiers that it may have; of a function, its effects */
     uint64_t source;     /* stands for the place that a device address was taken from */
     uint64_t member;     /* likewise for the member of a block that it points into; or 0 */
+    unsigned qualifiers; /* of a pointer or an image */
 
     /* About a pointer. */
     bool is_fixed; /* it always points at the cell `target` */

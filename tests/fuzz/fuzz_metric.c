@@ -11,9 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *output = strndup((const char *)data, size);
     gp_measurement measurement = {0};
     gp_error error;
-    if (!gp_metric_read(&metrics[size % GP_COUNT(metrics)], output, "", &measurement, &error) ||
-        (measurement.status == GP_TUNE_OK &&
-         (measurement.count != 1 || !isfinite(measurement.costs[0]))))
+    const gp_metric *metric = &metrics[size % GP_COUNT(metrics)];
+    bool is_read = gp_metric_read(metric, output, "", &measurement, &error);
+    if (is_read != (measurement.status == GP_TUNE_OK) ||
+        (is_read && (measurement.count != 1 || !isfinite(measurement.costs[0]))))
         abort();
     free(output);
     return 0;

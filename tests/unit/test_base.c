@@ -37,6 +37,30 @@ TEST(pushed_arrays_keep_their_elements)
     assert_int_equal(*GP_PUSH(test_arena, squares, count), 0);
 }
 
+TEST(unshared_arrays_grow_side_by_side)
+{
+    size_t *squares = NULL, *cubes = NULL;
+    size_t square_count = 0, cube_count = 0;
+    for (size_t i = 0; i < 50000; i++) {
+        size_t *square = GP_PUSH_UNSHARED(test_arena, squares, square_count);
+        assert_int_equal(*square, 0);
+        *square = i * i;
+        *GP_PUSH_UNSHARED(test_arena, cubes, cube_count) = i * i * i;
+    }
+    for (size_t i = 0; i < 50000; i++)
+        assert_int_equal(squares[i] * i, cubes[i]);
+    assert_int_equal(cubes[49999], (size_t)49999 * 49999 * 49999);
+}
+
+TEST(a_large_buffer_moves_into_the_arena)
+{
+    gp_buffer buffer = {0};
+    gp_buffer_printf(&buffer, "%100000s", "end");
+    const char *text = gp_buffer_finish(&buffer, test_arena);
+    assert_null(buffer.data);
+    assert_string_equal(text + 99996, " end");
+}
+
 TEST(impossible_sizes_are_refused)
 {
     assert_null(gp_arena_alloc(test_arena, SIZE_MAX / 2, 4));
@@ -193,6 +217,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(pushed_arrays_keep_their_elements),
+        ARENA_TEST(unshared_arrays_grow_side_by_side),
+        ARENA_TEST(a_large_buffer_moves_into_the_arena),
         ARENA_TEST(impossible_sizes_are_refused),
         ARENA_TEST(a_cursor_reads_what_a_buffer_wrote_and_no_more),
         ARENA_TEST(a_map_finds_only_what_was_inserted),

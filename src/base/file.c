@@ -62,13 +62,14 @@ static bool read_sized(gp_arena *arena, int descriptor, const char *label, size_
     if (!data)
         return gp_fail(error, GP_ERROR_MEMORY, "%s: out of memory for %zu bytes", label, size);
     *contents = (gp_bytes){data, 0};
-    for (;;) {
+    while (contents->size < size) {
         ssize_t got =
             TEMP_FAILURE_RETRY(read(descriptor, data + contents->size, size - contents->size));
         if (got <= 0)
             return got == 0 || gp_fail_errno(error, "cannot read %s", label);
         contents->size += (size_t)got;
     }
+    return true;
 }
 
 static bool read_open_file(gp_arena *arena, int descriptor, const char *label, size_t limit,

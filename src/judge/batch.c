@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -190,6 +191,7 @@ typedef struct {
     batch_thread *threads;
     size_t thread_count;
     size_t threads_per_file;
+    bool replaces_junit; /* so it could be one of the files that a job reads */
 
     pthread_mutex_t lock; /* guards the rest */
     gp_arena *arena;
@@ -260,7 +262,7 @@ static bool try_file(batch_state *all, const batch_thread *own, const char *path
     pthread_mutex_lock(&all->lock);
     unused_shaders_remove(&all->unused, log.sources);
     pthread_mutex_unlock(&all->lock);
-    if (!check_junit(all, log.sources, error))
+    if (all->replaces_junit && !check_junit(all, log.sources, error))
         return false;
     if (!is_loaded || !gp_job_validate_if_possible(own->arena, &job, &log, error)) {
         for (size_t i = 0; i < own->executors.count; i++)
@@ -383,6 +385,7 @@ static bool set_up(batch_state *all)
         return false;
     if (!check_junit(all, all->files, &all->error))
         return false;
+    all->replaces_junit = batch->junit && access(batch->junit, F_OK) == 0;
     size_t threads = batch->threads ? batch->threads : gp_processor_count();
     all->thread_count = GP_MIN(threads, all->files.count);
     all->threads_per_file = threads / all->thread_count;

@@ -37,7 +37,8 @@ static void read_decorations(const gp_module *module, uint32_t id, gp_operation 
 static void bind_operands(gp_decoder *decoder, const gp_inst *inst, gp_bound_operation *bound)
 {
     uint32_t first = inst->op == SpvOpExtInst ? 2 : 0;
-    for (unsigned i = 0; i < gp_op_operand_count(bound->operation.op); i++) {
+    unsigned count = gp_op_operand_count(bound->operation.op);
+    for (unsigned i = 0; i < count; i++) {
         uint32_t id = gp_operand(inst, first + i);
         gp_shape shape = gp_decode_shape_of(decoder, id);
         gp_decode_check(decoder, id != inst->id);

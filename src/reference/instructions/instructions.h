@@ -38,8 +38,10 @@ typedef struct {
     uint8_t operand_count, counts[GP_OP_MAX_OPERANDS];
     gp_handler *run_general; /* for a batch that a more special handler does not take */
     gp_plane_operation *loop;
-    gp_vector_operation *vector_loop;
-    gp_long_operation *long_loop;
+    union { /* without `loop`, as the handler says */
+        gp_vector_operation *vector_loop;
+        gp_long_operation *long_loop;
+    };
 } gp_bound_operation;
 
 /* The operation must be valid, and live as long as the kernel. */

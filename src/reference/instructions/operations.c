@@ -653,13 +653,11 @@ static gp_handler *choose_plane_handler(gp_bound_operation *bound)
         return run_product;
     if (fits_words && (code == SpvOpBitcast || code == GP_GLSL_BASE + GLSLstd450UnpackHalf2x16))
         return run_regrouping;
-    bound->loop = gp_plane_operation_for(operation, gp_is_host_wide());
-    bound->vector_loop = gp_vector_operation_for(operation, gp_is_host_wide());
-    bound->long_loop = gp_long_operation_for(operation, gp_is_host_wide());
-    if (bound->loop)
+    if ((bound->loop = gp_plane_operation_for(operation, gp_is_host_wide())))
         return run_planes;
-    if (bound->vector_loop)
+    if ((bound->vector_loop = gp_vector_operation_for(operation, gp_is_host_wide())))
         return run_vectors;
+    bound->long_loop = gp_long_operation_for(operation, gp_is_host_wide());
     return bound->long_loop ? run_longs : run_without_planes;
 }
 

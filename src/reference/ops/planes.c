@@ -581,7 +581,7 @@ GP_INTEGER_UNARY_OPS(LONG_INTEGER_OPERATION)
 static unsigned widths_of(const gp_operation *operation)
 {
     unsigned widths = operation->result.width;
-    for (unsigned i = 0; i < gp_op_operand_count(operation->op); i++)
+    for (unsigned i = gp_op_operand_count(operation->op); i-- > 0;)
         widths |= operation->operands[i].width;
     return widths & ~1U;
 }

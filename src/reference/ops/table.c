@@ -94,17 +94,15 @@ static bool is_sound(gp_shape shape)
 
 static bool has_type(gp_shape shape, char letter)
 {
-    if (strchr("xy", letter))
+    if (letter == 'x' || letter == 'y')
         return true;
-    if ((strchr("ws", letter) && shape.width != 32) || (letter == 'd' && shape.width != 64))
-        return false;
-    if (letter == 'e' && shape.width == 64)
-        return false;
     if (gp_scalar_is_encoded(shape.type))
         return letter == 'l' || letter == 'm';
     if (gp_shape_is_bool(shape))
         return letter == 'b';
-    return strchr(gp_scalar_is_float(shape.type) ? "efglmsd" : "ijkw", letter) != NULL;
+    if (!gp_scalar_is_float(shape.type))
+        return (letter >= 'i' && letter <= 'k') || (letter == 'w' && shape.width == 32);
+    return strchr(shape.width == 64 ? "fglmd" : shape.width == 32 ? "efglms" : "efglm", letter);
 }
 
 /* What each character of a signature has stood for so far; 0 if nothing yet. */

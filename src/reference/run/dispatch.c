@@ -173,6 +173,7 @@ static void end_worker(gp_machine *machine)
 {
     if (machine->objects)
         gp_workgroups_end(machine);
+    gp_release_lanes(machine);
     gp_fault_log_destroy(machine->log);
     gp_arith_release(&machine->arith);
     gp_buffer_release(&machine->details);
@@ -218,6 +219,7 @@ static bool run_team(gp_machine *machine, team *work)
 
 static bool run_on_threads(gp_machine *machine, const gp_group_list *groups)
 {
+    gp_release_lanes(machine); /* each worker's copy makes its own */
     uint32_t count = GP_MIN(machine->sanitizer->threads, MOST_THREADS);
     team work = {groups, gp_heap_alloc(&machine->heap, count, sizeof(worker)), count,
                  GP_MAX(groups->count / (count * SHARES_PER_THREAD), 1),
@@ -261,6 +263,8 @@ bool gp_machine_dispatch(gp_machine *machine, const gp_step *step)
         return true;
 
     gp_kernel *kernel = gp_kernel_for(machine, step);
+    if (kernel != machine->kernel)
+        gp_release_lanes(machine);
     machine->kernel = kernel;
     machine->step = step;
     machine->group = machine->lane = 0;

@@ -12,6 +12,7 @@
 #include "reference/check/diagnosis.h"
 #include "reference/run/scheduler.h"
 #include "reference/run/shared.h"
+#include "reference/run/workgroups.h"
 
 enum {
     LEAST_BORROWED_SIZE = 1 << 16 /* to copy less is quicker than to search a long job's steps */
@@ -171,6 +172,7 @@ static bool lower_kernel(gp_machine *machine, uint32_t pipeline, uint32_t first_
 {
     gp_kernel *kernel = &machine->kernels[pipeline];
     const gp_pipeline *source = machine->pipelines.items[pipeline];
+    gp_release_lanes(machine);
     *kernel = (gp_kernel){
         .pipeline = source,
         .push_object = (uint32_t)machine->job->resource_count + pipeline,
@@ -206,15 +208,16 @@ bool gp_machine_run_job(gp_machine *machine)
     machine->has_read_atomic = false;
     if (!create_objects(machine) || !write_addresses(machine))
         return gp_stop_for_memory(machine);
-    for (size_t i = 0; i < machine->job->step_count; i++) {
+    bool done = true;
+    for (size_t i = 0; done && i < machine->job->step_count; i++) {
         const gp_step *step = &machine->job->steps[i];
-        bool done =
-            step->kind == GP_STEP_COPY ? copy_resource(machine, step) : dispatch(machine, step);
-        if (!done || !gp_watchdog_check_time(machine))
-            return false;
+        done = (step->kind == GP_STEP_COPY ? copy_resource : dispatch)(machine, step) &&
+               gp_watchdog_check_time(machine);
     }
-    erase_addresses(machine);
-    return true;
+    gp_release_lanes(machine);
+    if (done)
+        erase_addresses(machine);
+    return done;
 }
 
 static bool decode_kernel(gp_machine *machine, uint32_t pipeline, uint32_t *next_origin)

@@ -37,17 +37,18 @@ static bool allocate(gp_machine *machine)
 {
     const gp_kernel *kernel = machine->kernel;
     gp_heap *heap = &machine->heap;
-    machine->lanes = gp_heap_alloc(heap, kernel->lane_count, sizeof *machine->lanes);
-    return (machine->lanes && gp_scheduler_create(machine) &&
-            gp_registers_create(heap, &machine->registers, kernel, batch_size(kernel)) &&
-            gp_object_create(heap, machine->workgroup, kernel->workgroup_bytes)) ||
+    bool has_lanes =
+        machine->lanes ||
+        ((machine->lanes = gp_heap_alloc(heap, kernel->lane_count, sizeof *machine->lanes)) &&
+         gp_scheduler_create(machine) &&
+         gp_registers_create(heap, &machine->registers, kernel, batch_size(kernel)));
+    return (has_lanes && gp_object_create(heap, machine->workgroup, kernel->workgroup_bytes)) ||
            gp_stop_for_memory(machine);
 }
 
-static void deallocate(gp_machine *machine)
+void gp_release_lanes(gp_machine *machine)
 {
     gp_scheduler_release(machine);
-    gp_object_release(&machine->heap, machine->workgroup);
     gp_registers_release(&machine->heap, &machine->registers);
     gp_heap_free(&machine->heap, machine->lanes);
     machine->lanes = NULL;
@@ -73,7 +74,7 @@ bool gp_workgroups_begin(gp_machine *machine, const gp_group_list *groups)
 void gp_workgroups_end(gp_machine *machine)
 {
     gp_races_end_dispatch(machine);
-    deallocate(machine);
+    gp_object_release(&machine->heap, machine->workgroup);
 }
 
 /* Blocks may alias, so those that start as zeros come last. */
@@ -207,7 +208,8 @@ static void release_residents(gp_machine *machine, rota *turns)
 {
     for (uint32_t i = 1; i < turns->made; i++) {
         switch_to(machine, turns, turns->residents[i]);
-        deallocate(machine);
+        gp_object_release(&machine->heap, machine->workgroup);
+        gp_release_lanes(machine);
     }
     if (turns->made > 0)
         switch_to(machine, turns, turns->residents[0]);

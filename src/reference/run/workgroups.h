@@ -14,6 +14,10 @@ typedef struct {
 bool gp_workgroups_begin(gp_machine *machine, const gp_group_list *groups);
 void gp_workgroups_end(gp_machine *machine);
 
+/* Lanes and their registers serve one dispatch after another. Call this before the kernel changes.
+ */
+void gp_release_lanes(gp_machine *machine);
+
 /* Runs the list's from `first` up to, but without, `end`, which may lie past its end. */
 bool gp_workgroups_run(gp_machine *machine, const gp_group_list *groups, uint64_t first,
                        uint64_t end);

@@ -4,22 +4,17 @@
 
 #include "base/map.h"
 
+typedef struct {
+    uintptr_t words[12];
+} pipeline_key;
+
 /* `owner` keeps apart pipelines that are otherwise copies. */
-static uint64_t *find_copy(gp_map *seen, const gp_pipeline *p, size_t owner, bool *is_new)
+static pipeline_key key_of(const gp_pipeline *p, size_t owner)
 {
-    const uintptr_t key[] = {owner,
-                             p->shader,
-                             (uintptr_t)p->entry,
-                             (uintptr_t)p->constants,
-                             p->constant_count,
-                             (uintptr_t)p->push.data,
-                             p->push.size,
-                             (uintptr_t)p->bindings,
-                             p->binding_count,
-                             p->subgroup_size,
-                             p->full_subgroups,
-                             p->varying_subgroup_size};
-    return gp_map_insert(seen, key, sizeof key, is_new);
+    return (pipeline_key){{owner, p->shader, (uintptr_t)p->entry, (uintptr_t)p->constants,
+                           p->constant_count, (uintptr_t)p->push.data, p->push.size,
+                           (uintptr_t)p->bindings, p->binding_count, p->subgroup_size,
+                           p->full_subgroups, p->varying_subgroup_size}};
 }
 
 bool gp_job_pipelines(gp_arena *arena, const gp_job *job, gp_pipelines *pipelines, gp_error *error)
@@ -33,11 +28,15 @@ bool gp_job_pipelines(gp_arena *arena, const gp_job *job, gp_pipelines *pipeline
             holds_address[job->addresses[i].holder] = true;
     }
     gp_map seen = {.arena = arena};
+    pipeline_key last = {0};
+    uint64_t *index = NULL;
     GP_EACH_DISPATCH (step, job) {
         size_t at = (size_t)(step - job->steps);
-        bool is_new;
-        uint64_t *index =
-            find_copy(&seen, &step->pipeline, holds_address[at] ? at : SIZE_MAX, &is_new);
+        pipeline_key key = key_of(&step->pipeline, holds_address[at] ? at : SIZE_MAX);
+        bool is_new = false;
+        if (!index || memcmp(&key, &last, sizeof key) != 0) /* most steps repeat the last */
+            index = gp_map_insert(&seen, &key, sizeof key, &is_new);
+        last = key;
         if (!index ||
             (is_new && !GP_APPEND(arena, pipelines->items, pipelines->count, &step->pipeline)))
             return gp_fail_memory(error);

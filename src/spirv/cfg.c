@@ -60,20 +60,23 @@ void gp_rename_predecessor(gp_module *module, const gp_inst *terminator, uint32_
     }
 }
 
+typedef struct gp_labelled_block {
+    uint32_t label;
+    uint32_t index;
+} labelled_block;
+
 static int compare_labels(const void *a, const void *b)
 {
-    uint32_t left = (*(gp_block *const *)a)->label->id;
-    uint32_t right = (*(gp_block *const *)b)->label->id;
+    uint32_t left = ((const labelled_block *)a)->label;
+    uint32_t right = ((const labelled_block *)b)->label;
     return (left > right) - (left < right);
 }
 
 gp_block *gp_cfg_block(const gp_cfg *cfg, uint32_t label)
 {
-    gp_inst wanted_label = {.id = label};
-    const gp_block *wanted = &(gp_block){.label = &wanted_label};
-    gp_block **found =
-        bsearch(&wanted, cfg->by_label, cfg->count, sizeof(gp_block *), compare_labels);
-    return found ? *found : NULL;
+    const labelled_block *found =
+        bsearch(&(labelled_block){label}, cfg->by_label, cfg->count, sizeof *found, compare_labels);
+    return found ? &cfg->blocks[found->index] : NULL;
 }
 
 gp_block *gp_loop_merge(const gp_cfg *cfg, const gp_block *header)
@@ -88,7 +91,7 @@ static bool find_blocks(gp_module *module, gp_cfg *cfg)
         cfg->count += inst->op == SpvOpLabel;
     cfg->blocks = gp_module_alloc(module, cfg->count, sizeof *cfg->blocks);
     cfg->order = gp_module_alloc(module, cfg->count, sizeof(gp_block *));
-    cfg->by_label = gp_module_alloc(module, cfg->count, sizeof(gp_block *));
+    cfg->by_label = gp_module_alloc(module, cfg->count, sizeof *cfg->by_label);
     if (!cfg->blocks || !cfg->order || !cfg->by_label)
         return false;
 
@@ -96,7 +99,8 @@ static bool find_blocks(gp_module *module, gp_cfg *cfg)
     gp_block *block = NULL;
     GP_EACH_UNTIL (inst, cfg->function, SpvOpFunctionEnd) {
         if (inst->op == SpvOpLabel) {
-            block = cfg->by_label[found] = &cfg->blocks[found];
+            cfg->by_label[found] = (labelled_block){inst->id, found};
+            block = &cfg->blocks[found];
             *block = (gp_block){.label = inst, .index = found++};
         } else if (block && gp_inst_is_merge(inst)) {
             block->merge = inst;
@@ -104,7 +108,7 @@ static bool find_blocks(gp_module *module, gp_cfg *cfg)
             block->terminator = inst;
         }
     }
-    qsort(cfg->by_label, cfg->count, sizeof(gp_block *), compare_labels);
+    qsort(cfg->by_label, cfg->count, sizeof *cfg->by_label, compare_labels);
     return true;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
     uint32_t count;
     gp_block **order; /* the reachable blocks, in reverse postorder */
     uint32_t reachable_count;
-    gp_block **by_label; /* sorted, for gp_cfg_block */
+    struct gp_labelled_block *by_label; /* sorted, for gp_cfg_block */
 } gp_cfg;
 
 /*

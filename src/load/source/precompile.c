@@ -84,7 +84,8 @@ static void add_file(plan *work, gp_arena *temporary, const char *path, gp_load_
     struct stat status;
     gp_input input;
     options.log = &(gp_load_log){temporary};
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+    if (strcmp(path, "-") == 0 || gp_file_kind_by_name(path) == GP_FILE_SPIRV ||
+        stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         !gp_input_read(temporary, path, &input, NULL))
         return;
     if (input.kind == GP_FILE_AMBER)

@@ -63,16 +63,21 @@ static bool index_text(gp_arena *arena, shader_text *shader, const char *name, g
 {
     const char *line = gp_buffer_finish(text, arena);
     uint64_t place[] = {number_file(shader, name, strlen(name)), 1};
+    bool has_lost_count = false;
     while (line && *line && place[0] != 0) {
-        if (!follow_directive(shader, line, place)) {
+        const char *end = strchrnul(line, '\n');
+        bool is_directive = follow_directive(shader, line, place);
+        /* Debian 12's glslang writes 0xff over what follows a letter outside ASCII, '\n' too. */
+        has_lost_count =
+            (has_lost_count && !is_directive) || memchr(line, 0xff, (size_t)(end - line));
+        if (!is_directive && !has_lost_count) {
             uint64_t *index = gp_map_insert(&shader->lines, place, sizeof place, NULL);
             if (!index || !GP_APPEND(arena, shader->starts, shader->start_count, line))
                 return false;
             *index = shader->start_count - 1;
             place[1]++;
         }
-        line = strchrnul(line, '\n');
-        line += *line == '\n';
+        line = end + (*end == '\n');
     }
     return line && place[0] != 0;
 }

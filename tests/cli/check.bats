@@ -267,6 +267,37 @@ SCRIPT
     done
 }
 
+@test "comments outside ASCII do not shift the quoted lines" {
+    # One for each place in a word, since the compiler's damage ends with the word.
+    local comments=$'// é\n// aé\n// aaé\n// aaaé\n// 注释'
+    printf '%s\n' "$comments" 'void put() { y[100] = 1.0; } // déjà' >résumé.glsl
+    printf '%s\n' '#version 450' '#extension GL_GOOGLE_include_directive : require' "$comments" \
+        'layout(binding = 0) buffer Y { float y[]; };' '#include "résumé.glsl"' 'void main() {' \
+        'y[200] = 2.0; // größer' 'put();' '}' '' '' '' >accents.comp
+    for last in '' '// é' '// aé' '// aaé' '// aaaé'; do
+        { cat accents.comp && printf %s "$last"; } >ended.comp
+        run -1 gpuprobe check ended.comp --buffer '0=f32[4]'
+        assert_output "11 | y[200] = 2.0; // größer"
+        assert_output "write at résumé.glsl:6 in put"
+        assert_output "6 | void put() { y[100] = 1.0; } // déjà"
+    done
+
+    # A folder's shaders are compiled together.
+    mkdir many
+    for name in a b c d; do
+        shader "many/$name.comp" "y[100000] = 1.0; // $name" "$comments"
+    done
+    run -1 gpuprobe check -j 1 many
+    assert_output "10 | y[100000] = 1.0; // d"
+
+    # Of a module that came damaged, a line is quoted rightly or not at all.
+    echo '// The end.' >>résumé.glsl
+    glslc -g accents.comp -o accents.spv
+    run -1 gpuprobe check accents.spv --buffer '0=f32[4]'
+    assert_output "write at accents.comp:11 in main"
+    [[ $output != *"11 |"* || $output == *"11 | y[200]"* ]]
+}
+
 @test "a folder gives the same report at any -j, and a JUnit file" {
     cp "$ROOT"/examples/jobs/saxpy.* .
     run -1 gpuprobe check -j1 --junit report.xml .

@@ -411,6 +411,88 @@ static bool name_the_source(gp_arena *arena, const char *name, gp_spirv *code, g
     return true;
 }
 
+/*
+ * Debian 12's glslang packs strings with a signed char. So what follows a byte outside ASCII in its
+ * word becomes 0xff, even a line's end or the string's.
+ */
+typedef struct {
+    char *start, *end; /* with the padding */
+} packed_string;
+
+/* Where the string ends with a copy of `text`, damaged or not; or NULL. */
+static char *find_copy(packed_string string, const char *text)
+{
+    size_t length = strlen(text);
+    size_t size = (size_t)(string.end - string.start);
+    for (size_t padding = 1; padding <= sizeof(uint32_t) && length + padding <= size; padding++) {
+        char *copy = string.end - padding - length;
+        size_t same = 0;
+        while (same <= length && (copy[same] == text[same] || copy[same] == '\xff'))
+            same++;
+        if (length > 0 && same > length)
+            return copy;
+    }
+    return NULL;
+}
+
+static bool restore(packed_string string, const char *text)
+{
+    char *copy = find_copy(string, text);
+    if (copy)
+        strncpy(copy, text, (size_t)(string.end - copy));
+    return copy != NULL;
+}
+
+static void restore_source(gp_arena *arena, packed_string string, const char *text,
+                           gp_paths headers)
+{
+    bool is_whole = restore(string, text);
+    for (size_t i = 0; !is_whole && i < headers.count; i++) {
+        gp_bytes header;
+        is_whole = gp_file_read(arena, headers.items[i], (size_t)(string.end - string.start),
+                                &header, NULL) &&
+                   restore(string, (const char *)header.data);
+    }
+}
+
+/* Little may be left of a name, so it must suit one header alone. */
+static void restore_name(packed_string string, gp_paths headers)
+{
+    const char *found = NULL;
+    for (size_t i = 0; i < headers.count; i++) {
+        if (find_copy(string, headers.items[i]) != string.start)
+            continue;
+        if (found)
+            return;
+        found = headers.items[i];
+    }
+    if (found)
+        restore(string, found);
+}
+
+static bool restore_strings(gp_arena *arena, const gp_source *source, gp_paths headers,
+                            gp_spirv *code, gp_error *error)
+{
+    const char *text = gp_source_numbered_text(arena, source);
+    uint32_t *words = gp_arena_copy(arena, code->words, code->count * sizeof *words);
+    if (!text || !words)
+        return gp_fail_memory(error);
+    code->words = words;
+    for (size_t at = GP_SPIRV_HEADER_WORDS, end; at < code->count; at = end) {
+        uint32_t op = words[at] & SpvOpCodeMask;
+        end = at + (words[at] >> SpvWordCountShift);
+        size_t first = op == SpvOpSource ? at + 4 : op == SpvOpString ? at + 2 : end;
+        if (first >= end || !memchr(&words[first], 0xff, (end - first) * sizeof *words))
+            continue;
+        packed_string string = {(char *)&words[first], (char *)&words[end]};
+        if (op == SpvOpSource)
+            restore_source(arena, string, text, headers);
+        else
+            restore_name(string, headers);
+    }
+    return true;
+}
+
 static const char *find_header(gp_arena *arena, const gp_source *source, const char *directory,
                                const char *name)
 {
@@ -468,5 +550,7 @@ bool gp_compile(gp_arena *arena, const gp_source *source, gp_compile_memo *memo,
     *code = compiled.code;
     if (source->headers && !gp_paths_add_all(arena, source->headers, compiled.headers, error))
         return false;
-    return !source->line_information || name_the_source(arena, source->name, code, error);
+    return !source->line_information ||
+           (restore_strings(arena, source, compiled.headers, code, error) &&
+            name_the_source(arena, source->name, code, error));
 }

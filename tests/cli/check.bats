@@ -298,6 +298,15 @@ SCRIPT
     [[ $output != *"11 |"* || $output == *"11 | y[200]"* ]]
 }
 
+@test "a shader that ends in a comment outside ASCII can be optimised" {
+    for last in '// é' '// aé' '// aaé' '// aaaé'; do
+        shader ended.comp 'y[t] = 7.0;'
+        echo "$last" >>ended.comp
+        run -0 gpuprobe execute --on reference -O ended.comp --buffer '0=f32[4]'
+        assert_output "7 7 7 7"
+    done
+}
+
 @test "a folder gives the same report at any -j, and a JUnit file" {
     cp "$ROOT"/examples/jobs/saxpy.* .
     run -1 gpuprobe check -j1 --junit report.xml .

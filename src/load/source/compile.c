@@ -162,11 +162,21 @@ static bool is_numbered(const gp_source *source)
     return source->line_information && source->lines_before > 0;
 }
 
+/* The optimiser reads the text's copy, whose end may be lost by then; see packed_string. */
+static const char *with_safe_end(gp_arena *arena, const char *text)
+{
+    size_t length = strlen(text);
+    for (size_t i = 1; i < sizeof(uint32_t) && i <= length; i++)
+        if ((unsigned char)text[length - i] >= 0x80)
+            return gp_arena_printf(arena, "%s\n\n\n", text);
+    return text;
+}
+
 /* GLSL's #version must stay first. */
 const char *gp_source_numbered_text(gp_arena *arena, const gp_source *source)
 {
-    const char *text = source->text;
-    if (!is_numbered(source))
+    const char *text = source->optimization ? with_safe_end(arena, source->text) : source->text;
+    if (!text || !is_numbered(source))
         return text;
     const char *rest = text;
     unsigned number = source->lines_before + 1;

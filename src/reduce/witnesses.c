@@ -172,8 +172,8 @@ static bool run_kind(gp_arena *arena, gp_search *search, occasion when, bool are
         return gp_fail_memory(&search->trouble);
     gp_judge judge = search->pin.judge;
     judge.drivers = executors;
-    for (gp_witness *each = search->witnesses; each < search->witnesses + search->witness_count;
-         each++) {
+    for (size_t i = 0; i < search->witness_count; i++) {
+        gp_witness *each = &search->witnesses[i];
         if (gp_executor_is_tool(each->executor) != are_tools || !is_called(each, when) ||
             !can_run(each))
             continue;

@@ -93,12 +93,15 @@ static const char *reason_for(reporter *state, gp_tag tag)
 
 static void add_span(gp_contents *contents, gp_span span)
 {
-    gp_span *last = contents->span_count ? &contents->spans[contents->span_count - 1] : NULL;
-    if (last && span.kind != GP_SPAN_INTERVAL && last->kind == span.kind &&
-        last->reason == span.reason && last->offset + last->size == span.offset)
-        last->size += span.size;
-    else
-        contents->spans[contents->span_count++] = span;
+    if (contents->span_count > 0 && span.kind != GP_SPAN_INTERVAL) {
+        gp_span *last = &contents->spans[contents->span_count - 1];
+        if (last->kind == span.kind && last->reason == span.reason &&
+            last->offset + last->size == span.offset) {
+            last->size += span.size;
+            return;
+        }
+    }
+    contents->spans[contents->span_count++] = span;
 }
 
 /* A span takes more memory than all else of its value, so the array must not grow by doubling. */

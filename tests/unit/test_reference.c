@@ -245,6 +245,11 @@ TEST(invalid_modules_are_refused_without_harm)
     assert_finding("calls itself", .code = "%x = OpFunctionCall %void %main");
     assert_finding("calls itself",
                    .code = "OpControlBarrier %c2 %c2 %c0 %x = OpFunctionCall %void %main");
+    /* What steers the loop names an id that nothing defines. */
+    assert_output("1", .code = "OpBranch %loop %loop = OpLabel\n"
+                               "%done = OpPhi %bool %true %entry %true %loop %lost %nowhere\n"
+                               "OpLoopMerge %end %loop None OpBranchConditional %done %end %loop\n"
+                               "%end = OpLabel OpStore %o0 %c1");
 }
 
 TEST(a_finding_shows_the_invocation_the_line_and_the_cause)

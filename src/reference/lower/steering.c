@@ -15,7 +15,7 @@ typedef struct {
 
 static void mark(slice *s, uint32_t id)
 {
-    if (id == 0 || id >= s->decoder->module->bound || s->is_marked[id])
+    if (!gp_def(s->decoder->module, id)->id || s->is_marked[id])
         return;
     s->is_marked[id] = true;
     s->pending[s->pending_count++] = id;

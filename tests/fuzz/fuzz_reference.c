@@ -77,8 +77,11 @@ static bool are_alike(const gp_report *a, const gp_report *b)
 static void run_twice(gp_arena *arena, const gp_job *job)
 {
     gp_trace trace = {0};
-    gp_reference_options options = {
-        .step_limit = STEP_LIMIT, .brief = true, .strict = job->shaders[0].code.count % 2};
+    /* A traced run stops at a doubt in any case. */
+    gp_reference_options options = {.step_limit = STEP_LIMIT,
+                                    .brief = true,
+                                    .stops_at_doubt = true,
+                                    .strict = job->shaders[0].code.count % 2};
     gp_report plain;
     gp_report traced;
     if (!gp_reference_run(arena, job, &options, &plain, NULL))

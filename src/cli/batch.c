@@ -210,6 +210,19 @@ static bool write_junit(const gp_batch *batch, const gp_batch_results *results, 
     return ok;
 }
 
+/* A project's tree may have hundreds, which would bury the results. */
+static void note_not_run(gp_paths shaders)
+{
+    enum {
+        MOST_NAMED = 5
+    };
+    size_t named = cli_is_verbose() ? shaders.count : GP_MIN(shaders.count, MOST_NAMED);
+    for (size_t i = 0; i < named; i++)
+        cli_note("%s was not run, and nothing that ran reads it", shaders.items[i]);
+    if (named < shaders.count)
+        cli_note("the same goes for %zu more; -v names them all", shaders.count - named);
+}
+
 static bool sum_up(const cli_batch *batch, const gp_batch_results *results, double seconds,
                    gp_error *error)
 {
@@ -220,8 +233,8 @@ static bool sum_up(const cli_batch *batch, const gp_batch_results *results, doub
             show_summary(&results->suites[i], seconds);
     }
     fflush(stdout);
-    for (size_t i = 0; i < results->not_run.count && !batch->json; i++)
-        cli_note("%s was not run, and nothing that ran reads it", results->not_run.items[i]);
+    if (!batch->json)
+        note_not_run(results->not_run);
     if (batch->suite)
         *batch->suite = results->suites[0];
     return !batch->run.junit || batch->suite || write_junit(&batch->run, results, error);

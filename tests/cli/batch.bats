@@ -160,4 +160,11 @@ END
     echo 'shader: a.glsl' >d/job.yaml
     run -0 gpuprobe execute --on reference --json d
     assert_json '.passed == 1 and .not_run == ["d/b.hlsl", "d/unused.glsl"]'
+
+    touch d/z{1..9}.comp
+    run -0 gpuprobe execute --on reference d
+    assert_output 'the same goes for 6 more'
+    refute_output d/z9.comp
+    run -0 gpuprobe execute -v --on reference d
+    assert_output 'd/z9.comp was not run'
 }

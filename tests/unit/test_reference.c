@@ -245,6 +245,8 @@ TEST(invalid_modules_are_refused_without_harm)
     assert_finding("calls itself", .code = "%x = OpFunctionCall %void %main");
     assert_finding("calls itself",
                    .code = "OpControlBarrier %c2 %c2 %c0 %x = OpFunctionCall %void %main");
+    assert_finding("OpFunctionCall", .declarations = "%x = OpFunctionCall %uint %main",
+                   .code = "OpStore %o0 %x");
     /* What steers the loop names an id that nothing defines. */
     assert_output("1", .code = "OpBranch %loop %loop = OpLabel\n"
                                "%done = OpPhi %bool %true %entry %true %loop %lost %nowhere\n"

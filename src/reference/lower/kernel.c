@@ -167,9 +167,12 @@ static void lay_out_globals(gp_decoder *decoder)
             gp_facts(decoder, inst->id)->count = (uint32_t)GP_MIN(count, GP_MAX_CELLS + 1);
             gp_facts(decoder, inst->id)->holds_floats = holds_floats(decoder, inst);
             gp_facts(decoder, inst->id)->inner_qualifiers = inner_qualifiers(decoder, inst);
-        } else {
+        } else if (inst->op == SpvOpVariable || inst->op == SpvOpUndef ||
+                   gp_op_is_constant(inst->op)) {
             give_cells(decoder, inst, GP_LIVES_IN_INVOCATION);
             gp_trace_provenance(decoder, inst);
+        } else {
+            gp_decode_refuse(decoder, inst);
         }
     }
 }
@@ -218,10 +221,8 @@ static void decode_constants(gp_decoder *decoder)
         decoder->inst = inst;
         if (inst->op == SpvOpVariable)
             gp_declare_global(decoder, inst);
-        else if (gp_op_is_constant(inst->op) || inst->op == SpvOpUndef)
-            gp_decode_instruction(decoder, inst);
         else
-            gp_decode_refuse(decoder, inst);
+            gp_decode_instruction(decoder, inst);
     }
 }
 

@@ -252,8 +252,7 @@ typedef struct {
 static void name_draft(file_draft *self, const gp_file_change *change, const char *target)
 {
     const char *name = gp_path_name(target);
-    self->change = change;
-    self->descriptor = -1;
+    *self = (file_draft){change, .descriptor = -1};
     snprintf(self->target, sizeof self->target, "%s", target);
     snprintf(self->path, sizeof self->path, "%.*s.gpuprobe-%016llx", (int)(name - target), target,
              (unsigned long long)gp_hash_text(name, 0));
@@ -364,7 +363,8 @@ static int compare_drafts(const void *first, const void *second)
 
 bool gp_files_change(const gp_file_change *changes, size_t count, gp_error *error)
 {
-    file_draft *drafts = calloc(count + 1, sizeof *drafts);
+    file_draft *drafts =
+        malloc((count + 1) * sizeof *drafts); /* not zeroed, as a stream needs none */
     if (!drafts)
         return gp_fail_memory(error);
     size_t draft_count = 0;

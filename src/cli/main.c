@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gpuprobe/version.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -236,6 +237,8 @@ static void fill_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
+    /* The validator frees small blocks by the million, which glibc's fast bins only slow down. */
+    mallopt(M_MXFAST, 0);
     fill_standard_descriptors();
     gp_signal_state_save(&cli_starting_signals);
     signal(SIGPIPE, SIG_DFL); /* a closed pipe ends us quietly, whatever the parent chose */

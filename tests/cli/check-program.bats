@@ -143,6 +143,19 @@ setup() {
     done
 }
 
+@test "a dispatch with very many findings leaves jobs for the faults after it" {
+    cc "$ROOT/examples/program/passes.c" -lvulkan -o passes
+    local head=('#version 450' 'layout(binding = 0) buffer Words { uint words[]; };' 'void main() {')
+    { printf '%s\n' "${head[@]}" && seq -f 'words[1000%g] = 1u;' 120 && echo '}'; } >many.comp
+    printf '%s\n' "${head[@]}" 'words[77777] = 1u;' '}' >later.comp
+    glslc -g -c many.comp later.comp
+    run -1 gpuprobe check -j 1 -o found -- ./passes many.comp.spv later.comp.spv
+    assert_output "the jobs of this dispatch's earlier findings show it too"
+    [[ $(find found -name job.yaml | wc -l) == 11 ]]
+    run -1 gpuprobe check found/*later*/job.yaml
+    assert_output 'words[77777]'
+}
+
 @test "the demo names the driver and the dispatch, and ends with a bug report" {
     run -0 "$ROOT/examples/demo.sh" demo
     assert_output llvmpipe

@@ -11,6 +11,8 @@
 enum {
     MOST_REASONS = 50,
     RESOURCES_NAMED = 6,
+    /* An unrolled loop has a finding for each trip, which would leave no jobs for later faults. */
+    MOST_JOBS_PER_DISPATCH = 10,
 };
 
 bool gp_reasons_add(gp_arena *arena, gp_reasons *reasons, const char *reason, uint64_t count)
@@ -139,6 +141,9 @@ static bool save(gp_ledger *ledger, const gp_dispatch *dispatch, const gp_job *j
         return gp_finding_add_note(arena, finding,
                                    "no job is saved: the limit is %d jobs, or %d MiB",
                                    GP_MAX_SAVED_JOBS, GP_MAX_SAVED_MIB);
+    if (!finding->driver && ledger->saved_count - ledger->saved_before >= MOST_JOBS_PER_DISPATCH)
+        return gp_finding_add_note(arena, finding,
+                                   "the jobs of this dispatch's earlier findings show it too");
     if (!make_job_file(ledger, dispatch, *job, finding, &saved, &error))
         return gp_finding_add_note(arena, finding, "no job is saved: %s", error.message);
     ledger->saved_count++;
@@ -210,6 +215,7 @@ void gp_ledger_enter(gp_ledger *ledger, const gp_dispatch *dispatch,
 {
     bool ok = true;
     note_device(ledger, dispatch);
+    ledger->saved_before = ledger->saved_count;
     if (dispatch->sent.kind == GP_LAYER_UNCHECKED)
         ok = gp_reasons_add(ledger->arena, &ledger->account->unchecked, dispatch->sent.reason, 1);
     if (dispatch->sent.kind == GP_LAYER_DISPATCH)

@@ -57,6 +57,7 @@ typedef struct {
 
     gp_map index; /* from a finding's kind and places to its number, from 1 */
     size_t saved_count;
+    size_t saved_before; /* that count when the latest dispatch was entered */
     uint64_t saved_size;
 } gp_ledger;
 

@@ -73,21 +73,15 @@ const char *gp_record_text(const json_t *record, const char *name)
     return text ? text : "";
 }
 
-/* Sets the entry, or NULL if it is gone or has another configuration. */
-static bool find_holder(const gp_store *store, const char *function, const char *key,
-                        const char *config, gp_store_entry **entry)
-{
-    *entry = gp_store_find(store, function, key);
-    const char *held = *entry ? gp_config_describe(store->arena, (*entry)->config) : "";
-    if (held && strcmp(held, config) != 0)
-        *entry = NULL;
-    return held != NULL;
-}
-
+/* Sets the entry that a record is about, or NULL if it is gone or has another configuration. */
 static bool find_described(const gp_store *store, const json_t *record, gp_store_entry **entry)
 {
-    return find_holder(store, gp_record_text(record, "function"), gp_record_text(record, "key"),
-                       gp_record_text(record, "config"), entry);
+    *entry =
+        gp_store_find(store, gp_record_text(record, "function"), gp_record_text(record, "key"));
+    const char *config = *entry ? gp_config_describe(store->arena, (*entry)->config) : "";
+    if (config && strcmp(config, gp_record_text(record, "config")) != 0)
+        *entry = NULL;
+    return config != NULL;
 }
 
 /* Leaves `copy` as it is where the record has no such text. */
@@ -305,10 +299,12 @@ static bool add_if_superseded(const gp_store *store, const gp_record *old, gp_re
     const gp_store_entry *now = gp_store_find(store, old->function, old->entry.key->text);
     if (now && now->config == old->entry.config)
         return true;
-    const char *config = gp_config_describe(store->arena, old->entry.config);
-    gp_store_entry *described;
-    return config && find_holder(store, old->function, old->entry.key->text, config, &described) &&
-           (described || GP_APPEND(store->arena, records->items, records->count, *old));
+    const char *before = gp_config_describe(store->arena, old->entry.config);
+    const char *after = now ? gp_config_describe(store->arena, now->config) : "";
+    if (!before || !after)
+        return false;
+    return (now && strcmp(before, after) == 0) ||
+           GP_APPEND(store->arena, records->items, records->count, *old);
 }
 
 static bool write_records(const gp_store *store, gp_records records, const char *path,

@@ -115,7 +115,8 @@ BOTH(void, widen_bfloats, (uint32_t *restrict out, const uint32_t *in, const gp_
     EACH(i) out[i] = in[i] << 16;)
 
 /* A carry could take a NaN to a zero, so those are only cut off and made quiet. */
-BOTH(bool, round_to_bfloats, (uint32_t *restrict out, const uint32_t *in, const gp_plane_span *span),
+BOTH(bool, round_to_bfloats,
+     (uint32_t *restrict out, const uint32_t *in, const gp_plane_span *span),
     uint32_t found = 0;
     EACH(i) {
         bool is_nan = (in[i] & INT32_MAX) > SINGLE_EXPONENT;
